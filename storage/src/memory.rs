@@ -1,0 +1,79 @@
+//! The in-memory store, for simulations and for embedders who want nothing on disk.
+
+use std::collections::BTreeMap;
+use std::future::ready;
+use std::ops::Bound;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use futures::future::BoxFuture;
+use wakeful_protocol::ThreadId;
+
+use crate::{Commit, CommitError, Revision, Store, StoreError, StoreStats, Stored};
+
+/// A deterministic [`Store`] that answers at once.
+///
+/// Clones share the data and closing does nothing, so a clone can stand for a restarted node's disk.
+#[derive(Clone, Debug, Default)]
+pub struct MemoryStore(Arc<Mutex<Contents>>);
+
+#[derive(Debug, Default)]
+struct Contents {
+    threads: BTreeMap<ThreadId, Stored>,
+    sequence: u64,
+}
+
+impl MemoryStore {
+    fn contents(&self) -> MutexGuard<'_, Contents> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Contents {
+    fn apply(&mut self, commit: Commit) -> Result<Revision, CommitError> {
+        commit.checked_size()?;
+        let Commit { thread, expected, put, delete } = commit;
+        if self.threads.get(&thread).map_or(Revision::ABSENT, |now| now.revision) != expected {
+            return Err(CommitError::Conflict);
+        }
+        self.sequence += 1;
+        let mut records = self.threads.remove(&thread).map(|old| old.records).unwrap_or_default();
+        for name in &delete {
+            records.remove(name);
+        }
+        records.extend(put);
+        if records.is_empty() {
+            return Ok(Revision::ABSENT);
+        }
+        let revision = Revision(self.sequence);
+        self.threads.insert(thread.clone(), Stored { thread, revision, records });
+        Ok(revision)
+    }
+}
+
+impl Store for MemoryStore {
+    fn load(&self, thread: &ThreadId) -> BoxFuture<'_, Result<Stored, StoreError>> {
+        let found = self.contents().threads.get(thread).cloned();
+        Box::pin(ready(Ok(found.unwrap_or_else(|| Stored::absent(thread.clone())))))
+    }
+
+    fn scan(&self, after: Option<&ThreadId>, limit: usize) -> BoxFuture<'_, Result<Vec<Stored>, StoreError>> {
+        let range = (after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
+        let contents = self.contents();
+        let page = contents.threads.range::<ThreadId, _>(range).take(limit);
+        Box::pin(ready(Ok(page.map(|(_, stored)| stored.clone()).collect())))
+    }
+
+    fn commit(&self, commit: Commit) -> BoxFuture<'_, Result<Revision, CommitError>> {
+        Box::pin(ready(self.contents().apply(commit)))
+    }
+
+    fn sequence(&self) -> u64 {
+        self.contents().sequence
+    }
+
+    fn stats(&self) -> StoreStats {
+        // Each commit counts as a write, so a simulation can check that a quiet pass makes none.
+        let commits = self.sequence();
+        StoreStats { writes: commits, commits, ..StoreStats::default() }
+    }
+}
