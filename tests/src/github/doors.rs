@@ -1,0 +1,83 @@
+//! The two ways in: as the client's [`Transport`], and through a [`Server`] on a loopback port.
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::State;
+use axum::routing::post;
+use bytes::Bytes;
+use futures::future::{BoxFuture, pending};
+use http::{HeaderMap, Request, Response};
+use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
+use wakeful_github::{Transport, TransportError};
+
+use super::SimGitHub;
+use super::fault::Outcome;
+
+/// A transport refuses an answer that is larger than this.
+const MAX_ANSWER_BYTES: usize = 8 << 20;
+
+impl Transport for SimGitHub {
+    fn send(&self, request: Request<Bytes>) -> BoxFuture<'_, Result<Response<Bytes>, TransportError>> {
+        Box::pin(async move {
+            match self.exchange(request.headers(), request.body()).await {
+                Outcome::Answer(answer) if answer.body().len() > MAX_ANSWER_BYTES => Err(TransportError::TooLarge),
+                Outcome::Answer(answer) => Ok(answer),
+                Outcome::Dropped => Err(TransportError::Broken("the connection was reset".into())),
+                Outcome::Offline => Err(TransportError::Offline("the network is unreachable".into())),
+                Outcome::Hang => pending().await,
+            }
+        })
+    }
+}
+
+/// The simulator on a loopback port. Dropping it closes the port.
+#[derive(Debug)]
+pub struct Server {
+    address: SocketAddr,
+    task: JoinHandle<io::Result<()>>,
+}
+
+impl Server {
+    /// Where it listens. It answers at `/graphql` and, like an Enterprise server, at `/api/graphql`.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The URL of its `/graphql`.
+    pub fn url(&self) -> String {
+        format!("http://{}/graphql", self.address)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+impl SimGitHub {
+    /// Serves HTTP on a free loopback port, in a task on the current runtime.
+    pub async fn serve(&self) -> io::Result<Server> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let address = listener.local_addr()?;
+        let routes = Router::new().route("/graphql", post(answer)).route("/api/graphql", post(answer));
+        let task = tokio::spawn(axum::serve(listener, routes.with_state(self.clone())).into_future());
+        Ok(Server { address, task })
+    }
+}
+
+async fn answer(State(github): State<SimGitHub>, headers: HeaderMap, body: Bytes) -> Response<Body> {
+    match github.exchange(&headers, &body).await {
+        Outcome::Answer(answer) => answer.map(Body::from),
+        // A body that fails makes the server close the connection.
+        Outcome::Dropped | Outcome::Offline => {
+            let reset = io::Error::from(io::ErrorKind::ConnectionReset);
+            Response::new(Body::from_stream(futures::stream::iter([Err::<Bytes, _>(reset)])))
+        }
+        Outcome::Hang => pending().await,
+    }
+}

@@ -1,0 +1,75 @@
+//! The schema that the client's queries are written against, and the documents that have been validated with it.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex};
+
+use apollo_compiler::executable::{Selection, SelectionSet};
+use apollo_compiler::validation::Valid;
+use apollo_compiler::{ExecutableDocument, Schema};
+use serde_json::{Value, json};
+
+use crate::github::lock;
+
+/// Documents past this many are parsed anew each time.
+const MAX_CACHED: usize = 256;
+
+pub(super) type Document = Arc<Valid<ExecutableDocument>>;
+
+/// GitHub declares `databaseId` as `Int` but sends more than 32 bits, which a strict executor refuses.
+pub(super) static SCHEMA: LazyLock<Valid<Schema>> = LazyLock::new(|| {
+    let source = include_str!("../../../../github/queries/schema.graphql");
+    let widened = source.replace("databaseId: Int", "databaseId: WideInt") + "\nscalar WideInt\n";
+    Schema::parse_and_validate(widened, "schema.graphql").unwrap_or_else(|invalid| panic!("{}", invalid.errors))
+});
+
+/// Shared by all simulators, since a chaos run makes thousands that are sent the same few queries.
+static CACHE: LazyLock<Mutex<HashMap<String, Document>>> = LazyLock::new(Mutex::default);
+
+pub(super) fn parse(text: &str) -> Result<Document, Vec<Value>> {
+    if let Some(document) = lock(&CACHE).get(text) {
+        return Ok(document.clone());
+    }
+    let document = ExecutableDocument::parse_and_validate(&SCHEMA, text, "query.graphql")
+        .map(Arc::new)
+        .map_err(|invalid| invalid.errors.iter().map(|error| json!(error.to_json())).collect::<Vec<_>>())?;
+    let mut cache = lock(&CACHE);
+    if cache.len() < MAX_CACHED {
+        cache.insert(text.into(), document.clone());
+    }
+    Ok(document)
+}
+
+/// The errors of a server that lacks the named fields. It validates the whole document, skipped fields included.
+pub(super) fn undefined_fields(document: &ExecutableDocument, missing: &[String]) -> Vec<Value> {
+    let mut errors = Vec::new();
+    if !missing.is_empty() {
+        for operation in document.operations.iter() {
+            let root = format!("query {}", operation.name.as_deref().unwrap_or_default());
+            find(&operation.selection_set, &[root], missing, &mut errors);
+        }
+        for (name, fragment) in &document.fragments {
+            find(&fragment.selection_set, &[format!("fragment {name}")], missing, &mut errors);
+        }
+    }
+    errors
+}
+
+fn find(set: &SelectionSet, path: &[String], missing: &[String], errors: &mut Vec<Value>) {
+    let below = |step: String| [path, &[step]].concat();
+    for selection in &set.selections {
+        match selection {
+            Selection::Field(field) if missing.iter().any(|name| name == field.name.as_str()) => errors.push(json!({
+                "path": below(field.response_key().to_string()),
+                "extensions": { "code": "undefinedField", "typeName": set.ty, "fieldName": field.name },
+                "message": format!("Field '{}' doesn't exist on type '{}'", field.name, set.ty),
+            })),
+            Selection::Field(field) => {
+                find(&field.selection_set, &below(field.response_key().to_string()), missing, errors);
+            }
+            Selection::InlineFragment(inline) => {
+                find(&inline.selection_set, &below(format!("... on {}", inline.selection_set.ty)), missing, errors);
+            }
+            Selection::FragmentSpread(_) => {}
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! GraphQL. A [`Request`] is validated and priced into a [`Query`], which the resolvers then answer from the world.
+
+use std::cell::{Cell, RefCell};
+
+use apollo_compiler::Node;
+use apollo_compiler::executable::Operation;
+use apollo_compiler::request::coerce_variable_values;
+use apollo_compiler::resolvers::Execution;
+use apollo_compiler::response::JsonMap;
+use apollo_compiler::validation::Valid;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+mod checks;
+mod document;
+mod paging;
+mod price;
+mod pull;
+mod remarks;
+mod root;
+mod value;
+
+use document::{Document, SCHEMA};
+use price::Price;
+use root::Root;
+pub(super) use value::Refusal;
+use value::Resolver;
+
+use super::ledger::Quota;
+use super::world::World;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Request {
+    query: String,
+    pub(super) operation_name: Option<String>,
+    variables: Option<JsonMap>,
+}
+
+#[derive(Serialize)]
+struct Response {
+    data: Option<JsonMap>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    errors: Vec<Value>,
+}
+
+pub(super) struct Query {
+    document: Document,
+    operation: Node<Operation>,
+    variables: Valid<JsonMap>,
+    pub(super) price: Price,
+}
+
+impl Query {
+    /// Fails with the errors of a request that GitHub would not start to execute.
+    pub(super) fn prepare(request: &Request, missing_fields: &[String]) -> Result<Self, Vec<Value>> {
+        let document = document::parse(&request.query)?;
+        let undefined = document::undefined_fields(&document, missing_fields);
+        if !undefined.is_empty() {
+            return Err(undefined);
+        }
+        let refuse =
+            |error: apollo_compiler::request::RequestError| vec![json!({ "message": error.message().to_string() })];
+        let operation = document.operations.get(request.operation_name.as_deref()).map_err(refuse)?.clone();
+        let none = JsonMap::new();
+        let variables = coerce_variable_values(&SCHEMA, &operation, request.variables.as_ref().unwrap_or(&none));
+        let variables = variables.map_err(refuse)?;
+        let price = Price::of(&document, &operation, &variables).map_err(|error| vec![error])?;
+        Ok(Self { document, operation, variables, price })
+    }
+
+    pub(super) fn name(&self) -> &str {
+        self.operation.name.as_deref().unwrap_or_default()
+    }
+
+    /// The body of the answer, or `None` if the query met a poisoned target. Panics at a field that is not modelled.
+    pub(super) fn execute(&self, world: &World, quota: Quota, every_target: Option<Refusal>) -> Option<Vec<u8>> {
+        let root = Root { world, quota, cost: self.price.points(), every_target, poisoned: Cell::new(false) };
+        let refusals = RefCell::default();
+        let response = Execution::new(&SCHEMA, &self.document)
+            .operation(&self.operation)
+            .coerced_variable_values(&self.variables)
+            .execute_sync(&Resolver {
+                type_name: "Query",
+                fields: Box::new(|ask| root.field(ask)),
+                refusals: &refusals,
+            })
+            .expect("the operation and its variables were validated");
+
+        let refusals = refusals.take();
+        assert_eq!(response.errors.len(), refusals.len(), "the simulated GitHub cannot answer: {:?}", response.errors);
+        let errors = refusals.iter().zip(response.errors).map(|(refusal, reported)| {
+            let mut error = refusal.to_json();
+            error["path"] = json!(reported.path);
+            error["locations"] = json!(reported.locations);
+            error
+        });
+        let response = Response { data: response.data, errors: errors.collect() };
+        (!root.poisoned.get()).then(|| serde_json::to_vec(&response).expect("JSON values serialize"))
+    }
+}

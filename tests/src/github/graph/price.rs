@@ -1,0 +1,125 @@
+//! The [`Price`] of a query by GitHub's formula, and the limits on its size. Both are known before it runs.
+
+use std::collections::BTreeMap;
+
+use apollo_compiler::ExecutableDocument;
+use apollo_compiler::ast::Value as Literal;
+use apollo_compiler::executable::{DirectiveList, Field, Operation, Selection, SelectionSet};
+use apollo_compiler::response::{JsonMap, JsonValue};
+use serde_json::{Value, json};
+
+/// The most rows in a page, and the most ids in a list.
+const MAX_PAGE: u64 = 100;
+const MAX_NODES: u64 = 500_000;
+const REQUESTS_PER_POINT: u64 = 100;
+
+#[derive(Default)]
+pub(crate) struct Price {
+    /// One for each connection of each parent, taking every page as full.
+    requests: u64,
+    nodes: u64,
+    pub(crate) ids: usize,
+}
+
+impl Price {
+    /// Fails with GitHub's error if the query is over a limit.
+    pub(super) fn of(document: &ExecutableDocument, operation: &Operation, variables: &JsonMap) -> Result<Self, Value> {
+        let mut walk = Walk { document, variables, price: Self::default() };
+        walk.visit(vec![&operation.selection_set], 1)?;
+        if walk.price.nodes > MAX_NODES {
+            let message = format!("This query requests up to {} nodes, over {MAX_NODES}.", walk.price.nodes);
+            return Err(json!({ "type": "MAX_NODE_LIMIT_EXCEEDED", "message": message }));
+        }
+        Ok(walk.price)
+    }
+
+    pub(crate) fn points(&self) -> u64 {
+        ((self.requests + REQUESTS_PER_POINT / 2) / REQUESTS_PER_POINT).max(1)
+    }
+}
+
+/// Selections by parent type and response key. Those that share both are fetched, and paid for, once.
+type Merged<'a> = BTreeMap<(&'a str, &'a str), Vec<&'a Field>>;
+
+struct Walk<'a> {
+    document: &'a ExecutableDocument,
+    variables: &'a JsonMap,
+    price: Price,
+}
+
+impl<'a> Walk<'a> {
+    fn visit(&mut self, sets: Vec<&'a SelectionSet>, parents: u64) -> Result<(), Value> {
+        let mut merged = Merged::new();
+        sets.into_iter().for_each(|set| self.merge(set, &mut merged));
+        for ((parent, _), fields) in merged {
+            let width = self.width(parent, fields[0], parents)?;
+            self.visit(fields.iter().map(|field| &field.selection_set).collect(), parents.saturating_mul(width))?;
+        }
+        Ok(())
+    }
+
+    fn merge(&self, set: &'a SelectionSet, merged: &mut Merged<'a>) {
+        for selection in set.selections.iter().filter(|selection| self.includes(selection.directives())) {
+            match selection {
+                Selection::Field(field) if field.selection_set.is_empty() => {}
+                Selection::Field(field) => merged.entry((&set.ty, field.response_key())).or_default().push(field),
+                Selection::InlineFragment(fragment) => self.merge(&fragment.selection_set, merged),
+                Selection::FragmentSpread(spread) => {
+                    self.merge(&self.document.fragments[&spread.fragment_name].selection_set, merged);
+                }
+            }
+        }
+    }
+
+    /// Charges for a field, and says how many objects it can give for each parent.
+    fn width(&mut self, parent: &str, field: &Field, parents: u64) -> Result<u64, Value> {
+        let argument = |name| field.specified_argument_by_name(name).map_or(JsonValue::Null, |given| self.value(given));
+        let refuse = |kind: &str, why: &str| {
+            Err(json!({ "type": kind, "path": [field.response_key()], "message": format!("`{}` {why}.", field.name) }))
+        };
+        if parent == "Query" && field.name == "nodes" {
+            let ids = argument("ids").as_array().map_or(1, Vec::len);
+            self.price.ids += ids;
+            return if ids as u64 > MAX_PAGE {
+                refuse("ARGUMENT_LIMIT", "takes at most 100 ids")
+            } else {
+                Ok(ids as u64)
+            };
+        }
+        if !field.ty().inner_named_type().ends_with("Connection") {
+            return Ok(1);
+        }
+        match (argument("first").as_i64(), argument("last").as_i64()) {
+            (None, None) if field.selection_set.fields().any(|inner| inner.name == "nodes") => {
+                refuse("MISSING_PAGINATION_BOUNDARIES", "needs `first` or `last`")
+            }
+            // A connection that is only counted is free.
+            (None, None) => Ok(1),
+            (Some(_), Some(_)) => refuse("INVALID_PAGINATION", "takes `first` or `last`, not both"),
+            (Some(size), None) | (None, Some(size)) => match u64::try_from(size) {
+                Ok(size @ ..=MAX_PAGE) => {
+                    self.price.requests = self.price.requests.saturating_add(parents);
+                    self.price.nodes = self.price.nodes.saturating_add(parents.saturating_mul(size));
+                    Ok(size)
+                }
+                _ => refuse("EXCESSIVE_PAGINATION", "has pages of at most 100"),
+            },
+        }
+    }
+
+    fn includes(&self, directives: &DirectiveList) -> bool {
+        let condition = |name| self.value(directives.get(name)?.specified_argument_by_name("if")?).as_bool();
+        condition("skip") != Some(true) && condition("include") != Some(false)
+    }
+
+    /// An argument as far as a price depends on it: numbers, conditions and the lengths of lists.
+    fn value(&self, literal: &Literal) -> JsonValue {
+        match literal {
+            Literal::Variable(name) => self.variables.get(name.as_str()).cloned().unwrap_or(JsonValue::Null),
+            Literal::Int(_) => literal.to_i32().map_or(JsonValue::Null, JsonValue::from),
+            Literal::Boolean(condition) => JsonValue::Bool(*condition),
+            Literal::List(items) => JsonValue::Array(vec![JsonValue::Null; items.len()]),
+            _ => JsonValue::Null,
+        }
+    }
+}

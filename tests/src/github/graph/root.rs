@@ -1,0 +1,100 @@
+//! The [`Root`] of a query, and the lookups that lead from it to a target.
+
+use std::cell::Cell;
+
+use super::checks::commit;
+use super::pull::{pull, pulls_of_branch};
+use super::remarks::review;
+use super::value::{Ask, Out, Refusal, list, object, wrapper};
+use crate::github::VIEWER;
+use crate::github::ledger::Quota;
+use crate::github::world::repo::RepoRow;
+use crate::github::world::{Access, World};
+
+pub(super) struct Root<'w> {
+    pub(super) world: &'w World,
+    pub(super) quota: Quota,
+    pub(super) cost: u64,
+    /// The answer for every target, while a fault refuses them all.
+    pub(super) every_target: Option<Refusal>,
+    pub(super) poisoned: Cell<bool>,
+}
+
+impl Root<'_> {
+    pub(super) fn field(&self, ask: &Ask) -> Option<Out<'_>> {
+        Some(match ask.field {
+            "viewer" => wrapper("User", "login", || VIEWER.into()),
+            "rateLimit" => self.rate_limit(),
+            "nodes" => {
+                list(ask.argument("ids")?.as_array()?.iter().map(|id| self.node(id.as_str().unwrap_or_default())))
+            }
+            "repository" => {
+                let name = format!("{}/{}", ask.text("owner")?, ask.text("name")?);
+                let repo = self.world.repo_names.get(&name.to_lowercase()).map(|&id| &self.world.repos[id]);
+                let found = repo.map(|repo| (repo.access, self.repository(repo)));
+                self.admit(found, || format!("a Repository with the name '{name}'"))
+            }
+            _ => return None,
+        })
+    }
+
+    fn rate_limit(&self) -> Out<'_> {
+        object("RateLimit", |ask| {
+            Some(match ask.field {
+                "cost" => self.cost.into(),
+                "limit" => self.quota.limit.into(),
+                "remaining" => self.quota.remaining().into(),
+                "resetAt" => self.quota.reset.into(),
+                _ => return None,
+            })
+        })
+    }
+
+    fn node(&self, node_id: &str) -> Out<'_> {
+        let world = self.world;
+        let found = if let Some(id) = world.pulls.find(node_id) {
+            Some((world.ticket_access(world.pulls[id].ticket), pull(world, id)))
+        } else if let Some(id) = world.commits.find(node_id) {
+            Some((world.commit_access(id), commit(world, id)))
+        } else {
+            let visible = world.reviews.find(node_id).filter(|&id| world.reviews[id].is_visible());
+            visible.map(|id| (world.ticket_access(world.reviews[id].writing.ticket), review(world, id)))
+        };
+        self.admit(found, || format!("a node with the global id of '{node_id}'"))
+    }
+
+    fn repository<'w>(&'w self, repo: &'w RepoRow) -> Out<'w> {
+        let world = self.world;
+        object("Repository", move |ask| {
+            Some(match ask.field {
+                "pullRequests" => pulls_of_branch(world, repo, ask)?,
+                "issueOrPullRequest" => {
+                    let number = ask.number("number").unwrap_or_default();
+                    let id = repo.pulls.get(&number);
+                    let found = id.map(|&id| (world.ticket_access(world.pulls[id].ticket), pull(world, id)));
+                    self.admit(found, || format!("an issue or pull request with the number of {number}"))
+                }
+                // A revision that names nothing is null, with no error.
+                "object" => match repo.resolve(ask.text("expression")?) {
+                    Some(id) if world.commit_access(id) != Access::Hidden => {
+                        self.admit(Some((world.commit_access(id), commit(world, id))), String::new)
+                    }
+                    _ => Out::Null,
+                },
+                _ => return None,
+            })
+        })
+    }
+
+    fn admit<'w>(&self, found: Option<(Access, Out<'w>)>, what: impl FnOnce() -> String) -> Out<'w> {
+        match (&self.every_target, found) {
+            (Some(refusal), _) => Out::Refused(refusal.clone()),
+            (None, None | Some((Access::Hidden, _))) => Out::Refused(Refusal::NotFound(what())),
+            (None, Some((Access::Open, target))) => target,
+            (None, Some((Access::Poisoned, _))) => {
+                self.poisoned.set(true);
+                Out::Null
+            }
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The [`Ledger`] is the record of requests: a log, its [`Totals`], and the points spent in the present hour.
+
+use std::collections::VecDeque;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Fault, SimGitHub};
+
+/// The log forgets its oldest entries past this many. The totals do not.
+const MAX_LOG: usize = 100_000;
+
+/// Points an hour for a user's token.
+const USER_LIMIT: u64 = 5_000;
+
+/// One request, answered or not.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Logged {
+    /// When it arrived, by the server's clock.
+    pub at: Timestamp,
+    /// The name of its operation, or empty.
+    pub operation: String,
+    /// The points that it was charged.
+    pub cost: u64,
+    /// How many node ids it named.
+    pub ids: usize,
+    /// What went wrong, whether injected or earned.
+    pub fault: Option<Fault>,
+}
+
+/// Sums over requests.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Totals {
+    /// Requests, answered or not.
+    pub requests: u64,
+    /// Points charged.
+    pub points: u64,
+    /// Requests that met a fault.
+    pub faults: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Quota {
+    pub(super) limit: u64,
+    pub(super) used: u64,
+    pub(super) reset: Timestamp,
+}
+
+impl Quota {
+    pub(super) fn remaining(self) -> u64 {
+        self.limit.saturating_sub(self.used)
+    }
+}
+
+pub(super) struct Ledger {
+    quota: Quota,
+    log: VecDeque<Logged>,
+    totals: Totals,
+}
+
+impl Default for Ledger {
+    fn default() -> Self {
+        let quota = Quota { limit: USER_LIMIT, used: 0, reset: Timestamp::MIN };
+        Self { quota, log: VecDeque::new(), totals: Totals::default() }
+    }
+}
+
+impl Ledger {
+    /// The present hour's quota. An hour starts with the first request after the last one ended.
+    pub(super) fn quota(&mut self, now: Timestamp) -> &mut Quota {
+        if now >= self.quota.reset {
+            self.quota.used = 0;
+            self.quota.reset = now + SignedDuration::from_hours(1);
+        }
+        &mut self.quota
+    }
+
+    pub(super) fn record(&mut self, entry: Logged) {
+        self.totals.requests += 1;
+        self.totals.points += entry.cost;
+        self.totals.faults += u64::from(entry.fault.is_some());
+        if self.log.len() == MAX_LOG {
+            self.log.pop_front();
+        }
+        self.log.push_back(entry);
+    }
+}
+
+impl SimGitHub {
+    /// Sets the points an hour, 5,000 at first. Once they are spent, requests are refused until the hour is over.
+    pub fn set_hourly_limit(&self, points: u64) {
+        self.state().service.ledger.quota.limit = points;
+    }
+
+    /// Spends points as another user of the token would. The log and the totals leave them out.
+    pub fn spend(&self, points: u64) {
+        let state = &mut *self.state();
+        state.service.ledger.quota(state.world.now).used += points;
+    }
+
+    /// The latest requests, oldest first.
+    pub fn log(&self) -> Vec<Logged> {
+        self.state().service.ledger.log.iter().cloned().collect()
+    }
+
+    /// Like [`log`](Self::log), and empties the log. The totals stay.
+    pub fn take_log(&self) -> Vec<Logged> {
+        std::mem::take(&mut self.state().service.ledger.log).into()
+    }
+
+    /// Sums over every request so far.
+    pub fn totals(&self) -> Totals {
+        self.state().service.ledger.totals
+    }
+}

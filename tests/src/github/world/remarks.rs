@@ -1,0 +1,239 @@
+//! What an [`Author`] writes: a [`Comment`], in the conversation or inline in a thread, and a [`Review`].
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::World;
+use super::pull::PullRow;
+use super::table::Id;
+use super::ticket::TicketRow;
+use crate::github::VIEWER;
+
+/// How an author is related to the repository.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Association {
+    /// Owns it.
+    Owner,
+    /// Belongs to its organization.
+    Member,
+    /// Was invited to it.
+    Collaborator,
+    /// Has committed to it.
+    Contributor,
+    /// A stranger.
+    None,
+}
+
+/// Who did something. A bare login converts to a member.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Author {
+    pub(crate) account: Account,
+    pub(crate) association: Association,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Account {
+    User(String),
+    Bot(String),
+    Deleted,
+}
+
+impl Author {
+    /// A person.
+    pub fn user(login: &str, association: Association) -> Self {
+        Self { account: Account::User(login.into()), association }
+    }
+
+    /// The token's own account.
+    pub fn viewer() -> Self {
+        VIEWER.into()
+    }
+
+    /// An app, whose login has no `[bot]` suffix in GraphQL.
+    pub fn bot(login: &str) -> Self {
+        Self { account: Account::Bot(login.into()), association: Association::None }
+    }
+
+    /// An account that no longer exists, and reads as null.
+    pub fn deleted() -> Self {
+        Self { account: Account::Deleted, association: Association::None }
+    }
+
+    pub(crate) fn is_viewer(&self) -> bool {
+        matches!(&self.account, Account::User(login) if login == VIEWER)
+    }
+}
+
+impl From<&str> for Author {
+    fn from(login: &str) -> Self {
+        Self::user(login, Association::Member)
+    }
+}
+
+/// What a submitted review says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// It may merge.
+    Approved,
+    /// It may not merge yet.
+    ChangesRequested,
+    /// Neither.
+    Commented,
+    /// It no longer counts.
+    Dismissed,
+}
+
+/// The part that comments and reviews share.
+pub(crate) struct Writing {
+    pub(crate) ticket: Id<TicketRow>,
+    pub(crate) author: Author,
+    pub(crate) body: String,
+    pub(crate) created_at: Timestamp,
+    pub(crate) updated_at: Timestamp,
+    pub(crate) edited_at: Option<Timestamp>,
+}
+
+impl Writing {
+    fn new(ticket: Id<TicketRow>, author: Author, body: &str, now: Timestamp) -> Self {
+        Self { ticket, author, body: body.into(), created_at: now, updated_at: now, edited_at: None }
+    }
+
+    fn edit(&mut self, body: &str, now: Timestamp) {
+        self.body = body.into();
+        self.updated_at = now;
+        self.edited_at = Some(now);
+    }
+}
+
+pub(crate) struct CommentRow {
+    pub(crate) writing: Writing,
+    pub(crate) inline: Option<Inline>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Inline {
+    pub(crate) review: Id<ReviewRow>,
+    pub(crate) path: String,
+}
+
+pub(crate) struct ReviewRow {
+    pub(crate) writing: Writing,
+    pull: Id<PullRow>,
+    /// `None` while it is pending.
+    pub(crate) submitted: Option<(Verdict, Timestamp)>,
+    pub(crate) comments: Vec<Id<CommentRow>>,
+}
+
+impl ReviewRow {
+    pub(crate) fn is_visible(&self) -> bool {
+        self.submitted.is_some() || self.writing.author.is_viewer()
+    }
+}
+
+impl World {
+    pub(super) fn add_comment(&mut self, ticket: Id<TicketRow>, author: Author, body: &str) -> Id<CommentRow> {
+        let id = self.comments.add(CommentRow { writing: Writing::new(ticket, author, body, self.now), inline: None });
+        self.touch(ticket).comments.push(id);
+        id
+    }
+
+    pub(super) fn add_review(&mut self, pull: Id<PullRow>, author: Author) -> Id<ReviewRow> {
+        let writing = Writing::new(self.pulls[pull].ticket, author, "", self.now);
+        let id = self.reviews.add(ReviewRow { writing, pull, submitted: None, comments: Vec::new() });
+        self.pulls[pull].reviews.push(id);
+        id
+    }
+
+    fn add_inline(&mut self, inline: Inline, body: &str) -> Id<CommentRow> {
+        let review = &mut self.reviews[inline.review];
+        let writing = Writing::new(review.writing.ticket, review.writing.author.clone(), body, self.now);
+        let id = self.comments.add(CommentRow { writing, inline: Some(inline) });
+        review.comments.push(id);
+        id
+    }
+
+    /// Gives a review its verdict. It keeps the time at which it was first submitted.
+    fn conclude(&mut self, id: Id<ReviewRow>, verdict: Verdict) {
+        let review = &mut self.reviews[id];
+        review.submitted = Some((verdict, review.submitted.map_or(self.now, |(_, at)| at)));
+        review.writing.updated_at = self.now;
+        self.touch(self.reviews[id].writing.ticket);
+    }
+}
+
+handle! {
+    /// A comment, in the conversation or inline.
+    Comment(CommentRow in comments, "IC")
+}
+
+impl Comment {
+    /// Changes its text. Only in the conversation does that move the pull request's `updatedAt`.
+    pub fn edit(&self, body: &str) {
+        self.github.world(|world| {
+            let comment = &mut world.comments[self.id];
+            comment.writing.edit(body, world.now);
+            if comment.inline.is_none() {
+                world.touch(world.comments[self.id].writing.ticket);
+            }
+        });
+    }
+
+    /// Deletes it.
+    pub fn delete(&self) {
+        self.github.world(|world| {
+            let comment = &world.comments[self.id];
+            let other = |id: &Id<CommentRow>| *id != self.id;
+            match &comment.inline {
+                None => world.tickets[comment.writing.ticket].comments.retain(other),
+                Some(inline) => world.reviews[inline.review].comments.retain(other),
+            }
+        });
+    }
+
+    /// Moves its timestamps back, as if it had become visible this long after it was written.
+    pub fn backdate(&self, by: std::time::Duration) {
+        let by = SignedDuration::from_secs(by.as_secs().cast_signed());
+        self.row(|comment| {
+            comment.writing.created_at -= by;
+            comment.writing.updated_at -= by;
+        });
+    }
+
+    /// Replies in its thread, wrapped in an empty `COMMENTED` review as on GitHub. Panics unless it is inline.
+    pub fn reply(&self, by: impl Into<Author>, body: &str) -> Comment {
+        let Inline { review, path } = self.row(|row| row.inline.clone()).expect("only an inline comment has a thread");
+        self.github.world(|world| {
+            let review = world.add_review(world.reviews[review].pull, by.into());
+            world.conclude(review, Verdict::Commented);
+            Comment::new(&self.github, world.add_inline(Inline { review, path }, body))
+        })
+    }
+}
+
+handle! {
+    /// A review of a pull request.
+    Review(ReviewRow in reviews, "PRR")
+}
+
+impl Review {
+    /// Adds an inline comment on a file, which starts a thread.
+    pub fn comment(&self, path: &str, body: &str) -> Comment {
+        let inline = Inline { review: self.id, path: path.into() };
+        Comment::new(&self.github, self.github.world(|world| world.add_inline(inline, body)))
+    }
+
+    /// Submits it. It keeps its place in the list of reviews, and its comments keep their `createdAt`.
+    pub fn submit(&self, verdict: Verdict, body: &str) {
+        self.row(|review| review.writing.body = body.into());
+        self.github.world(|world| world.conclude(self.id, verdict));
+    }
+
+    /// Dismisses it.
+    pub fn dismiss(&self) {
+        self.github.world(|world| world.conclude(self.id, Verdict::Dismissed));
+    }
+
+    /// Changes its text.
+    pub fn edit(&self, body: &str) {
+        self.github.world(|world| world.reviews[self.id].writing.edit(body, world.now));
+    }
+}

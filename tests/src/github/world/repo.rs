@@ -1,0 +1,117 @@
+//! A [`Repo`] holds pull requests and commits, and the checks that its default branch requires.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::Access;
+use super::commit::{Commit, CommitRow};
+use super::pull::{Pull, PullRow, Source};
+use super::remarks::Author;
+use super::table::Id;
+use crate::github::SimGitHub;
+
+/// The branch that every pull request would merge into.
+pub(crate) const BASE_BRANCH: &str = "main";
+
+/// The shortest prefix of a SHA that git resolves.
+const SHORTEST_SHA: usize = 4;
+
+#[derive(Default)]
+pub(crate) struct RepoRow {
+    pub(crate) name: String,
+    pub(crate) access: Access,
+    pub(crate) checks_forbidden: bool,
+    pub(crate) required_by_protection: Vec<String>,
+    pub(crate) required_by_ruleset: Vec<String>,
+    pub(crate) pulls: BTreeMap<u64, Id<PullRow>>,
+    pub(crate) pulls_by_branch: HashMap<String, Vec<Id<PullRow>>>,
+    pub(super) last_number: u64,
+    pub(super) commits: BTreeMap<String, Id<CommitRow>>,
+    pub(super) branches: HashMap<String, Id<CommitRow>>,
+}
+
+impl RepoRow {
+    pub(crate) fn url(&self) -> String {
+        format!("https://github.com/{}", self.name)
+    }
+
+    pub(crate) fn required(&self) -> impl Iterator<Item = &str> {
+        self.required_by_protection.iter().chain(&self.required_by_ruleset).map(String::as_str)
+    }
+
+    /// The commit that a branch name, or the start of exactly one SHA, stands for.
+    pub(crate) fn resolve(&self, revision: &str) -> Option<Id<CommitRow>> {
+        self.branches.get(revision).copied().or_else(|| {
+            let prefix = revision.to_ascii_lowercase();
+            let mut matches = self.commits.range(prefix.clone()..).take_while(|(sha, _)| sha.starts_with(&prefix));
+            let (_, &first) = matches.next()?;
+            (prefix.len() >= SHORTEST_SHA && matches.next().is_none()).then_some(first)
+        })
+    }
+}
+
+handle! {
+    /// A repository.
+    Repo(RepoRow in repos, "R")
+}
+target!(Repo);
+
+impl SimGitHub {
+    /// The repository called `owner/name`, created if there is none.
+    pub fn repo(&self, name: &str) -> Repo {
+        let id = self.world(|world| {
+            let create = || world.repos.add(RepoRow { name: name.into(), ..RepoRow::default() });
+            *world.repo_names.entry(name.to_lowercase()).or_insert_with(create)
+        });
+        Repo::new(self, id)
+    }
+}
+
+impl Repo {
+    /// Its present `owner/name`.
+    pub fn name(&self) -> String {
+        self.row(|repo| repo.name.clone())
+    }
+
+    /// Gives it a new `owner/name`. The old one still leads to it.
+    pub fn rename(&self, name: &str) {
+        self.github.world(|world| {
+            world.repos[self.id].name = name.into();
+            world.repo_names.insert(name.to_lowercase(), self.id);
+        });
+    }
+
+    /// Replaces the checks that classic branch protection requires.
+    pub fn require(&self, checks: &[&str]) {
+        self.row(|repo| repo.required_by_protection = checks.iter().map(ToString::to_string).collect());
+    }
+
+    /// Replaces the checks that a ruleset requires.
+    pub fn require_by_ruleset(&self, checks: &[&str]) {
+        self.row(|repo| repo.required_by_ruleset = checks.iter().map(ToString::to_string).collect());
+    }
+
+    /// Whether each check run and suite answers `FORBIDDEN`, as it does to a fine-grained token.
+    pub fn forbid_checks(&self, forbidden: bool) {
+        self.row(|repo| repo.checks_forbidden = forbidden);
+    }
+
+    /// Pushes a commit to a branch.
+    pub fn push(&self, branch: &str) -> Commit {
+        Commit::new(&self.github, self.github.world(|world| world.add_commit(self.id, branch)))
+    }
+
+    /// Opens a mergeable pull request by the token's account, with one commit and no checks. Numbers start at 1, and
+    /// the branch of number 7 is `pull-7`.
+    pub fn open_pull(&self, title: &str) -> Pull {
+        let branch = self.row(|repo| format!("pull-{}", repo.last_number + 1));
+        self.open_pull_from(&branch, title)
+    }
+
+    /// Opens a pull request from a named branch, or from `owner:branch` in that owner's fork and as that owner.
+    pub fn open_pull_from(&self, head: &str, title: &str) -> Pull {
+        let (fork_owner, branch) = head.split_once(':').map_or((None, head), |(owner, branch)| (Some(owner), branch));
+        let author = fork_owner.map_or_else(Author::viewer, Author::from);
+        let source = Source { branch: branch.into(), fork_owner: fork_owner.map(Into::into) };
+        Pull::new(&self.github, self.github.world(|world| world.add_pull(self.id, author, title, source)))
+    }
+}
