@@ -5,6 +5,7 @@
 //! revision that its writer expects. Revisions are drawn from one store-wide *sequence*.
 
 mod commit;
+mod durable;
 mod error;
 mod memory;
 
@@ -16,6 +17,7 @@ use futures::future::BoxFuture;
 use wakeful_protocol::ThreadId;
 
 pub use commit::{Commit, MAX_COMMIT_BYTES};
+pub use durable::RedbStore;
 pub use error::{CommitError, StoreError};
 pub use memory::MemoryStore;
 
