@@ -1,1 +1,34 @@
-//! .
+//! The vocabulary of wakeful.
+//!
+//! A **thread** is one conversation of an agent. A **watch** belongs to one thread, and is asked for with a
+//! [`WatchRequest`]. What a watch finds is an [`Event`]. A [`Wake`] is one message to a thread, holding one or more
+//! events. [`ThreadView`], [`WatchView`] and [`Status`] say how things stand.
+//!
+//! Every type serialises to the JSON that the command line prints.
+
+#[macro_use]
+mod words;
+
+pub mod duration;
+mod error;
+mod event;
+mod ids;
+mod request;
+mod status;
+mod target;
+#[doc(hidden)]
+pub mod text;
+mod thread;
+mod watch;
+
+pub use error::{Error, ErrorCode};
+pub use event::{Change, Check, Event, EventKind, EventType, GiveUp, Remark, Verdict, Wake};
+pub use ids::{Generation, ThreadId, WakeId, WatchId};
+pub use jiff::Timestamp;
+pub use request::{Caller, Deadline, Own, PullRequestSpec, Quote, RemarkOptions, Spec, TimerSpec, WatchRequest};
+pub use status::{GitHubStatus, Status};
+pub use target::{Item, Repository, Section};
+pub use thread::{
+    Access, Answer, Lifecycle, Mode, Recall, StopReport, ThreadAction, ThreadUpdate, ThreadView, Turn, WakeView,
+};
+pub use watch::{CheckCounts, Current, Delivery, Gate, Hold, Kind, Started, WatchState, WatchView};

@@ -1,0 +1,266 @@
+//! What watches find, and the wake that carries it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{ThreadId, WakeId, WatchId};
+
+/// One message to a thread. Every offer of it has the same id, text and events.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Wake {
+    /// The key on which a host removes duplicates.
+    pub id: WakeId,
+    /// The thread to wake.
+    pub thread: ThreadId,
+    /// The message for the model: at most 16 KiB.
+    pub text: String,
+    /// The same news as data.
+    pub events: Vec<Event>,
+}
+
+impl Wake {
+    /// Puts a wake together.
+    pub fn new(id: WakeId, thread: ThreadId, text: String, events: Vec<Event>) -> Self {
+        Self { id, thread, text, events }
+    }
+}
+
+/// One thing that a watch found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Event {
+    /// The watch that found it.
+    pub watch: WatchId,
+    /// What it found.
+    #[serde(flatten)]
+    pub kind: EventKind,
+}
+
+impl Event {
+    /// Credits a finding to a watch.
+    pub fn new(watch: WatchId, kind: EventKind) -> Self {
+        Self { watch, kind }
+    }
+}
+
+/// Declares each event once, as both its data ([`EventKind`]) and its name ([`EventType`]).
+macro_rules! events {
+    ($($(#[$doc:meta])* $word:literal => $variant:ident $data:tt,)+) => {
+        /// What a watch found. `head` is always a full SHA.
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(tag = "type")]
+        #[non_exhaustive]
+        pub enum EventKind {
+            $($(#[$doc])* #[serde(rename = $word)] $variant $data,)+
+            /// An event of a later release. The wake's text describes it.
+            #[serde(rename = "unknown", other)]
+            Unknown,
+        }
+
+        words! {
+            /// The name of an event, by which a watch turns it on or off.
+            EventType, "an event" { $($(#[$doc])* $variant = $word,)+ }
+        }
+
+        impl EventKind {
+            /// The event's name, unless it is [`Self::Unknown`].
+            pub fn event_type(&self) -> Option<EventType> {
+                match self {
+                    $(Self::$variant { .. } => Some(EventType::$variant),)+
+                    Self::Unknown => None,
+                }
+            }
+        }
+    };
+}
+
+events! {
+    /// Checks newly failed.
+    "checks_failed" => ChecksFailed {
+        /// The commit.
+        head: String,
+        /// The checks that failed.
+        checks: Vec<Check>,
+    },
+    /// The gate turned green.
+    "checks_passed" => ChecksPassed {
+        /// The commit.
+        head: String,
+    },
+    /// Checks concluded, either way.
+    "check_finished" => CheckFinished {
+        /// The commit.
+        head: String,
+        /// The checks that concluded.
+        checks: Vec<Check>,
+    },
+    /// Nothing is running, and what should report has not.
+    "no_checks" => NoChecks {
+        /// The commit.
+        head: String,
+        /// The required checks that have not reported.
+        missing: Vec<String>,
+    },
+    /// A workflow awaits a maintainer's approval.
+    "approval_needed" => ApprovalNeeded {
+        /// The commit.
+        head: String,
+    },
+    /// A push.
+    "head_changed" => HeadChanged {
+        /// The new commit.
+        head: String,
+    },
+    /// A new or edited comment or review.
+    "remark" => Remark(Remark),
+    /// Remarks past the hundred that a wake lists for one watch.
+    "more_remarks" => MoreRemarks {
+        /// How many.
+        count: u32,
+    },
+    /// The pull request conflicts with its base.
+    "conflict" => Conflict {
+        /// The base branch.
+        base: String,
+    },
+    /// Being behind the base blocks the merge.
+    "behind" => Behind {
+        /// The base branch.
+        base: String,
+    },
+    /// The merge queue ejected the pull request.
+    "queue_removed" => QueueRemoved {
+        /// GitHub's reason, such as `failed_checks`.
+        cause: Option<String>,
+        /// The commit that the queue's checks ran on.
+        url: Option<String>,
+    },
+    /// Reads have been incomplete for a long time, so news may be missing.
+    "degraded" => Degraded {
+        /// Why.
+        cause: String,
+    },
+    /// The pull request was merged.
+    "merged" => Merged(Change),
+    /// The target was closed.
+    "closed" => Closed(Change),
+    /// A timer fell due.
+    "timer" => Timer {
+        /// When it was set for.
+        due: Timestamp,
+        /// Whole seconds by which it was late.
+        late_seconds: u64,
+    },
+    /// The deadline passed.
+    "expired" => Expired {
+        /// What was last seen, or that nothing could be read.
+        last_seen: String,
+    },
+    /// The watch ended without its result.
+    "gave_up" => GaveUp {
+        /// The class of cause.
+        reason: GiveUp,
+        /// The cause in words.
+        cause: String,
+    },
+}
+
+words! {
+    /// Why a watch gave up.
+    GiveUp, "a reason to give up" {
+        /// Too many looks in a row failed.
+        Failures = "failures",
+        /// Too many wakes in a row, which may be a loop.
+        WakeLimit = "wake_limit",
+    }
+}
+
+/// A check run or a commit status.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// Its name, as GitHub gives it.
+    pub name: String,
+    /// Its log or details.
+    pub url: Option<String>,
+    /// How it ended, such as `failure` or `timed_out`.
+    pub conclusion: String,
+}
+
+impl Check {
+    /// Describes a concluded check.
+    pub fn new(name: String, url: Option<String>, conclusion: String) -> Self {
+        Self { name, url, conclusion }
+    }
+}
+
+/// A comment or a review.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Remark {
+    /// Who wrote it; `None` for a deleted account.
+    pub author: Option<String>,
+    /// Where it is.
+    pub url: String,
+    /// Whether this is a change to a remark that was seen before.
+    pub edited: bool,
+    /// Its first 200 characters; `None` if its author is not quoted.
+    pub snippet: Option<String>,
+    /// The file that it is about.
+    pub path: Option<String>,
+    /// The state of a review.
+    pub review: Option<Verdict>,
+}
+
+words! {
+    /// The state of a submitted review.
+    Verdict, "a review state" {
+        /// It approves.
+        Approved = "approved",
+        /// It requests changes.
+        ChangesRequested = "changes_requested",
+        /// It only comments.
+        Commented = "commented",
+        /// It was dismissed.
+        Dismissed = "dismissed",
+    }
+}
+
+/// Something that was done to a target.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// Who did it, if GitHub says.
+    pub actor: Option<String>,
+    /// Where to see it.
+    pub url: String,
+}
+
+impl Change {
+    /// Says who, and where.
+    pub fn new(actor: Option<String>, url: String) -> Self {
+        Self { actor, url }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_event_is_one_flat_object() {
+        let event = Event::new("w".parse().unwrap(), EventKind::ChecksPassed { head: "abc".into() });
+        let flat = json!({"watch": "w", "type": "checks_passed", "head": "abc"});
+        assert_eq!(serde_json::to_value(&event).unwrap(), flat);
+        assert_eq!(serde_json::from_value::<Event>(flat).unwrap(), event);
+    }
+
+    #[test]
+    fn an_event_of_a_later_release_is_tolerated() {
+        let event: Event = serde_json::from_value(json!({"watch": "w", "type": "deployed", "to": "x"})).unwrap();
+        assert_eq!(event.kind, EventKind::Unknown);
+    }
+}

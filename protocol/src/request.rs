@@ -1,0 +1,180 @@
+//! What a caller asks to have watched.
+
+use std::{collections::BTreeSet, str::FromStr, time::Duration};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, EventType, Generation, Item, Kind, duration, text};
+
+const MINUTE: Duration = Duration::from_secs(60);
+
+/// A request to start a watch.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct WatchRequest {
+    /// What to watch.
+    pub spec: Spec,
+    /// The time between looks, if not the kind's default.
+    pub every: Option<Duration>,
+    /// When to give up.
+    pub deadline: Deadline,
+    /// Up to 1 KiB that comes back in each wake, which may reach a turn that remembers nothing.
+    pub note: Option<String>,
+    /// Who is asking.
+    pub caller: Caller,
+    /// The thread's generation when the call was issued, for a host that queues tool calls.
+    pub generation: Option<Generation>,
+}
+
+impl WatchRequest {
+    /// A request from the thread's agent, with every default.
+    pub fn new(spec: Spec) -> Self {
+        Self { spec, every: None, deadline: Deadline::Default, note: None, caller: Caller::Agent, generation: None }
+    }
+}
+
+words! {
+    /// Who asks for a watch.
+    #[derive(Default)]
+    Caller, "a caller" {
+        /// The thread's own agent.
+        #[default]
+        Agent = "agent",
+        /// A subagent, which is refused: its parent should watch.
+        Subagent = "subagent",
+        /// A person, through an app or the dashboard.
+        User = "user",
+    }
+}
+
+/// When a watch gives up.
+///
+/// Parses from `none` or a duration; a bare number is minutes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Deadline {
+    /// The kind's default.
+    #[default]
+    Default,
+    /// Never, where the kind allows that.
+    Never,
+    /// This long after the start.
+    After(Duration),
+}
+
+impl FromStr for Deadline {
+    type Err = Error;
+
+    fn from_str(given: &str) -> Result<Self, Error> {
+        if text::trim(given).eq_ignore_ascii_case("none") {
+            return Ok(Self::Never);
+        }
+        duration::parse(given, Some(MINUTE)).map(Self::After)
+    }
+}
+
+/// What to watch, and the options of that kind.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Spec {
+    /// A pull request's checks, remarks, conflicts and end.
+    PullRequest(PullRequestSpec),
+    /// An instant.
+    Timer(TimerSpec),
+}
+
+impl Spec {
+    /// The kind of watch that this starts.
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::PullRequest(_) => Kind::PullRequest,
+            Self::Timer(_) => Kind::Timer,
+        }
+    }
+}
+
+/// A pull request, and what to be told of it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PullRequestSpec {
+    /// The pull request.
+    pub target: Item,
+    /// Events to turn on, beyond the defaults.
+    pub on: BTreeSet<EventType>,
+    /// Events to turn off.
+    pub ignore: BTreeSet<EventType>,
+    /// Whose remarks count, and whose are quoted.
+    pub remarks: RemarkOptions,
+}
+
+impl PullRequestSpec {
+    /// A pull request with the default events.
+    pub fn new(target: Item) -> Self {
+        Self { target, on: BTreeSet::new(), ignore: BTreeSet::new(), remarks: RemarkOptions::default() }
+    }
+}
+
+/// Whose remarks count, and whose are quoted. `None` takes the default.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RemarkOptions {
+    /// Logins whose remarks never count.
+    pub ignore_authors: BTreeSet<String>,
+    /// Whose words a wake may hold.
+    pub quote: Option<Quote>,
+    /// Which remarks are the agent's own.
+    pub own: Option<Own>,
+}
+
+words! {
+    /// Whose words a wake may hold. Anyone else gets an author and a link.
+    #[derive(Default)]
+    Quote, "a way of quoting" {
+        /// Owners, members, collaborators and bots.
+        #[default]
+        Trusted = "trusted",
+        /// Everyone.
+        All = "all",
+        /// Nobody.
+        None = "none",
+    }
+}
+
+words! {
+    /// Which remarks are the agent's own, and so never count.
+    #[derive(Default)]
+    Own, "a way of telling own remarks" {
+        /// All those of the token's account.
+        #[default]
+        Account = "account",
+        /// Those of the token's account that contain `<!-- wakeful -->`.
+        Marked = "marked",
+    }
+}
+
+/// When a timer fires.
+///
+/// Parses from an RFC 3339 time or a duration; a bare number is minutes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum TimerSpec {
+    /// This long after the start.
+    After(Duration),
+    /// At this instant.
+    At(Timestamp),
+}
+
+impl FromStr for TimerSpec {
+    type Err = Error;
+
+    fn from_str(given: &str) -> Result<Self, Error> {
+        if !given.contains(':') {
+            return duration::parse(given, Some(MINUTE)).map(Self::After);
+        }
+        text::trim(given).parse().map(Self::At).map_err(|_| {
+            let given = text::excerpt(given);
+            Error::invalid(format!("{given} is not a time; write one with its offset, like 2030-01-31T09:00:00Z"))
+        })
+    }
+}

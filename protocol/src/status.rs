@@ -1,0 +1,54 @@
+//! How a whole runtime stands.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// Counts, quota and errors. Totals run from the runtime's start.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Status {
+    /// Threads with a record or a subscriber.
+    pub threads: u64,
+    /// Pending watches.
+    pub watches: u64,
+    /// Wakes accepted.
+    pub wakes: u64,
+    /// Actors restarted after a crash.
+    pub restarts: u64,
+    /// Durable writes to the store.
+    pub store_writes: u64,
+    /// Why the store cannot write, while that is so.
+    pub store_error: Option<String>,
+    /// Records that could not be decoded, and were set aside.
+    pub damaged_records: u64,
+    /// Each GitHub host that has been read.
+    pub github: Vec<GitHubStatus>,
+}
+
+/// One GitHub host and its token.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct GitHubStatus {
+    /// The host, such as `github.com`.
+    pub host: String,
+    /// The token's account.
+    pub account: Option<String>,
+    /// Where the token came from, such as `GH_TOKEN`.
+    pub token_source: Option<String>,
+    /// The token's points an hour.
+    pub limit: Option<u32>,
+    /// The points left, for everyone who shares the token.
+    pub remaining: Option<u32>,
+    /// When the points come back.
+    pub resets_at: Option<Timestamp>,
+    /// Requests sent.
+    pub requests: u64,
+    /// Points spent.
+    pub points: u64,
+    /// When the present rate-limit pause ends.
+    pub paused_until: Option<Timestamp>,
+    /// Why the last request failed, if it did.
+    pub last_error: Option<String>,
+}

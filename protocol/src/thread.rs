@@ -1,0 +1,220 @@
+//! Threads: what a host reports of them, does to them, and is shown.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Delivery, Generation, ThreadId, Wake, WakeId, WatchId, WatchView};
+
+words! {
+    /// What a thread's agent is doing.
+    #[derive(Default)]
+    Turn, "a turn" {
+        /// Nothing, or nobody has said.
+        #[default]
+        Idle = "idle",
+        /// Working. This lapses after an hour with no word from the host.
+        Running = "running",
+        /// Starting, awaiting approval or input, errored, or unknown to its host. It is never woken.
+        Blocked = "blocked",
+    }
+}
+
+words! {
+    /// When a thread takes wakes.
+    #[derive(Default)]
+    Mode, "a mode" {
+        /// Only while it is idle.
+        #[default]
+        Queue = "queue",
+        /// While its turn is running too.
+        Steer = "steer",
+    }
+}
+
+words! {
+    /// What a thread's agent may do unasked.
+    Access, "a level of access" {
+        /// Anything.
+        Full = "full",
+        /// It is sandboxed, planning, or has to ask first.
+        Restricted = "restricted",
+    }
+}
+
+words! {
+    /// Whether a thread takes new watches.
+    #[derive(Default)]
+    Lifecycle, "a state of a thread" {
+        /// It does.
+        #[default]
+        Active = "active",
+        /// Its work is done.
+        Settled = "settled",
+        /// It is put away.
+        Archived = "archived",
+    }
+}
+
+words! {
+    /// A step in a thread's life.
+    ThreadAction, "an action on a thread" {
+        /// End its watches, and discard its unsent wakes.
+        Stop = "stop",
+        /// Stop, and refuse starts until unsettled.
+        Settle = "settle",
+        /// Undo a settle. Nothing restarts.
+        Unsettle = "unsettle",
+        /// Stop, and refuse starts until unarchived.
+        Archive = "archive",
+        /// Undo an archive. Nothing restarts.
+        Unarchive = "unarchive",
+    }
+}
+
+/// A host's report about a thread. `None` leaves a value as it is.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ThreadUpdate {
+    /// What its agent is doing.
+    pub turn: Option<Turn>,
+    /// When it takes wakes.
+    pub mode: Option<Mode>,
+    /// What its agent may do.
+    pub access: Option<Access>,
+    /// Whether it is a subagent's, and so may start no watch.
+    pub subagent: Option<bool>,
+    /// Whether it exists only for its subscriber, and is stopped when that has gone.
+    pub private: Option<bool>,
+}
+
+impl From<Turn> for ThreadUpdate {
+    fn from(turn: Turn) -> Self {
+        Self { turn: Some(turn), ..Self::default() }
+    }
+}
+
+impl From<Access> for ThreadUpdate {
+    fn from(access: Access) -> Self {
+        Self { access: Some(access), ..Self::default() }
+    }
+}
+
+/// A host's answer to the offer of a wake.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Answer {
+    /// The host took it. It is never sent again.
+    Accepted,
+    /// The host took it and began a turn, so no second wake may slip in before the host's own report.
+    TurnStarted,
+    /// The host did not take it, and cannot just now.
+    Busy,
+    /// The thread no longer exists.
+    Gone,
+    /// The offer failed, for this reason, and may or may not have arrived. It is made again under the same id.
+    Retry(String),
+}
+
+/// A thread, as a listing shows it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ThreadView {
+    /// Its id.
+    pub id: ThreadId,
+    /// What its agent is doing.
+    pub turn: Turn,
+    /// Whether its agent waits on a pending watch. A host should not settle it by itself.
+    pub waiting: bool,
+    /// When it takes wakes.
+    pub mode: Mode,
+    /// What its agent may do, if a host has said.
+    pub access: Option<Access>,
+    /// Whether it takes new watches.
+    pub state: Lifecycle,
+    /// Whether it is a subagent's.
+    pub subagent: bool,
+    /// The generation to pass with a start that is issued now.
+    pub generation: Generation,
+    /// Its pending and recently ended watches, oldest first.
+    pub watches: Vec<WatchView>,
+    /// Its last few wakes and the one in flight, oldest first.
+    pub wakes: Vec<WakeView>,
+}
+
+impl ThreadView {
+    /// A thread of which nothing is known.
+    pub fn new(id: ThreadId) -> Self {
+        Self {
+            id,
+            turn: Turn::default(),
+            waiting: false,
+            mode: Mode::default(),
+            access: None,
+            state: Lifecycle::default(),
+            subagent: false,
+            generation: Generation::default(),
+            watches: Vec::new(),
+            wakes: Vec::new(),
+        }
+    }
+}
+
+/// A wake and its delivery.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct WakeView {
+    /// Its id; `None` until it is frozen for its first offer.
+    pub id: Option<WakeId>,
+    /// Its text, which can change until it has an id.
+    pub text: String,
+    /// How far it has got.
+    pub delivery: Delivery,
+}
+
+impl WakeView {
+    /// Describes a wake.
+    pub fn new(id: Option<WakeId>, text: String, delivery: Delivery) -> Self {
+        Self { id, text, delivery }
+    }
+
+    /// Describes a frozen wake.
+    pub fn frozen(wake: &Wake, delivery: Delivery) -> Self {
+        Self::new(Some(wake.id.clone()), wake.text.clone(), delivery)
+    }
+}
+
+/// What a [`ThreadAction`] did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct StopReport {
+    /// The thread afterwards.
+    #[serde(flatten)]
+    pub thread: ThreadView,
+    /// The watches that it ended.
+    pub cancelled: Vec<WatchId>,
+    /// A wake that had been offered already.
+    pub recalled: Option<Recall>,
+}
+
+impl StopReport {
+    /// Describes an action's result.
+    pub fn new(thread: ThreadView, cancelled: Vec<WatchId>, recalled: Option<Recall>) -> Self {
+        Self { thread, cancelled, recalled }
+    }
+}
+
+/// A wake that was on its way when its thread was stopped. It is never offered again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Recall {
+    /// The wake.
+    pub wake: WakeId,
+    /// Whether the host took it back. If not, it may still arrive.
+    pub withdrawn: bool,
+}
+
+impl Recall {
+    /// Says what became of a wake.
+    pub fn new(wake: WakeId, withdrawn: bool) -> Self {
+        Self { wake, withdrawn }
+    }
+}

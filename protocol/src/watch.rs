@@ -1,0 +1,229 @@
+//! How a watch stands.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{ThreadId, WatchId};
+
+words! {
+    /// What a watch waits for.
+    Kind, "a kind of watch" {
+        /// A pull request.
+        PullRequest = "pr",
+        /// An instant.
+        Timer = "timer",
+    }
+}
+
+words! {
+    /// Where a watch is in its life. Every state but the first is final.
+    WatchState, "a state" {
+        /// It goes on.
+        Pending = "pending",
+        /// What it waited for happened.
+        Fired = "fired",
+        /// Its deadline passed.
+        Expired = "expired",
+        /// It gave up.
+        Failed = "failed",
+        /// Someone ended it.
+        Cancelled = "cancelled",
+        /// Its thread cannot be woken.
+        Undeliverable = "undeliverable",
+    }
+}
+
+words! {
+    /// The checks that decide a merge, taken together.
+    Gate, "a state of checks" {
+        /// Nothing has reported.
+        None = "none",
+        /// Some are running, or have yet to report.
+        Pending = "pending",
+        /// All passed.
+        Passed = "passed",
+        /// One failed.
+        Failed = "failed",
+        /// They could not be read.
+        Unknown = "unknown",
+    }
+}
+
+/// A watch, as a listing shows it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct WatchView {
+    /// Its id.
+    pub id: WatchId,
+    /// The thread that it wakes.
+    pub thread: ThreadId,
+    /// Its kind.
+    pub kind: Kind,
+    /// What it watches: a URL, or a timer's instant.
+    pub target: String,
+    /// A few words for it, such as "pull request #7".
+    pub label: String,
+    /// Where it is in its life.
+    pub state: WatchState,
+    /// Why it ended.
+    pub reason: Option<String>,
+    /// Its note.
+    pub note: Option<String>,
+    /// What it last saw.
+    pub current: Current,
+    /// The time between looks.
+    #[serde(rename = "interval_seconds", with = "crate::duration::seconds")]
+    pub interval: Option<Duration>,
+    /// When it started.
+    pub started_at: Timestamp,
+    /// When it gives up.
+    pub deadline: Option<Timestamp>,
+    /// When it ended.
+    pub ended_at: Option<Timestamp>,
+    /// When it last looked, since the node started.
+    pub last_look: Option<Timestamp>,
+    /// When it looks next.
+    pub next_look: Option<Timestamp>,
+    /// Why its last look failed, or saw only part.
+    pub last_error: Option<String>,
+    /// Where its latest news is, if it has had any.
+    pub delivery: Option<Delivery>,
+}
+
+impl WatchView {
+    /// A pending watch of which nothing else is known.
+    pub fn new(id: WatchId, thread: ThreadId, kind: Kind, started_at: Timestamp) -> Self {
+        Self {
+            id,
+            thread,
+            kind,
+            target: String::new(),
+            label: String::new(),
+            state: WatchState::Pending,
+            reason: None,
+            note: None,
+            current: Current::default(),
+            interval: None,
+            started_at,
+            deadline: None,
+            ended_at: None,
+            last_look: None,
+            next_look: None,
+            last_error: None,
+            delivery: None,
+        }
+    }
+}
+
+/// What a watch last saw.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Current {
+    /// One line, for people.
+    pub summary: String,
+    /// The gate, for a kind that reads checks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checks: Option<Gate>,
+    /// Every check, required or not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counts: Option<CheckCounts>,
+    /// The commit that the checks are of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub head: Option<String>,
+}
+
+/// How many checks are in each state.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CheckCounts {
+    /// Passed, skipped or neutral.
+    pub passed: u32,
+    /// Concluded any other way.
+    pub failed: u32,
+    /// Not concluded.
+    pub pending: u32,
+}
+
+/// How far news has got towards its thread.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Delivery {
+    /// It is waiting here.
+    Held {
+        /// For what.
+        why: Hold,
+    },
+    /// The host has been offered it, and has not accepted.
+    Offered {
+        /// Why the last offer failed.
+        error: Option<String>,
+    },
+    /// The host took it.
+    Accepted {
+        /// When.
+        at: Timestamp,
+    },
+}
+
+words! {
+    /// Why news is held.
+    Hold, "a reason to hold a wake" {
+        /// The thread's turn is running.
+        TurnRunning = "turn_running",
+        /// The thread is blocked.
+        TurnBlocked = "turn_blocked",
+        /// Nobody is listening for the thread's wakes.
+        NoConsumer = "no_consumer",
+        /// The host said that it was busy.
+        HostBusy = "host_busy",
+        /// An earlier wake has not been accepted.
+        EarlierWake = "earlier_wake",
+        /// The news, or the thread's state, is being checked first.
+        Checking = "checking",
+        /// The store cannot write.
+        StoreFailing = "store_failing",
+    }
+}
+
+impl Hold {
+    /// The reason as a clause, for people.
+    pub fn explain(self) -> &'static str {
+        match self {
+            Self::TurnRunning => "the turn is running",
+            Self::TurnBlocked => "the thread is blocked",
+            Self::NoConsumer => "nobody is listening",
+            Self::HostBusy => "the host is busy",
+            Self::EarlierWake => "an earlier wake is not accepted yet",
+            Self::Checking => "checking that it still holds",
+            Self::StoreFailing => "the store cannot write",
+        }
+    }
+}
+
+/// The answer to a start.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Started {
+    /// The watch, after its first look.
+    #[serde(flatten)]
+    pub watch: WatchView,
+    /// Whether the thread had this watch already. It is then unchanged.
+    pub existing: bool,
+    /// The options that were not applied, because the watch existed.
+    pub ignored_options: Vec<String>,
+    /// The account whose remarks are ignored.
+    pub account: Option<String>,
+    /// All of this in words, for the agent.
+    pub text: String,
+}
+
+impl Started {
+    /// The answer for a new watch.
+    pub fn new(watch: WatchView, text: String) -> Self {
+        Self { watch, existing: false, ignored_options: Vec::new(), account: None, text }
+    }
+}
