@@ -1,1 +1,26 @@
-//! .
+//! Batched GitHub reads. Internal to wakeful: nothing here is a stable API, but for what `wakeful-actors` re-exports.
+//!
+//! A [`Client`] reads one host with one token. It is handed a list of [`Want`]s, each a target and what its watches
+//! already know, and gives a [`Reading`] for each: it asks for fingerprints first, and for more only where one moved.
+
+mod access;
+mod answer;
+mod batch;
+mod client;
+mod connection;
+mod graphql;
+mod http_transport;
+mod intake;
+mod listing;
+mod login;
+mod model;
+mod pause;
+mod read;
+mod transport;
+
+pub use access::{GitHubAccess, Token};
+pub use client::{Client, ClientOptions};
+pub use http_transport::{HttpTransport, is_loopback};
+pub use login::GhLogin;
+pub use model::*;
+pub use transport::{Transport, TransportError};

@@ -1,0 +1,30 @@
+//! Which GitHub hosts may be read, and with what token.
+
+use futures::future::BoxFuture;
+use secrecy::SecretString;
+use wakeful_protocol::{Error, text};
+
+/// Says where each GitHub host is, and finds its token.
+pub trait GitHubAccess: Send + Sync + 'static {
+    /// The host's API root, below which is `/graphql`. An error refuses the host, so no token goes to it.
+    ///
+    /// This is asked at each start, so it should be quick.
+    fn api_url(&self, host: &str) -> Result<String, Error>;
+
+    /// Looks for the host's token. This is asked once, and again after GitHub refuses the token.
+    fn token<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Result<Token, Error>>;
+}
+
+/// A GitHub token, which is never stored or logged.
+#[derive(Clone, Debug)]
+pub struct Token {
+    pub(crate) secret: SecretString,
+    pub(crate) source: String,
+}
+
+impl Token {
+    /// Wraps a token. `source` tells people where it came from, such as `GH_TOKEN`.
+    pub fn new(secret: impl Into<String>, source: impl Into<String>) -> Self {
+        Self { secret: text::trim(&secret.into()).into(), source: source.into() }
+    }
+}

@@ -1,0 +1,243 @@
+//! Sorts GitHub's answers. A request gets a [`Refusal`], or a [`Part`]: data, with the [`Problem`]s at or under it.
+
+use bytes::Bytes;
+use http::{Response, StatusCode};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{Incomplete, ReadError, intake};
+
+/// Why an answer holds nothing to use.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Refusal {
+    RateLimited,
+    BadToken,
+    /// It may work with fewer targets.
+    Heavy(String),
+    /// The server does not know a field or a type.
+    Unsupported(String),
+    Failed(String),
+}
+
+/// One entry of an answer's `errors`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Problem {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    code: Value,
+    extensions: Value,
+    message: String,
+    /// Relative to the [`Part`] that holds it.
+    path: Option<Vec<Value>>,
+}
+
+impl Problem {
+    fn is(&self, kinds: &[&str]) -> bool {
+        let given = [self.kind.as_deref(), self.code.as_str(), self.extensions["code"].as_str()];
+        given.iter().flatten().any(|kind| kinds.contains(kind))
+    }
+
+    fn path(&self) -> &[Value] {
+        self.path.as_deref().unwrap_or_default()
+    }
+
+    /// Whether its message has one of these phrases. One with a path may be quoting a name, so it does not count.
+    fn says(&self, phrases: &[&str]) -> bool {
+        self.path().is_empty() && mentions(&self.message, phrases)
+    }
+
+    fn is_rate_limit(&self) -> bool {
+        self.is(&["RATE_LIMIT", "RATE_LIMITED", "graphql_rate_limit"]) || self.says(RATE_LIMIT_PHRASES)
+    }
+
+    fn is_heavy(&self) -> bool {
+        self.is(&["RESOURCE_LIMITS_EXCEEDED", "MAX_NODE_LIMIT_EXCEEDED"])
+            || self.says(&["timeout", "timed out", "timedout", "something went wrong"])
+    }
+
+    fn is_unsupported(&self) -> bool {
+        self.is(&["undefinedField", "undefinedType", "argumentNotAccepted", "argumentLiteralsIncompatible"])
+            || mentions(&self.message, &["doesn't exist on type", "no such type", "cannot query field", "unknown type"])
+    }
+
+    fn is_denial(&self) -> bool {
+        self.is(&["NOT_FOUND", "FORBIDDEN"])
+    }
+
+    fn describe(&self) -> String {
+        format!("GitHub said: {}", intake::message(&self.message))
+    }
+}
+
+const RATE_LIMIT_PHRASES: &[&str] = &["rate limit", "abuse detection"];
+
+fn mentions(message: &str, phrases: &[&str]) -> bool {
+    let message = message.to_ascii_lowercase();
+    phrases.iter().any(|phrase| message.contains(phrase))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Body {
+    data: Value,
+    errors: Option<Vec<Problem>>,
+    message: String,
+}
+
+/// Gives an answer's `data`, unless the request failed as a whole.
+pub(crate) fn classify(response: &Response<Bytes>) -> Result<Part, Refusal> {
+    let status = response.status();
+    let (Body { data, errors, message }, malformed) = match serde_json::from_slice(response.body()) {
+        Ok(body) => (body, false),
+        Err(_) => (Body::default(), true),
+    };
+    let problems = errors.unwrap_or_default();
+    let headers = response.headers();
+    let throttled =
+        headers.contains_key("retry-after") || headers.get("x-ratelimit-remaining").is_some_and(|left| left == "0");
+    let find = |test: fn(&Problem) -> bool| problems.iter().find(|problem| test(problem));
+    let answered = || match intake::message(problems.first().map_or(&message, |first| &first.message)) {
+        said if said.is_empty() => format!("GitHub answered {status}"),
+        said => format!("GitHub answered {status}: {said}"),
+    };
+
+    Err(if status == StatusCode::UNAUTHORIZED {
+        Refusal::BadToken
+    } else if status == StatusCode::TOO_MANY_REQUESTS
+        || (status == StatusCode::FORBIDDEN && throttled)
+        || mentions(&message, RATE_LIMIT_PHRASES)
+        || find(Problem::is_rate_limit).is_some()
+    {
+        Refusal::RateLimited
+    } else if matches!(status, StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT) {
+        Refusal::Heavy(answered())
+    } else if let Some(problem) = find(Problem::is_unsupported).filter(|_| data.is_null()) {
+        Refusal::Unsupported(problem.describe())
+    } else if status != StatusCode::OK {
+        Refusal::Failed(answered())
+    } else if malformed {
+        Refusal::Failed("GitHub's answer is cut off, or is not GraphQL".into())
+    } else if let Some(problem) = find(Problem::is_heavy) {
+        Refusal::Heavy(problem.describe())
+    } else if let Some(problem) = find(|problem| problem.path().is_empty()) {
+        // There is no telling which data it spoiled.
+        Refusal::Failed(problem.describe())
+    } else if !data.is_object() {
+        Refusal::Failed(problems.first().map_or("GitHub's answer has no data".into(), Problem::describe))
+    } else {
+        return Ok(Part { value: data, problems });
+    })
+}
+
+/// Why a list was not read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Miss {
+    #[error(transparent)]
+    Incomplete(#[from] Incomplete),
+    #[error(transparent)]
+    Failed(#[from] ReadError),
+}
+
+impl Miss {
+    /// For a node that a target only points to: that it is gone does not mean that the target is.
+    pub(crate) fn of_a_dependent(self) -> Self {
+        match self {
+            Self::Failed(ReadError::NotFound(cause)) => Incomplete::Partial(cause).into(),
+            other => other,
+        }
+    }
+
+    /// Tells an incomplete list from a failed read.
+    pub(crate) fn split<T>(result: Result<T, Self>) -> Result<Result<T, Incomplete>, ReadError> {
+        match result {
+            Ok(whole) => Ok(Ok(whole)),
+            Err(Self::Incomplete(cause)) => Ok(Err(cause)),
+            Err(Self::Failed(error)) => Err(error),
+        }
+    }
+}
+
+/// A subtree of an answer.
+#[derive(Debug)]
+pub(crate) struct Part {
+    value: Value,
+    problems: Vec<Problem>,
+}
+
+impl Part {
+    /// Decodes a field that the answer can do without.
+    pub(crate) fn peek<T: DeserializeOwned>(&self, pointer: &str) -> Option<T> {
+        T::deserialize(self.value.pointer(pointer)?).ok()
+    }
+
+    /// The subtree of one field.
+    pub(crate) fn field(mut self, name: &str) -> Result<Self, String> {
+        match self.value.get_mut(name).map(Value::take) {
+            Some(value) => Ok(self.child(name.into(), value)),
+            None => Err(self.problems.first().map_or(format!("GitHub's answer has no `{name}`"), Problem::describe)),
+        }
+    }
+
+    /// The entries of `nodes`, which match the ids by their order alone.
+    pub(crate) fn nodes(self, asked: usize) -> Result<Vec<Self>, String> {
+        let mut list = self.field("nodes")?;
+        match list.value.take() {
+            Value::Array(nodes) if nodes.len() == asked => {
+                Ok(nodes.into_iter().enumerate().map(|(index, node)| list.child(index.into(), node)).collect())
+            }
+            _ => Err(list.cause().unwrap_or(format!("GitHub's answer does not list the {asked} nodes asked for"))),
+        }
+    }
+
+    fn child(&self, step: Value, value: Value) -> Self {
+        let narrowed = |problem: &Problem| {
+            let path = match problem.path() {
+                [] => Vec::new(),
+                [first, rest @ ..] if *first == step => rest.to_vec(),
+                _ => return None,
+            };
+            Some(Problem { path: Some(path), ..problem.clone() })
+        };
+        Self { value, problems: self.problems.iter().filter_map(narrowed).collect() }
+    }
+
+    /// What went wrong anywhere in it.
+    pub(crate) fn cause(&self) -> Option<String> {
+        self.cause_in(|_| true)
+    }
+
+    /// What went wrong in the part as a whole, or under one of the fields that `within` accepts.
+    pub(crate) fn cause_in(&self, within: impl Fn(&str) -> bool) -> Option<String> {
+        let spoils = |problem: &&Problem| problem.path().first().and_then(Value::as_str).is_none_or(&within);
+        self.problems.iter().find(spoils).map(Problem::describe)
+    }
+
+    /// Why a lookup in it gave null, when `depth` steps lead to what was looked up. `None` if GitHub gave no error.
+    pub(crate) fn absence(&self, depth: usize) -> Option<ReadError> {
+        let problem = self.problems.first()?;
+        let denied = problem.is_denial() && problem.path().len() <= depth;
+        Some(if denied { ReadError::NotFound(problem.describe()) } else { ReadError::Failed(problem.describe()) })
+    }
+
+    /// Decodes it, though some of its fields may have been nulled by errors.
+    pub(crate) fn decode<T: DeserializeOwned>(&self) -> Result<T, ReadError> {
+        if self.value.is_null() {
+            return Err(self.absence(0).unwrap_or(ReadError::Failed("GitHub gave null, and no reason".into())));
+        }
+        T::deserialize(&self.value).map_err(|error| {
+            let malformed = || format!("GitHub's answer is malformed: {}", intake::message(&error.to_string()));
+            ReadError::Failed(self.cause().unwrap_or_else(malformed))
+        })
+    }
+
+    /// Decodes it, unless there is an error under it.
+    pub(crate) fn decode_whole<T: DeserializeOwned>(&self) -> Result<T, Miss> {
+        match self.problems.first() {
+            Some(problem) if !self.value.is_null() || !problem.path().is_empty() => {
+                Err(Incomplete::Partial(problem.describe()).into())
+            }
+            _ => Ok(self.decode()?),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! The [`Client`], which is all that the rest of wakeful asks of GitHub.
+
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use wakeful_protocol::{GitHubStatus, Item, Repository};
+
+use crate::{
+    GitHubAccess, ReadError, Reading, Transport, Want,
+    batch::{Habits, Pass},
+    connection::Connection,
+    read,
+};
+
+/// What a [`Client`] is made from.
+pub struct ClientOptions {
+    /// The host, such as `github.com`.
+    pub host: String,
+    /// Where its API is, and its token.
+    pub access: Arc<dyn GitHubAccess>,
+    /// The way there.
+    pub transport: Arc<dyn Transport>,
+    /// The wall clock.
+    pub now: Arc<dyn Fn() -> Timestamp + Send + Sync>,
+    /// The first pause for a rate limit that names no time.
+    pub rate_limit_pause: Duration,
+    /// The longest that doubling makes that pause.
+    pub max_backoff: Duration,
+}
+
+/// Reads one host with one token. Tasks can share it, and can drop its futures at any point.
+pub struct Client {
+    connection: Connection,
+    habits: Habits,
+}
+
+impl Client {
+    /// Makes a client. Nothing is sent, and no token is looked for, until the first read.
+    pub fn new(options: ClientOptions) -> Self {
+        Self { connection: Connection::new(options), habits: Habits::default() }
+    }
+
+    /// Reads each target as far as its watches need, one request at a time. The results are in the order of `wants`.
+    pub async fn read(&self, wants: Vec<Want>) -> Vec<Result<Reading, ReadError>> {
+        read::read(&mut self.pass(), wants).await
+    }
+
+    /// Finds a branch's open pull request, else its newest. `head_owner` is the owner of the fork that has the branch.
+    pub async fn find_pull_request(
+        &self,
+        repository: &Repository,
+        branch: &str,
+        head_owner: Option<&str>,
+    ) -> Result<Item, ReadError> {
+        read::lookup::pull_of_branch(&mut self.pass(), repository, branch, head_owner).await
+    }
+
+    /// When the present rate-limit pause ends. Until then no request is sent.
+    pub fn paused_until(&self) -> Option<Timestamp> {
+        self.connection.paused_until()
+    }
+
+    /// What the answers so far have shown. This sends nothing.
+    pub fn status(&self) -> GitHubStatus {
+        self.connection.status()
+    }
+
+    fn pass(&self) -> Pass<'_> {
+        Pass::new(&self.connection, &self.habits)
+    }
+}

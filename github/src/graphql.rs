@@ -1,0 +1,118 @@
+//! The [`Operation`]s in `queries/`, and the types that are generated from them.
+
+use graphql_client::GraphQLQuery;
+use serde::{Deserialize, Serialize};
+
+type DateTime = jiff::Timestamp;
+type GitObjectID = String;
+#[allow(clippy::upper_case_acronyms, reason = "the schema's name")]
+type URI = String;
+
+macro_rules! generate {
+    ($($name:ident: $path:tt $(+ $derives:tt)?,)*) => {$(
+        #[derive(GraphQLQuery)]
+        #[graphql(
+            schema_path = "queries/schema.graphql",
+            query_path = $path,
+            $(response_derives = $derives,)?
+            fragments_other_variant = "true",
+            extern_enums("CommentAuthorAssociation", "MergeStateStatus", "MergeableState", "PullRequestState")
+        )]
+        #[allow(dead_code, reason = "an operation on ids uses only its module")]
+        pub(crate) struct $name;
+    )*};
+}
+
+generate! {
+    CommitChecks: "queries/commit_checks.graphql",
+    FindPull: "queries/find_pull.graphql",
+    PullActivity: "queries/pull_activity.graphql",
+    PullBasics: "queries/pull_basics.graphql",
+    PullDetails: "queries/pull_details.graphql",
+    PullFingerprints: "queries/pull_fingerprints.graphql" + "Serialize",
+    PullSnapshots: "queries/pull_snapshots.graphql" + "Serialize",
+    ResolveCommit: "queries/resolve_commit.graphql",
+    ResolveItem: "queries/resolve_item.graphql",
+    ReviewComments: "queries/review_comments.graphql",
+}
+
+/// A query on a list of node ids.
+pub(crate) struct Operation {
+    pub(crate) name: &'static str,
+    pub(crate) text: &'static str,
+    /// The most ids in one request.
+    pub(crate) batch: usize,
+    /// What to ask a server that does not know one of its fields.
+    pub(crate) basic: Option<&'static Operation>,
+}
+
+macro_rules! operation {
+    ($module:ident, $batch:expr, $basic:expr) => {
+        Operation { name: $module::OPERATION_NAME, text: $module::QUERY, batch: $batch, basic: $basic }
+    };
+}
+
+pub(crate) const FINGERPRINTS: Operation = operation!(pull_fingerprints, 25, Some(&SNAPSHOTS));
+const SNAPSHOTS: Operation = operation!(pull_snapshots, 25, None);
+pub(crate) const CHECKS: Operation = operation!(commit_checks, 10, None);
+pub(crate) const DETAILS: Operation = operation!(pull_details, 25, Some(&BASICS));
+const BASICS: Operation = operation!(pull_basics, 25, None);
+pub(crate) const ACTIVITY: Operation = operation!(pull_activity, 25, None);
+pub(crate) const REVIEW_COMMENTS: Operation = operation!(review_comments, 100, None);
+
+// The enums that several operations share. Generating them would give each operation its own.
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub(crate) enum PullRequestState {
+    Open,
+    Merged,
+    Closed,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub(crate) enum CommentAuthorAssociation {
+    Owner,
+    Member,
+    Collaborator,
+    #[serde(other)]
+    Outsider,
+}
+
+/// The numbers are stored as marks.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub(crate) enum MergeableState {
+    Mergeable = 1,
+    Conflicting = 2,
+    #[serde(other)]
+    Unknown,
+}
+
+impl MergeableState {
+    pub(crate) fn mark(self) -> Option<u8> {
+        (self != Self::Unknown).then_some(self as u8)
+    }
+}
+
+/// The numbers are stored as marks.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub(crate) enum MergeStateStatus {
+    Behind = 1,
+    Blocked = 2,
+    Clean = 3,
+    Dirty = 4,
+    Draft = 5,
+    HasHooks = 6,
+    Unstable = 7,
+    #[serde(other)]
+    Unknown,
+}
+
+impl MergeStateStatus {
+    pub(crate) fn mark(self) -> Option<u8> {
+        (self != Self::Unknown).then_some(self as u8)
+    }
+}

@@ -1,0 +1,15 @@
+//! What is asked of the client, and what it gives back: plain data, with no trace of GraphQL.
+
+mod checks;
+mod pull;
+mod read;
+mod remarks;
+mod seen;
+
+pub use checks::{CheckRow, Checks, Outcome, WorkflowRun};
+pub use pull::{Ejection, Pull, PullState};
+pub use read::{Incomplete, Known, Marks, Node, ReadError, Reading, Target, Want};
+pub(crate) use remarks::{Entry, List, ListId, PostId, Stamp};
+pub use remarks::{Post, Remarks};
+pub use seen::Seen;
+pub(crate) use seen::{needs_children, needs_page};

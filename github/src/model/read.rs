@@ -1,0 +1,142 @@
+//! One read of one target.
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use wakeful_protocol::{Item, Repository};
+
+use crate::{Checks, Pull, Remarks, Seen};
+
+/// Something that can be read. Two spellings of one thing are equal once [`Item::section`] is set alike.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    /// A pull request, with its checks.
+    Pull(Item),
+}
+
+impl Target {
+    /// Where it is.
+    pub fn repository(&self) -> &Repository {
+        match self {
+            Self::Pull(item) => &item.repository,
+        }
+    }
+}
+
+/// A target as GitHub names it. The id outlives a rename.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Node {
+    /// The global node id.
+    pub id: String,
+    /// The canonical URL.
+    pub url: String,
+}
+
+/// A fingerprint, as stable hashes. `None` is "could not tell", and matches nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Marks {
+    /// State, head, base, draft, merge queue, check counts and suites.
+    pub status: Option<u64>,
+    /// The counts of remarks, and the newest ids and edits.
+    pub remarks: Option<u64>,
+    /// Mergeability. Unlike the halves above, `None` (GitHub's UNKNOWN) is never a move.
+    pub mergeable: Option<u8>,
+    /// Merge state. `None` is never a move.
+    pub merge_state: Option<u8>,
+}
+
+impl Marks {
+    /// The marks to record after a read that gave `newer`: an UNKNOWN keeps the last known value.
+    pub fn then(self, newer: Self) -> Self {
+        Self {
+            mergeable: newer.mergeable.or(self.mergeable),
+            merge_state: newer.merge_state.or(self.merge_state),
+            ..newer
+        }
+    }
+}
+
+/// What one watch knows of a target, which decides how much has to be read for it.
+#[derive(Clone, Debug, Default)]
+pub struct Known {
+    /// The fingerprint that it last recorded.
+    pub marks: Marks,
+    /// Whether a check is in flight, so that detail is read even if nothing moved.
+    pub in_flight: bool,
+    /// The remarks that it has seen; `None` asks for a baseline.
+    pub seen: Option<Arc<Seen>>,
+    /// Whether its checks were too long to read, and are not worth asking for before a reread or a new head.
+    pub checks_too_long: Option<String>,
+    /// Whether its remarks were too long to read, and are not worth asking for before a reread.
+    pub remarks_too_long: bool,
+}
+
+/// A request to read a target once, for all its watches.
+#[derive(Clone, Debug)]
+pub struct Want {
+    /// What to read.
+    pub target: Target,
+    /// Its node, if some watch has it. Else it is resolved first.
+    pub node: Option<Node>,
+    /// One entry a watch.
+    pub known: Vec<Known>,
+    /// Read everything afresh, whatever the fingerprint says.
+    pub afresh: bool,
+}
+
+/// What a read found. A part is `None` if no watch needed it.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    /// The target.
+    pub node: Node,
+    /// The fingerprint to record with these parts. A half whose read was partial is `None`.
+    pub marks: Marks,
+    /// The token's account.
+    pub account: Option<String>,
+    /// GitHub's clock less ours; zero unless a `Date` header showed two seconds or more.
+    pub skew: SignedDuration,
+    /// The pull request itself.
+    pub pull: Option<Pull>,
+    /// The checks of its head.
+    pub checks: Option<Result<Checks, Incomplete>>,
+    /// What people wrote.
+    pub remarks: Option<Result<Remarks, Incomplete>>,
+}
+
+/// Why a list cannot be trusted. This is not a failed read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum Incomplete {
+    /// It needs more than ten pages.
+    #[error("it needs more than ten pages")]
+    TooLong,
+    /// Part of it came back as an error, or it changed while it was read.
+    #[error("{0}")]
+    Partial(String),
+}
+
+/// Why there is no reading. Each message is one printable line.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ReadError {
+    /// The host is rate limiting. This counts as no failure.
+    #[error("GitHub is rate limiting until {until:.0}")]
+    RateLimited {
+        /// When the pause ends.
+        until: Timestamp,
+    },
+    /// There is no connection at all. This counts as no failure.
+    #[error("GitHub cannot be reached: {0}")]
+    Offline(String),
+    /// There is no token, or GitHub refused it. The message says how to log in.
+    #[error("{0}")]
+    Unauthenticated(String),
+    /// The target does not exist, or the token may not read it.
+    #[error("{0}")]
+    NotFound(String),
+    /// Any other bad answer.
+    #[error("{0}")]
+    Failed(String),
+}

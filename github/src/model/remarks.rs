@@ -1,0 +1,105 @@
+//! What people wrote. A conversation is some top-level [`List`]s, and a list of children for any [`Entry`] of those:
+//! for a pull request, its comments and reviews, and each review's inline comments.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use wakeful_protocol::Verdict;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use crate::listing::Listing;
+
+/// A comment, a submitted review, or a comment inside a review.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Post {
+    /// Where it is.
+    pub url: String,
+    /// Who wrote it, without any `[bot]`; `None` for a deleted account.
+    pub author: Option<String>,
+    /// Whether the author is an owner, a member, a collaborator or a bot.
+    pub trusted: bool,
+    /// Whether the token's account wrote it.
+    pub by_account: bool,
+    /// Whether it contains `<!-- wakeful -->`.
+    pub marked: bool,
+    /// Whether its body is blank.
+    pub blank: bool,
+    /// Its snippet.
+    pub snippet: String,
+    /// The file that it is about.
+    pub path: Option<String>,
+    /// Its state, if it is a review.
+    pub review: Option<Verdict>,
+    /// When it became visible to others.
+    pub published: Timestamp,
+    /// When it was last edited.
+    pub edited: Option<Timestamp>,
+}
+
+/// Enough of a conversation to explain it to every watch that it was read for.
+#[derive(Clone, Debug, Default)]
+pub struct Remarks {
+    /// Parents come before their children.
+    pub(crate) lists: Vec<List>,
+}
+
+/// The newest part of one list, newest first.
+#[derive(Clone, Debug)]
+pub(crate) struct List {
+    pub(crate) id: ListId,
+    pub(crate) listing: Listing<Entry>,
+}
+
+/// A post, and what it takes to track it.
+#[derive(Clone, Debug)]
+pub(crate) struct Entry {
+    pub(crate) node: String,
+    pub(crate) stamp: Stamp,
+    /// The time that its list is ordered by.
+    pub(crate) rank: Timestamp,
+    pub(crate) children: usize,
+    pub(crate) post: Post,
+}
+
+impl Entry {
+    pub(crate) fn id(&self) -> PostId {
+        PostId(xxh3_64(self.node.as_bytes()))
+    }
+
+    /// The list that holds its children.
+    pub(crate) fn child_list(&self) -> ListId {
+        ListId(self.id().0)
+    }
+}
+
+/// The hash of a post's node id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct PostId(u64);
+
+/// A top-level list, or the children of a post. These values are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct ListId(u64);
+
+impl ListId {
+    pub(crate) const COMMENTS: Self = Self(0);
+    pub(crate) const REVIEWS: Self = Self(1);
+}
+
+/// A post's version: a hash of its last edit, above one bit that says whether it is dismissed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Stamp(u32);
+
+impl Stamp {
+    pub(crate) fn new(edited: Option<Timestamp>, body: &str, dismissed: bool) -> Self {
+        // The body tells apart two edits in one second.
+        let edit = edited.map_or(0, |at| xxh3_64_with_seed(body.as_bytes(), at.as_second().cast_unsigned()) as u32);
+        Self(edit << 1 | u32::from(dismissed))
+    }
+
+    pub(crate) fn is_dismissed(self) -> bool {
+        self.0 & 1 == 1
+    }
+
+    pub(crate) fn same_edit(self, other: Self) -> bool {
+        self.0 >> 1 == other.0 >> 1
+    }
+}

@@ -1,0 +1,107 @@
+//! How long a rate limit stops a client. A [`Pause`] is timed by both clocks of a [`Moment`], and ends by the earlier.
+
+use std::time::Duration;
+
+use http::HeaderMap;
+use jiff::{SignedDuration, Timestamp, fmt::rfc2822::DateTimeParser};
+use tokio::time::Instant;
+
+/// The shortest pause, so that a wait of zero cannot cause a storm of requests.
+const MIN_PAUSE: Duration = Duration::from_secs(1);
+/// The longest pause that a header can ask for. The quota's window is an hour.
+const MAX_ASKED: Duration = Duration::from_secs(3600);
+/// The clocks drift apart by less than this unless one has jumped.
+const JUMP: SignedDuration = SignedDuration::from_secs(1);
+
+/// The present. The wall clock can jump back, and the steady one stands still while the machine sleeps.
+#[derive(Clone, Copy)]
+pub(crate) struct Moment {
+    pub(crate) wall: Timestamp,
+    pub(crate) steady: Instant,
+}
+
+/// What an answer's headers say of time and quota.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct RateHeaders {
+    pub(crate) date: Option<Timestamp>,
+    pub(crate) retry_after: Option<Duration>,
+    pub(crate) limit: Option<u32>,
+    pub(crate) remaining: Option<u32>,
+    pub(crate) reset: Option<Timestamp>,
+}
+
+impl RateHeaders {
+    pub(crate) fn read(headers: &HeaderMap) -> Self {
+        let text = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
+        let date = |name| DateTimeParser::new().parse_timestamp(text(name)?).ok();
+        let seconds = text("retry-after").and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
+        Self {
+            date: date("date"),
+            retry_after: seconds.or_else(|| date("retry-after")?.duration_since(date("date")?).try_into().ok()),
+            limit: text("x-ratelimit-limit").and_then(|points| points.parse().ok()),
+            remaining: text("x-ratelimit-remaining").and_then(|points| points.parse().ok()),
+            reset: text("x-ratelimit-reset").and_then(|second| Timestamp::from_second(second.parse().ok()?).ok()),
+        }
+    }
+
+    /// The wait that they ask for. `github_now` stands in for a missing `Date`.
+    pub(crate) fn wait(&self, github_now: Timestamp) -> Option<Duration> {
+        let until_reset = || {
+            let reset = self.reset.filter(|_| self.remaining == Some(0))?;
+            reset.duration_since(self.date.unwrap_or(github_now)).try_into().ok()
+        };
+        self.retry_after.or_else(until_reset).map(|wait| wait.min(MAX_ASKED))
+    }
+}
+
+/// The present pause, if any, and the length of the next.
+pub(crate) struct Pause {
+    first: Duration,
+    longest: Duration,
+    /// Pauses of our own choosing since the last good answer.
+    streak: u32,
+    end: Option<Moment>,
+}
+
+impl Pause {
+    pub(crate) fn new(first: Duration, longest: Duration) -> Self {
+        Self { first, longest: longest.max(first), streak: 0, end: None }
+    }
+
+    pub(crate) fn until(&self, now: Moment) -> Option<Timestamp> {
+        let end = self.end.filter(|end| now.wall < end.wall && now.steady < end.steady)?;
+        let by_steady = later(now.wall, end.steady - now.steady);
+        Some(if end.wall.duration_since(by_steady) > JUMP { by_steady } else { end.wall })
+    }
+
+    /// Starts a pause, and gives its end. Requests that were in flight together count as one refusal.
+    pub(crate) fn begin(&mut self, asked: Option<Duration>, now: Moment) -> Timestamp {
+        let running = self.until(now);
+        let wait = match (asked, running) {
+            (Some(asked), _) => asked,
+            (None, Some(until)) => return until,
+            (None, None) => {
+                let wait = self.first.saturating_mul(2_u32.saturating_pow(self.streak)).min(self.longest);
+                self.streak = self.streak.saturating_add(1);
+                wait
+            }
+        };
+        let wait = wait.clamp(MIN_PAUSE, Duration::from_secs(u32::MAX.into()));
+        let wall = later(now.wall, wait);
+        running.filter(|until| *until >= wall).unwrap_or_else(|| {
+            self.end = Some(Moment { wall, steady: now.steady + wait });
+            wall
+        })
+    }
+
+    /// Notes a good answer. One that was in flight when the pause began proves nothing.
+    pub(crate) fn relax(&mut self, now: Moment) {
+        if self.until(now).is_none() {
+            (self.streak, self.end) = (0, None);
+        }
+    }
+}
+
+fn later(time: Timestamp, wait: Duration) -> Timestamp {
+    time.checked_add(wait).unwrap_or(Timestamp::MAX)
+}
