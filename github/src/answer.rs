@@ -241,3 +241,6 @@ impl Part {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -158,3 +158,6 @@ impl fmt::Debug for GhLogin {
         f.debug_struct("GhLogin").field("api_urls", &self.api_urls).finish_non_exhaustive()
     }
 }
+
+#[cfg(test)]
+mod tests;

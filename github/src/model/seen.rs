@@ -201,3 +201,6 @@ mod pairs {
         Vec::<(K, V)>::deserialize(deserializer).map(BTreeMap::from_iter)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,230 @@
+//! What is told, and how many pages it takes, against a list that is paged as GitHub pages comments.
+
+use std::cmp::Reverse;
+
+use super::*;
+use crate::{listing::PAGE, model::List};
+
+fn at(second: i64) -> Timestamp {
+    Timestamp::from_second(second).unwrap()
+}
+
+fn entry(number: i64, second: i64) -> Entry {
+    let post = Post {
+        url: number.to_string(),
+        author: None,
+        trusted: true,
+        by_account: false,
+        marked: false,
+        blank: false,
+        snippet: String::new(),
+        path: None,
+        review: None,
+        published: at(second),
+        edited: None,
+    };
+    Entry { node: number.to_string(), stamp: Stamp::new(None, "", false), rank: at(second), children: 0, post }
+}
+
+fn listing(entries: &[Entry], pages: usize) -> Listing<Entry> {
+    let nodes = entries.iter().take(pages * PAGE).cloned().map(Some).collect();
+    let more = entries.len() > pages * PAGE;
+    let mut listing = Listing::new(entries.len() as i64, Some(nodes), more, Some(String::new()), Some).unwrap();
+    listing.pages = pages;
+    listing
+}
+
+fn told(seen: &mut Seen, lists: Vec<List>) -> String {
+    let name = |(post, edit): (&Post, bool)| format!("{}{}", post.url, if edit { " edited" } else { "" });
+    seen.advance(&Remarks { lists }).into_iter().map(name).collect::<Vec<_>>().join(", ")
+}
+
+/// A list of comments, and a watch that has taken its baseline.
+struct Scene {
+    comments: BTreeMap<i64, Entry>,
+    seen: Option<Seen>,
+}
+
+impl Scene {
+    /// Comments `1..=count`, written `step` seconds apart.
+    fn new(count: i64, step: i64) -> Self {
+        let mut scene = Self { comments: (1..=count).map(|n| (n, entry(n, n * step))).collect(), seen: None };
+        scene.read(false).unwrap();
+        scene
+    }
+
+    fn add(&mut self, number: i64, second: i64) {
+        self.comments.insert(number, entry(number, second));
+    }
+
+    fn edit(&mut self, number: i64, second: i64, body: &str) {
+        let entry = self.comments.get_mut(&number).unwrap();
+        (entry.rank, entry.post.edited) = (at(second), Some(at(second)));
+        entry.stamp = Stamp::new(entry.post.edited, body, false);
+    }
+
+    /// The pages that were read, and what was told.
+    fn read(&mut self, afresh: bool) -> Result<(usize, String), Incomplete> {
+        let mut entries: Vec<_> = self.comments.values().rev().cloned().collect();
+        entries.sort_by_key(|entry| Reverse(entry.rank));
+        let (id, mut pages) = (ListId::COMMENTS, 1);
+        while needs_page(id, &listing(&entries, pages), &[self.seen.as_ref()], afresh)? {
+            pages += 1;
+        }
+        Ok((pages, told(self.seen.get_or_insert_default(), vec![List { id, listing: listing(&entries, pages) }])))
+    }
+
+    #[track_caller]
+    fn expect(&mut self, pages: usize, news: &str) {
+        assert_eq!(self.read(false), Ok((pages, news.into())));
+    }
+
+    #[track_caller]
+    fn expect_quiet(&mut self) {
+        let before = self.seen.clone();
+        self.expect(1, "");
+        assert_eq!(self.read(true).unwrap().1, "");
+        assert_eq!(self.seen, before);
+    }
+}
+
+#[test]
+fn remarks_and_edits_in_one_second_are_each_told_once() {
+    let mut scene = Scene::new(250, 0);
+    scene.add(251, 0);
+    scene.add(252, 0);
+    scene.expect(1, "251, 252");
+    for body in ["one", "two"] {
+        scene.edit(7, 1, body);
+        scene.expect(1, "7 edited");
+    }
+    scene.expect_quiet();
+}
+
+#[test]
+fn a_remark_that_shows_late_is_paged_for() {
+    let mut scene = Scene::new(350, 1);
+    scene.add(351, 200);
+    scene.expect(2, "351");
+    scene.expect_quiet();
+}
+
+#[test]
+fn a_deletion_is_no_news_and_hides_no_late_remark() {
+    let mut scene = Scene::new(250, 1);
+    scene.comments.remove(&9);
+    scene.expect(3, "");
+    scene.add(251, 5);
+    scene.expect(3, "251");
+    scene.expect_quiet();
+}
+
+#[test]
+fn a_reread_finds_a_late_remark_that_a_deletion_cancelled_out() {
+    let mut scene = Scene::new(250, 1);
+    scene.comments.remove(&9);
+    scene.add(251, 5);
+    assert_eq!(scene.read(true), Ok((3, "251".into())));
+}
+
+#[test]
+fn a_remark_that_vanishes_and_returns_is_not_told_again() {
+    let mut scene = Scene::new(3, 1);
+    scene.comments.remove(&2);
+    scene.expect(1, "");
+    scene.add(2, 2);
+    scene.expect(1, "");
+}
+
+#[test]
+fn more_edits_than_fit_a_page_are_all_told() {
+    let mut scene = Scene::new(350, 1);
+    (1..=150).for_each(|number| scene.edit(number, 999, "new"));
+    let (pages, news) = scene.read(false).unwrap();
+    assert_eq!((pages, news.matches("edited").count()), (2, 150));
+}
+
+#[test]
+fn a_long_history_stays_seen_and_complete() {
+    for step in [0, 1] {
+        let mut scene = Scene::new(1200, step);
+        scene.expect_quiet();
+        scene.add(1201, 1200 * step);
+        scene.expect(1, "1201");
+        scene.expect_quiet();
+        scene.comments.retain(|number, _| !(500..520).contains(number));
+        scene.expect(10, "");
+        scene.edit(3, 5000, "new");
+        scene.expect(1, "3 edited");
+        scene.expect_quiet();
+        scene.comments.retain(|number, _| *number < 600);
+        scene.expect(6, "");
+    }
+}
+
+#[test]
+fn an_old_remark_that_moves_up_is_told_only_if_the_total_grew() {
+    let mut scene = Scene::new(1200, 1);
+    scene.comments.get_mut(&5).unwrap().rank = at(2000);
+    scene.expect(1, "");
+    scene.comments.insert(1201, Entry { rank: at(2001), ..entry(1201, 6) });
+    scene.expect(1, "1201");
+}
+
+#[test]
+fn more_than_ten_pages_of_news_is_too_long() {
+    for (known, new, fits) in [(0, 1000, true), (0, 1001, false), (5, 1000, true), (5, 1001, false)] {
+        let mut scene = Scene::new(known, 1);
+        (known + 1..=known + new).for_each(|number| scene.add(number, number));
+        assert_eq!(scene.read(false).err(), (!fits).then_some(Incomplete::TooLong), "{known} + {new}");
+    }
+}
+
+#[test]
+fn paging_goes_on_until_every_watch_is_satisfied() {
+    let scene = Scene::new(250, 1);
+    let entries: Vec<_> = scene.comments.values().rev().cloned().collect();
+    let needs = |watches: &[_]| needs_page(ListId::COMMENTS, &listing(&entries, 1), watches, false).unwrap();
+    let current = scene.seen.as_ref();
+    assert!(!needs(&[current, current]));
+    assert!(needs(&[current, None]));
+    assert!(needs(&[current, Scene::new(20, 1).seen.as_ref()]));
+}
+
+#[test]
+fn deleted_remarks_are_not_remembered_without_limit() {
+    let mut scene = Scene::new(1000, 1);
+    scene.comments = (1001..=1010).map(|number| (number, entry(number, number))).collect();
+    scene.read(false).unwrap();
+    scene.comments.remove(&1001);
+    scene.expect(1, "");
+    assert_eq!(scene.seen.unwrap().posts.len(), 9);
+}
+
+#[test]
+fn a_review_is_told_with_its_children_and_again_when_dismissed() {
+    let (mut seen, mut review) = (Seen::default(), Entry { children: 1, ..entry(1, 1) });
+    let reviews = |review: &Entry| List { id: ListId::REVIEWS, listing: listing(std::slice::from_ref(review), 1) };
+    let children = List { id: review.child_list(), listing: listing(&[entry(2, 1)], 1) };
+    assert!(needs_children(&review, &[Some(&seen)], false));
+    assert_eq!(told(&mut seen, vec![reviews(&review), children]), "1, 2");
+
+    assert!(!needs_children(&review, &[Some(&seen)], false));
+    assert!(needs_children(&review, &[Some(&seen)], true));
+    assert!(needs_children(&review, &[Some(&seen), None], false));
+    assert!(needs_children(&Entry { children: 2, ..review.clone() }, &[Some(&seen)], false));
+
+    review.stamp = Stamp::new(None, "", true);
+    assert_eq!(told(&mut seen, vec![reviews(&review)]), "1");
+    assert_eq!(told(&mut seen, vec![reviews(&review)]), "");
+}
+
+#[test]
+fn the_stored_form_does_not_change() {
+    let mut scene = Scene::new(1, 1);
+    scene.edit(1, 2, "new");
+    scene.expect(1, "1 edited");
+    let stored = r#"{"posts":[[7335560060985733464,2314427788]],"lists":[[0,{"total":1}]]}"#;
+    assert_eq!(serde_json::to_string(&scene.seen).unwrap(), stored);
+    assert_eq!(serde_json::from_str::<Option<Seen>>(stored).unwrap(), scene.seen);
+}

@@ -1,0 +1,4 @@
+//! The client as its callers see it.
+
+mod network;
+mod requests;
