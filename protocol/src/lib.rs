@@ -12,6 +12,8 @@ mod words;
 pub mod duration;
 mod error;
 mod event;
+#[cfg(feature = "grpc")]
+pub mod grpc;
 mod ids;
 mod request;
 mod status;

@@ -1,0 +1,174 @@
+//! Every value survives the wire, and values of a later release are refused or tolerated as promised.
+
+use std::{collections::BTreeSet, fmt::Debug, time::Duration};
+
+use prost::Message;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::v1;
+use crate::*;
+
+const TIME: &str = "2030-01-31T09:00:00.5Z";
+const LATER_RELEASE: i32 = 99;
+
+fn wire<M: Message + Default>(message: M) -> M {
+    M::decode(&*message.encode_to_vec()).unwrap()
+}
+
+fn survives<T, M>(value: Value) -> T
+where
+    T: DeserializeOwned + Clone + Debug + PartialEq + TryFrom<M, Error: Debug>,
+    M: Message + Default + From<T>,
+{
+    let value: T = serde_json::from_value(value).unwrap();
+    assert_eq!(T::try_from(wire(M::from(value.clone()))).unwrap(), value);
+    value
+}
+
+fn watch(delivery: Value) -> Value {
+    json!({
+        "id": "w", "thread": "t", "kind": "pr", "target": "url", "label": "label", "state": "failed", "reason": "why",
+        "note": "note", "interval_seconds": 0.25, "started_at": TIME, "deadline": "2031-01-01T00:00:00Z",
+        "ended_at": "2032-01-01T00:00:00Z", "last_look": "2033-01-01T00:00:00Z", "next_look": "1960-01-01T00:00:00.5Z",
+        "last_error": "error", "delivery": delivery,
+        "current": {"summary": "s", "checks": "none", "counts": {"passed": 1, "failed": 2, "pending": 3}, "head": "h"},
+    })
+}
+
+fn thread() -> Value {
+    let deliveries = [
+        json!({"state": "held", "why": "host_busy"}),
+        json!({"state": "offered", "error": "e"}),
+        json!({"state": "accepted", "at": TIME}),
+    ];
+    json!({
+        "id": "t", "turn": "running", "waiting": true, "mode": "steer", "access": "restricted", "state": "settled",
+        "subagent": true, "generation": 7, "wakes": [{"id": "k", "text": "text", "delivery": deliveries[0]}],
+        "watches": deliveries.map(watch),
+    })
+}
+
+fn thread_id() -> ThreadId {
+    "t".parse().unwrap()
+}
+
+#[test]
+fn every_event_survives_the_wire() {
+    // Each event takes the fields that it has from this one object.
+    let events = EventType::ALL.iter().map(|name| {
+        json!({
+            "watch": "w", "type": name, "head": "head", "checks": [{"name": "n", "url": "u", "conclusion": "c"}],
+            "missing": ["m"], "author": "author", "url": "url", "edited": true, "snippet": "snippet", "path": "path",
+            "review": "dismissed", "count": 3, "base": "base", "cause": "cause", "actor": "actor", "due": TIME,
+            "late_seconds": 4, "last_seen": "seen", "reason": "wake_limit",
+        })
+    });
+    let wake = json!({"id": "k", "thread": "t", "text": "text", "events": events.collect::<Vec<_>>()});
+    let wake = survives::<Wake, v1::Wake>(wake);
+    assert!(wake.events.iter().all(|event| event.kind != EventKind::Unknown));
+}
+
+#[test]
+fn every_view_survives_the_wire() {
+    let with = |mut object: Value, more: Value| {
+        object.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        object
+    };
+    let report = json!({"cancelled": ["w"], "recalled": {"wake": "k", "withdrawn": true}});
+    survives::<StopReport, v1::ActOnThreadResponse>(with(thread(), report));
+    let started = json!({"existing": true, "ignored_options": ["note"], "account": "me", "text": "text"});
+    survives::<Started, v1::StartWatchResponse>(with(watch(Value::Null), started));
+    survives::<Status, v1::Status>(json!({
+        "threads": 1, "watches": 2, "wakes": 3, "restarts": 4, "store_writes": 5, "store_error": "full",
+        "damaged_records": 6,
+        "github": [{
+            "host": "h", "account": "a", "token_source": "s", "limit": 7, "remaining": 0, "resets_at": TIME,
+            "requests": 8, "points": 9, "paused_until": "2031-01-01T00:00:00Z", "last_error": "e",
+        }],
+    }));
+}
+
+#[test]
+fn every_start_survives_the_wire() {
+    let pull = PullRequestSpec {
+        target: "acme/app#7".parse().unwrap(),
+        on: EventType::ALL.iter().copied().collect(),
+        ignore: BTreeSet::from([EventType::Merged]),
+        remarks: RemarkOptions {
+            ignore_authors: ["bot".into()].into(),
+            quote: Some(Quote::None),
+            own: Some(Own::Marked),
+        },
+    };
+    for (spec, deadline) in [
+        (Spec::PullRequest(pull), "none".parse().unwrap()),
+        (Spec::Timer("90s".parse().unwrap()), "1h".parse().unwrap()),
+        (Spec::Timer(TIME.parse().unwrap()), Deadline::Default),
+    ] {
+        let (every, note, generation) = (Some(Duration::from_millis(250)), Some("note".into()), Some(Generation(0)));
+        let request = WatchRequest { spec, every, deadline, note, caller: Caller::User, generation };
+        assert_eq!(wire(v1::StartWatchRequest::new(&thread_id(), request.clone())).read(), Ok((thread_id(), request)));
+    }
+}
+
+#[test]
+fn every_other_request_survives_the_wire() {
+    let (t, wake) = (thread_id(), "k".parse::<WakeId>().unwrap());
+    let full =
+        ThreadUpdate { mode: Some(Mode::Queue), subagent: Some(false), private: Some(true), ..Turn::Idle.into() };
+    for update in [ThreadUpdate::default(), Access::Full.into(), full] {
+        assert_eq!(wire(v1::UpdateThreadRequest::new(&t, update.clone())).read(), Ok((t.clone(), update)));
+    }
+    for &action in ThreadAction::ALL {
+        assert_eq!(wire(v1::ActOnThreadRequest::new(&t, action)).read(), Ok((t.clone(), action)));
+    }
+    for mode in [None, Some(Mode::Steer)] {
+        assert_eq!(wire(v1::SubscribeRequest::new(&t, mode)).read(), Ok((t.clone(), mode)));
+    }
+    for answer in [Answer::Accepted, Answer::TurnStarted, Answer::Busy, Answer::Gone, Answer::Retry("why".into())] {
+        assert_eq!(wire(v1::AcknowledgeRequest::new(&wake, answer.clone())).read(), Ok((wake.clone(), answer)));
+    }
+}
+
+#[test]
+fn every_error_keeps_its_code_and_message() {
+    for &code in ErrorCode::ALL {
+        let error = Error::new(code, "why");
+        assert_eq!(Error::from(tonic::Status::from(error.clone())), error);
+    }
+    assert_eq!(Error::from(tonic::Status::unknown("h2 error")).code, ErrorCode::Unavailable);
+}
+
+#[test]
+fn a_request_that_is_not_understood_is_refused() {
+    let update = v1::UpdateThreadRequest { thread: "t".into(), turn: LATER_RELEASE, ..Default::default() };
+    assert!(update.read().unwrap_err().message.contains("`turn`"));
+    assert!(v1::StartWatchRequest { thread: "t".into(), ..Default::default() }.read().is_err());
+    for seconds in [-1, i64::MAX] {
+        let mut start = v1::StartWatchRequest::new(&thread_id(), WatchRequest::new(Spec::Timer("1s".parse().unwrap())));
+        start.every = Some(prost_types::Duration { seconds, nanos: 0 });
+        assert!(start.read().unwrap_err().message.contains("`every`"));
+    }
+}
+
+#[test]
+fn an_event_of_a_later_release_does_not_spoil_its_wake() {
+    // Field 1 is the watch, and field 99 an empty message.
+    let event = v1::Event::decode(&b"\x0a\x01w\x9a\x06\x00"[..]).unwrap();
+    let wake = v1::Wake { id: "k".into(), thread: "t".into(), text: "text".into(), events: vec![event] };
+    assert_eq!(Wake::try_from(wake).unwrap().events[0].kind, EventKind::Unknown);
+}
+
+#[test]
+fn values_of_a_later_release_do_not_spoil_a_listing() {
+    let mut sent = v1::Thread::from(serde_json::from_value::<ThreadView>(thread()).unwrap());
+    sent.turn = LATER_RELEASE;
+    sent.watches[0].current.as_mut().unwrap().checks = LATER_RELEASE;
+    sent.watches[0].delivery = Some(v1::Delivery { state: Some(v1::delivery::State::Held(LATER_RELEASE)) });
+    sent.watches[1].kind = LATER_RELEASE;
+    sent.watches[2].state = LATER_RELEASE;
+    let read = ThreadView::try_from(wire(sent)).unwrap();
+    assert_eq!((read.turn, read.watches.len(), read.watches[1].kind), (Turn::Blocked, 2, Kind::Unknown));
+    assert_eq!((read.watches[0].current.checks, &read.watches[0].delivery), (Some(Gate::Unknown), &None));
+}

@@ -1,0 +1,200 @@
+//! Watches, threads and status on the wire.
+
+use super::{
+    scalar::{Numbered, number, read_duration, read_time, send_duration, send_time, unknown},
+    v1::{self, delivery},
+};
+use crate::{
+    CheckCounts, Current, Delivery, Error, Gate, Generation, GitHubStatus, Kind, Recall, Started, Status, StopReport,
+    ThreadView, Turn, WakeView, WatchView,
+};
+
+impl From<WatchView> for v1::Watch {
+    fn from(watch: WatchView) -> Self {
+        let Current { summary, checks, counts, head } = watch.current;
+        let counts = counts.map(|CheckCounts { passed, failed, pending }| v1::CheckCounts { passed, failed, pending });
+        Self {
+            id: watch.id.to_string(),
+            thread: watch.thread.to_string(),
+            kind: watch.kind.number(),
+            target: watch.target,
+            label: watch.label,
+            state: watch.state.number(),
+            reason: watch.reason,
+            note: watch.note,
+            current: Some(v1::Current { summary, checks: number(checks), counts, head }),
+            interval: watch.interval.map(send_duration),
+            started_at: Some(send_time(watch.started_at)),
+            deadline: watch.deadline.map(send_time),
+            ended_at: watch.ended_at.map(send_time),
+            last_look: watch.last_look.map(send_time),
+            next_look: watch.next_look.map(send_time),
+            last_error: watch.last_error,
+            delivery: watch.delivery.map(send_delivery),
+        }
+    }
+}
+
+impl TryFrom<v1::Watch> for WatchView {
+    type Error = Error;
+
+    fn try_from(watch: v1::Watch) -> Result<Self, Error> {
+        let v1::Current { summary, checks, counts, head } = watch.current.unwrap_or_default();
+        let checks = Gate::asked(checks, "checks").unwrap_or(Some(Gate::Unknown));
+        let counts = counts.map(|v1::CheckCounts { passed, failed, pending }| CheckCounts { passed, failed, pending });
+        Ok(Self {
+            id: watch.id.parse()?,
+            thread: watch.thread.parse()?,
+            kind: Kind::known(watch.kind).unwrap_or(Kind::Unknown),
+            target: watch.target,
+            label: watch.label,
+            state: Numbered::known(watch.state).ok_or_else(|| unknown("state"))?,
+            reason: watch.reason,
+            note: watch.note,
+            current: Current { summary, checks, counts, head },
+            interval: watch.interval.map(|interval| read_duration(interval, "interval")).transpose()?,
+            started_at: watch.started_at.and_then(read_time).ok_or_else(|| unknown("started_at"))?,
+            deadline: watch.deadline.and_then(read_time),
+            ended_at: watch.ended_at.and_then(read_time),
+            last_look: watch.last_look.and_then(read_time),
+            next_look: watch.next_look.and_then(read_time),
+            last_error: watch.last_error,
+            delivery: watch.delivery.and_then(read_delivery),
+        })
+    }
+}
+
+fn send_delivery(delivery: Delivery) -> v1::Delivery {
+    let state = match delivery {
+        Delivery::Held { why } => delivery::State::Held(why.number()),
+        Delivery::Offered { error } => delivery::State::Offered(delivery::Offered { error }),
+        Delivery::Accepted { at } => delivery::State::AcceptedAt(send_time(at)),
+    };
+    v1::Delivery { state: Some(state) }
+}
+
+fn read_delivery(delivery: v1::Delivery) -> Option<Delivery> {
+    Some(match delivery.state? {
+        delivery::State::Held(why) => Delivery::Held { why: Numbered::known(why)? },
+        delivery::State::Offered(offered) => Delivery::Offered { error: offered.error },
+        delivery::State::AcceptedAt(at) => Delivery::Accepted { at: read_time(at)? },
+    })
+}
+
+impl From<Started> for v1::StartWatchResponse {
+    fn from(Started { watch, existing, ignored_options, account, text }: Started) -> Self {
+        Self { watch: Some(watch.into()), existing, ignored_options, account, text }
+    }
+}
+
+impl TryFrom<v1::StartWatchResponse> for Started {
+    type Error = Error;
+
+    fn try_from(response: v1::StartWatchResponse) -> Result<Self, Error> {
+        let v1::StartWatchResponse { watch, existing, ignored_options, account, text } = response;
+        Ok(Self { watch: watch.ok_or_else(|| unknown("watch"))?.try_into()?, existing, ignored_options, account, text })
+    }
+}
+
+impl From<ThreadView> for v1::Thread {
+    fn from(thread: ThreadView) -> Self {
+        let wake = |WakeView { id, text, delivery }| v1::WakeView {
+            id: id.map(|id| id.to_string()),
+            text,
+            delivery: Some(send_delivery(delivery)),
+        };
+        Self {
+            id: thread.id.to_string(),
+            turn: thread.turn.number(),
+            waiting: thread.waiting,
+            mode: thread.mode.number(),
+            access: number(thread.access),
+            state: thread.state.number(),
+            subagent: thread.subagent,
+            generation: thread.generation.0,
+            watches: thread.watches.into_iter().map(Into::into).collect(),
+            wakes: thread.wakes.into_iter().map(wake).collect(),
+        }
+    }
+}
+
+/// Watches and wakes in a state that this release has no word for are left out, so that the rest can be shown.
+impl TryFrom<v1::Thread> for ThreadView {
+    type Error = Error;
+
+    fn try_from(thread: v1::Thread) -> Result<Self, Error> {
+        let wake = |v1::WakeView { id, text, delivery }| {
+            Some(WakeView { id: id.and_then(|id| id.parse().ok()), text, delivery: read_delivery(delivery?)? })
+        };
+        Ok(Self {
+            id: thread.id.parse()?,
+            turn: Turn::known(thread.turn).unwrap_or(Turn::Blocked),
+            waiting: thread.waiting,
+            mode: Numbered::known(thread.mode).unwrap_or_default(),
+            access: Numbered::known(thread.access),
+            state: Numbered::known(thread.state).unwrap_or_default(),
+            subagent: thread.subagent,
+            generation: Generation(thread.generation),
+            watches: thread.watches.into_iter().filter_map(|watch| watch.try_into().ok()).collect(),
+            wakes: thread.wakes.into_iter().filter_map(wake).collect(),
+        })
+    }
+}
+
+impl From<StopReport> for v1::ActOnThreadResponse {
+    fn from(StopReport { thread, cancelled, recalled }: StopReport) -> Self {
+        Self {
+            thread: Some(thread.into()),
+            cancelled: cancelled.iter().map(ToString::to_string).collect(),
+            recalled: recalled.map(|Recall { wake, withdrawn }| v1::Recall { wake: wake.to_string(), withdrawn }),
+        }
+    }
+}
+
+impl TryFrom<v1::ActOnThreadResponse> for StopReport {
+    type Error = Error;
+
+    fn try_from(response: v1::ActOnThreadResponse) -> Result<Self, Error> {
+        let recall = |recall: v1::Recall| recall.wake.parse().map(|wake| Recall::new(wake, recall.withdrawn));
+        Ok(Self {
+            thread: response.thread.ok_or_else(|| unknown("thread"))?.try_into()?,
+            cancelled: response.cancelled.iter().map(|id| id.parse()).collect::<Result<_, _>>()?,
+            recalled: response.recalled.map(recall).transpose()?,
+        })
+    }
+}
+
+/// The two forms of a status have the same fields, and differ only in their times.
+macro_rules! status {
+    ($from:ty => $to:ty, $host:ident $(:: $rest:ident)?, $time:expr) => {
+        impl From<$from> for $to {
+            fn from(status: $from) -> Self {
+                let github = status.github.into_iter().map(|host| $host $(:: $rest)? {
+                    host: host.host,
+                    account: host.account,
+                    token_source: host.token_source,
+                    limit: host.limit,
+                    remaining: host.remaining,
+                    resets_at: host.resets_at.and_then($time),
+                    requests: host.requests,
+                    points: host.points,
+                    paused_until: host.paused_until.and_then($time),
+                    last_error: host.last_error,
+                });
+                Self {
+                    threads: status.threads,
+                    watches: status.watches,
+                    wakes: status.wakes,
+                    restarts: status.restarts,
+                    store_writes: status.store_writes,
+                    store_error: status.store_error,
+                    damaged_records: status.damaged_records,
+                    github: github.collect(),
+                }
+            }
+        }
+    };
+}
+
+status!(Status => v1::Status, v1::GitHubStatus, |time| Some(send_time(time)));
+status!(v1::Status => Status, GitHubStatus, read_time);
