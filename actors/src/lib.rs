@@ -1,1 +1,50 @@
-//! .
+//! An embeddable runtime that wakes coding agents when what they wait for happens.
+//!
+//! Build a [`Runtime`], start watches on it, and take their wakes through a [`Host`] or a [`Subscription`].
+//!
+//! ```
+//! use wakeful_actors::protocol::{Answer, Spec, WatchRequest};
+//! use wakeful_actors::{Notice, Runtime};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let runtime = Runtime::builder().start().await?;
+//! let thread = "conversation-1".parse()?;
+//! runtime.start(&thread, WatchRequest::new(Spec::Timer("20ms".parse()?))).await?;
+//!
+//! if let Notice::Wake(wake) = runtime.subscribe(&thread, None).await?.next().await? {
+//!     assert!(wake.text.starts_with("[wakeful]"));
+//!     runtime.answer(&wake.id, Answer::Accepted).await?;
+//! }
+//! # Ok(())
+//! # }
+//! ```
+
+mod builder;
+mod coalescer;
+mod context;
+mod host;
+mod ids;
+mod kinds;
+mod registry;
+mod runtime;
+mod scheduler;
+mod settings;
+mod subscription;
+mod task;
+mod thread;
+mod time;
+mod watch;
+mod wording;
+
+pub use builder::Builder;
+#[doc(hidden)]
+pub use builder::Seams;
+pub use futures::future::BoxFuture;
+pub use host::Host;
+pub use runtime::Runtime;
+pub use settings::{Limits, Timing};
+pub use subscription::{Notice, Subscription};
+pub use wakeful_github::{GhLogin, GitHubAccess, Token};
+pub use wakeful_protocol as protocol;
+pub use wording::News;

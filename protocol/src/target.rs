@@ -93,9 +93,9 @@ impl FromStr for Repository {
     fn from_str(given: &str) -> Result<Self, Error> {
         let address = without_user(&unwrapped(given));
         let address = address.split(['?', '#']).next().unwrap_or_default();
-        Self::split(address).map(|(repository, _)| repository).ok_or_else(|| {
-            Error::invalid(format!("{} is not a repository; give owner/repo, or its URL", shown(given)))
-        })
+        Self::split(address)
+            .map(|(repository, _)| repository)
+            .ok_or_else(|| Error::invalid(format!("{} is not a repository; give owner/repo, or its URL", shown(given))))
     }
 }
 

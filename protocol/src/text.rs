@@ -62,6 +62,16 @@ pub fn snippet(body: &str) -> String {
     one_line(&(visible + rest), MAX_SNIPPET)
 }
 
+/// One line between quotation marks, which it cannot close.
+pub fn quoted(text: &str, max: usize) -> String {
+    format!("“{}”", one_line(text, max).replace(['“', '”'], "\""))
+}
+
+/// The first seven characters of a SHA.
+pub fn short_sha(sha: &str) -> String {
+    sha.chars().filter(char::is_ascii_alphanumeric).take(7).collect()
+}
+
 /// Bad input, quoted for an error message.
 pub fn excerpt(text: &str) -> String {
     format!("`{}`", one_line(text, 80))

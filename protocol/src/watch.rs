@@ -14,6 +14,8 @@ words! {
         PullRequest = "pr",
         /// An instant.
         Timer = "timer",
+        /// A kind of a later release, or a watch whose record is damaged.
+        Unknown = "unknown",
     }
 }
 

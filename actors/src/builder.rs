@@ -1,0 +1,123 @@
+//! Puts a runtime together.
+
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex},
+};
+
+use jiff::Timestamp;
+use wakeful_github::{GhLogin, GitHubAccess, HttpTransport, Transport};
+use wakeful_protocol::Error;
+use wakeful_storage::{MemoryStore, RedbStore, Store};
+
+use crate::{
+    Host, Limits, News, Runtime, Timing,
+    context::{Clock, Context, Observer},
+    wording::{self, Wording},
+};
+
+/// The choices for a [`Runtime`]. Every one has a default.
+#[must_use]
+#[derive(Default)]
+pub struct Builder {
+    path: Option<PathBuf>,
+    timing: Timing,
+    limits: Limits,
+    host: Option<Arc<dyn Host>>,
+    access: Option<Arc<dyn GitHubAccess>>,
+    wording: Option<Wording>,
+    seams: Seams,
+}
+
+/// Stand-ins for the outside world, so that the real actors run under simulation. Internal.
+#[derive(Clone, Default)]
+pub struct Seams {
+    /// The wall clock.
+    pub clock: Option<Clock>,
+    /// The seed of every id and jitter.
+    pub seed: Option<u64>,
+    /// The store.
+    pub store: Option<Arc<dyn Store>>,
+    /// The way to GitHub.
+    pub transport: Option<Arc<dyn Transport>>,
+    /// Called inside an actor, with the actor's kind, before it handles a message.
+    pub observer: Option<Observer>,
+}
+
+impl Builder {
+    /// Keeps watches and wakes in this file, which one runtime may have open at a time. Without one, they are lost
+    /// when the process ends.
+    pub fn store(self, path: impl Into<PathBuf>) -> Self {
+        Self { path: Some(path.into()), ..self }
+    }
+
+    /// Offers wakes to this host, for every thread that has no [`Subscription`](crate::Subscription).
+    pub fn host(self, host: impl Host) -> Self {
+        Self { host: Some(Arc::new(host)), ..self }
+    }
+
+    /// Finds GitHub hosts and tokens this way, in place of [`GhLogin`].
+    pub fn github(self, access: impl GitHubAccess) -> Self {
+        Self { access: Some(Arc::new(access)), ..self }
+    }
+
+    /// Changes the durations.
+    pub fn timing(self, timing: Timing) -> Self {
+        Self { timing, ..self }
+    }
+
+    /// Changes the limits.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Writes the text of wakes. The result is still stripped of control characters and kept within 16 KiB. It may be
+    /// called more than once for one wake, and the built-in wording is used if it panics.
+    pub fn wording(self, wording: impl Fn(&[News]) -> String + Send + Sync + 'static) -> Self {
+        Self { wording: Some(Arc::new(wording)), ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn seams(self, seams: Seams) -> Self {
+        Self { seams, ..self }
+    }
+
+    /// Opens the store and resumes its watches, on the current Tokio runtime.
+    pub async fn start(self) -> Result<Runtime, Error> {
+        self.timing.check()?;
+        self.limits.check()?;
+        let store = match (self.seams.store, self.path) {
+            (Some(store), _) => store,
+            (None, Some(path)) => open(path).await?,
+            (None, None) => Arc::new(MemoryStore::default()),
+        };
+        let clock = self.seams.clock.unwrap_or_else(|| Arc::new(Timestamp::now));
+        Runtime::run(Context {
+            timing: self.timing,
+            limits: self.limits,
+            host: self.host,
+            wording: self.wording.unwrap_or_else(|| Arc::new(wording::wake)),
+            store,
+            access: self.access.unwrap_or_else(|| Arc::new(GhLogin::new())),
+            transport: self.seams.transport.unwrap_or_else(|| Arc::new(HttpTransport::default())),
+            origin: clock(),
+            clock,
+            observer: self.seams.observer,
+            rng: Mutex::new(self.seams.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed)),
+            alarms: Default::default(),
+            clients: Default::default(),
+            registry: Default::default(),
+            actors: Default::default(),
+            counts: Default::default(),
+        })
+        .await
+    }
+}
+
+async fn open(path: PathBuf) -> Result<Arc<dyn Store>, Error> {
+    match tokio::task::spawn_blocking(move || RedbStore::open(&path)).await {
+        Ok(Ok(store)) => Ok(Arc::new(store)),
+        Ok(Err(error)) => Err(Error::unavailable(error.to_string())),
+        Err(panic) => Err(Error::unavailable(format!("the store could not be opened: {panic}"))),
+    }
+}

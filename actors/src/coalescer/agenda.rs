@@ -1,0 +1,181 @@
+//! Which targets are to be read when. Pure: it is handed the time.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use jiff::Timestamp;
+use wakeful_github::Target;
+
+use crate::{
+    time::{self, SECOND},
+    watch::{When, rearm_delay},
+};
+
+/// The targets in one fingerprint request.
+const BATCH: u32 = 25;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Lane {
+    Urgent,
+    Routine,
+}
+
+/// One watch's place in the agenda.
+pub(super) struct Booking<A> {
+    pub(super) lane: Lane,
+    pub(super) due: Timestamp,
+    pub(super) ask: A,
+}
+
+/// The batch that is being filled with watches that re-arm after a restart.
+struct Rearming {
+    number: u32,
+    targets: u32,
+    due: Timestamp,
+}
+
+pub(super) struct Agenda<A> {
+    origin: Timestamp,
+    latest: Timestamp,
+    targets: BTreeMap<Arc<Target>, Vec<Booking<A>>>,
+    /// Each target once, in the lane and at the time of its most pressing booking.
+    queues: [BTreeSet<(Timestamp, Arc<Target>)>; 2],
+    rearming: BTreeMap<Duration, Rearming>,
+}
+
+impl<A> Agenda<A> {
+    pub(super) fn new(origin: Timestamp) -> Self {
+        Self { origin, latest: origin, targets: BTreeMap::new(), queues: Default::default(), rearming: BTreeMap::new() }
+    }
+
+    /// Brings every booking forward if the clock has been set back.
+    pub(super) fn observe(&mut self, now: Timestamp) {
+        if now + SECOND < std::mem::replace(&mut self.latest, now) {
+            self.rearming.clear();
+            for target in self.targets.keys().cloned().collect::<Vec<_>>() {
+                self.edit(&target, |bookings| bookings.iter_mut().for_each(|booking| booking.due = now));
+            }
+        }
+    }
+
+    /// Says where a booking belongs.
+    pub(super) fn place(&mut self, target: &Target, when: When, every: Duration, now: Timestamp) -> (Lane, Timestamp) {
+        let due = match when {
+            When::Now => return (Lane::Urgent, now),
+            When::At(at) => at,
+            When::Next => time::next_tick(self.origin, every, now),
+            When::Rearm => match self.targets.get(target).and_then(|bookings| head(bookings)) {
+                Some((_, due)) if due <= now + every => due,
+                _ => self.rearm(every, now),
+            },
+        };
+        (Lane::Routine, due)
+    }
+
+    fn rearm(&mut self, every: Duration, now: Timestamp) -> Timestamp {
+        let open = |number| Rearming { number, targets: 0, due: now + rearm_delay(every, number) };
+        let batch = self.rearming.entry(every).or_insert_with(|| open(0));
+        if batch.targets == BATCH || batch.due <= now {
+            *batch = open(batch.number + 1);
+        }
+        batch.targets += 1;
+        batch.due
+    }
+
+    pub(super) fn book(&mut self, target: Arc<Target>, booking: Booking<A>) {
+        self.edit(&target, |bookings| {
+            // Nearly every target has one watch.
+            bookings.reserve_exact(usize::from(bookings.is_empty()));
+            bookings.push(booking);
+        });
+    }
+
+    pub(super) fn retain(&mut self, target: &Arc<Target>, keep: impl Fn(&A) -> bool) {
+        self.edit(target, |bookings| bookings.retain(|booking| keep(&booking.ask)));
+    }
+
+    /// Takes up to `most` targets that are due, each with all its bookings, since every watch shares a read.
+    pub(super) fn take(&mut self, lane: Lane, most: usize, now: Timestamp) -> Vec<Vec<Booking<A>>> {
+        let is_due = |(due, _): &&(Timestamp, _)| lane == Lane::Urgent || *due <= now;
+        let due: Vec<_> = self.queues[lane as usize].iter().take_while(is_due).take(most).cloned().collect();
+        due.iter().map(|(_, target)| self.edit(target, std::mem::take)).collect()
+    }
+
+    pub(super) fn next_due(&self, lane: Lane) -> Option<Timestamp> {
+        self.queues[lane as usize].first().map(|(due, _)| *due)
+    }
+
+    /// Changes a target's bookings, and keeps the queues in step.
+    fn edit<T>(&mut self, target: &Arc<Target>, change: impl FnOnce(&mut Vec<Booking<A>>) -> T) -> T {
+        let mut bookings = self.targets.remove(target).unwrap_or_default();
+        if let Some((lane, due)) = head(&bookings) {
+            self.queues[lane as usize].remove(&(due, target.clone()));
+        }
+        let result = change(&mut bookings);
+        if let Some((lane, due)) = head(&bookings) {
+            self.queues[lane as usize].insert((due, target.clone()));
+            self.targets.insert(target.clone(), bookings);
+        }
+        result
+    }
+}
+
+fn head<A>(bookings: &[Booking<A>]) -> Option<(Lane, Timestamp)> {
+    bookings.iter().map(|booking| (booking.lane, booking.due)).min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::time::{MINUTE, at};
+
+    fn book(agenda: &mut Agenda<u32>, number: u32, when: When, now: i64) -> Timestamp {
+        let target = Arc::new(Target::Pull(format!("acme/app#{number}").parse().unwrap()));
+        let (lane, due) = agenda.place(&target, when, MINUTE, at(now));
+        agenda.book(target, Booking { lane, due, ask: number });
+        due
+    }
+
+    #[test]
+    fn starts_spread_over_an_interval_fall_due_together() {
+        let mut agenda = Agenda::new(at(0));
+        (1..=50).for_each(|n| _ = book(&mut agenda, n, When::Next, n.into()));
+        assert!(agenda.take(Lane::Routine, 500, at(59)).is_empty());
+        assert_eq!(agenda.take(Lane::Routine, 500, at(60)).len(), 50);
+    }
+
+    #[test]
+    fn an_urgent_look_takes_the_targets_other_watches_along() {
+        let mut agenda = Agenda::new(at(0));
+        book(&mut agenda, 1, When::Next, 0);
+        book(&mut agenda, 1, When::Now, 5);
+        assert_eq!(agenda.take(Lane::Urgent, 10, at(5))[0].len(), 2);
+        assert_eq!(agenda.next_due(Lane::Routine), None);
+    }
+
+    #[test]
+    fn a_restart_spreads_whole_batches_across_the_interval() {
+        let mut agenda = Agenda::new(at(0));
+        let mut batches = BTreeMap::<_, u32>::new();
+        for n in (1..=200).flat_map(|n| [n, n]) {
+            *batches.entry(book(&mut agenda, n, When::Rearm, 0)).or_default() += 1;
+        }
+        assert_eq!(batches.values().collect::<Vec<_>>(), [&50; 8]);
+        let times: Vec<_> = batches.into_keys().chain([at(60)]).collect();
+        assert!(
+            times.windows(2).all(|pair| (4..=12).contains(&time::between(pair[0], pair[1]).as_secs())),
+            "{times:?}"
+        );
+    }
+
+    #[test]
+    fn a_clock_set_back_delays_no_read() {
+        let mut agenda = Agenda::new(at(0));
+        book(&mut agenda, 1, When::Next, 0);
+        agenda.observe(at(-3600));
+        assert_eq!(agenda.take(Lane::Routine, 500, at(-3600)).len(), 1);
+    }
+}

@@ -1,0 +1,100 @@
+//! What every actor of one runtime shares: its settings, its injected world, and its counters.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicU64},
+    time::Duration,
+};
+
+use jiff::Timestamp;
+use ractor::ActorRef;
+use tokio::sync::watch;
+use wakeful_github::{Client, ClientOptions, GitHubAccess, Transport};
+use wakeful_protocol::ThreadId;
+use wakeful_storage::Store;
+
+use crate::{Host, Limits, Timing, registry, scheduler::Alarms, time, wording::Wording};
+
+pub(crate) type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+pub(crate) type Observer = Arc<dyn Fn(&'static str) + Send + Sync>;
+
+pub(crate) struct Context {
+    pub(crate) timing: Timing,
+    pub(crate) limits: Limits,
+    pub(crate) host: Option<Arc<dyn Host>>,
+    pub(crate) wording: Wording,
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) access: Arc<dyn GitHubAccess>,
+    pub(crate) transport: Arc<dyn Transport>,
+    pub(crate) clock: Clock,
+    pub(crate) observer: Option<Observer>,
+    pub(crate) rng: Mutex<fastrand::Rng>,
+    /// When the runtime started. Every interval's ticks count from here.
+    pub(crate) origin: Timestamp,
+    pub(crate) alarms: Alarms,
+    /// Kept here, so that a rate-limit pause outlives a coalescer that crashes.
+    pub(crate) clients: Mutex<BTreeMap<String, Arc<Client>>>,
+    pub(crate) registry: Mutex<Option<ActorRef<registry::Message>>>,
+    /// Each actor holds a receiver, so `closed` means that all have gone.
+    pub(crate) actors: watch::Sender<()>,
+    pub(crate) counts: Counts,
+}
+
+#[derive(Default)]
+pub(crate) struct Counts {
+    pub(crate) threads: AtomicU64,
+    pub(crate) watches: AtomicU64,
+    pub(crate) wakes: AtomicU64,
+    pub(crate) restarts: AtomicU64,
+    pub(crate) subscriptions: AtomicU64,
+    pub(crate) damaged: Mutex<BTreeSet<(ThreadId, String)>>,
+}
+
+impl Context {
+    pub(crate) fn now(&self) -> Timestamp {
+        (self.clock)()
+    }
+
+    pub(crate) fn random(&self) -> u64 {
+        lock(&self.rng).u64(..)
+    }
+
+    /// The wait before the next try at something local, after `failures` in a row.
+    pub(crate) fn backoff(&self, failures: u32) -> Duration {
+        time::backoff(Duration::from_millis(250), self.timing.max_backoff.min(time::MINUTE), failures, self.random())
+    }
+
+    /// Marks the start of an actor's handler.
+    pub(crate) fn handling(&self, actor: &'static str) {
+        if let Some(observer) = &self.observer {
+            observer(actor);
+        }
+    }
+
+    /// Sends to the registry. While that is restarting the message is dropped, which its reply port reports.
+    pub(crate) fn tell_registry(&self, message: registry::Message) {
+        let registry = lock(&self.registry).clone();
+        if let Some(registry) = registry {
+            _ = registry.cast(message);
+        }
+    }
+
+    pub(crate) fn client(&self, host: &str) -> Arc<Client> {
+        let new = || {
+            Arc::new(Client::new(ClientOptions {
+                host: host.into(),
+                access: self.access.clone(),
+                transport: self.transport.clone(),
+                now: self.clock.clone(),
+                rate_limit_pause: self.timing.rate_limit_pause,
+                max_backoff: self.timing.max_backoff,
+            }))
+        };
+        lock(&self.clients).entry(host.into()).or_insert_with(new).clone()
+    }
+}
+
+/// Locks past a panic: what these mutexes hold is whole between any two statements.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

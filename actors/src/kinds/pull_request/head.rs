@@ -1,0 +1,120 @@
+//! A pull request's head commit, and what has been told of its checks. A push resets all of it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use wakeful_protocol::{Check, EventKind, Gate};
+
+use crate::{kinds::checks::Standing, watch::Moment};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Head {
+    pub(super) sha: String,
+    first_seen: Timestamp,
+    /// As of the last complete read.
+    pub(super) standing: Option<Standing>,
+    told_no_checks: bool,
+    told_approval: bool,
+    former: Option<String>,
+    /// Whether the last read showed the former head.
+    in_doubt: bool,
+}
+
+/// The commit that an event is about.
+pub(super) fn commit_of(event: &EventKind) -> Option<&str> {
+    match event {
+        EventKind::ChecksFailed { head, .. }
+        | EventKind::ChecksPassed { head }
+        | EventKind::CheckFinished { head, .. }
+        | EventKind::NoChecks { head, .. }
+        | EventKind::ApprovalNeeded { head }
+        | EventKind::HeadChanged { head } => Some(head),
+        _ => None,
+    }
+}
+
+impl Head {
+    pub(super) fn new(sha: &str, now: Timestamp) -> Self {
+        Self {
+            sha: sha.into(),
+            first_seen: now,
+            standing: None,
+            told_no_checks: false,
+            told_approval: false,
+            former: None,
+            in_doubt: false,
+        }
+    }
+
+    /// Just after a push GitHub can still answer with the old head and its green result. So a return to the former
+    /// head is believed only when a second read shows it.
+    pub(super) fn doubts(&mut self, sha: &str) -> bool {
+        self.in_doubt = !self.in_doubt && self.former.as_deref() == Some(sha);
+        self.in_doubt
+    }
+
+    pub(super) fn move_to(&mut self, sha: &str, now: Timestamp) {
+        *self = Self { former: Some(std::mem::take(&mut self.sha)), ..Self::new(sha, now) };
+    }
+
+    /// Takes a complete read of the checks, and gives what is new in it.
+    pub(super) fn advance(&mut self, now: Standing) -> Vec<EventKind> {
+        let (before, head) = (self.standing.take(), || self.sha.clone());
+        let newly = |only_failed: bool| -> Vec<Check> {
+            let known = |id: &str| before.iter().flat_map(|before| &before.concluded).any(|done| done.id == id);
+            let new = now.concluded.iter().filter(|done| (done.failed || !only_failed) && !known(&done.id));
+            new.map(|done| done.check.clone()).collect()
+        };
+        let mut events = Vec::new();
+        if let checks @ [_, ..] = &newly(true)[..] {
+            events.push(EventKind::ChecksFailed { head: head(), checks: checks.into() });
+        }
+        let was_green = before
+            .as_ref()
+            .is_some_and(|before| before.gate == Gate::Passed && now.required.is_subset(&before.required));
+        if now.gate == Gate::Passed && !was_green {
+            events.push(EventKind::ChecksPassed { head: head() });
+        }
+        if let checks @ [_, ..] = &newly(false)[..] {
+            events.push(EventKind::CheckFinished { head: head(), checks: checks.into() });
+        }
+        if now.awaits_approval && !self.told_approval {
+            events.push(EventKind::ApprovalNeeded { head: head() });
+        }
+        self.told_approval |= now.awaits_approval;
+        self.standing = Some(now);
+        events
+    }
+
+    /// Says, once, that checks which should have reported by now have not.
+    pub(super) fn silence(&mut self, moment: Moment<'_>) -> Option<EventKind> {
+        let overdue = !self.told_no_checks && self.first_seen + moment.timing.no_checks_after <= moment.now;
+        let standing = self.standing.as_ref().filter(|standing| overdue && standing.is_silent())?;
+        self.told_no_checks = true;
+        Some(EventKind::NoChecks { head: self.sha.clone(), missing: standing.missing.clone() })
+    }
+
+    pub(super) fn revise(&mut self, event: &mut EventKind) -> bool {
+        match commit_of(event) {
+            Some(commit) if commit != self.sha => return false,
+            _ => {}
+        }
+        let Some(standing) = &self.standing else { return true };
+        match event {
+            EventKind::ChecksFailed { checks, .. } | EventKind::CheckFinished { checks, .. } => {
+                checks.retain(|check| standing.concluded.iter().any(|done| done.check == *check));
+                !checks.is_empty()
+            }
+            EventKind::ChecksPassed { .. } => standing.gate == Gate::Passed,
+            EventKind::NoChecks { missing, .. } => {
+                missing.clone_from(&standing.missing);
+                self.told_no_checks = standing.is_silent();
+                self.told_no_checks
+            }
+            EventKind::ApprovalNeeded { .. } => {
+                self.told_approval = standing.awaits_approval;
+                self.told_approval
+            }
+            _ => true,
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! A watch's hold on a GitHub target: its node, the fingerprint last recorded, and whether reads are complete.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use wakeful_github::{Incomplete, Known, Marks, Node, Reading, Target};
+use wakeful_protocol::EventKind;
+
+use crate::{coalescer::Interest, watch::Moment};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Tracker {
+    target: Arc<Target>,
+    node: Option<Node>,
+    marks: Marks,
+    checks_gap: Option<Incomplete>,
+    remarks_gap: Option<Incomplete>,
+    degraded: Option<Degraded>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Degraded {
+    Since(Timestamp),
+    Told,
+}
+
+impl Tracker {
+    pub(super) fn new(target: Target) -> Self {
+        let target = Arc::new(target);
+        Self { target, node: None, marks: Marks::default(), checks_gap: None, remarks_gap: None, degraded: None }
+    }
+
+    pub(super) fn target(&self) -> &Arc<Target> {
+        &self.target
+    }
+
+    /// GitHub's own spelling, once it has been read.
+    pub(super) fn url(&self) -> Option<&str> {
+        self.node.as_ref().map(|node| node.url.as_str())
+    }
+
+    /// Whether both have one target, by spelling or, after a rename, by node.
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        self.target == other.target || self.node.as_ref().zip(other.node.as_ref()).is_some_and(|(a, b)| a.id == b.id)
+    }
+
+    /// Adds what it knows to what its watch knows. `head` is the commit whose checks were last asked for.
+    pub(super) fn interest(&self, known: Known, head: Option<&str>) -> Interest {
+        let known = Known {
+            marks: self.marks,
+            checks_too_long: head.filter(|_| self.checks_gap == Some(Incomplete::TooLong)).map(String::from),
+            remarks_too_long: self.remarks_gap == Some(Incomplete::TooLong),
+            ..known
+        };
+        Interest { target: self.target.clone(), node: self.node.clone(), known }
+    }
+
+    /// Records a fingerprint, together with whether the reads that it caused were complete.
+    pub(super) fn record(&mut self, reading: &Reading) {
+        self.node = Some(reading.node.clone());
+        self.marks = self.marks.then(reading.marks);
+        if let Some(checks) = &reading.checks {
+            self.checks_gap = checks.as_ref().err().cloned();
+        }
+        if let Some(remarks) = &reading.remarks {
+            self.remarks_gap = remarks.as_ref().err().cloned();
+        }
+    }
+
+    /// Has the next look read the detail again, and says why if the checks could not be judged.
+    pub(super) fn distrust_status(&mut self, gap: Option<&Incomplete>) {
+        self.marks.status = None;
+        self.checks_gap = gap.cloned().or(self.checks_gap.take());
+    }
+
+    pub(super) fn checks_are_incomplete(&self) -> bool {
+        self.checks_gap.is_some()
+    }
+
+    pub(super) fn trouble(&self) -> Option<String> {
+        let gaps = [("checks", &self.checks_gap), ("remarks", &self.remarks_gap)];
+        let causes =
+            gaps.iter().filter_map(|(list, gap)| Some(format!("the list of {list} is incomplete: {}", gap.as_ref()?)));
+        causes.reduce(|first, second| format!("{first}; {second}"))
+    }
+
+    /// Says so, once, when reads have been incomplete for `reread`.
+    pub(super) fn degraded(&mut self, moment: Moment<'_>) -> Option<EventKind> {
+        let Some(cause) = self.trouble() else {
+            self.degraded = None;
+            return None;
+        };
+        match *self.degraded.get_or_insert(Degraded::Since(moment.now)) {
+            Degraded::Since(since) if since + moment.timing.reread <= moment.now => {
+                self.degraded = Some(Degraded::Told);
+                Some(EventKind::Degraded { cause })
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Whether something that GitHub dates `at` happened after the watch started. Its times are whole seconds.
+pub(super) fn is_since_start(at: Timestamp, reading: &Reading, moment: Moment<'_>) -> bool {
+    at.as_second() >= moment.started_at.as_second() + reading.skew.as_secs()
+}

@@ -1,0 +1,132 @@
+//! Every duration and limit that an operator or an embedding host can set.
+
+use std::{fmt::Debug, ops::RangeInclusive, time::Duration};
+
+use wakeful_protocol::{Error, text};
+
+use crate::time::{DAY, HOUR, MINUTE, SECOND};
+
+/// Declares a table of settings, so that each is a field, a default and a key in one place.
+macro_rules! settings {
+    ($(#[$meta:meta])* $name:ident: $type:ty, $range:expr, { $($(#[$doc:meta])* $key:ident = $default:expr,)+ }) => {
+        $(#[$meta])*
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub struct $name {
+            $($(#[$doc])* pub $key: $type,)+
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($key: $default,)+ }
+            }
+        }
+
+        impl $name {
+            /// The name of every setting.
+            pub const KEYS: &[&str] = &[$(stringify!($key)),+];
+
+            /// Changes a setting by its name.
+            pub fn set(&mut self, key: &str, value: $type) -> Result<(), Error> {
+                let field = match key {
+                    $(stringify!($key) => &mut self.$key,)+
+                    _ => {
+                        let (key, known) = (text::excerpt(key), Self::KEYS.join(", "));
+                        return Err(Error::invalid(format!("{key} is not a setting; use one of: {known}")));
+                    }
+                };
+                within(key, &value, $range)?;
+                *field = value;
+                Ok(())
+            }
+
+            pub(crate) fn check(&self) -> Result<(), Error> {
+                $(within(stringify!($key), &self.$key, $range)?;)+
+                Ok(())
+            }
+        }
+    };
+}
+
+fn within<T: PartialOrd + Debug>(key: &str, value: &T, (range, words): (RangeInclusive<T>, &str)) -> Result<(), Error> {
+    if range.contains(value) { Ok(()) } else { Err(Error::invalid(format!("`{key}` must be {words}, not {value:?}"))) }
+}
+
+settings! {
+    /// Durations. Each is from 1 ms to 365 days.
+    Timing: Duration, (Duration::from_millis(1)..=365 * DAY, "from 1ms to 365d"), {
+        /// The shortest interval. GitHub is polled faster than every 15 s only on loopback.
+        min_interval = 15 * SECOND,
+        /// The shortest interval of an `output` watch.
+        min_output_interval = MINUTE,
+        /// The shortest time between two reads of one ticket.
+        min_ticket_interval = MINUTE,
+        /// The longest interval.
+        max_interval = HOUR,
+        /// The default interval of a `pr` watch.
+        pr_interval = MINUTE,
+        /// The default deadline of a watch that goes on after a wake.
+        long_deadline = 7 * DAY,
+        /// The longest deadline of a `pr` or `ticket` watch.
+        max_long_deadline = 30 * DAY,
+        /// The longest wait of a watch that fires once.
+        max_short_deadline = DAY,
+        /// How long a start, a last look or a fresh read waits for GitHub.
+        first_read = 10 * SECOND,
+        /// How often everything is read afresh, for what no fingerprint shows.
+        reread = 30 * MINUTE,
+        /// How long a head may go without checks before that is news.
+        no_checks_after = 15 * MINUTE,
+        /// How long one run of a command may take.
+        command_timeout = MINUTE,
+        /// The first pause after a rate limit that names no time.
+        rate_limit_pause = MINUTE,
+        /// The longest wait before anything is retried.
+        max_backoff = 15 * MINUTE,
+        /// How long a deadline that passed in the machine's sleep waits for the network.
+        network_grace = 2 * MINUTE,
+        /// How long a host has to answer.
+        delivery_timeout = 30 * SECOND,
+        /// How often a host is asked about a thread that is holding a wake.
+        ask_again = 15 * SECOND,
+        /// How long a turn counts as running with no word from its host.
+        turn_lapse = HOUR,
+        /// How long news may go unaccepted before its thread's watches are undeliverable.
+        undeliverable_after = 7 * DAY,
+        /// How long an ended watch or an empty thread stays listed.
+        retention = 7 * DAY,
+    }
+}
+
+settings! {
+    /// Counts. Each is at least 1.
+    Limits: u32, (1..=u32::MAX, "at least 1"), {
+        /// Pending watches in the whole runtime.
+        watches = 200_000,
+        /// Pending watches in one thread.
+        thread_watches = 100,
+        /// Ended watches that one thread lists. The oldest go first.
+        thread_ended_watches = 1000,
+        /// Requests in progress at once. A Stop is never refused.
+        requests = 4096,
+        /// Failed looks in a row that end a watch.
+        failures = 8,
+        /// Wakes in a row that trip the loop guard.
+        loop_wakes = 10,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bad_setting_is_named_and_changes_nothing() {
+        let mut timing = Timing::default();
+        assert!(timing.set("min_intervall", SECOND).unwrap_err().message.contains("min_intervall"));
+        assert!(timing.set("reread", Duration::ZERO).unwrap_err().message.contains("reread"));
+        assert_eq!(timing, Timing::default());
+        timing.set("reread", SECOND).unwrap();
+        assert_eq!(timing.reread, SECOND);
+    }
+}

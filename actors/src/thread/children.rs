@@ -1,0 +1,182 @@
+//! A thread's watch actors, and the starts that are waiting on a first look.
+
+use std::sync::{Arc, atomic::Ordering::Relaxed};
+
+use jiff::Timestamp;
+use ractor::{ActorId, ActorRef};
+use wakeful_protocol::{Error, ErrorCode, GiveUp, Started, WatchId};
+
+use super::{Reply, Report, State};
+use crate::{
+    context::Context,
+    ids,
+    task::spawn_child,
+    watch::{self, Begin, Brief, Draft, Folded, Lease, Occasion, Progress, Step, Terms, WatchActor, WatchRecord},
+    wording,
+};
+
+/// Crashes with no look between them that end a watch.
+const MAX_CRASHES: u32 = 5;
+
+/// A running watch actor. Dropping this ends it.
+pub(super) struct Child {
+    cx: Arc<Context>,
+    pub(super) actor: ActorRef<watch::Message>,
+    pub(super) lease: Arc<Lease>,
+    crashes: u32,
+    /// The caller that is waiting on its first look.
+    pub(super) starting: Option<Box<(Draft, Reply<Started>)>>,
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        self.lease.revoke();
+        self.actor.kill();
+        self.cx.counts.watches.fetch_sub(1, Relaxed);
+    }
+}
+
+impl State {
+    fn spawn(&mut self, id: WatchId, terms: Terms, progress: Arc<Progress>, begin: Begin) -> &mut Child {
+        let (cx, lease) = (self.cx.clone(), Arc::new(Lease::default()));
+        let (thread, parent) = (self.ledger.id.clone(), self.myself.clone());
+        let brief = Brief { thread, parent, id: id.clone(), terms, progress, lease: lease.clone(), begin };
+        let actor = spawn_child(WatchActor(cx.clone()), Box::new(brief), &self.myself);
+        cx.counts.watches.fetch_add(1, Relaxed);
+        let crashes = if let Begin::AfterCrash(crashes) = begin { crashes } else { 0 };
+        self.children.entry(id).insert_entry(Child { cx, actor, lease, crashes, starting: None }).into_mut()
+    }
+
+    /// Runs a pending watch from its record.
+    pub(super) fn resume(&mut self, id: &WatchId, begin: Begin) {
+        if let Some(record) = self.ledger.watches.get(id)
+            && let Some(progress) = record.progress()
+        {
+            self.spawn(id.clone(), record.terms, progress.clone(), begin);
+        }
+    }
+
+    /// Ends the actors of the watches that have ended.
+    pub(super) fn dismiss_ended(&mut self) {
+        let is_pending = |id: &WatchId| self.ledger.watches.get(id).is_some_and(|record| record.progress().is_some());
+        self.children.retain(|id, child| child.starting.is_some() || is_pending(id));
+    }
+
+    pub(super) fn refuse_starts(&mut self, error: &Error) {
+        for starting in self.children.values_mut().filter_map(|child| child.starting.take()) {
+            _ = starting.1.send(Err(error.clone()));
+        }
+        self.dismiss_ended();
+    }
+
+    pub(super) fn start(&mut self, draft: Draft, reply: Reply<Started>, now: Timestamp) {
+        if let Some(answer) = self.admit(&draft, now).transpose() {
+            _ = reply.send(answer);
+            return;
+        }
+        let mut ids = std::iter::repeat_with(|| ids::watch_id(&self.ledger.id, self.cx.random()));
+        let id = ids.find(|id| !self.ledger.watches.contains_key(id) && !self.children.contains_key(id));
+        let progress = Arc::new(Progress::new(draft.watch.clone()));
+        let child = self.spawn(id.expect("the ids never run out"), draft.terms, progress, Begin::Start);
+        child.starting = Some(Box::new((draft, reply)));
+    }
+
+    /// Refuses a start, or answers it with the watch that the thread has already, or lets it go ahead.
+    fn admit(&self, draft: &Draft, now: Timestamp) -> Result<Option<Started>, Error> {
+        self.ledger.permits(draft)?;
+        if let Some(id) = self.ledger.same_as(&draft.watch) {
+            return Ok(Some(self.started(id, draft, true, now)));
+        }
+        let starting = self.children.values().filter_map(|child| Some(&child.starting.as_ref()?.0.watch));
+        self.ledger.has_room(starting, &self.cx.limits)?;
+        let most = self.cx.limits.watches;
+        if self.cx.counts.watches.load(Relaxed) >= most.into() {
+            let message =
+                format!("there are {most} pending watches already; cancel some, or raise the limit `watches`");
+            return Err(Error::new(ErrorCode::Limit, message));
+        }
+        Ok(None)
+    }
+
+    /// Stores a watch whose first look is back, unless the thread has changed its mind meanwhile.
+    async fn finish_start(
+        &mut self,
+        id: &WatchId,
+        mut draft: Draft,
+        step: Step,
+        now: Timestamp,
+    ) -> Result<Started, Error> {
+        self.ledger.permits(&draft)?;
+        // The look may have shown that this is another spelling of a watch that exists.
+        draft.watch = step.progress.watch.clone();
+        if let Some(existing) = self.ledger.same_as(&draft.watch) {
+            return Ok(self.started(existing, &draft, true, now));
+        }
+        let mut next = self.ledger.clone();
+        let record = WatchRecord::new(draft.terms, draft.request.note.clone(), Arc::new(step.progress.clone()));
+        next.watches.insert(id.clone(), Arc::new(record));
+        next.apply(id, step, now);
+        self.commit(next).await?;
+        Ok(self.started(id, &draft, false, now))
+    }
+
+    fn started(&self, id: &WatchId, draft: &Draft, existing: bool, now: Timestamp) -> Started {
+        let record = &self.ledger.watches[id];
+        let watch = record.progress().map_or(&draft.watch, |progress| &progress.watch);
+        let mut started = Started::new(self.watch_view(id, &self.delivery(now), now), String::new());
+        if existing {
+            (started.existing, started.ignored_options) = (true, draft.ignored_by(record));
+        }
+        if let Some(target) = watch.on_github().filter(|_| watch.own().is_some()) {
+            started.account = self.cx.client(target.repository().host()).status().account;
+        }
+        started.text = wording::started(&started, watch.own());
+        started
+    }
+
+    pub(super) async fn take_report(&mut self, Report { watch: id, actor, occasion, step }: Report, now: Timestamp) {
+        // A report from an actor that has been dismissed is from before a Stop or a cancel.
+        let Some(child) = self.children.get_mut(&id).filter(|child| child.actor.get_id() == actor) else { return };
+        let mut stored = true;
+        match (child.starting.take().map(|starting| *starting), step) {
+            // A caller that has gone would never learn of its watch.
+            (Some((_, reply)), _) if reply.is_closed() => {}
+            (Some((draft, reply)), Ok(step)) => _ = reply.send(self.finish_start(&id, draft, step, now).await),
+            (Some((_, reply)), Err(refusal)) => _ = reply.send(Err(refusal)),
+            (None, step) => {
+                let mut next = self.ledger.clone();
+                step.into_iter().for_each(|step| next.apply(&id, step, now));
+                stored = self.commit(next).await.is_ok();
+                if occasion == Occasion::Fresh {
+                    self.courier.refreshed(&id, stored);
+                }
+            }
+        }
+        self.dismiss_ended();
+        if let Some(child) = self.children.get(&id) {
+            let progress = self.ledger.watches[&id].progress().filter(|_| stored);
+            _ = child.actor.cast(watch::Message::Stored(progress.cloned()));
+        }
+    }
+
+    pub(super) async fn restart_crashed(&mut self, actor: ActorId, error: String, now: Timestamp) {
+        let Some((id, child)) = self.children.iter_mut().find(|(_, child)| child.actor.get_id() == actor) else {
+            return;
+        };
+        let id = id.clone();
+        tracing::error!(watch = %id, error, "a watch actor crashed");
+        self.cx.counts.restarts.fetch_add(1, Relaxed);
+        if let Some(starting) = child.starting.take() {
+            _ = starting.1.send(Err(Error::unavailable("the watch crashed during its first look; try again")));
+            return self.dismiss_ended();
+        }
+        let crashes = if child.lease.has_looked() { 1 } else { child.crashes + 1 };
+        if let Some(progress) = self.ledger.watches[&id].progress().filter(|_| crashes >= MAX_CRASHES) {
+            let folded = Folded::gave_up(GiveUp::Failures, format!("it crashed {crashes} times in a row: {error}"));
+            let mut next = self.ledger.clone();
+            next.apply(&id, Step { progress: Progress::clone(progress), folded }, now);
+            _ = self.commit(next).await;
+        }
+        self.resume(&id, Begin::AfterCrash(crashes));
+    }
+}

@@ -1,0 +1,130 @@
+//! A wake's life in the ledger: frozen, and then accepted, thawed or given up.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use wakeful_protocol::{Event, EventKind, GiveUp, Wake, WakeId, WatchId, WatchState, text};
+
+use super::{Ledger, Told};
+use crate::{
+    Limits, News,
+    wording::{self, MAX_WAKE_BYTES, Wording},
+};
+
+/// The accepted wakes that a thread remembers.
+const MAX_TOLD: usize = 10;
+
+/// Each watch's events together, with the watches in the order of their first news.
+fn by_watch(events: &[Event]) -> Vec<(WatchId, Vec<EventKind>)> {
+    let mut groups: Vec<(WatchId, Vec<_>)> = Vec::new();
+    for event in events {
+        match groups.iter_mut().find(|(watch, _)| *watch == event.watch) {
+            Some((_, kinds)) => kinds.push(event.kind.clone()),
+            None => groups.push((event.watch.clone(), vec![event.kind.clone()])),
+        }
+    }
+    groups
+}
+
+fn flatten(groups: Vec<(WatchId, Vec<EventKind>)>) -> Vec<Event> {
+    groups
+        .into_iter()
+        .flat_map(|(watch, kinds)| kinds.into_iter().map(move |kind| Event::new(watch.clone(), kind)))
+        .collect()
+}
+
+impl Ledger {
+    /// The pending watches whose unfrozen news a fresh read could outdate.
+    pub(in crate::thread) fn perishable(&self) -> impl Iterator<Item = &WatchId> {
+        let perishable =
+            self.pending().filter(|(id, watch)| self.outbox.queued_for(id).any(|event| watch.is_perishable(event)));
+        perishable.map(|(id, _)| id)
+    }
+
+    /// Fixes the id and text of the next wake, with as many events as fit.
+    pub(in crate::thread) fn freeze(&mut self, id: &WakeId, wording: &Wording, limits: &Limits, now: Timestamp) {
+        Arc::make_mut(&mut self.outbox).queued = flatten(by_watch(&self.outbox.queued));
+        let trial = |count| {
+            let mut ledger = self.clone();
+            let events = ledger.take_events(count, limits, now);
+            let text = wording::render(wording, &ledger.news(&events, now));
+            (ledger, text, events)
+        };
+        let all = self.outbox.queued.len();
+        let mut chosen = trial(all);
+        if chosen.1.len() > MAX_WAKE_BYTES {
+            let counts: Vec<_> = (1..all).collect();
+            chosen = trial(counts.partition_point(|count| trial(*count).1.len() <= MAX_WAKE_BYTES).max(1));
+        }
+        let (ledger, text, events) = chosen;
+        *self = ledger;
+        let wake = Wake::new(id.clone(), self.id.clone(), text::prefix(&text, MAX_WAKE_BYTES).into(), events);
+        Arc::make_mut(&mut self.outbox).frozen = Some(Arc::new(wake));
+    }
+
+    /// Takes the first events for a wake, and counts that wake towards each watch's loop guard.
+    fn take_events(&mut self, count: usize, limits: &Limits, now: Timestamp) -> Vec<Event> {
+        let taken: Vec<_> = Arc::make_mut(&mut self.outbox).queued.drain(..count).collect();
+        let mut groups = by_watch(&taken);
+        for (id, events) in &mut groups {
+            let Some(record) = self.watches.get_mut(id) else { continue };
+            let Some(progress) = record.progress().cloned() else { continue };
+            let record = Arc::make_mut(record);
+            record.streak =
+                if events.iter().all(|event| progress.watch.may_loop(event)) { record.streak + 1 } else { 0 };
+            if record.streak >= limits.loop_wakes {
+                let cause =
+                    format!("{} wakes in a row may be a loop; start it again if it is still wanted", record.streak);
+                let last = EventKind::GaveUp { reason: GiveUp::WakeLimit, cause: cause.clone() };
+                events.extend(progress.watch.tells(&last).then_some(last));
+                record.end((WatchState::Failed, cause), now);
+            }
+        }
+        flatten(groups)
+    }
+
+    pub(super) fn news(&self, events: &[Event], now: Timestamp) -> Vec<News> {
+        let viewed = by_watch(events).into_iter().map(|(id, events)| News::new(self.watch_view(&id, now), events));
+        viewed.collect()
+    }
+
+    /// Retires the frozen wake's id, and puts its events back in front.
+    pub(in crate::thread) fn thaw(&mut self, now: Timestamp) {
+        let Some(wake) = self.outbox.frozen.clone() else { return };
+        let outbox = Arc::make_mut(&mut self.outbox);
+        let later = std::mem::take(&mut outbox.queued);
+        for event in wake.events.iter().cloned().chain(later) {
+            if !self.watches.get(&event.watch).is_some_and(|record| record.muted) {
+                outbox.push(&event.watch, event.kind, now);
+            }
+        }
+        outbox.frozen = None;
+        self.edit_watches_of(&wake, |record| record.streak = record.streak.saturating_sub(1));
+    }
+
+    pub(in crate::thread) fn accept(&mut self, now: Timestamp) {
+        let Some(wake) = Arc::make_mut(&mut self.outbox).take_accepted(now) else { return };
+        self.edit_watches_of(&wake, |record| record.accepted_at = Some(now));
+        let told = Arc::make_mut(&mut self.told);
+        told.push(Told { id: wake.id.clone(), text: wake.text.clone(), at: now });
+        told.drain(..told.len().saturating_sub(MAX_TOLD));
+    }
+
+    pub(in crate::thread) fn has_told(&self, wake: &WakeId) -> bool {
+        self.told.iter().any(|told| told.id == *wake)
+    }
+
+    /// Ends every watch that is pending or has unsent news, since the thread cannot be woken.
+    pub(in crate::thread) fn abandon(&mut self, reason: &str, now: Timestamp) {
+        let end = (WatchState::Undeliverable, reason.to_owned());
+        for (_, record) in self.watches.iter_mut().filter(|(id, record)| !record.muted && self.outbox.has_news_of(id)) {
+            Arc::make_mut(record).end(end.clone(), now);
+        }
+        self.end_all(end, now);
+    }
+
+    fn edit_watches_of(&mut self, wake: &Wake, edit: impl Fn(&mut crate::watch::WatchRecord)) {
+        let in_wake = |id: &WatchId| wake.events.iter().any(|event| event.watch == *id);
+        self.watches.iter_mut().filter(|(id, _)| in_wake(id)).for_each(|(_, record)| edit(Arc::make_mut(record)));
+    }
+}

@@ -1,0 +1,288 @@
+//! Everything that is stored of one thread, and every rule for changing it. Pure: it is handed the time.
+//!
+//! The thread actor changes a copy, commits it, and only then acts. Parts are shared between copies, so that is cheap
+//! and a commit holds only the parts that differ.
+
+mod delivery;
+mod outbox;
+mod view;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use jiff::Timestamp;
+pub(super) use outbox::Outbox;
+use serde::{Deserialize, Serialize};
+use wakeful_protocol::{
+    Access, Error, ErrorCode, Generation, Hold, Mode, ThreadAction, ThreadId, ThreadUpdate, Turn, Wake, WakeId,
+    WatchId, WatchState,
+};
+
+use crate::{
+    Limits, Timing,
+    kinds::Watch,
+    watch::{Draft, End, Life, Step, WatchRecord},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Ledger {
+    pub(super) id: ThreadId,
+    pub(super) header: Header,
+    pub(super) watches: BTreeMap<WatchId, Arc<WatchRecord>>,
+    pub(super) outbox: Arc<Outbox>,
+    /// The last few wakes that were accepted, oldest first.
+    pub(super) told: Arc<Vec<Told>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Header {
+    /// Drawn from the store's sequence, so it does not repeat after the thread is pruned.
+    pub(super) generation: Generation,
+    /// When a host last changed something here; `None` if none has.
+    touched_at: Option<Timestamp>,
+    /// Whether a Stop set the generation, which makes it a barrier.
+    stopped: bool,
+    turn: Turn,
+    lapses_at: Option<Timestamp>,
+    mode: Mode,
+    access: Option<Access>,
+    subagent: bool,
+    pub(super) private: bool,
+    shelf: Shelf,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Shelf {
+    #[default]
+    Active,
+    Settled,
+    Archived,
+    SettledAndArchived,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Told {
+    id: WakeId,
+    text: String,
+    at: Timestamp,
+}
+
+impl Shelf {
+    fn after(self, action: ThreadAction) -> Self {
+        match (self, action) {
+            (Self::Active, ThreadAction::Settle) | (Self::SettledAndArchived, ThreadAction::Unarchive) => Self::Settled,
+            (Self::Active, ThreadAction::Archive) | (Self::SettledAndArchived, ThreadAction::Unsettle) => {
+                Self::Archived
+            }
+            (Self::Settled, ThreadAction::Archive) | (Self::Archived, ThreadAction::Settle) => Self::SettledAndArchived,
+            (Self::Settled, ThreadAction::Unsettle) | (Self::Archived, ThreadAction::Unarchive) => Self::Active,
+            _ => self,
+        }
+    }
+}
+
+/// Why an action ends the thread's watches, if it does.
+pub(super) fn halts(action: ThreadAction) -> Option<&'static str> {
+    match action {
+        ThreadAction::Stop => Some("the thread was stopped"),
+        ThreadAction::Settle => Some("the thread was settled"),
+        ThreadAction::Archive => Some("the thread was archived"),
+        _ => None,
+    }
+}
+
+impl Ledger {
+    /// A thread of which nothing is stored. `sequence` is the store's.
+    pub(super) fn blank(id: ThreadId, sequence: u64) -> Self {
+        let header = Header { generation: Generation(sequence), ..Header::default() };
+        Self { id, header, watches: BTreeMap::new(), outbox: Arc::default(), told: Arc::default() }
+    }
+
+    pub(super) fn is_blank(&self) -> bool {
+        self.header.touched_at.is_none() && self.watches.is_empty() && self.outbox.is_empty() && self.told.is_empty()
+    }
+
+    pub(super) fn pending(&self) -> impl Iterator<Item = (&WatchId, &Watch)> {
+        self.watches.iter().filter_map(|(id, record)| Some((id, &record.progress()?.watch)))
+    }
+
+    /// The pending watch that starting `watch` would duplicate.
+    pub(super) fn same_as(&self, watch: &Watch) -> Option<&WatchId> {
+        self.pending().find(|(_, other)| other.is_same(watch)).map(|(id, _)| id)
+    }
+
+    /// Says whether this caller may start a watch now.
+    pub(super) fn permits(&self, draft: &Draft) -> Result<(), Error> {
+        let (id, header) = (&self.id, &self.header);
+        if header.shelf != Shelf::Active {
+            let state = self.lifecycle();
+            let message = format!(
+                "thread {id} is {state}; un{} it before it starts a watch",
+                state.as_str().trim_end_matches('d')
+            );
+            return Err(Error::new(ErrorCode::ThreadInactive, message));
+        }
+        if header.stopped && draft.generation().is_some_and(|issued| issued < header.generation) {
+            return Err(lost_to_stop());
+        }
+        if header.subagent || draft.caller() == wakeful_protocol::Caller::Subagent {
+            let message = "a subagent cannot be woken; report back, and let the parent thread watch";
+            return Err(Error::new(ErrorCode::NotPermitted, message));
+        }
+        Ok(())
+    }
+
+    /// Says whether there is room for one more watch, beside those that are `starting`.
+    pub(super) fn has_room<'a>(
+        &'a self,
+        starting: impl Iterator<Item = &'a Watch>,
+        limits: &Limits,
+    ) -> Result<(), Error> {
+        let most = limits.thread_watches;
+        if self.pending().map(|(_, watch)| watch).chain(starting).count() >= most as usize {
+            return Err(Error::new(
+                ErrorCode::Limit,
+                format!("a thread has at most {most} pending watches; cancel one first"),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Takes a watch's new state and its events together, and drops unsent news that the new state outdates.
+    pub(super) fn apply(&mut self, id: &WatchId, Step { mut progress, folded }: Step, now: Timestamp) {
+        let Some(record) = self.watches.get_mut(id).filter(|record| record.progress().is_some()) else { return };
+        if self.outbox.queued_for(id).next().is_some() || !folded.events.is_empty() {
+            let outbox = Arc::make_mut(&mut self.outbox);
+            outbox.revise(id, |event| progress.watch.revise(event));
+            folded.events.into_iter().for_each(|event| outbox.push(id, event, now));
+        }
+        let record = Arc::make_mut(record);
+        record.life = Life::Pending(Arc::new(progress));
+        if folded.fresh_start {
+            record.streak = 0;
+        }
+        if let Some(end) = folded.end {
+            record.end(end, now);
+        }
+    }
+
+    /// Ends a watch on purpose. Gives the frozen wake, if nobody wants it any more.
+    pub(super) fn cancel(&mut self, id: &WatchId, now: Timestamp) -> Option<Arc<Wake>> {
+        let record =
+            self.watches.get_mut(id).filter(|record| record.progress().is_some() || self.outbox.has_news_of(id))?;
+        let record = Arc::make_mut(record);
+        record.muted = true;
+        if record.progress().is_some() {
+            record.end((WatchState::Cancelled, "it was cancelled".into()), now);
+        }
+        let outbox = Arc::make_mut(&mut self.outbox);
+        outbox.revise(id, |_| false);
+        outbox.withdraw_if(|watch| self.watches.get(watch).is_none_or(|record| record.muted))
+    }
+
+    /// Applies an action. Gives the frozen wake that it discards.
+    pub(super) fn act(&mut self, action: ThreadAction, sequence: u64, now: Timestamp) -> Option<Arc<Wake>> {
+        let shelf = self.header.shelf.after(action);
+        let reason = halts(action);
+        if reason.is_some() || shelf != self.header.shelf {
+            (self.header.shelf, self.header.touched_at) = (shelf, Some(now));
+        }
+        let reason = reason?;
+        self.header.generation = Generation(self.header.generation.0.max(sequence) + 1);
+        self.header.stopped = true;
+        self.end_all((WatchState::Cancelled, reason.into()), now)
+    }
+
+    /// Ends every pending watch and empties the outbox. Gives the wake that was frozen.
+    fn end_all(&mut self, end: End, now: Timestamp) -> Option<Arc<Wake>> {
+        for record in self.watches.values_mut().filter(|record| record.progress().is_some()) {
+            Arc::make_mut(record).end(end.clone(), now);
+        }
+        std::mem::take(&mut self.outbox).frozen.clone()
+    }
+
+    pub(super) fn update(&mut self, update: &ThreadUpdate, timing: &Timing, now: Timestamp) {
+        let before = self.header.clone();
+        let header = &mut self.header;
+        if let Some(turn) = update.turn {
+            let lapse = now + timing.turn_lapse;
+            header.lapses_at = match header.lapses_at {
+                _ if turn != Turn::Running => None,
+                None => Some(lapse),
+                Some(at) if (lapse..=lapse + timing.turn_lapse / 60).contains(&at) => Some(at),
+                // A little slack, so that a host which keeps saying so does not cost a write each time.
+                Some(_) => Some(lapse + timing.turn_lapse / 60),
+            };
+            header.turn = turn;
+        }
+        header.mode = update.mode.unwrap_or(header.mode);
+        header.access = update.access.or(header.access);
+        header.subagent = update.subagent.unwrap_or(header.subagent);
+        header.private = update.private.unwrap_or(header.private);
+        if *header != before {
+            header.touched_at = Some(now);
+        }
+    }
+
+    pub(super) fn turn(&self, now: Timestamp) -> Turn {
+        if self.header.lapses_at.is_some_and(|at| at <= now) { Turn::Idle } else { self.header.turn }
+    }
+
+    /// Why the turn holds wakes, if it does. `mode` is the consumer's own, if it has one.
+    pub(super) fn hold(&self, mode: Option<Mode>, now: Timestamp) -> Option<Hold> {
+        match self.turn(now) {
+            Turn::Idle => None,
+            Turn::Running => (mode.unwrap_or(self.header.mode) != Mode::Steer).then_some(Hold::TurnRunning),
+            _ => Some(Hold::TurnBlocked),
+        }
+    }
+
+    pub(super) fn lapses_at(&self) -> Option<Timestamp> {
+        self.header.lapses_at
+    }
+
+    /// The ended watches that have nothing left to send, and when each ended.
+    fn finished(&self) -> impl Iterator<Item = (Timestamp, &WatchId)> {
+        let ended = self.watches.iter().filter_map(|(id, record)| Some((record.ending()?.at, id)));
+        ended.filter(|(_, id)| !self.outbox.has_news_of(id))
+    }
+
+    /// When the header can go, if nothing else keeps it.
+    fn header_left_at(&self) -> Option<Timestamp> {
+        let kept = self.header.shelf != Shelf::Active || self.header.access == Some(Access::Restricted);
+        self.header.touched_at.filter(|_| !kept && self.watches.is_empty() && self.told.is_empty())
+    }
+
+    /// When there is next something to prune.
+    pub(super) fn prune_at(&self, timing: &Timing, limits: &Limits) -> Option<Timestamp> {
+        let most = limits.thread_ended_watches as usize;
+        if self.watches.len() > most && self.finished().count() > most {
+            return Some(Timestamp::MIN);
+        }
+        let others = self.told.first().map(|told| told.at).into_iter().chain(self.header_left_at());
+        self.finished().map(|(at, _)| at).chain(others).min().map(|at| at + timing.retention)
+    }
+
+    pub(super) fn prune(&mut self, timing: &Timing, limits: &Limits, now: Timestamp) {
+        let is_old = |at: Timestamp| at + timing.retention <= now;
+        let mut finished: Vec<_> = self.finished().map(|(at, id)| (at, id.clone())).collect();
+        finished.sort();
+        let excess = finished.len().saturating_sub(limits.thread_ended_watches as usize);
+        for (_, id) in &finished[..finished.partition_point(|(at, _)| is_old(*at)).max(excess)] {
+            self.watches.remove(id);
+        }
+        if self.told.iter().any(|told| is_old(told.at)) {
+            Arc::make_mut(&mut self.told).retain(|told| !is_old(told.at));
+        }
+        if self.header_left_at().is_some_and(is_old) {
+            self.header = Header { generation: self.header.generation, ..Header::default() };
+        }
+    }
+}
+
+pub(super) fn lost_to_stop() -> Error {
+    Error::new(
+        ErrorCode::Stopped,
+        "the thread was stopped while this watch was starting; start it again if it is still wanted",
+    )
+}

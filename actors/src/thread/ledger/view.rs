@@ -1,0 +1,70 @@
+//! The ledger as callers are shown it.
+
+use jiff::Timestamp;
+use wakeful_protocol::{Delivery, Hold, Kind, Lifecycle, ThreadView, WakeView, WatchId, WatchView, text};
+
+use super::{Ledger, Shelf};
+use crate::wording::{self, MAX_WAKE_BYTES, Wording};
+
+impl Ledger {
+    pub(super) fn lifecycle(&self) -> Lifecycle {
+        match self.header.shelf {
+            Shelf::Active => Lifecycle::Active,
+            Shelf::Settled => Lifecycle::Settled,
+            Shelf::Archived | Shelf::SettledAndArchived => Lifecycle::Archived,
+        }
+    }
+
+    /// The thread without its watches. `delivery` is how far the next wake has got.
+    pub(in crate::thread) fn view(&self, delivery: &Delivery, wording: &Wording, now: Timestamp) -> ThreadView {
+        let (header, outbox) = (&self.header, &self.outbox);
+        let mut view = ThreadView::new(self.id.clone());
+        (view.turn, view.mode, view.access) = (self.turn(now), header.mode, header.access);
+        (view.state, view.subagent, view.generation) = (self.lifecycle(), header.subagent, header.generation);
+        view.waiting = self.pending().next().is_some();
+        for told in self.told.iter() {
+            view.wakes.push(WakeView::new(
+                Some(told.id.clone()),
+                told.text.clone(),
+                Delivery::Accepted { at: told.at },
+            ));
+        }
+        view.wakes.extend(outbox.frozen.iter().map(|wake| WakeView::frozen(wake, delivery.clone())));
+        if !outbox.queued.is_empty() {
+            let draft = wording::render(wording, &self.news(&outbox.queued, now));
+            view.wakes.push(WakeView::new(None, text::prefix(&draft, MAX_WAKE_BYTES).into(), self.queued(delivery)));
+        }
+        view
+    }
+
+    fn queued(&self, delivery: &Delivery) -> Delivery {
+        if self.outbox.frozen.is_some() { Delivery::Held { why: Hold::EarlierWake } } else { delivery.clone() }
+    }
+
+    /// How far a watch's latest news has got.
+    pub(in crate::thread) fn delivery_of(&self, id: &WatchId, next: &Delivery) -> Option<Delivery> {
+        if self.outbox.has_frozen(id) {
+            Some(next.clone())
+        } else if self.outbox.has_news_of(id) {
+            Some(self.queued(next))
+        } else {
+            self.watches.get(id)?.accepted_at.map(|at| Delivery::Accepted { at })
+        }
+    }
+
+    /// What is stored of a watch.
+    pub(in crate::thread) fn watch_view(&self, id: &WatchId, now: Timestamp) -> WatchView {
+        let Some(record) = self.watches.get(id) else {
+            return WatchView::new(id.clone(), self.id.clone(), Kind::Unknown, now);
+        };
+        let about = record.about();
+        let mut view = WatchView::new(id.clone(), self.id.clone(), about.kind, record.terms.started_at);
+        (view.target, view.label, view.current, view.last_error) =
+            (about.target, about.label, about.current, about.last_error);
+        (view.note, view.interval, view.deadline) = (record.note.clone(), record.terms.every, record.terms.deadline);
+        if let Some(ending) = record.ending() {
+            (view.state, view.reason, view.ended_at) = (ending.state, Some(ending.reason.clone()), Some(ending.at));
+        }
+        view
+    }
+}

@@ -1,0 +1,188 @@
+//! The thread actor: the only writer of its thread's records, and the parent of its watches.
+//!
+//! Every change is made to a copy of the [`Ledger`], committed, and only then acted on. Stop comes through the same
+//! mailbox as everything else, so whatever arrives after it from before it is refused.
+
+mod children;
+mod codec;
+mod courier;
+mod delivery;
+mod journal;
+mod ledger;
+mod requests;
+mod upkeep;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use children::Child;
+use courier::Courier;
+use delivery::{Call, Heard};
+use journal::Journal;
+use ledger::Ledger;
+use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, SupervisionEvent};
+pub(crate) use requests::{Reply, Request};
+use tokio::sync::watch;
+use tracing::Instrument;
+use upkeep::Upkeep;
+use wakeful_protocol::{Error, ThreadId, WatchId};
+use wakeful_storage::Stored;
+
+use crate::{
+    context::Context,
+    subscription::Consumer,
+    task::Task,
+    watch::{Begin, Occasion, Step},
+};
+
+pub(crate) enum Message {
+    Request(Box<Request>),
+    Report(Box<Report>),
+    /// The call to the host with this serial is back.
+    Heard(u64, Box<Heard>),
+    /// This task has finished taking back a wake.
+    Recalled(tokio::task::Id),
+    Ring,
+}
+
+/// What a watch actor's look came to.
+pub(crate) struct Report {
+    pub(crate) watch: WatchId,
+    pub(crate) actor: ActorId,
+    pub(crate) occasion: Occasion,
+    pub(crate) step: Result<Step, Error>,
+}
+
+pub(crate) struct Thread(pub(crate) Arc<Context>);
+
+/// The store is read in `post_start`, where a failure reaches the supervisor.
+pub(crate) enum Stage {
+    Loading(ThreadId, Option<Box<Stored>>),
+    Running(Box<State>),
+}
+
+pub(crate) struct State {
+    cx: Arc<Context>,
+    myself: ActorRef<Message>,
+    ledger: Ledger,
+    journal: Journal,
+    children: BTreeMap<WatchId, Child>,
+    consumer: Option<Arc<Consumer>>,
+    courier: Courier,
+    call: Option<Call>,
+    calls: u64,
+    recalls: Vec<Task>,
+    upkeep: Upkeep,
+}
+
+impl Actor for Thread {
+    type Msg = Message;
+    type State = (Stage, watch::Receiver<()>);
+    type Arguments = (ThreadId, Option<Box<Stored>>);
+
+    async fn pre_start(
+        &self,
+        _: ActorRef<Message>,
+        (id, stored): Self::Arguments,
+    ) -> Result<Self::State, ActorProcessingErr> {
+        Ok((Stage::Loading(id, stored), self.0.actors.subscribe()))
+    }
+
+    async fn post_start(
+        &self,
+        myself: ActorRef<Message>,
+        (stage, _): &mut Self::State,
+    ) -> Result<(), ActorProcessingErr> {
+        if let Stage::Loading(id, stored) = stage {
+            let stored = match stored.take() {
+                Some(stored) => *stored,
+                None => self.0.store.load(id).await?,
+            };
+            let mut state = Box::new(State::recover(&self.0, myself, stored));
+            Box::pin(state.carry_on()).await;
+            *stage = Stage::Running(state);
+        }
+        Ok(())
+    }
+
+    async fn handle(
+        &self,
+        _: ActorRef<Message>,
+        message: Message,
+        (stage, _): &mut Self::State,
+    ) -> Result<(), ActorProcessingErr> {
+        self.0.handling("thread");
+        if let Stage::Running(state) = stage {
+            let span = tracing::debug_span!("thread", thread = %state.ledger.id);
+            // Boxed, or every idle actor would carry the largest handler's future.
+            Box::pin(state.handle(message).instrument(span)).await;
+        }
+        Ok(())
+    }
+
+    async fn handle_supervisor_evt(
+        &self,
+        _: ActorRef<Message>,
+        event: SupervisionEvent,
+        (stage, _): &mut Self::State,
+    ) -> Result<(), ActorProcessingErr> {
+        if let (SupervisionEvent::ActorFailed(actor, error), Stage::Running(state)) = (event, stage) {
+            Box::pin(state.restart_crashed(actor.get_id(), error.to_string(), self.0.now())).await;
+            Box::pin(state.carry_on()).await;
+        }
+        Ok(())
+    }
+}
+
+impl State {
+    /// Starts from the stored record: the same after a restart, a crash, or a rest with no work.
+    fn recover(cx: &Arc<Context>, myself: ActorRef<Message>, stored: Stored) -> Self {
+        let (journal, ledger) = Journal::open(stored, cx);
+        let pending: Vec<_> = ledger.pending().map(|(id, _)| id.clone()).collect();
+        let mut state = Self {
+            cx: cx.clone(),
+            myself,
+            courier: Courier::resuming(!ledger.outbox.is_empty()),
+            upkeep: Upkeep::new(cx, journal.holds(&ledger)),
+            ledger,
+            journal,
+            children: BTreeMap::new(),
+            consumer: None,
+            call: None,
+            calls: 0,
+            recalls: Vec::new(),
+        };
+        pending.iter().for_each(|id| state.resume(id, Begin::Resume));
+        state
+    }
+
+    async fn handle(&mut self, message: Message) {
+        let now = self.cx.now();
+        match message {
+            Message::Request(request) => self.serve(*request, now).await,
+            Message::Report(report) => self.take_report(*report, now).await,
+            Message::Heard(serial, heard) => self.hear(serial, *heard, now).await,
+            Message::Recalled(task) => self.recalls.retain(|recall| recall.id() != task),
+            Message::Ring => {}
+        }
+        self.carry_on().await;
+    }
+
+    /// Makes `next` the ledger if, and only if, it is stored.
+    async fn commit(&mut self, next: Ledger) -> Result<(), Error> {
+        let written = self.journal.write(&next, &self.cx).await;
+        if written.is_ok() {
+            self.ledger = next;
+            self.dismiss_ended();
+        }
+        self.upkeep.wrote(written.is_ok(), &self.cx);
+        written
+    }
+
+    /// Makes `next` the ledger at once, for what has happened whether or not the store can say so. The write is
+    /// retried until it succeeds.
+    async fn insist(&mut self, next: Ledger) -> Result<(), Error> {
+        self.ledger = next.clone();
+        self.dismiss_ended();
+        self.commit(next).await
+    }
+}

@@ -1,0 +1,118 @@
+//! What callers ask of a thread.
+
+use jiff::Timestamp;
+use tokio::sync::oneshot;
+use wakeful_protocol::{
+    Answer, Delivery, Error, Started, StopReport, ThreadAction, ThreadUpdate, ThreadView, Turn, WakeId, WatchId,
+    WatchView,
+};
+
+use super::{State, ledger};
+use crate::{subscription::Consumer, watch::Draft};
+
+pub(crate) type Reply<T> = oneshot::Sender<Result<T, Error>>;
+
+/// A reply of `None` means that the id is not this thread's.
+pub(crate) enum Request {
+    Start(Box<Draft>, Reply<Started>),
+    Cancel(WatchId, Reply<Option<WatchView>>),
+    Show(Reply<ThreadView>),
+    Update(ThreadUpdate, Reply<ThreadView>),
+    Act(ThreadAction, Reply<StopReport>),
+    Attach(Consumer, Reply<()>),
+    Detach(u64),
+    Answer(WakeId, Answer, Reply<Option<()>>),
+}
+
+impl State {
+    pub(super) async fn serve(&mut self, request: Request, now: Timestamp) {
+        self.upkeep.handled += 1;
+        match request {
+            Request::Start(draft, reply) => self.start(*draft, reply, now),
+            Request::Cancel(watch, reply) => _ = reply.send(self.cancel(&watch, now).await),
+            Request::Show(reply) => _ = reply.send(Ok(self.view(now))),
+            Request::Update(update, reply) => {
+                if let Some(call) = &mut self.call {
+                    call.overtaken |= update.turn.is_some();
+                }
+                if update.turn == Some(Turn::Idle) {
+                    self.courier.host_is_free();
+                }
+                _ = reply.send(self.update(&update, now).await.map(|()| self.view(now)));
+            }
+            Request::Act(action, reply) => self.act(action, reply, now).await,
+            Request::Attach(consumer, reply) => {
+                self.attach(consumer).await;
+                _ = reply.send(Ok(()));
+            }
+            Request::Detach(serial) => {
+                if self.consumer.take_if(|consumer| consumer.serial == serial).is_some() {
+                    self.start_over().await;
+                    self.upkeep.consumer_left(now);
+                }
+            }
+            Request::Answer(wake, answer, reply) => _ = reply.send(self.answer(&wake, answer, now).await),
+        }
+    }
+
+    pub(super) async fn update(&mut self, update: &ThreadUpdate, now: Timestamp) -> Result<(), Error> {
+        let mut next = self.ledger.clone();
+        next.update(update, &self.cx.timing, now);
+        self.insist(next).await
+    }
+
+    async fn cancel(&mut self, watch: &WatchId, now: Timestamp) -> Result<Option<WatchView>, Error> {
+        if !self.ledger.watches.contains_key(watch) {
+            return Ok(None);
+        }
+        let mut next = self.ledger.clone();
+        let unwanted = next.cancel(watch, now);
+        self.commit(next).await?;
+        if let Some(wake) = unwanted {
+            self.start_over().await;
+            self.recall(wake, drop);
+        }
+        Ok(Some(self.watch_view(watch, &self.delivery(now), now)))
+    }
+
+    /// Everything is ended before the write, so a Stop that cannot be stored still kills.
+    pub(super) async fn act(&mut self, action: ThreadAction, reply: Reply<StopReport>, now: Timestamp) {
+        let mut next = self.ledger.clone();
+        let discarded = next.act(action, self.cx.store.sequence(), now);
+        let mut cancelled = Vec::new();
+        let written = if ledger::halts(action).is_some() {
+            cancelled.extend(self.ledger.pending().map(|(id, _)| id.clone()));
+            self.refuse_starts(&ledger::lost_to_stop());
+            self.start_over().await;
+            self.insist(next).await
+        } else {
+            self.commit(next).await
+        };
+        let view = written.map(|()| self.view(now));
+        let answer = |recalled| _ = reply.send(view.map(|view| StopReport::new(view, cancelled, recalled)));
+        match discarded {
+            Some(wake) => self.recall(wake, |recalled| answer(Some(recalled))),
+            None => answer(None),
+        }
+    }
+
+    fn view(&self, now: Timestamp) -> ThreadView {
+        let delivery = self.delivery(now);
+        let mut view = self.ledger.view(&delivery, &self.cx.wording, now);
+        view.watches = self.ledger.watches.keys().map(|id| self.watch_view(id, &delivery, now)).collect();
+        view.watches.sort_by_key(|watch| watch.started_at);
+        view
+    }
+
+    /// What is stored of a watch, and what its actor is doing. `delivery` is how far the next wake has got.
+    pub(super) fn watch_view(&self, id: &WatchId, delivery: &Delivery, now: Timestamp) -> WatchView {
+        let mut view = self.ledger.watch_view(id, now);
+        view.delivery = self.ledger.delivery_of(id, delivery);
+        if let Some(child) = self.children.get(id) {
+            let gauge = child.lease.gauge().clone();
+            (view.last_look, view.next_look) = (gauge.last_look, gauge.next_look);
+            view.last_error = gauge.delay.map(String::from).or(view.last_error);
+        }
+        view
+    }
+}

@@ -1,0 +1,256 @@
+//! The actor that drives one watch of any kind: look, fold, report, and wait for the commit before the next look.
+
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use tokio::sync::watch;
+use wakeful_protocol::{ThreadId, WatchId};
+
+use super::{Errand, Lease, Look, Moment, Occasion, Progress, Terms, When, life, pace};
+use crate::{
+    coalescer::{self, Ask},
+    context::Context,
+    kinds::Source,
+    registry,
+    scheduler::Alarm,
+    thread::{self, Report},
+    time::{self, SECOND, Wait},
+};
+
+/// A deadline noticed this late passed while the machine slept or the node was down.
+const OVERSLEPT: Duration = Duration::from_secs(5);
+const GRACE_RETRY: Duration = Duration::from_secs(5);
+
+pub(crate) enum Message {
+    Ring,
+    /// The look with this serial is back, or was lost.
+    Looked(u64, Option<Look>),
+    /// The thread has stored the report as this, or could not.
+    Stored(Option<Arc<Progress>>),
+    /// Held news is about to go out.
+    Refresh,
+}
+
+/// How a watch actor begins.
+#[derive(Clone, Copy)]
+pub(crate) enum Begin {
+    Start,
+    Resume,
+    AfterCrash(u32),
+}
+
+/// What a watch actor is given by its thread.
+pub(crate) struct Brief {
+    pub(crate) thread: ThreadId,
+    pub(crate) parent: ActorRef<thread::Message>,
+    pub(crate) id: WatchId,
+    pub(crate) terms: Terms,
+    pub(crate) progress: Arc<Progress>,
+    pub(crate) lease: Arc<Lease>,
+    pub(crate) begin: Begin,
+}
+
+#[derive(Clone, Copy)]
+enum Phase {
+    /// A look has been asked for. One that someone waits on has a time limit.
+    Looking(Occasion, Option<Wait>),
+    /// The thread has a report; this is when to look once it is stored.
+    Reporting(When),
+    /// Backing off, before a look for this occasion.
+    Resting(Occasion, Wait),
+}
+
+pub(crate) struct WatchActor(pub(crate) Arc<Context>);
+
+pub(crate) struct State {
+    cx: Arc<Context>,
+    myself: ActorRef<Message>,
+    brief: Brief,
+    phase: Phase,
+    refresh_wanted: bool,
+    /// Lost looks and failed commits in a row.
+    setbacks: u32,
+    reread_at: Timestamp,
+    grace: Option<Wait>,
+    alarm: Alarm,
+    _alive: watch::Receiver<()>,
+}
+
+impl Actor for WatchActor {
+    type Msg = Message;
+    // Boxed, since ractor's futures hold several copies of it.
+    type State = Box<State>;
+    type Arguments = Box<Brief>;
+
+    async fn pre_start(&self, myself: ActorRef<Message>, brief: Box<Brief>) -> Result<Box<State>, ActorProcessingErr> {
+        let cx = &self.0;
+        Ok(Box::new(State {
+            cx: cx.clone(),
+            myself,
+            brief: *brief,
+            phase: Phase::Reporting(When::Next),
+            refresh_wanted: false,
+            setbacks: 0,
+            reread_at: Timestamp::MAX,
+            grace: None,
+            alarm: Alarm::new(cx),
+            _alive: cx.actors.subscribe(),
+        }))
+    }
+
+    async fn post_start(&self, _: ActorRef<Message>, state: &mut Box<State>) -> Result<(), ActorProcessingErr> {
+        state.drive(|state, now| match state.brief.begin {
+            Begin::Start => state.look(Occasion::First, When::Now, now),
+            Begin::Resume => state.plan(When::Rearm, now),
+            Begin::AfterCrash(crashes) => state.rest(Occasion::Routine, state.cx.backoff(crashes), now),
+        });
+        Ok(())
+    }
+
+    async fn handle(
+        &self,
+        _: ActorRef<Message>,
+        message: Message,
+        state: &mut Box<State>,
+    ) -> Result<(), ActorProcessingErr> {
+        self.0.handling("watch");
+        state.drive(|state, now| state.handle(message, now));
+        Ok(())
+    }
+}
+
+impl State {
+    /// Acts, and then sets the alarm for whatever the new phase waits on.
+    fn drive(&mut self, act: impl FnOnce(&mut Self, Timestamp)) {
+        let _span = tracing::debug_span!("watch", thread = %self.brief.thread, watch = %self.brief.id).entered();
+        act(self, self.cx.now());
+        let ring = match self.phase {
+            Phase::Looking(_, Some(wait)) | Phase::Resting(_, wait) => Some(wait.until),
+            Phase::Looking(Occasion::Routine, None) => {
+                self.brief.progress.watch.fires_at().or(self.brief.terms.deadline)
+            }
+            Phase::Looking(..) | Phase::Reporting(_) => None,
+        };
+        self.alarm.send_at(ring, &self.myself, Message::Ring);
+    }
+
+    fn handle(&mut self, message: Message, now: Timestamp) {
+        match (message, self.phase) {
+            (Message::Looked(serial, look), Phase::Looking(occasion, _)) if self.brief.lease.wants(serial) => {
+                match look {
+                    Some(look) => self.fold(occasion, &look, now),
+                    None => self.set_back(occasion, now),
+                }
+            }
+            (Message::Stored(Some(progress)), Phase::Reporting(when)) => {
+                (self.brief.progress, self.setbacks) = (progress, 0);
+                self.plan(when, now);
+            }
+            (Message::Stored(None), Phase::Reporting(_)) => self.set_back(Occasion::Routine, now),
+            (Message::Refresh, phase) => {
+                self.refresh_wanted = true;
+                if !matches!(phase, Phase::Reporting(_) | Phase::Looking(Occasion::First | Occasion::Last, _)) {
+                    self.plan(When::Now, now);
+                }
+            }
+            (Message::Ring, Phase::Looking(occasion, Some(wait))) if wait.is_over(now) => {
+                self.fold(occasion, &Look::TimedOut, now);
+            }
+            (Message::Ring, Phase::Looking(Occasion::Routine, None)) => {
+                let due = self.brief.progress.watch.fires_at().or(self.brief.terms.deadline);
+                if due.is_some_and(|due| due <= now) {
+                    self.plan(When::Now, now);
+                }
+            }
+            (Message::Ring, Phase::Resting(occasion, wait)) if wait.is_over(now) => match occasion {
+                Occasion::Routine => self.plan(When::At(now), now),
+                _ => self.look(occasion, When::Now, now),
+            },
+            _ => {}
+        }
+    }
+
+    /// Asks for the look that is called for now.
+    fn plan(&mut self, when: When, now: Timestamp) {
+        if let Some(deadline) = self.brief.terms.deadline.filter(|deadline| *deadline <= now) {
+            if time::between(deadline, now) > OVERSLEPT {
+                self.grace.get_or_insert(Wait::new(now, self.cx.timing.network_grace));
+            }
+            self.look(Occasion::Last, When::Now, now);
+        } else if std::mem::take(&mut self.refresh_wanted) {
+            self.look(Occasion::Fresh, When::Now, now);
+        } else {
+            self.look(Occasion::Routine, when, now);
+        }
+    }
+
+    fn look(&mut self, occasion: Occasion, when: When, now: Timestamp) {
+        let timing = &self.cx.timing;
+        self.phase = Phase::Looking(occasion, None);
+        match self.brief.progress.watch.source() {
+            Source::Clock(due) if occasion == Occasion::First || due <= now => self.fold(occasion, &Look::Clock, now),
+            Source::Clock(due) => self.brief.lease.gauge().next_look = Some(due),
+            Source::GitHub(interest) => {
+                if occasion != Occasion::Routine {
+                    self.phase = Phase::Looking(occasion, Some(Wait::new(now, timing.first_read)));
+                }
+                self.reread_at = self.reread_at.min(time::next_tick(self.cx.origin, timing.reread, now));
+                // Nothing is read after the last look, so it cannot leave anything to a reread.
+                let reread_at = if occasion == Occasion::Last { Timestamp::MIN } else { self.reread_at };
+                let errand = Errand::new(&self.myself, &self.brief.lease);
+                let ask = Ask { interest, when, every: self.every(), reread_at, errand };
+                self.cx.tell_registry(registry::Message::GitHub(coalescer::Message::Ask(Box::new(ask))));
+            }
+        }
+    }
+
+    fn fold(&mut self, occasion: Occasion, look: &Look, now: Timestamp) {
+        let (brief, timing) = (&self.brief, &self.cx.timing);
+        brief.lease.supersede();
+        let moment = Moment { now, started_at: brief.terms.started_at, occasion, timing };
+        let step = life::step(&brief.progress, look, moment, &self.cx.limits);
+        {
+            let mut gauge = brief.lease.gauge();
+            (gauge.last_look, gauge.delay) = (Some(now), look.delay(timing).map(Into::into));
+        }
+        if occasion == Occasion::Last && look.found_no_network() && time::is_waiting(self.grace, now) {
+            return self.rest(occasion, GRACE_RETRY, now);
+        }
+        if matches!(look, Look::Read(read) if read.afresh && read.result.is_ok()) {
+            self.reread_at = Timestamp::MAX;
+        }
+        let failures = step.as_ref().map_or(0, |step| step.progress.failures);
+        let when = pace::after(look, failures, self.every(), timing, now);
+        if occasion == Occasion::Routine && step.as_ref().is_ok_and(|step| !step.changes(&brief.progress)) {
+            self.setbacks = 0;
+            return self.plan(when, now);
+        }
+        self.phase = Phase::Reporting(when);
+        let report = Report { watch: brief.id.clone(), actor: self.myself.get_id(), occasion, step };
+        _ = brief.parent.cast(thread::Message::Report(Box::new(report)));
+    }
+
+    fn set_back(&mut self, occasion: Occasion, now: Timestamp) {
+        self.setbacks += 1;
+        self.rest(occasion, self.cx.backoff(self.setbacks), now);
+    }
+
+    fn rest(&mut self, occasion: Occasion, length: Duration, now: Timestamp) {
+        self.phase = Phase::Resting(occasion, Wait::new(now, length));
+        self.brief.lease.gauge().next_look = Some(now + length);
+    }
+
+    fn every(&self) -> Duration {
+        self.brief.terms.every.unwrap_or(SECOND)
+    }
+}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        self.brief.lease.revoke();
+        if let Some(target) = self.brief.progress.watch.on_github() {
+            self.cx.tell_registry(registry::Message::GitHub(coalescer::Message::Forget(target.clone())));
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! The fold that every kind goes through: refusals at the start, failure counts, and the deadline.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use wakeful_github::ReadError;
+use wakeful_protocol::{Error, ErrorCode, EventKind, GiveUp, WatchState, duration};
+
+use super::{End, Progress};
+use crate::{Limits, Timing, coalescer::Answered, kinds::Sight};
+
+/// Why a look is taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Occasion {
+    /// The start waits on it. What it shows is the baseline.
+    First,
+    Routine,
+    /// Held news waits on it.
+    Fresh,
+    /// The deadline has come.
+    Last,
+}
+
+/// How a look turned out.
+#[derive(Clone)]
+pub(crate) enum Look {
+    Read(Arc<Answered>),
+    /// GitHub gave no answer within `first_read`.
+    TimedOut,
+    Clock,
+}
+
+/// Everything that a fold may know besides its own state and what it saw.
+#[derive(Clone, Copy)]
+pub(crate) struct Moment<'a> {
+    pub(crate) now: Timestamp,
+    pub(crate) started_at: Timestamp,
+    pub(crate) occasion: Occasion,
+    pub(crate) timing: &'a Timing,
+}
+
+/// What a fold found.
+#[derive(Debug, Default)]
+pub(crate) struct Folded {
+    pub(crate) events: Vec<EventKind>,
+    pub(crate) end: Option<End>,
+    /// Whether the loop guard starts counting again.
+    pub(crate) fresh_start: bool,
+}
+
+/// A watch's new state and its events, which are one durable write.
+#[derive(Debug)]
+pub(crate) struct Step {
+    pub(crate) progress: Progress,
+    pub(crate) folded: Folded,
+}
+
+impl Step {
+    pub(crate) fn changes(&self, before: &Progress) -> bool {
+        !self.folded.events.is_empty() || self.folded.end.is_some() || self.progress != *before
+    }
+}
+
+impl Moment<'_> {
+    pub(crate) fn is_baseline(&self) -> bool {
+        self.occasion == Occasion::First
+    }
+}
+
+impl Look {
+    /// Why there was no read, if that is nobody's failure.
+    pub(super) fn delay(&self, timing: &Timing) -> Option<String> {
+        match self {
+            Self::Read(read) => match &read.result {
+                Err(error @ (ReadError::RateLimited { .. } | ReadError::Offline(_))) => Some(error.to_string()),
+                _ => None,
+            },
+            Self::TimedOut => Some(format!("GitHub gave no answer within {}", duration::format(timing.first_read))),
+            Self::Clock => None,
+        }
+    }
+
+    pub(super) fn found_no_network(&self) -> bool {
+        match self {
+            Self::Read(read) => matches!(read.result, Err(ReadError::Offline(_))),
+            Self::TimedOut => true,
+            Self::Clock => false,
+        }
+    }
+}
+
+/// The error that refuses a start, unless the read may yet succeed.
+pub(crate) fn refusal(error: &ReadError) -> Option<Error> {
+    match error {
+        ReadError::NotFound(message) => Some(Error::new(ErrorCode::NotFound, message)),
+        ReadError::Unauthenticated(message) => Some(Error::new(ErrorCode::Unauthenticated, message)),
+        _ => None,
+    }
+}
+
+/// Folds a look. Only a first look can be refused.
+pub(super) fn step(before: &Progress, look: &Look, moment: Moment<'_>, limits: &Limits) -> Result<Step, Error> {
+    let mut progress = before.clone();
+    let delay = look.delay(moment.timing);
+    let mut folded = match look {
+        Look::Read(read) => match &read.result {
+            Ok(reading) => progress.see(Sight::Reading(reading), moment)?,
+            Err(error) => match refusal(error) {
+                Some(refused) if moment.is_baseline() => return Err(refused),
+                _ if delay.is_some() => Folded::default(),
+                _ => progress.fail(error.to_string(), limits),
+            },
+        },
+        Look::TimedOut => Folded::default(),
+        Look::Clock => progress.see(Sight::Clock, moment)?,
+    };
+    if moment.occasion == Occasion::Last && folded.end.is_none() {
+        let mut last_seen = progress.watch.last_seen();
+        if let Some(cause) = delay.as_ref().or(progress.last_error.as_ref()) {
+            last_seen += &format!("; the last look could not tell: {cause}");
+        }
+        folded.events.push(EventKind::Expired { last_seen });
+        folded.end = Some((WatchState::Expired, "its deadline passed".into()));
+    }
+    folded.events.retain(|event| progress.watch.tells(event));
+    Ok(Step { progress, folded })
+}
+
+impl Progress {
+    fn see(&mut self, sight: Sight<'_>, moment: Moment<'_>) -> Result<Folded, Error> {
+        (self.failures, self.last_error) = (0, None);
+        self.watch.fold(sight, moment)
+    }
+
+    fn fail(&mut self, cause: String, limits: &Limits) -> Folded {
+        // Capped, so that a watch which never gives up stops writing.
+        self.failures = self.failures.saturating_add(1).min(limits.failures);
+        let cause = self.last_error.insert(cause);
+        if self.failures < limits.failures || !self.watch.gives_up() {
+            return Folded::default();
+        }
+        Folded::gave_up(GiveUp::Failures, format!("{} looks in a row failed; the last: {cause}", self.failures))
+    }
+}
+
+impl Folded {
+    pub(crate) fn gave_up(reason: GiveUp, cause: String) -> Self {
+        let end = Some((WatchState::Failed, cause.clone()));
+        Self { events: vec![EventKind::GaveUp { reason, cause }], end, fresh_start: false }
+    }
+
+    /// Ends the watch with the event that it waited for.
+    pub(crate) fn fire(&mut self, event: EventKind, reason: impl Into<String>) {
+        self.events.push(event);
+        self.end = Some((WatchState::Fired, reason.into()));
+    }
+}

@@ -1,0 +1,138 @@
+//! Each event as lines of a wake.
+
+use std::time::Duration;
+
+use wakeful_protocol::{
+    Change, Check, EventKind, Remark, Verdict, duration,
+    text::{self, MAX_SNIPPET, short_sha},
+};
+
+/// A list stops here, and counts the rest.
+const MAX_ITEMS: usize = 10;
+pub(super) const MAX_LINK: usize = 512;
+const MAX_CAUSE: usize = 600;
+
+/// Failed checks, passed checks, remarks, and then the rest in the order that it happened.
+pub(super) fn lines(events: &[EventKind]) -> Vec<String> {
+    let (mut failed, mut passed, mut remarks, mut rest, mut ending) = (vec![], vec![], vec![], vec![], vec![]);
+    let mut uncounted_remarks = 0;
+    for event in events {
+        match event {
+            EventKind::ChecksFailed { head, checks } => {
+                failed.extend(list(format!("Checks failed on {}:", short_sha(head)), checks.iter().map(check), 0));
+            }
+            EventKind::ChecksPassed { head } => passed.push(format!("Checks passed on {}.", short_sha(head))),
+            EventKind::Remark(found) => remarks.push(found),
+            EventKind::MoreRemarks { count } => uncounted_remarks += *count as usize,
+            EventKind::CheckFinished { head, checks } => {
+                rest.push(
+                    list(format!("Checks finished on {}:", short_sha(head)), checks.iter().map(check), 0).join("\n"),
+                );
+            }
+            EventKind::Expired { .. } | EventKind::GaveUp { .. } => ending.push(sentence(event)),
+            _ => rest.push(sentence(event)),
+        }
+    }
+    let remarks = list("Remarks:".into(), remarks.into_iter().map(remark), uncounted_remarks);
+    // The latest say how things stand now.
+    let earlier = rest.len().saturating_sub(MAX_ITEMS);
+    rest.splice(..earlier, (earlier > 0).then(|| format!("There were {earlier} earlier changes, and then:")));
+    [failed, passed, remarks, rest, ending].concat()
+}
+
+fn list(heading: String, items: impl ExactSizeIterator<Item = String>, uncounted: usize) -> Vec<String> {
+    let more = items.len().saturating_sub(MAX_ITEMS) + uncounted;
+    let items = items.take(MAX_ITEMS).chain((more > 0).then(|| format!("and {more} more")));
+    let mut lines: Vec<_> = items.map(|item| format!("- {item}")).collect();
+    if !lines.is_empty() {
+        lines.insert(0, heading);
+    }
+    lines
+}
+
+fn sentence(event: &EventKind) -> String {
+    match event {
+        EventKind::NoChecks { head, missing } if missing.is_empty() => {
+            format!("No checks have reported on {}, and none is running. That is not a pass.", short_sha(head))
+        }
+        EventKind::NoChecks { head, missing } => {
+            let heading =
+                format!("Nothing is running on {}, and these required checks have not reported:", short_sha(head));
+            list(heading, missing.iter().map(|name| quote(name)), 0).join("\n")
+        }
+        EventKind::ApprovalNeeded { head } => {
+            format!("A workflow on {} awaits a maintainer's approval before it runs.", short_sha(head))
+        }
+        EventKind::HeadChanged { head } => format!("The head is now {}.", short_sha(head)),
+        EventKind::Conflict { base } => format!("It conflicts with {}.", quote(base)),
+        EventKind::Behind { base } => format!("It is behind {}, which blocks the merge.", quote(base)),
+        EventKind::QueueRemoved { cause, url } => {
+            let cause = cause.as_deref().map(|cause| format!(" for {}", quote(cause))).unwrap_or_default();
+            format!("It was removed from the merge queue{cause}.{}", link(url.as_deref()))
+        }
+        EventKind::Degraded { cause } => format!("News may be missing, as reads are incomplete: {}", explain(cause)),
+        EventKind::Merged(change) => done("It was merged", change),
+        EventKind::Closed(change) => done("It was closed", change),
+        EventKind::Timer { late_seconds: 0..=1, .. } => "Its time has come.".into(),
+        EventKind::Timer { late_seconds, .. } => {
+            format!("Its time has come. It fired {} late.", duration::approximate(Duration::from_secs(*late_seconds)))
+        }
+        EventKind::Expired { last_seen } => {
+            format!("The deadline passed. Last seen: {}", text::one_line(last_seen, MAX_CAUSE))
+        }
+        EventKind::GaveUp { cause, .. } => format!("The watch gave up: {}", explain(cause)),
+        _ => "Something happened that this release has no words for.".into(),
+    }
+}
+
+fn check(check: &Check) -> String {
+    format!("{} ({}){}", quote(&check.name), text::one_line(&check.conclusion, 20), link(check.url.as_deref()))
+}
+
+fn remark(remark: &Remark) -> String {
+    let verb = match (remark.review, remark.edited) {
+        (Some(Verdict::Dismissed), _) => "had a review dismissed",
+        (Some(_), true) => "edited a review",
+        (Some(Verdict::Approved), _) => "approved",
+        (Some(Verdict::ChangesRequested), _) => "requested changes",
+        (Some(_), _) => "reviewed",
+        (None, true) => "edited a comment",
+        (None, false) => "commented",
+    };
+    let author = remark.author.as_deref().map_or_else(|| "a deleted account".into(), login);
+    let path = remark.path.as_deref().map(|path| format!(" on {}", quote(path))).unwrap_or_default();
+    let words = match remark.snippet.as_deref() {
+        None => " (not quoted)".into(),
+        Some("") => String::new(),
+        Some(snippet) => format!(": {}", quote(snippet)),
+    };
+    format!("{author} {verb}{path}{words}{}", link(Some(&remark.url)))
+}
+
+fn done(what: &str, change: &Change) -> String {
+    let by = change.actor.as_deref().map(|actor| format!(" by {}", login(actor))).unwrap_or_default();
+    format!("{what}{by}.{}", link(Some(&change.url)))
+}
+
+fn quote(words: &str) -> String {
+    text::quoted(words, MAX_SNIPPET)
+}
+
+/// A cause can hold what GitHub or a command said.
+fn explain(cause: &str) -> String {
+    text::quoted(cause, MAX_CAUSE)
+}
+
+fn login(name: &str) -> String {
+    name.chars().filter(|c| c.is_ascii_alphanumeric() || "-_.".contains(*c)).take(100).collect()
+}
+
+/// Anyone can set a check's link, so only a plain http(s) URL is shown.
+fn link(url: Option<&str>) -> String {
+    let is_plain = |url: &&str| {
+        (url.starts_with("https://") || url.starts_with("http://"))
+            && url.len() <= MAX_LINK
+            && url.bytes().all(|byte| byte.is_ascii_graphic())
+    };
+    url.filter(is_plain).map(|url| format!(" {url}")).unwrap_or_default()
+}

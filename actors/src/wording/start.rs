@@ -1,0 +1,40 @@
+//! The answer to a start.
+
+use wakeful_protocol::{Own, Started, WatchState, duration};
+
+use super::name;
+
+/// Says how things stand and what the agent should do. `own` is given for a watch that reads remarks.
+pub(crate) fn started(answer: &Started, own: Option<Own>) -> String {
+    let watch = &answer.watch;
+    let mut lines = vec![match answer.existing {
+        true => format!("Already watching {} as {}, which is unchanged.", name(watch), watch.id),
+        false => format!("Watching {} as {}.", name(watch), watch.id),
+    }];
+    if !answer.ignored_options.is_empty() {
+        lines.push(format!(
+            "Ignored: {}. To change those, cancel it and start again.",
+            answer.ignored_options.join(", ")
+        ));
+    }
+    if let Some(every) = watch.interval {
+        lines.push(format!("Now: {}.", watch.current.summary));
+        lines.extend(watch.last_error.iter().map(|error| format!("The last look could not tell: {error}")));
+        if watch.state == WatchState::Pending {
+            let until = watch.deadline.map_or_else(|| "with no deadline".into(), |at| format!("until {at:.0}"));
+            lines.push(format!("It looks every {}, {until}.", duration::format(every)));
+        }
+    }
+    let account = answer.account.as_deref().unwrap_or("the token's account");
+    lines.extend(own.map(|own| match own {
+        Own::Marked => {
+            format!("Add <!-- wakeful --> to each remark that you write: only those of {account} are ignored.")
+        }
+        _ => format!("Remarks by {account} are ignored."),
+    }));
+    lines.push(match watch.state {
+        WatchState::Pending => "End your turn now, and do not poll: you will be woken when there is news.".into(),
+        _ => "That is settled already. End your turn now: the wake is on its way.".into(),
+    });
+    lines.join("\n")
+}
