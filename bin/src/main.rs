@@ -1,2 +1,16 @@
-//! .
-fn main(){}
+//! `wakeful`: the [`node`] that runs watches, and the command line ([`cli`]) that drives it through a gRPC [`client`].
+//! The two meet in a [`home`].
+
+mod cli;
+mod client;
+mod environment;
+mod home;
+mod node;
+mod signal;
+
+/// This release, which client and node exchange.
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,196 @@
+//! What `7`, `#7` and no target at all mean inside a git [`Checkout`]. The choices are the ones that `gh` makes.
+
+use std::{
+    cell::LazyCell,
+    collections::BTreeMap,
+    process::{Command, Stdio},
+};
+
+use wakeful_protocol::{Error, Item, Repository, text};
+
+use super::blame;
+use crate::environment;
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Target {
+    Item(Item),
+    /// Whichever pull request this branch has. `owner` is whose repository it is pushed to, where that is known.
+    Branch {
+        repository: Repository,
+        name: String,
+        owner: Option<String>,
+    },
+}
+
+/// Reads the targets as typed. Git is run only if one needs it.
+pub(super) fn targets(given: &[String]) -> Result<Vec<Target>, Error> {
+    let host = environment::variable("GH_HOST").map(|host| host.to_ascii_lowercase());
+    let checkout = LazyCell::new(|| Checkout::read(host.clone()));
+    if given.is_empty() {
+        return Ok(vec![checkout.branch_target()?]);
+    }
+    let item = |given: &String| {
+        let number = text::trim(given).trim_start_matches('#');
+        if number.is_empty() || !number.bytes().all(|byte| byte.is_ascii_digit()) {
+            // Parsed as typed first, so that an error quotes what was typed.
+            return given.parse::<Item>().and_then(|_| on_host(given, host.as_deref()).parse());
+        }
+        format!("{}#{number}", checkout.repository()?)
+            .parse()
+            .map_err(|_| Error::invalid(format!("{} is not the number of a pull request", text::excerpt(given))))
+    };
+    given.iter().map(|given| item(given).map(Target::Item)).collect()
+}
+
+/// Puts `GH_HOST` before an `owner/repo` that names no host.
+fn on_host(given: &str, host: Option<&str>) -> String {
+    let bare = text::trim(given).trim_matches(['<', '>']);
+    match host {
+        Some(host) if !bare.split('/').next().is_some_and(|first| first.contains(['.', ':'])) => {
+            format!("https://{host}/{bare}")
+        }
+        _ => given.into(),
+    }
+}
+
+#[derive(Default)]
+struct Checkout {
+    /// `GH_HOST`.
+    host: Option<String>,
+    /// `GH_REPO`.
+    named: Option<String>,
+    /// The remotes that name a hosted repository.
+    remotes: BTreeMap<String, Repository>,
+    config: BTreeMap<String, String>,
+    branch: Option<String>,
+}
+
+impl Checkout {
+    fn read(host: Option<String>) -> Self {
+        let config = git(&["config", "--get-regexp", r"^(remote|branch|push)\."]);
+        let branch = git(&["symbolic-ref", "--quiet", "HEAD"]);
+        Self { host, named: environment::variable("GH_REPO"), ..Self::parse(&git(&["remote", "-v"]), &config, &branch) }
+    }
+
+    fn parse(remotes: &str, config: &str, head: &str) -> Self {
+        let remote = |line: &str| {
+            let (name, url) = line.split_once(" (fetch)")?.0.split_once('\t')?;
+            Some((name.to_owned(), hosted(url)?))
+        };
+        Self {
+            remotes: remotes.lines().filter_map(remote).collect(),
+            config: config.lines().filter_map(|line| line.split_once(' ')).map(|(k, v)| (k.into(), v.into())).collect(),
+            branch: head.trim().strip_prefix("refs/heads/").map(Into::into),
+            ..Self::default()
+        }
+    }
+
+    fn setting(&self, key: &str) -> Option<&str> {
+        self.config.get(key).map(String::as_str)
+    }
+
+    /// The repository that pull requests go to.
+    fn repository(&self) -> Result<Repository, Error> {
+        if let Some(named) = &self.named {
+            return on_host(named, self.host.as_deref()).parse().map_err(blame("GH_REPO"));
+        }
+        // `gh repo set-default` writes `base`, or the name of a repository that no remote has.
+        let resolved = |name: &str| self.setting(&format!("remote.{name}.gh-resolved"));
+        let rank = |name: &str| ["upstream", "github", "origin"].iter().position(|n| *n == name).unwrap_or(usize::MAX);
+        let (name, repository) = (self.remotes.iter())
+            .filter(|(_, repository)| self.host.as_ref().is_none_or(|host| host == repository.host()))
+            .min_by_key(|(name, _)| (resolved(name).is_none(), rank(name)))
+            .ok_or_else(|| {
+                let host = self.host.as_deref().unwrap_or("GitHub");
+                Error::invalid(format!(
+                    "this is not a git checkout with a remote on {host}; give the pull request's URL, or owner/repo#7"
+                ))
+            })?;
+        let default = resolved(name).and_then(|other| on_host(other, Some(repository.host())).parse().ok());
+        Ok(default.unwrap_or_else(|| repository.clone()))
+    }
+
+    fn branch_target(&self) -> Result<Target, Error> {
+        let repository = self.repository()?;
+        let local = (self.branch.as_deref())
+            .ok_or_else(|| Error::invalid("no branch is checked out here; give the pull request's number or URL"))?;
+        let of_branch = |key: &str| self.setting(&format!("branch.{local}.{key}"));
+        let merge = of_branch("merge").unwrap_or_default();
+        // `gh pr checkout` tracks this when it cannot push to the fork.
+        if let Some(number) = merge.strip_prefix("refs/pull/").and_then(|rest| rest.strip_suffix("/head")) {
+            return format!("{repository}#{number}").parse().map(Target::Item);
+        }
+        let tracked = merge.strip_prefix("refs/heads/");
+        let pushes_upstream = matches!(self.setting("push.default"), Some("upstream" | "tracking"));
+        let name = tracked.filter(|_| pushes_upstream).unwrap_or(local);
+        // A branch that tracks the one it was cut from says nothing of where it is pushed.
+        let tracking = of_branch("remote").filter(|_| tracked == Some(name));
+        let remote = of_branch("pushremote").or(self.setting("remote.pushdefault")).or(tracking);
+        let pushed_to = remote.and_then(|remote| self.remotes.get(remote).cloned().or_else(|| hosted(remote)));
+        Ok(Target::Branch { repository, name: name.into(), owner: pushed_to.map(|fork| fork.owner().into()) })
+    }
+}
+
+/// A remote's repository, unless it is a local path.
+fn hosted(url: &str) -> Option<Repository> {
+    url.contains(':').then(|| url.replace("@ssh.github.com", "@github.com").parse().ok())?
+}
+
+/// What git prints: nothing, outside a checkout or with no git.
+fn git(arguments: &[&str]) -> String {
+    let output = Command::new("git").args(arguments).stdin(Stdio::null()).output();
+    output.map(|output| String::from_utf8_lossy(&output.stdout).into()).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const REMOTES: &str = "backup\t/srv/git/app.git (fetch)\n\
+        corp\thttps://git.corp.example/team/app (fetch) [blob:none]\n\
+        origin\tgit@github.com:me/app.git (fetch)\norigin\tgit@github.com:mirror/app.git (push)\n\
+        upstream\thttps://github.com/acme/app.git (fetch)\n";
+
+    fn checkout(config: &str) -> Checkout {
+        Checkout::parse(REMOTES, config, "refs/heads/fix\n")
+    }
+
+    #[test]
+    fn the_repository_is_the_one_that_gh_would_choose() {
+        let host = Some("git.corp.example".to_owned());
+        for (checkout, expected) in [
+            (checkout(""), "github.com/acme/app"),
+            (checkout("remote.origin.gh-resolved base"), "github.com/me/app"),
+            (checkout("remote.origin.gh-resolved parent/app"), "github.com/parent/app"),
+            (Checkout { host: host.clone(), ..checkout("") }, "git.corp.example/team/app"),
+            (Checkout { named: Some("a/b".into()), ..checkout("") }, "github.com/a/b"),
+            (Checkout { named: Some("a/b".into()), host, ..Checkout::default() }, "git.corp.example/a/b"),
+        ] {
+            assert_eq!(checkout.repository(), expected.parse());
+        }
+        assert!(Checkout::parse("origin\t/srv/git/app.git (fetch)", "", "").repository().is_err());
+    }
+
+    #[test]
+    fn the_branch_is_looked_for_where_it_is_pushed() {
+        for (config, name, owner) in [
+            ("", "fix", None),
+            ("branch.fix.remote origin\nbranch.fix.merge refs/heads/fix", "fix", Some("me")),
+            ("branch.fix.remote upstream\nbranch.fix.merge refs/heads/main", "fix", None),
+            ("branch.fix.remote origin\nbranch.fix.merge refs/heads/b\npush.default upstream", "b", Some("me")),
+            ("branch.fix.pushremote git@github.com:friend/app.git", "fix", Some("friend")),
+        ] {
+            let (repository, name, owner) = ("acme/app".parse().unwrap(), name.into(), owner.map(Into::into));
+            assert_eq!(checkout(config).branch_target(), Ok(Target::Branch { repository, name, owner }), "{config}");
+        }
+    }
+
+    #[test]
+    fn a_checked_out_pull_request_needs_no_search_and_a_detached_head_has_none() {
+        assert_eq!(
+            checkout("branch.fix.merge refs/pull/7/head").branch_target(),
+            "acme/app#7".parse().map(Target::Item)
+        );
+        assert!(Checkout::parse(REMOTES, "", "").branch_target().unwrap_err().message.contains("no branch"));
+    }
+}

@@ -1,0 +1,127 @@
+//! The command line. [`args`] is its grammar, [`Output`] its standard output, and an [`Exit`] is how a command ends.
+
+mod args;
+mod checkout;
+mod live;
+mod output;
+mod query;
+mod show;
+mod wait;
+mod watch;
+
+use std::{process::ExitCode, time::Duration};
+
+use clap::{CommandFactory, Parser};
+use wakeful_protocol::{Error, ThreadId, duration, text};
+
+use self::{
+    args::{Cli, Command, Watch},
+    output::{Failure, Output},
+};
+use crate::{environment, node};
+
+/// Where the thread is named when `--thread` is absent: by the user, then by the agent's host.
+const THREAD_VARIABLES: [&str; 3] = ["WAKEFUL_THREAD", "CODEX_THREAD_ID", "CLAUDE_CODE_SESSION_ID"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Done,
+    Failed,
+    Usage,
+    NothingToWaitFor,
+    TimedOut,
+    Signalled(i32),
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(match exit {
+            Exit::Done => 0,
+            Exit::Failed => 1,
+            Exit::Usage => 2,
+            Exit::NothingToWaitFor => 3,
+            Exit::TimedOut => 124,
+            Exit::Signalled(signal) => 128 + signal as u8,
+        })
+    }
+}
+
+pub(crate) fn main() -> ExitCode {
+    let exit = match Cli::try_parse() {
+        Ok(Cli { json, command }) => {
+            let out = Output { json };
+            block_on(command, out).unwrap_or_else(|failure| {
+                out.fail(&failure);
+                Exit::Failed
+            })
+        }
+        Err(error) => usage(&error),
+    };
+    exit.into()
+}
+
+/// Prints help, the version, or a usage error.
+fn usage(error: &clap::Error) -> Exit {
+    error.print().ok();
+    if !error.use_stderr() {
+        return Exit::Done;
+    }
+    if std::env::args_os().take_while(|arg| arg != "--").any(|arg| arg == "--json") {
+        let rendered = error.to_string();
+        let problem = rendered.strip_prefix("error: ").and_then(|rest| rest.split("\n\n").next());
+        let problem = text::one_line(problem.unwrap_or("a command is missing"), 500);
+        Output { json: true }.fail(&Error::invalid(format!("{problem}; see --help")).into());
+    }
+    Exit::Usage
+}
+
+fn block_on(command: Command, out: Output) -> Result<Exit, Failure> {
+    let mut builder = match command {
+        Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let runtime = builder.enable_all().build().map_err(|cause| Error::unavailable(format!("cannot start: {cause}")))?;
+    let exit = runtime.block_on(run(command, out));
+    // A name lookup that hangs must not keep the process alive.
+    runtime.shutdown_background();
+    exit
+}
+
+async fn run(command: Command, out: Output) -> Result<Exit, Failure> {
+    match command {
+        Command::Watch(Watch::Pr(pull)) => return watch::pull_requests(pull, out).await,
+        Command::Watch(Watch::Timer { when, start }) => return watch::timer(&when, start, out).await,
+        Command::Wait(args) => return wait::command(args, out).await,
+        Command::Ls(args) | Command::Watch(Watch::Ls(args)) => query::ls(args, out).await?,
+        Command::Cancel(args) | Command::Watch(Watch::Cancel(args)) => query::cancel(args, out).await?,
+        Command::Ack { wake_id, thread: _ } => query::ack(&wake_id, out).await?,
+        Command::Thread(command) => query::thread(command, out).await?,
+        Command::Status => query::status(out).await?,
+        Command::Shutdown => query::shutdown(out).await?,
+        Command::Serve(options) => node::serve(options).await?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "wakeful", &mut script);
+            let script = String::from_utf8_lossy(&script);
+            out.print(&serde_json::json!({"script": script}), || script.to_string())?;
+        }
+    }
+    Ok(Exit::Done)
+}
+
+/// The thread that the flag names, or else the environment.
+fn named_thread(flag: Option<&str>) -> Result<Option<ThreadId>, Error> {
+    let set = THREAD_VARIABLES.into_iter().find_map(|name| Some((name, environment::variable(name)?)));
+    let named = flag.map(|id| ("--thread", id.to_owned())).or(set);
+    named.map(|(source, id)| id.parse().map_err(blame(source))).transpose()
+}
+
+/// A flag's duration, where a bare number is seconds.
+fn seconds(flag: &str, given: Option<&str>) -> Result<Option<Duration>, Error> {
+    given.map(|given| duration::parse(given, Some(Duration::from_secs(1))).map_err(blame(flag))).transpose()
+}
+
+/// Names the flag or variable that a bad value came from.
+fn blame(source: &str) -> impl FnOnce(Error) -> Error {
+    move |error| Error::new(error.code, format!("{source}: {error}"))
+}

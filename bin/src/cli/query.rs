@@ -1,0 +1,91 @@
+//! The commands that ask the node one thing and print its answer.
+
+use serde_json::json;
+use wakeful_protocol::{Error, ThreadAction, ThreadId, ThreadUpdate, Timestamp, WakeId};
+
+use super::{
+    args::{Cancel, Ls, Thread},
+    output::{Failure, Output},
+    show,
+};
+use crate::client::{Autostart, Client};
+
+async fn connect() -> Result<Client, Error> {
+    Client::connect(Autostart::Allowed).await
+}
+
+pub(super) async fn ls(Ls { thread }: Ls, out: Output) -> Result<(), Failure> {
+    let thread = thread.map(ThreadId::try_from).transpose()?;
+    let client = connect().await?;
+    let watches = match &thread {
+        Some(thread) => client.thread(thread).await?.watches,
+        None => client.watches().await?,
+    };
+    if out.json {
+        watches.iter().try_for_each(|watch| out.print(watch, String::new))?;
+    } else if watches.is_empty() {
+        out.remark("no watches; start one with `wakeful watch pr`");
+    } else {
+        out.say(&show::listing(&watches, thread.is_none(), Timestamp::now()))?;
+    }
+    Ok(())
+}
+
+pub(super) async fn cancel(Cancel { id, thread }: Cancel, out: Output) -> Result<(), Failure> {
+    let (id, only_in) = (id.parse()?, thread.map(ThreadId::try_from).transpose()?);
+    let watch = connect().await?.cancel(&id, only_in.as_ref()).await?;
+    Ok(out.print(&watch, || format!("Watch {} ({}) has ended: {}.", watch.id, watch.label, watch.state))?)
+}
+
+pub(super) async fn ack(wake: &str, out: Output) -> Result<(), Failure> {
+    let wake: WakeId = wake.parse()?;
+    connect().await?.accept(&wake).await?;
+    Ok(out.print(&json!({"id": wake, "accepted": true}), || format!("Wake {wake} is accepted."))?)
+}
+
+pub(super) async fn thread(command: Thread, out: Output) -> Result<(), Failure> {
+    let (named, action) = match command {
+        Thread::Show(named) => {
+            let id = named.thread.parse()?;
+            let thread = connect().await?.thread(&id).await?;
+            return Ok(out.print(&thread, || show::thread(&thread, Timestamp::now()))?);
+        }
+        Thread::Set(set) => {
+            let (id, mut update) = (set.thread.parse()?, ThreadUpdate::default());
+            (update.turn, update.mode, update.access) = (set.turn, set.mode, set.access);
+            update.subagent = set.subagent.then_some(true);
+            let thread = connect().await?.update(&id, update).await?;
+            return Ok(out.print(&thread, || show::headline(&thread))?);
+        }
+        Thread::Stop(named) => (named, ThreadAction::Stop),
+        Thread::Settle(named) => (named, ThreadAction::Settle),
+        Thread::Unsettle(named) => (named, ThreadAction::Unsettle),
+        Thread::Archive(named) => (named, ThreadAction::Archive),
+        Thread::Unarchive(named) => (named, ThreadAction::Unarchive),
+    };
+    let id = named.thread.parse()?;
+    let report = connect().await?.act(&id, action).await?;
+    Ok(out.print(&report, || show::stop_report(&report, action))?)
+}
+
+pub(super) async fn status(out: Output) -> Result<(), Failure> {
+    let client = connect().await?;
+    let report = show::Report {
+        version: &client.node.version,
+        pid: client.node.pid,
+        autostarted: client.node.autostarted,
+        url: client.node.url.as_deref(),
+        home: client.home.as_ref().map(ToString::to_string),
+        socket: client.home.as_ref().map(|home| home.socket().display().to_string()),
+        status: client.status().await?,
+    };
+    Ok(out.print(&report, || report.words(Timestamp::now()))?)
+}
+
+pub(super) async fn shutdown(out: Output) -> Result<(), Failure> {
+    let pid = Client::shut_down().await?;
+    Ok(out.print(&json!({"stopped": pid.is_some(), "pid": pid}), || match pid {
+        Some(pid) => format!("The node (process {pid}) has stopped. Its watches go on when it next starts."),
+        None => "No node is running.".into(),
+    })?)
+}

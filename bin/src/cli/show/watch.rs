@@ -1,0 +1,142 @@
+//! Watches in words: what each last saw, when it looks next, and where its news is.
+
+use wakeful_protocol::{Delivery, Item, Started, ThreadView, Timestamp, WatchState, WatchView, text};
+
+use super::{fit, since, table, until};
+
+const SEEN_COLUMNS: usize = 60;
+
+/// A row for each watch, with any error or reason for ending on a line below it.
+pub(in crate::cli) fn listing(watches: &[WatchView], with_threads: bool, now: Timestamp) -> String {
+    let heading = ["ID", "THREAD", "WATCH", "STATE", "LAST SAW", "NEXT LOOK", "WAKE"].map(String::from).to_vec();
+    let mut rows: Vec<_> = [heading].into_iter().chain(watches.iter().map(|watch| row(watch, now))).collect();
+    if !with_threads {
+        rows.iter_mut().for_each(|row| drop(row.remove(1)));
+    }
+    let mut lines = table::align(&rows).into_iter();
+    let mut out = Vec::from_iter(lines.next());
+    for (line, watch) in lines.zip(watches) {
+        out.push(line);
+        let reason = watch.reason.as_ref().filter(|_| watch.state != WatchState::Fired);
+        let details = [("ended", reason), ("last error", watch.last_error.as_ref())];
+        out.extend(
+            details.iter().filter_map(|(what, why)| Some(format!("  {what}: {}", text::one_line((*why)?, 500)))),
+        );
+    }
+    out.join("\n")
+}
+
+fn row(watch: &WatchView, now: Timestamp) -> Vec<String> {
+    let seen = match (&watch.reason, watch.state) {
+        (Some(reason), WatchState::Fired) => reason,
+        _ => &watch.current.summary,
+    };
+    let cells = [
+        watch.id.to_string(),
+        watch.thread.to_string(),
+        name(watch),
+        watch.ended_at.map_or_else(|| watch.state.to_string(), |at| format!("{} {}", watch.state, since(at, now))),
+        fit(seen, SEEN_COLUMNS),
+        watch.next_look.map(|at| until(at, now)).unwrap_or_default(),
+        watch.delivery.as_ref().map(|state| delivery(state, now)).unwrap_or_default(),
+    ];
+    cells.map(|cell| if cell.is_empty() { "-".into() } else { cell }).to_vec()
+}
+
+/// `acme/app#7`, which can be pasted back as a target; or the watch's own label.
+fn name(watch: &WatchView) -> String {
+    let Ok(Item { repository, number, .. }) = watch.target.parse() else { return watch.label.clone() };
+    let host = if repository.host() == "github.com" { String::new() } else { format!("{}/", repository.host()) };
+    format!("{host}{}/{}#{number}", repository.owner(), repository.name())
+}
+
+pub(super) fn delivery(delivery: &Delivery, now: Timestamp) -> String {
+    match delivery {
+        Delivery::Held { why } => format!("held: {}", why.explain()),
+        Delivery::Offered { error: Some(error) } => format!("retrying: {error}"),
+        Delivery::Accepted { at } => format!("accepted {}", since(*at, now)),
+        _ => "offered, not accepted yet".into(),
+    }
+}
+
+/// The answer to a start, for someone who stays to wait.
+pub(in crate::cli) fn watching(started: &Started) -> String {
+    let watch = &started.watch;
+    let verb = if started.existing { "Already watching" } else { "Watching" };
+    let mut words = format!("{verb} {}: {}", name(watch), text::one_line(&watch.current.summary, 500));
+    if let Some(error) = &watch.last_error {
+        words += &format!("\nThe last look failed: {}", text::one_line(error, 500));
+    }
+    if !started.ignored_options.is_empty() {
+        words += &format!("\nThe watch is unchanged, so this ignored: {}", started.ignored_options.join(", "));
+    }
+    words
+}
+
+/// The status line: news that is held, or else the watch that looks soonest.
+pub(in crate::cli) fn progress(thread: &ThreadView, now: Timestamp) -> String {
+    if let Some(held @ Delivery::Held { .. }) = thread.wakes.last().map(|wake| &wake.delivery) {
+        return format!("a wake is {}", delivery(held, now));
+    }
+    let pending = thread.watches.iter().filter(|watch| watch.state == WatchState::Pending);
+    let Some(watch) = pending.clone().min_by_key(|watch| watch.next_look.unwrap_or(Timestamp::MAX)) else {
+        return "waiting".into();
+    };
+    let others = match pending.count() - 1 {
+        0 => String::new(),
+        more => format!(" and {more} more"),
+    };
+    let next = watch.next_look.map(|at| format!(" · next look {}", until(at, now))).unwrap_or_default();
+    format!(
+        "waiting on {}{others}{next} · {}",
+        name(watch),
+        watch.last_error.as_ref().unwrap_or(&watch.current.summary)
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use wakeful_protocol::{Hold, Kind, WakeView};
+
+    use super::*;
+
+    fn at(second: i64) -> Timestamp {
+        Timestamp::from_second(second).unwrap()
+    }
+
+    fn pull(id: &str) -> WatchView {
+        let mut watch = WatchView::new(id.parse().unwrap(), "t".parse().unwrap(), Kind::PullRequest, at(0));
+        watch.target = "https://github.com/acme/app/pull/7".into();
+        watch.current.summary = "lint\x1b[2J failed".into();
+        watch.next_look = Some(at(145));
+        watch
+    }
+
+    #[test]
+    fn a_listing_explains_every_silence() {
+        let (mut held, mut ended) = (pull("w1"), pull("w22"));
+        held.delivery = Some(Delivery::Held { why: Hold::TurnRunning });
+        held.last_error = Some("HTTP\n502".into());
+        (ended.state, ended.ended_at, ended.next_look) = (WatchState::Cancelled, Some(at(40)), None);
+        ended.reason = Some("stopped".into());
+        let expected = "\
+ID   WATCH       STATE             LAST SAW     NEXT LOOK  WAKE
+w1   acme/app#7  pending           lint failed  in 45s     held: the turn is running
+  last error: HTTP 502
+w22  acme/app#7  cancelled 1m ago  lint failed  -          -
+  ended: stopped";
+        assert_eq!(listing(&[held, ended], false, at(100)), expected);
+    }
+
+    #[test]
+    fn the_status_line_puts_a_held_wake_first() {
+        let mut thread = ThreadView::new("t".parse().unwrap());
+        thread.watches = vec![pull("w1"), pull("w2")];
+        assert_eq!(
+            fit(&progress(&thread, at(100)), 80),
+            "waiting on acme/app#7 and 1 more · next look in 45s · lint failed"
+        );
+        thread.wakes.push(WakeView::new(None, String::new(), Delivery::Held { why: Hold::TurnBlocked }));
+        assert_eq!(progress(&thread, at(100)), "a wake is held: the thread is blocked");
+    }
+}

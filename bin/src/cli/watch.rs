@@ -1,0 +1,154 @@
+//! Starting watches. Everything is checked before the first one starts, so a typing mistake leaves none behind.
+
+use std::time::Duration;
+
+use futures::StreamExt;
+use wakeful_protocol::{
+    Deadline, Error, ErrorCode, Mode, PullRequestSpec, Spec, ThreadAction, ThreadId, ThreadUpdate, WatchRequest, text,
+};
+
+use super::{
+    Exit,
+    args::{PullRequest, Start},
+    blame,
+    checkout::{self, Target},
+    named_thread,
+    output::{Failure, Output},
+    seconds, show,
+    wait::{Waiter, interruptible},
+};
+use crate::client::{Autostart, Client};
+
+const STARTS_AT_ONCE: usize = 8;
+/// How long an ending command tries to stop its private thread. Failing that, the node stops it.
+const STOP_PATIENCE: Duration = Duration::from_secs(2);
+
+pub(super) async fn timer(when: &str, start: Start, out: Output) -> Result<Exit, Failure> {
+    let spec = Spec::Timer(when.parse()?);
+    let plan = Plan::new(start)?;
+    plan.run(Client::connect(Autostart::Allowed).await?, vec![spec], out).await
+}
+
+pub(super) async fn pull_requests(args: PullRequest, out: Output) -> Result<Exit, Failure> {
+    let targets = checkout::targets(&args.targets)?;
+    let plan = Plan::new(args.start)?;
+    let client = Client::connect(Autostart::Allowed).await?;
+    let mut specs = Vec::new();
+    for target in targets {
+        let mut spec = PullRequestSpec::new(match target {
+            Target::Item(item) => item,
+            Target::Branch { repository, name, owner } => {
+                client.find_pull_request(&repository, name, owner).await.map_err(|error| advise(&client, error))?
+            }
+        });
+        spec.on.extend(&args.on);
+        spec.ignore.extend(&args.ignore);
+        let logins = args.ignore_author.iter().map(|login| text::trim(login).trim_start_matches('@').to_owned());
+        spec.remarks.ignore_authors.extend(logins);
+        (spec.remarks.quote, spec.remarks.own) = (args.quote, args.own);
+        specs.push(Spec::PullRequest(spec));
+    }
+    plan.run(client, specs, out).await
+}
+
+/// The options of every watch, checked.
+struct Plan {
+    /// `None` asks for a private thread.
+    thread: Option<ThreadId>,
+    every: Option<Duration>,
+    deadline: Deadline,
+    note: Option<String>,
+    wait: bool,
+    timeout: Option<Duration>,
+}
+
+impl Plan {
+    fn new(start: Start) -> Result<Self, Error> {
+        let plan = Self {
+            thread: named_thread(start.thread.as_deref())?,
+            every: seconds("--every", start.every.as_deref())?,
+            deadline: start
+                .deadline
+                .map_or(Ok(Deadline::Default), |given| given.parse())
+                .map_err(blame("--deadline"))?,
+            note: start.note,
+            wait: start.wait,
+            timeout: seconds("--timeout", start.timeout.as_deref())?,
+        };
+        if plan.thread.is_none() && !plan.wait {
+            return Err(Error::invalid(
+                "there is no thread to wake; add --wait to wait here, or name one with --thread or WAKEFUL_THREAD",
+            ));
+        }
+        Ok(plan)
+    }
+
+    async fn run(&self, client: Client, specs: Vec<Spec>, out: Output) -> Result<Exit, Failure> {
+        let thread = match &self.thread {
+            Some(thread) => thread.clone(),
+            None => format!("private-{:012x}", fastrand::u64(..1 << 48)).parse()?,
+        };
+        let mut waiter = Waiter::new(client, thread, Some(Mode::Steer));
+        let exit = interruptible(self.start_and_wait(&mut waiter, specs, out)).await;
+        if self.thread.is_none() {
+            tokio::time::timeout(STOP_PATIENCE, waiter.client.act(&waiter.thread, ThreadAction::Stop)).await.ok();
+        }
+        exit
+    }
+
+    async fn start_and_wait(&self, waiter: &mut Waiter, specs: Vec<Spec>, out: Output) -> Result<Exit, Failure> {
+        let (client, thread) = (&waiter.client, &waiter.thread);
+        // A private thread is stopped when it has no subscriber, and first looks can be slow.
+        let mut _keeper = None;
+        if self.thread.is_none() {
+            let mut update = ThreadUpdate::default();
+            update.private = Some(true);
+            client.update(thread, update).await?;
+            _keeper = Some(client.subscribe(thread, Some(Mode::Steer)).await?);
+        }
+        match self.start_all(client, thread, specs, out).await? {
+            Exit::Done if self.wait => waiter.deliver(self.timeout, true, out).await,
+            exit => Ok(exit),
+        }
+    }
+
+    /// One refusal does not keep the others from starting. Answers are printed in the order asked.
+    async fn start_all(
+        &self,
+        client: &Client,
+        thread: &ThreadId,
+        specs: Vec<Spec>,
+        out: Output,
+    ) -> Result<Exit, Failure> {
+        let start = |spec| {
+            let mut request = WatchRequest::new(spec);
+            (request.every, request.deadline, request.note) = (self.every, self.deadline, self.note.clone());
+            client.start(thread, request)
+        };
+        let mut answers = futures::stream::iter(specs).map(start).buffered(STARTS_AT_ONCE);
+        let (mut exit, mut printed) = (Exit::Done, Ok(()));
+        while let Some(answer) = answers.next().await {
+            match answer {
+                // The node's own answer tells an agent to end its turn, which is wrong while we wait.
+                Ok(started) if self.wait => printed = printed.and(out.print(&started, || show::watching(&started))),
+                Ok(started) => printed = printed.and(out.print(&started, || started.text.clone())),
+                Err(error) => {
+                    out.fail(&advise(client, error).into());
+                    exit = Exit::Failed;
+                }
+            }
+        }
+        printed?;
+        Ok(exit)
+    }
+}
+
+/// A token that is exported after the node started never reaches it, which nobody would guess.
+fn advise(client: &Client, error: Error) -> Error {
+    if error.code != ErrorCode::Unauthenticated || !client.node.autostarted {
+        return error;
+    }
+    let advice =
+        "The node keeps the environment that it started with: after changing a variable, run `wakeful shutdown`";
+    Error::new(error.code, format!("{}. {advice}", error.message.trim_end_matches('.')))
+}

@@ -1,0 +1,147 @@
+//! The node on this machine: reaching it, starting it when none runs, and replacing one of an older release.
+
+use std::{env, fs::File, io, path::PathBuf, process::Stdio, time::Duration};
+
+use hyper_util::rt::TokioIo;
+use tokio::{
+    process::{Child, Command},
+    time::{Instant, sleep},
+};
+use tonic::transport::Endpoint;
+use wakeful_protocol::{Error, ErrorCode};
+
+use super::{Autostart, Bearer, Client, is_newer, root_cause};
+use crate::{
+    VERSION, environment,
+    home::{Home, RETRY},
+};
+
+/// How long a node gets to start or to exit.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub(super) async fn connect(home: &Home, autostart: Autostart) -> Result<Client, Error> {
+    let may_start = autostart == Autostart::Allowed && environment::variable("WAKEFUL_NO_AUTOSTART").is_none();
+    match reach(home).await? {
+        Some(client) if !(may_start && is_outdated(&client)) => Ok(client),
+        _ if may_start => start(home).await,
+        _ => Err(Error::unavailable(format!("no node is running on {home}; start one with `wakeful serve`"))),
+    }
+}
+
+pub(super) async fn shut_down(home: &Home) -> Result<Option<u32>, Error> {
+    let Some(client) = reach(home).await? else { return Ok(None) };
+    let _turn = take_turn(home).await?;
+    stop(home, &client).await.map(Some)
+}
+
+/// A node that a person or a service manager started is theirs to restart.
+fn is_outdated(client: &Client) -> bool {
+    client.node.autostarted && is_newer(VERSION, &client.node.version)
+}
+
+/// `None` if nothing listens on the socket.
+async fn reach(home: &Home) -> Result<Option<Client>, Error> {
+    let failure = |cause| Error::unavailable(format!("cannot reach the node at {}: {cause}", home.socket().display()));
+    let stream = match home.connect().await {
+        Ok(stream) => stream,
+        Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused) => {
+            return Ok(None);
+        }
+        Err(cause) => return Err(failure(cause.to_string())),
+    };
+    // Wakes steer an agent, so they must not come from a socket that someone else planted.
+    let me = rustix::process::geteuid();
+    if !me.is_root() && stream.peer_cred().is_ok_and(|peer| peer.uid() != me.as_raw()) {
+        return Err(failure("it is another user's; set WAKEFUL_HOME to a folder of yours".into()));
+    }
+    // One connection only: a node that comes later must be greeted afresh.
+    let mut stream = Some(stream);
+    let connector = tower::service_fn(move |_| {
+        std::future::ready(stream.take().map(TokioIo::new).ok_or_else(|| io::Error::other("the node has gone")))
+    });
+    let greeted = match Endpoint::from_static("http://localhost").connect_with_connector(connector).await {
+        Ok(channel) => Client::greet(channel, Bearer(None), Some(home.clone())).await,
+        Err(cause) => Err(failure(root_cause(&cause))),
+    };
+    match greeted {
+        // It exited while we were greeting it.
+        Err(error) if error.code == ErrorCode::Unavailable && home.connect().await.is_err() => Ok(None),
+        greeted => greeted.map(Some),
+    }
+}
+
+async fn take_turn(home: &Home) -> Result<File, Error> {
+    home.start_lock(2 * PATIENCE).await?.ok_or_else(|| stuck(home, "another command is still starting the node"))
+}
+
+async fn start(home: &Home) -> Result<Client, Error> {
+    home.prepare()?;
+    let _turn = take_turn(home).await?;
+    let end = Instant::now() + PATIENCE;
+    let mut ours: Option<Child> = None;
+    while Instant::now() < end {
+        match reach(home).await? {
+            Some(client) if ours.is_none() && is_outdated(&client) => drop(stop(home, &client).await?),
+            Some(client) => return Ok(client),
+            None => {}
+        }
+        if let Some(ended) = ours.take_if(|child| !matches!(child.try_wait(), Ok(None))) {
+            return Err(cause_of_death(home, ended).await);
+        }
+        // While the lock is taken, a node is on its way up or down.
+        if ours.is_none() && home.node_lock(Duration::ZERO).await?.is_some() {
+            ours = Some(spawn(home).map_err(|cause| Error::unavailable(format!("cannot start the node: {cause}")))?);
+        }
+        sleep(RETRY).await;
+    }
+    Err(stuck(home, "the node has not begun to answer"))
+}
+
+async fn stop(home: &Home, client: &Client) -> Result<u32, Error> {
+    let pid = client.ask_to_exit().await?;
+    let end = Instant::now() + PATIENCE;
+    // A service manager may start another before we see the lock free.
+    while home.node_lock(RETRY).await?.is_none() && !matches!(reach(home).await, Ok(Some(new)) if new.node.pid != pid) {
+        if Instant::now() >= end {
+            return Err(stuck(home, &format!("the node (process {pid}) has not exited")));
+        }
+    }
+    Ok(pid)
+}
+
+/// The node outlives this command, so it must keep none of the caller's pipes, nor its directory.
+fn spawn(home: &Home) -> io::Result<Child> {
+    close_fds::set_fds_cloexec_threadsafe(3, &[]);
+    Command::new(own_binary()?)
+        .args(["--json", "serve", "--autostarted"])
+        .env("WAKEFUL_HOME", home.path())
+        .env_remove("WAKEFUL_THREAD")
+        .current_dir("/")
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+}
+
+/// Linux marks the path of a binary that an upgrade has replaced. The new one is the one to start.
+fn own_binary() -> io::Result<PathBuf> {
+    let path = env::current_exe()?;
+    Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map(PathBuf::from).unwrap_or(path))
+}
+
+/// A node that cannot start prints its error as JSON.
+async fn cause_of_death(home: &Home, node: Child) -> Error {
+    #[derive(serde::Deserialize)]
+    struct Printed {
+        error: Error,
+    }
+    let Ok(output) = node.wait_with_output().await else { return stuck(home, "the node was lost as it started") };
+    match serde_json::from_slice(&output.stdout) {
+        Ok(Printed { error }) => Error::new(error.code, format!("the node could not start: {error}")),
+        Err(_) => stuck(home, &format!("the node ended as it started ({})", output.status)),
+    }
+}
+
+fn stuck(home: &Home, what: &str) -> Error {
+    Error::unavailable(format!("{what}; see {}", home.log().display()))
+}

@@ -1,0 +1,197 @@
+//! A typed [`Client`] of a node, which is [`local`] (on the home's socket) or [`remote`] (at `WAKEFUL_ADDR`).
+
+mod local;
+mod remote;
+
+use std::time::Duration;
+
+use tokio::time::timeout;
+use tonic::{
+    Request, Response, Status, Streaming,
+    metadata::AsciiMetadataValue,
+    service::{Interceptor, interceptor::InterceptedService},
+    transport::Channel,
+};
+use wakeful_protocol::{
+    Answer, Error, Item, Mode, Repository, Started, StopReport, ThreadAction, ThreadId, ThreadUpdate, ThreadView, Wake,
+    WakeId, WatchId, WatchRequest, WatchView,
+    grpc::v1::{self, node_client::NodeClient, notice, wakeful_client::WakefulClient},
+};
+
+use crate::{VERSION, environment, home::Home};
+
+/// A page is at most 3 MiB, unless one thread alone is larger.
+const MAX_ANSWER_BYTES: usize = 256 << 20;
+const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
+/// Longer than any first look.
+const CALL_TIMEOUT: Duration = Duration::from_secs(300);
+
+/// Whether a connection may start the node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Autostart {
+    Allowed,
+    Never,
+}
+
+#[derive(Clone)]
+pub(crate) struct Client {
+    channel: InterceptedService<Channel, Bearer>,
+    /// What the node said of itself.
+    pub(crate) node: v1::HelloResponse,
+    /// The node's home, unless it is remote.
+    pub(crate) home: Option<Home>,
+}
+
+/// The `authorization` header, if the node wants one.
+#[derive(Clone)]
+struct Bearer(Option<AsciiMetadataValue>);
+
+impl Interceptor for Bearer {
+    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
+        if let Some(header) = &self.0 {
+            request.metadata_mut().insert("authorization", header.clone());
+        }
+        Ok(request)
+    }
+}
+
+impl Client {
+    /// Reaches the node that the environment names.
+    pub(crate) async fn connect(autostart: Autostart) -> Result<Self, Error> {
+        match environment::variable("WAKEFUL_ADDR") {
+            Some(address) => remote::connect(&address).await,
+            None => local::connect(&Home::locate()?, autostart).await,
+        }
+    }
+
+    /// Stops the node, and gives its process id; `None` if none was running.
+    pub(crate) async fn shut_down() -> Result<Option<u32>, Error> {
+        match environment::variable("WAKEFUL_ADDR") {
+            Some(address) => remote::connect(&address).await?.ask_to_exit().await.map(Some),
+            None => local::shut_down(&Home::locate()?).await,
+        }
+    }
+
+    async fn greet(channel: Channel, bearer: Bearer, home: Option<Home>) -> Result<Self, Error> {
+        let channel = InterceptedService::new(channel, bearer);
+        let mut node = NodeClient::new(channel.clone());
+        let node = within(HELLO_TIMEOUT, node.hello(v1::HelloRequest { version: VERSION.into() })).await?;
+        Ok(Self { channel, node, home })
+    }
+
+    async fn ask_to_exit(&self) -> Result<u32, Error> {
+        call(NodeClient::new(self.channel.clone()).shutdown(v1::ShutdownRequest {})).await?;
+        Ok(self.node.pid)
+    }
+
+    fn api(&self) -> WakefulClient<InterceptedService<Channel, Bearer>> {
+        WakefulClient::new(self.channel.clone()).max_decoding_message_size(MAX_ANSWER_BYTES)
+    }
+
+    pub(crate) async fn start(&self, thread: &ThreadId, request: WatchRequest) -> Result<Started, Error> {
+        call(self.api().start_watch(v1::StartWatchRequest::new(thread, request))).await?.try_into()
+    }
+
+    pub(crate) async fn cancel(&self, watch: &WatchId, only_in: Option<&ThreadId>) -> Result<WatchView, Error> {
+        let request = v1::CancelWatchRequest { watch: watch.to_string(), thread: only_in.map(ToString::to_string) };
+        call(self.api().cancel_watch(request)).await?.try_into()
+    }
+
+    pub(crate) async fn thread(&self, thread: &ThreadId) -> Result<ThreadView, Error> {
+        call(self.api().get_thread(v1::GetThreadRequest { thread: thread.to_string() })).await?.try_into()
+    }
+
+    /// Every thread's watches.
+    pub(crate) async fn watches(&self) -> Result<Vec<WatchView>, Error> {
+        let (mut watches, mut page_token) = (Vec::new(), String::new());
+        loop {
+            let page = call(self.api().list_threads(v1::ListThreadsRequest { page_size: 500, page_token })).await?;
+            for thread in page.threads {
+                watches.extend(ThreadView::try_from(thread)?.watches);
+            }
+            page_token = page.next_page_token;
+            if page_token.is_empty() {
+                return Ok(watches);
+            }
+        }
+    }
+
+    pub(crate) async fn update(&self, thread: &ThreadId, update: ThreadUpdate) -> Result<ThreadView, Error> {
+        call(self.api().update_thread(v1::UpdateThreadRequest::new(thread, update))).await?.try_into()
+    }
+
+    pub(crate) async fn act(&self, thread: &ThreadId, action: ThreadAction) -> Result<StopReport, Error> {
+        call(self.api().act_on_thread(v1::ActOnThreadRequest::new(thread, action))).await?.try_into()
+    }
+
+    pub(crate) async fn subscribe(&self, thread: &ThreadId, mode: Option<Mode>) -> Result<Subscription, Error> {
+        call(self.api().subscribe(v1::SubscribeRequest::new(thread, mode))).await.map(Subscription)
+    }
+
+    pub(crate) async fn accept(&self, wake: &WakeId) -> Result<(), Error> {
+        call(self.api().acknowledge(v1::AcknowledgeRequest::new(wake, Answer::Accepted))).await.map(drop)
+    }
+
+    pub(crate) async fn find_pull_request(
+        &self,
+        repository: &Repository,
+        branch: String,
+        head_owner: Option<String>,
+    ) -> Result<Item, Error> {
+        let request = v1::FindPullRequestRequest { repository: repository.to_string(), branch, head_owner };
+        call(self.api().find_pull_request(request)).await?.url.parse()
+    }
+
+    pub(crate) async fn status(&self) -> Result<wakeful_protocol::Status, Error> {
+        Ok(call(self.api().get_status(v1::GetStatusRequest {})).await?.into())
+    }
+}
+
+/// A thread's wakes. Dropping it detaches.
+pub(crate) struct Subscription(Streaming<v1::Notice>);
+
+impl Subscription {
+    /// The next wake; `None` when the thread has no pending watch and no unsent wake.
+    pub(crate) async fn next(&mut self) -> Result<Option<Wake>, Error> {
+        loop {
+            match self.0.message().await?.ok_or_else(|| Error::unavailable("the node ended the subscription"))?.kind {
+                Some(notice::Kind::Wake(wake)) => return wake.try_into().map(Some),
+                Some(notice::Kind::Drained(_)) => return Ok(None),
+                // A notice of a later release.
+                None => {}
+            }
+        }
+    }
+}
+
+async fn call<T>(answer: impl Future<Output = Result<Response<T>, Status>>) -> Result<T, Error> {
+    within(CALL_TIMEOUT, answer).await
+}
+
+async fn within<T>(limit: Duration, answer: impl Future<Output = Result<Response<T>, Status>>) -> Result<T, Error> {
+    let late = |_| Error::unavailable(format!("the node gave no answer in {limit:?}; see its log, or restart it"));
+    Ok(timeout(limit, answer).await.map_err(late)??.into_inner())
+}
+
+/// A version that cannot be read is neither newer nor older.
+fn is_newer(one: &str, other: &str) -> bool {
+    matches!((semver::Version::parse(one), semver::Version::parse(other)), (Ok(a), Ok(b)) if a.cmp_precedence(&b).is_gt())
+}
+
+/// The innermost cause, since tonic's own message is only "transport error".
+pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_are_compared_as_numbers() {
+        assert!(is_newer("0.10.0", "0.9.0") && is_newer("1.0.0", "1.0.0-rc.1"));
+        for (one, other) in [("0.9.0", "0.10.0"), ("1.0.0", "1.0.0"), ("1.0.0+b", "1.0.0+a"), ("1.0.0", "next")] {
+            assert!(!is_newer(one, other), "{one} {other}");
+        }
+    }
+}

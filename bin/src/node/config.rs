@@ -1,0 +1,175 @@
+//! `config.toml`. It is optional, but a [`Mistake`] in it stops the node, with the file, line and key.
+
+use std::{io, path::Path};
+
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue},
+};
+use wakeful_actors::{GhLogin, Limits, Timing};
+use wakeful_protocol::{Error, duration, text};
+
+pub(super) struct Config {
+    pub(super) timing: Timing,
+    pub(super) limits: Limits,
+    pub(super) github: GhLogin,
+}
+
+/// What is wrong, and at which byte.
+struct Mistake {
+    offset: usize,
+    problem: String,
+}
+
+/// One key of a table, and its value.
+struct Entry<'a> {
+    key: &'a str,
+    /// The key with the tables above it, such as `timing.reread`.
+    path: String,
+    offset: usize,
+    value: &'a DeValue<'a>,
+}
+
+impl Config {
+    pub(super) fn load(path: &Path) -> Result<Self, Error> {
+        let source = match std::fs::read_to_string(path) {
+            Ok(source) => source,
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => String::new(),
+            Err(cause) => return Err(Error::invalid(format!("cannot read {} as UTF-8 text: {cause}", path.display()))),
+        };
+        Self::parse(&source).map_err(|problem| Error::invalid(format!("{}:{problem}", path.display())))
+    }
+
+    /// An error begins with its line number.
+    fn parse(source: &str) -> Result<Self, String> {
+        let source = source.trim_start_matches('\u{feff}');
+        Self::read(source).map_err(|Mistake { offset, problem }| {
+            format!("{}: {problem}", text::prefix(source, offset).matches('\n').count() + 1)
+        })
+    }
+
+    fn read(source: &str) -> Result<Self, Mistake> {
+        let document = DeTable::parse(source).map_err(|error| bad_syntax(source, &error))?;
+        let mut config = Self { timing: Timing::default(), limits: Limits::default(), github: GhLogin::new() };
+        for section in entries(document.get_ref(), "") {
+            section.expect_key(&["github", "timing", "limits"])?;
+            for entry in section.table()? {
+                match section.key {
+                    "timing" => config.set_timing(&entry)?,
+                    "limits" => config.set_limit(&entry)?,
+                    _ => config.github = with_host(config.github, &entry)?,
+                }
+            }
+        }
+        Ok(config)
+    }
+
+    fn set_timing(&mut self, entry: &Entry<'_>) -> Result<(), Mistake> {
+        entry.expect_key(Timing::KEYS)?;
+        let given = entry.value.as_str().ok_or_else(|| entry.mistake("write a duration in quotes, like \"30s\""))?;
+        duration::parse(given, None).and_then(|value| self.timing.set(entry.key, value)).map_err(|e| entry.mistake(e))
+    }
+
+    fn set_limit(&mut self, entry: &Entry<'_>) -> Result<(), Mistake> {
+        entry.expect_key(Limits::KEYS)?;
+        let value =
+            entry.value.as_integer().and_then(|number| u32::from_str_radix(number.as_str(), number.radix()).ok());
+        let value = value.ok_or_else(|| entry.mistake("write a whole number with no quotes, like 100"))?;
+        self.limits.set(entry.key, value).map_err(|error| entry.mistake(error))
+    }
+}
+
+fn with_host(github: GhLogin, host: &Entry<'_>) -> Result<GhLogin, Mistake> {
+    let shape = || host.mistake("write [github.\"HOST\"], with the quotes, and api_url = \"https://…\" below it");
+    let settings = host.table().map_err(|_| shape())?;
+    for setting in &settings {
+        // `[github.github.com]` is a table in a table.
+        if setting.value.is_table() {
+            return Err(shape());
+        }
+        setting.expect_key(&["api_url"])?;
+    }
+    let setting = settings.first().ok_or_else(shape)?;
+    let url = setting.value.as_str().ok_or_else(|| setting.mistake("write a URL in quotes"))?;
+    github.with_api_url(host.key.to_ascii_lowercase(), text::trim(url)).map_err(|error| setting.mistake(error))
+}
+
+/// Names the line's key but not its value, which could be a secret put in the wrong file.
+fn bad_syntax(source: &str, error: &toml::de::Error) -> Mistake {
+    let offset = error.span().map_or(0, |span| span.start);
+    let start = text::prefix(source, offset).rfind('\n').map_or(0, |newline| newline + 1);
+    let key = source[start..].lines().next().and_then(|line| line.split_once('='));
+    let key = key.map(|(key, _)| format!("{}: ", text::excerpt(key))).unwrap_or_default();
+    Mistake { offset, problem: format!("{key}this is not TOML: {}", error.message()) }
+}
+
+/// In the file's order, so that the first mistake is the one reported.
+fn entries<'a>(table: &'a DeTable<'a>, prefix: &str) -> Vec<Entry<'a>> {
+    let entry = |(key, value): (&'a Spanned<std::borrow::Cow<'a, str>>, &'a Spanned<DeValue<'a>>)| Entry {
+        key: key.get_ref(),
+        path: format!("{prefix}{}", key.get_ref()),
+        offset: key.span().start,
+        value: value.get_ref(),
+    };
+    let mut entries: Vec<_> = table.iter().map(entry).collect();
+    entries.sort_by_key(|entry| entry.offset);
+    entries
+}
+
+impl<'a> Entry<'a> {
+    fn mistake(&self, problem: impl std::fmt::Display) -> Mistake {
+        Mistake { offset: self.offset, problem: format!("{}: {problem}", text::excerpt(&self.path)) }
+    }
+
+    fn expect_key(&self, known: &[&str]) -> Result<(), Mistake> {
+        if known.contains(&self.key) {
+            return Ok(());
+        }
+        let near =
+            known.iter().map(|key| (strsim::levenshtein(key, self.key), key)).min().filter(|(edits, _)| *edits <= 2);
+        Err(self.mistake(match near {
+            Some((_, key)) => format!("no such setting; did you mean `{key}`?"),
+            None => format!("no such setting; use one of: {}", known.join(", ")),
+        }))
+    }
+
+    fn table(&self) -> Result<Vec<Self>, Mistake> {
+        let table =
+            self.value.as_table().ok_or_else(|| self.mistake(format!("write it as a table: [{}]", self.path)))?;
+        Ok(entries(table, &format!("{}.", self.path)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_file_saved_on_windows_is_read() {
+        let source =
+            "\u{feff}[github.\"GitHub.com\"]\r\napi_url = \"http://127.0.0.1:9\"\r\n[timing]\r\nreread = \"1h\"\r\n";
+        assert_eq!(Config::parse(source).unwrap().timing.reread, Duration::from_secs(3600));
+    }
+
+    #[test]
+    fn a_mistake_is_named_by_line_and_key() {
+        let limit = format!("[limits]\n\n{} = -1", Limits::KEYS[0]);
+        for (source, start, mend) in [
+            ("[timing]\r\nmin_intervall = \"1s\"", "2: `timing.min_intervall`", "did you mean `min_interval`"),
+            ("\u{feff}\n[timings]", "2: `timings`", "did you mean `timing`"),
+            ("[timing]\nreread = \"soon\"", "2: `timing.reread`", "not a duration"),
+            ("[timing]\nreread = 30", "2: `timing.reread`", "in quotes"),
+            ("[timing]\nreread = 30m", "2: `reread`", "not TOML"),
+            ("timing = 3", "1: `timing`", "[timing]"),
+            (&limit, "3: `limits.", "whole number"),
+            ("[github.github.com]\napi_url = \"x\"", "1: `github.github`", "with the quotes"),
+            ("[github.\"a.example\"]\ntoken = \"secret\"", "2: `github.a.example.token`", "api_url"),
+            ("[github.\"a.example\"]\napi_url = \"http://a.example\"", "2: `github.a.example.api_url`", "http"),
+        ] {
+            let message = Config::parse(source).err().expect(source);
+            assert!(message.starts_with(start) && message.contains(mend) && !message.contains("secret"), "{message}");
+        }
+    }
+}

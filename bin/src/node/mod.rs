@@ -1,0 +1,104 @@
+//! The node: one runtime on one home, served through two **doors**. The socket is always open, and trusts whoever can
+//! enter the home. The [`port`] is optional, and asks for a token.
+
+mod config;
+mod log;
+mod port;
+mod routes;
+mod service;
+
+use std::{path::PathBuf, time::Duration};
+
+use tokio::{signal::unix::SignalKind, sync::watch, task::JoinSet, time::timeout};
+use tokio_stream::wrappers::UnixListenerStream;
+use wakeful_actors::Runtime;
+use wakeful_protocol::{Error, grpc::v1};
+
+use self::{config::Config, port::Port, service::Service};
+use crate::{VERSION, home::Home, signal};
+
+/// Covers a client that is only testing the node lock, and a node that is just exiting.
+const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+/// How long open connections get to take their last answers.
+const DRAIN: Duration = Duration::from_secs(1);
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Options {
+    /// Also serve on this port, to callers who hold WAKEFUL_TOKEN
+    #[arg(long, value_name = "HOST:PORT")]
+    listen: Option<String>,
+    /// The port's certificate chain, in PEM
+    #[arg(long, value_name = "FILE", requires_all = ["listen", "tls_key"])]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's private key, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Listen off loopback without TLS, where the network can read the token
+    #[arg(long, requires = "listen", conflicts_with = "tls_cert")]
+    allow_plaintext: bool,
+    /// Leave the terminal's session and log to the home. A command passes this when it starts the node
+    #[arg(long, hide = true)]
+    autostarted: bool,
+}
+
+/// How a request reached the node. Every request has one among its extensions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Door {
+    Socket,
+    Port,
+}
+
+/// Runs a node until it is signalled or asked to stop.
+pub(crate) async fn serve(options: Options) -> Result<(), Error> {
+    if options.autostarted {
+        rustix::process::setsid().map_err(|cause| Error::unavailable(format!("cannot detach the node: {cause}")))?;
+    }
+    let signalled = signal::catch(&[SignalKind::terminate(), SignalKind::interrupt()])?;
+    let home = Home::locate()?;
+    home.prepare()?;
+    let config = Config::load(&home.config())?;
+    let lock = home.node_lock(LOCK_PATIENCE).await?.ok_or_else(|| {
+        Error::unavailable(format!(
+            "another node is already running on {home}; stop it with `wakeful shutdown`, or set another WAKEFUL_HOME"
+        ))
+    })?;
+    // Released by the end of the process, when the store's file is certainly closed.
+    std::mem::forget(lock);
+    log::install(options.autostarted.then(|| home.log()))?;
+    let port = Port::open(&options).await?;
+    let builder = Runtime::builder().store(home.store()).timing(config.timing).limits(config.limits);
+    let runtime = builder.github(config.github).start().await?;
+    let socket = UnixListenerStream::new(home.bind()?);
+
+    let url = port.as_ref().map(Port::url);
+    let hello =
+        v1::HelloResponse { version: VERSION.into(), pid: std::process::id(), autostarted: options.autostarted, url };
+    let stop = watch::Sender::new(false);
+    let stopped = || {
+        let mut stop = stop.subscribe();
+        async move { drop(stop.wait_for(|stop| *stop).await) }
+    };
+    let service = Service { runtime: runtime.clone(), hello: hello.clone(), stop: stop.clone() };
+    let mut doors = JoinSet::new();
+    let on_socket = routes::on_socket(&service).await;
+    doors.spawn(routes::server().serve_with_incoming_shutdown(on_socket, socket, stopped()));
+    if let Some(Port { server, incoming, token, .. }) = port {
+        let on_port = routes::on_port(&service, token).await;
+        doors.spawn(server.serve_with_incoming_shutdown(on_port, incoming, stopped()));
+    }
+    tracing::info!(version = VERSION, pid = hello.pid, socket = %home.socket().display(), port = hello.url, "serving");
+
+    let outcome = tokio::select! {
+        biased;
+        _ = signalled => Ok(()),
+        () = stopped() => Ok(()),
+        Some(ended) = doors.join_next() => Err(Error::unavailable(format!("the node stopped listening: {ended:?}"))),
+    };
+    stop.send_replace(true);
+    // If this fails, the next node replaces the socket.
+    std::fs::remove_file(home.socket()).ok();
+    runtime.shutdown().await;
+    timeout(DRAIN, async { while doors.join_next().await.is_some() {} }).await.ok();
+    tracing::info!(error = outcome.as_ref().err().map(|error| error.message.as_str()), "stopped");
+    outcome
+}

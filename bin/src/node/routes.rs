@@ -1,0 +1,108 @@
+//! What each door serves. Both are axum routers, so plain HTTP routes can stand beside the gRPC ones.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Extension, Router,
+    extract::{Request, State},
+    http::{HeaderMap, StatusCode, header},
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
+};
+use secrecy::{ExposeSecret, SecretString};
+use subtle::ConstantTimeEq;
+use tonic::{Status, service::Routes, transport::Server};
+use wakeful_protocol::{
+    Error, ErrorCode,
+    grpc::{
+        DESCRIPTORS,
+        v1::{node_server::NodeServer, wakeful_server::WakefulServer},
+    },
+};
+
+use super::{Door, service::Service};
+
+/// Far more than any real request needs.
+const MAX_REQUEST_BYTES: usize = 64 * 1024;
+/// A host holds a stream for each of its threads.
+const MAX_STREAMS_A_CONNECTION: u32 = 16 * 1024;
+/// Finds subscribers that vanished without closing their connection.
+const PING_EVERY: Duration = Duration::from_secs(30);
+
+pub(super) fn server() -> Server {
+    Server::builder().max_concurrent_streams(MAX_STREAMS_A_CONNECTION)
+}
+
+pub(super) fn network_server() -> Server {
+    server().accept_http1(true).http2_keepalive_interval(Some(PING_EVERY))
+}
+
+pub(super) async fn on_socket(service: &Service) -> Routes {
+    finish(api(service), Door::Socket).await
+}
+
+pub(super) async fn on_port(service: &Service, token: SecretString) -> Routes {
+    let guard = middleware::from_fn_with_state(Arc::new(token), require_token);
+    finish(api(service).route_layer(guard), Door::Port).await
+}
+
+fn api(service: &Service) -> Router {
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+    let valid = "the descriptors were compiled with this binary";
+    Routes::new(WakefulServer::new(service.clone()).max_decoding_message_size(MAX_REQUEST_BYTES))
+        .add_service(NodeServer::new(service.clone()).max_decoding_message_size(MAX_REQUEST_BYTES))
+        .add_service(reflection().build_v1().expect(valid).max_decoding_message_size(MAX_REQUEST_BYTES))
+        .add_service(reflection().build_v1alpha().expect(valid).max_decoding_message_size(MAX_REQUEST_BYTES))
+        .into_axum_router()
+}
+
+/// Adds what needs no token: the health check, which probes call, and the answer to an unknown path.
+async fn finish(api: Router, door: Door) -> Routes {
+    let (reporter, health) = tonic_health::server::health_reporter();
+    reporter.set_serving::<WakefulServer<Service>>().await;
+    let routes = Routes::from(api).add_service(health.max_decoding_message_size(MAX_REQUEST_BYTES));
+    routes.into_axum_router().fallback(unknown_path).layer(Extension(door)).into()
+}
+
+async fn unknown_path(headers: HeaderMap) -> Response {
+    match headers.get(header::CONTENT_TYPE) {
+        Some(kind) if kind.as_bytes().starts_with(b"application/grpc") => Status::unimplemented("").into_http(),
+        _ => StatusCode::NOT_FOUND.into_response(),
+    }
+}
+
+async fn require_token(State(token): State<Arc<SecretString>>, request: Request, next: Next) -> Response {
+    if bears(request.headers(), &token) {
+        return next.run(request).await;
+    }
+    let message = "the node refused the bearer token; set WAKEFUL_TOKEN to the one that the node was started with";
+    Status::from(Error::new(ErrorCode::Unauthenticated, message)).into_http()
+}
+
+fn bears(headers: &HeaderMap, token: &SecretString) -> bool {
+    let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    given.is_some_and(|(scheme, given)| {
+        scheme.eq_ignore_ascii_case("bearer") && given.trim().as_bytes().ct_eq(token.expose_secret().as_bytes()).into()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_whole_token_opens_the_port() {
+        let token = SecretString::from("sesame");
+        let opens =
+            |value: &str| bears(&HeaderMap::from_iter([(header::AUTHORIZATION, value.parse().unwrap())]), &token);
+        assert!(opens("Bearer sesame") && opens("bearer  sesame"));
+        for wrong in ["Bearer sesam", "Bearer sesame2", "Bearer SESAME", "Bearer ", "Basic sesame", "sesame"] {
+            assert!(!opens(wrong), "{wrong}");
+        }
+        assert!(!bears(&HeaderMap::new(), &token));
+    }
+}

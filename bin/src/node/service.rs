@@ -1,0 +1,158 @@
+//! The gRPC handlers. Each checks its request, calls the runtime and converts the answer; none holds a rule.
+
+use futures::{StreamExt, stream::BoxStream};
+use prost::Message;
+use tokio::sync::watch;
+use tonic::{Request, Response, Status};
+use wakeful_actors::{Notice, Runtime, Subscription};
+use wakeful_protocol::{
+    Error, ErrorCode, ThreadId, ThreadView,
+    grpc::v1::{self, node_server::Node, notice, wakeful_server::Wakeful},
+    text,
+};
+
+use super::Door;
+
+const DEFAULT_PAGE_THREADS: usize = 100;
+/// Under the 4 MiB that gRPC clients accept by default.
+const MAX_PAGE_BYTES: usize = 3 << 20;
+
+type Reply<T> = Result<Response<T>, Status>;
+
+#[derive(Clone)]
+pub(super) struct Service {
+    pub(super) runtime: Runtime,
+    pub(super) hello: v1::HelloResponse,
+    pub(super) stop: watch::Sender<bool>,
+}
+
+fn reply<T>(answer: impl Into<T>) -> Reply<T> {
+    Ok(Response::new(answer.into()))
+}
+
+#[tonic::async_trait]
+impl Wakeful for Service {
+    type SubscribeStream = BoxStream<'static, Result<v1::Notice, Status>>;
+
+    async fn start_watch(&self, request: Request<v1::StartWatchRequest>) -> Reply<v1::StartWatchResponse> {
+        let (thread, request) = request.into_inner().read()?;
+        reply(self.runtime.start(&thread, request).await?)
+    }
+
+    async fn cancel_watch(&self, request: Request<v1::CancelWatchRequest>) -> Reply<v1::Watch> {
+        let v1::CancelWatchRequest { watch, thread } = request.into_inner();
+        let only_in = thread.map(ThreadId::try_from).transpose()?;
+        reply(self.runtime.cancel(&watch.parse()?, only_in.as_ref()).await?)
+    }
+
+    async fn get_thread(&self, request: Request<v1::GetThreadRequest>) -> Reply<v1::Thread> {
+        reply(self.runtime.thread(&request.get_ref().thread.parse()?).await?)
+    }
+
+    async fn list_threads(&self, request: Request<v1::ListThreadsRequest>) -> Reply<v1::ListThreadsResponse> {
+        let v1::ListThreadsRequest { page_size, page_token } = request.into_inner();
+        let after = (!page_token.is_empty()).then(|| page_token.parse::<ThreadId>()).transpose()?;
+        let limit = if page_size == 0 { DEFAULT_PAGE_THREADS } else { page_size as usize };
+        reply(page(self.runtime.threads(after.as_ref(), limit).await?))
+    }
+
+    async fn update_thread(&self, request: Request<v1::UpdateThreadRequest>) -> Reply<v1::Thread> {
+        let (thread, update) = request.into_inner().read()?;
+        reply(self.runtime.update(&thread, update).await?)
+    }
+
+    async fn act_on_thread(&self, request: Request<v1::ActOnThreadRequest>) -> Reply<v1::ActOnThreadResponse> {
+        let (thread, action) = request.into_inner().read()?;
+        reply(self.runtime.act(&thread, action).await?)
+    }
+
+    async fn subscribe(&self, request: Request<v1::SubscribeRequest>) -> Reply<Self::SubscribeStream> {
+        let (thread, mode) = request.into_inner().read()?;
+        let subscription = self.runtime.subscribe(&thread, mode).await?;
+        reply(futures::stream::try_unfold(subscription, next_notice).boxed())
+    }
+
+    async fn acknowledge(&self, request: Request<v1::AcknowledgeRequest>) -> Reply<v1::AcknowledgeResponse> {
+        let (wake, answer) = request.into_inner().read()?;
+        self.runtime.answer(&wake, answer).await?;
+        reply(v1::AcknowledgeResponse {})
+    }
+
+    async fn find_pull_request(
+        &self,
+        request: Request<v1::FindPullRequestRequest>,
+    ) -> Reply<v1::FindPullRequestResponse> {
+        let v1::FindPullRequestRequest { repository, branch, head_owner } = request.into_inner();
+        let found = self.runtime.find_pull_request(&repository.parse()?, &branch, head_owner.as_deref()).await?;
+        reply(v1::FindPullRequestResponse { url: found.to_string() })
+    }
+
+    async fn get_status(&self, _: Request<v1::GetStatusRequest>) -> Reply<v1::Status> {
+        reply(self.runtime.status().await?)
+    }
+}
+
+#[tonic::async_trait]
+impl Node for Service {
+    async fn hello(&self, request: Request<v1::HelloRequest>) -> Reply<v1::HelloResponse> {
+        tracing::debug!(version = text::excerpt(&request.get_ref().version), "a client connected");
+        reply(self.hello.clone())
+    }
+
+    async fn shutdown(&self, request: Request<v1::ShutdownRequest>) -> Reply<v1::ShutdownResponse> {
+        if request.extensions().get() != Some(&Door::Socket) {
+            let message = "a node cannot be shut down through its port; run `wakeful shutdown` on its machine";
+            return Err(Error::new(ErrorCode::NotPermitted, message).into());
+        }
+        self.stop.send_replace(true);
+        reply(v1::ShutdownResponse {})
+    }
+}
+
+async fn next_notice(mut subscription: Subscription) -> Result<Option<(v1::Notice, Subscription)>, Status> {
+    let kind = match subscription.next().await? {
+        Notice::Wake(wake) => Some(notice::Kind::Wake(std::sync::Arc::unwrap_or_clone(wake).into())),
+        Notice::Drained => Some(notice::Kind::Drained(notice::Drained {})),
+        _ => None,
+    };
+    Ok(Some((v1::Notice { kind }, subscription)))
+}
+
+/// As many of `threads` as fit in a page, and at least one.
+fn page(threads: Vec<ThreadView>) -> v1::ListThreadsResponse {
+    let (mut page, mut bytes) = (v1::ListThreadsResponse::default(), 0);
+    for mut thread in threads {
+        thread.wakes.clear();
+        let thread = v1::Thread::from(thread);
+        bytes += thread.encoded_len();
+        if bytes > MAX_PAGE_BYTES && !page.threads.is_empty() {
+            break;
+        }
+        page.next_page_token.clone_from(&thread.id);
+        page.threads.push(thread);
+    }
+    page
+}
+
+#[cfg(test)]
+mod tests {
+    use wakeful_protocol::{Kind, Timestamp, WatchView};
+
+    use super::*;
+
+    fn thread(id: &str, bytes: usize) -> ThreadView {
+        let mut thread = ThreadView::new(id.parse().unwrap());
+        let mut watch = WatchView::new("w".parse().unwrap(), thread.id.clone(), Kind::Timer, Timestamp::UNIX_EPOCH);
+        watch.note = Some("x".repeat(bytes));
+        thread.watches.push(watch);
+        thread
+    }
+
+    #[test]
+    fn a_page_stops_at_its_size_and_always_makes_progress() {
+        let half = MAX_PAGE_BYTES / 2;
+        assert_eq!(page(vec![thread("a", 1), thread("b", half), thread("c", half)]).next_page_token, "b");
+        assert_eq!(page(vec![thread("a", 3 * half), thread("b", 1)]).next_page_token, "a");
+        assert_eq!(page(Vec::new()).next_page_token, "");
+    }
+}
