@@ -1,0 +1,22 @@
+//! The real binary, driven as people and programs drive it.
+
+mod autostart;
+mod grpc;
+mod input;
+mod listing;
+mod pull_request;
+mod remote;
+mod serve;
+mod waiting;
+
+use serde_json::Value;
+
+/// The types of a wake's events.
+fn types(wake: &Value) -> Vec<&str> {
+    wake["events"].as_array().expect("it is a wake").iter().map(|event| text(&event["type"])).collect()
+}
+
+#[track_caller]
+fn text(value: &Value) -> &str {
+    value.as_str().expect("it is a string")
+}
