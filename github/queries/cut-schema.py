@@ -31,7 +31,7 @@ class Usage(gql.Visitor):
     def enter_field(self, node: gql.FieldNode, *_: object) -> None:
         parent = self.info.get_parent_type()
         if isinstance(parent, WithFields) and node.name.value in parent.fields:
-            self.keep_field(parent, node.name.value, {argument.name.value for argument in node.arguments})
+            self.keep_field(parent, node.name.value, {argument.name.value for argument in node.arguments or ()})
 
     def keep_field(self, parent: WithFields, name: str, arguments: set[str]) -> None:
         self.keep_type(parent)

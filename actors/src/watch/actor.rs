@@ -189,8 +189,12 @@ impl State {
         let timing = &self.cx.timing;
         self.phase = Phase::Looking(occasion, None);
         match self.brief.progress.watch.source() {
-            Source::Clock(due) if occasion == Occasion::First || due <= now => self.fold(occasion, &Look::Clock, now),
-            Source::Clock(due) => self.brief.lease.gauge().next_look = Some(due),
+            Source::Clock(due) => {
+                self.brief.lease.gauge().next_look = Some(due);
+                if occasion == Occasion::First || due <= now {
+                    self.fold(occasion, &Look::Clock, now);
+                }
+            }
             Source::GitHub(interest) => {
                 if occasion != Occasion::Routine {
                     self.phase = Phase::Looking(occasion, Some(Wait::new(now, timing.first_read)));

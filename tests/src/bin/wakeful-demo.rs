@@ -1,0 +1,47 @@
+//! The real node watches a simulated pull request fail, get a review, pass and merge. It needs no token or network.
+
+use std::{thread::sleep, time::Duration};
+
+use wakeful_tests::{github::Verdict, node::Node};
+
+/// Time to read one step before the next.
+const BEAT: Duration = Duration::from_millis(1200);
+
+fn main() {
+    eprintln!("Building wakeful, and starting it beside a simulated GitHub…");
+    let node = Node::started();
+    let pull = node.github.repo("acme/app").open_pull("Retry failed uploads");
+    let run = pull.head().workflow("CI");
+    let (lint, _test) = (run.job("lint"), run.job("test"));
+    show(&node, &["watch", "pr", &pull.url(), "--note", "tag the release once this is merged"]);
+
+    let scene = |what: &str, happen: &dyn Fn()| {
+        sleep(BEAT);
+        println!("\n# On GitHub, {what}.");
+        node.github.atomically(happen);
+        show(&node, &["wait"]);
+    };
+    scene("lint fails while the tests still run", &|| lint.fail());
+    scene("a maintainer reviews", &|| {
+        let review = pull.start_review("maintainer");
+        review.comment("src/upload.rs", "This retries for ever. Give it a limit.");
+        review.submit(Verdict::ChangesRequested, "Nearly there.");
+    });
+    scene("the agent pushes a fix, and its checks pass", &|| {
+        let run = pull.push().workflow("CI");
+        [run.job("lint"), run.job("test")].iter().for_each(|job| job.pass());
+    });
+    scene("the pull request is merged", &|| pull.merge("maintainer"));
+    println!();
+    show(&node, &["ls"]);
+}
+
+/// Runs a command as a person would, and prints it with its output.
+fn show(node: &Node, arguments: &[&str]) {
+    let typed: Vec<_> =
+        arguments.iter().map(|word| if word.contains(' ') { format!("'{word}'") } else { word.to_string() }).collect();
+    println!("$ wakeful {}", typed.join(" "));
+    let done = node.words(arguments);
+    assert_eq!(done.code, Some(0), "{}", done.stderr);
+    print!("{}", done.stdout);
+}

@@ -1,0 +1,74 @@
+//! An in-memory store whose commits fail on demand.
+
+use std::sync::{Arc, Mutex};
+
+use wakeful_actors::BoxFuture;
+use wakeful_protocol::ThreadId;
+use wakeful_storage::{Commit, CommitError, MemoryStore, Revision, Store, StoreError, StoreStats, Stored};
+
+/// How a commit fails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StoreFault {
+    /// The disk is full, and the store says that nothing was written.
+    Full,
+    /// Nothing is written, and the store cannot tell.
+    Lost,
+    /// It is written, and the store cannot tell.
+    Landed,
+}
+
+/// Clones share it.
+#[derive(Clone, Default)]
+pub struct FlakyStore {
+    /// What has been written.
+    pub disk: MemoryStore,
+    fault: Arc<Mutex<Option<StoreFault>>>,
+}
+
+impl FlakyStore {
+    /// Fails every commit this way, until it is given `None`.
+    pub fn fail(&self, fault: Option<StoreFault>) {
+        *self.fault.lock().unwrap() = fault;
+    }
+
+    /// The commits that have been written.
+    pub fn commits(&self) -> u64 {
+        self.disk.stats().commits
+    }
+}
+
+impl StoreFault {
+    /// Commits to `disk`, failing in this way.
+    pub async fn commit(self, disk: &MemoryStore, commit: Commit) -> Result<Revision, CommitError> {
+        let cause = StoreError::Io { operation: "commit", cause: "no space left on device".into() };
+        if self == Self::Landed {
+            disk.commit(commit).await?;
+        }
+        Err(if self == Self::Full { CommitError::NotApplied(cause) } else { CommitError::Unknown(cause) })
+    }
+}
+
+impl Store for FlakyStore {
+    fn load(&self, thread: &ThreadId) -> BoxFuture<'_, Result<Stored, StoreError>> {
+        self.disk.load(thread)
+    }
+
+    fn scan(&self, after: Option<&ThreadId>, limit: usize) -> BoxFuture<'_, Result<Vec<Stored>, StoreError>> {
+        self.disk.scan(after, limit)
+    }
+
+    fn commit(&self, commit: Commit) -> BoxFuture<'_, Result<Revision, CommitError>> {
+        match *self.fault.lock().unwrap() {
+            Some(fault) => Box::pin(fault.commit(&self.disk, commit)),
+            None => self.disk.commit(commit),
+        }
+    }
+
+    fn sequence(&self) -> u64 {
+        self.disk.sequence()
+    }
+
+    fn stats(&self) -> StoreStats {
+        self.disk.stats()
+    }
+}
