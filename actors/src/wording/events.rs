@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use wakeful_protocol::{
-    Change, Check, EventKind, Remark, Verdict, duration,
+    Change, Check, EventKind, Remark, Verdict, WatchView, duration,
     text::{self, MAX_SNIPPET, short_sha},
 };
 
@@ -13,7 +13,9 @@ pub(super) const MAX_LINK: usize = 512;
 const MAX_CAUSE: usize = 600;
 
 /// Failed checks, passed checks, remarks, and then the rest in the order that it happened.
-pub(super) fn lines(events: &[EventKind]) -> Vec<String> {
+pub(super) fn lines(events: &[EventKind], watch: &WatchView) -> Vec<String> {
+    let others_remain = watch.current.counts.is_some_and(|counts| counts.failed + counts.pending > 0);
+    let gate = if others_remain { "The required checks" } else { "Checks" };
     let (mut failed, mut passed, mut remarks, mut rest, mut ending) = (vec![], vec![], vec![], vec![], vec![]);
     let mut uncounted_remarks = 0;
     for event in events {
@@ -21,7 +23,7 @@ pub(super) fn lines(events: &[EventKind]) -> Vec<String> {
             EventKind::ChecksFailed { head, checks } => {
                 failed.extend(list(format!("Checks failed on {}:", short_sha(head)), checks.iter().map(check), 0));
             }
-            EventKind::ChecksPassed { head } => passed.push(format!("Checks passed on {}.", short_sha(head))),
+            EventKind::ChecksPassed { head } => passed.push(format!("{gate} passed on {}.", short_sha(head))),
             EventKind::Remark(found) => remarks.push(found),
             EventKind::MoreRemarks { count } => uncounted_remarks += *count as usize,
             EventKind::CheckFinished { head, checks } => {

@@ -27,12 +27,14 @@ pub struct News {
     pub watch: WatchView,
     /// What it found, oldest first.
     pub events: Vec<EventKind>,
+    /// Whether it has further events, which did not fit and come in the next wake.
+    pub more: bool,
 }
 
 impl News {
-    /// Pairs a watch with its events.
+    /// Pairs a watch with all its events.
     pub fn new(watch: WatchView, events: Vec<EventKind>) -> Self {
-        Self { watch, events }
+        Self { watch, events, more: false }
     }
 
     /// The built-in text of a wake that holds `news`, for a host's own wording to build on.
@@ -51,11 +53,12 @@ pub(crate) fn wake(news: &[News]) -> String {
     format!("{OPENING}\n\n{}\n\n{CLOSING}", sections.join("\n\n"))
 }
 
-fn section(News { watch, events }: &News) -> String {
+fn section(News { watch, events, more }: &News) -> String {
     let mut lines = vec![format!("About {}:", name(watch))];
-    lines.extend(events::lines(events));
+    lines.extend(events::lines(events, watch));
     lines.extend(watch.note.iter().map(|note| format!("Your note: {}", text::quoted(note, usize::MAX))));
     lines.push(match watch.state {
+        _ if *more => "More of its news follows in the next wake.".into(),
         WatchState::Pending => format!("The watch ({}) goes on: end your turn to wait for more.", watch.id),
         _ => "The watch has ended, and will not wake you again.".into(),
     });

@@ -120,8 +120,11 @@ impl Plan {
         specs: Vec<Spec>,
         out: Output,
     ) -> Result<Exit, Failure> {
+        // Starts that wait their turn here were issued now, so a Stop must refuse them too.
+        let generation = if specs.len() > 1 { Some(client.thread(thread).await?.generation) } else { None };
         let start = |spec| {
             let mut request = WatchRequest::new(spec);
+            request.generation = generation;
             (request.every, request.deadline, request.note) = (self.every, self.deadline, self.note.clone());
             client.start(thread, request)
         };

@@ -61,3 +61,16 @@ fn in_a_checkout_a_number_or_nothing_names_the_pull_request() {
     assert_eq!(node.one(&["watch", "pr", "#1"])["existing"], true);
     node.call(&["watch", "pr", "0"]).refused("invalid", "`0` is not the number");
 }
+
+#[test]
+fn stop_refuses_the_starts_of_a_command_that_are_still_waiting_their_turn() {
+    let node = Node::started();
+    let repo = node.github.repo("acme/app");
+    let urls: Vec<_> = (0..20).map(|_| repo.open_pull("Fix").url()).collect();
+    node.github.fail(wakeful_tests::github::Fault::Hang);
+    let starting = Running::new(node.command(&["--json", "watch", "pr"]).args(&urls));
+    wakeful_tests::node::until("a first look is under way", || node.github.totals().requests > 0);
+    node.ok(&["thread", "stop", "t"]);
+    assert!(starting.finish().objects().iter().all(|answer| answer["error"]["code"] == "stopped"));
+    assert!(node.ok(&["ls"]).is_empty());
+}

@@ -189,3 +189,14 @@ async fn a_push_during_a_read_does_not_pass_off_the_old_heads_green() {
     pull.push();
     rig.quiet().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn statuses_that_swap_between_polls_are_noticed() {
+    let rig = Rig::new().await;
+    let head = rig.watched_pull().await.head();
+    for (red, green) in [("a", "b"), ("b", "a")] {
+        head.status(red, StatusState::Failure);
+        head.status(green, StatusState::Success);
+        assert_eq!(failed(&rig.events().await), [red]);
+    }
+}

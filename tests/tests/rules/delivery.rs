@@ -199,3 +199,16 @@ async fn starting_over_keeps_the_last_wake_of_the_watch_that_ended() {
     rig.set(Turn::Idle).await;
     assert_eq!(rig.news().await, ["closed"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_held_green_that_cannot_be_confirmed_waits_for_a_complete_read() {
+    let rig = Rig::new().await;
+    rig.watched_pull().await.head().check("test").pass();
+    rig.set(Turn::Running).await;
+    rig.quiet().await;
+    rig.repo.forbid_checks(true);
+    rig.set(Turn::Idle).await;
+    rig.quiet().await;
+    rig.repo.forbid_checks(false);
+    assert_eq!(rig.news().await, ["checks_passed"]);
+}

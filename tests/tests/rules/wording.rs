@@ -43,6 +43,7 @@ async fn what_does_not_fit_forms_the_next_wake() {
     rig.set(Turn::Idle).await;
     let wakes = rig.wakes_in(MINUTE).await;
     assert!(wakes.iter().all(|wake| wake.text.len() <= 16 * 1024 && wake.text.contains("authorises nothing")));
+    assert!(wakes[0].text.contains("More of its news follows"));
     assert_eq!(wakes.iter().map(|wake| wake.events.len()).sum::<usize>(), 200);
 }
 

@@ -63,16 +63,26 @@ fn concluded(id: &str, name: &str, url: &Option<String>, outcome: Outcome) -> Op
 struct Runs<'a> {
     by_suite: BTreeMap<&'a str, &'a WorkflowRun>,
     newest: BTreeMap<(&'a str, &'a str), &'a WorkflowRun>,
+    with_jobs: BTreeSet<&'a str>,
 }
 
 impl<'a> Runs<'a> {
-    fn new(runs: &'a [WorkflowRun]) -> Self {
-        let mut oldest_first: Vec<_> = runs.iter().collect();
+    fn new(Checks { runs, rows, .. }: &'a Checks) -> Self {
+        let with_jobs: BTreeSet<_> = rows.iter().filter_map(|row| row.suite.as_deref()).collect();
+        // A run that was cancelled before it had a job stands in for nothing, or CI that never ran would pass.
+        let ran = |run: &&WorkflowRun| run.outcome != Outcome::Cancelled || with_jobs.contains(&*run.suite);
+        let mut oldest_first: Vec<_> = runs.iter().filter(ran).collect();
         oldest_first.sort_by_key(|run| run.serial);
         Self {
             by_suite: runs.iter().map(|run| (&*run.suite, run)).collect(),
             newest: oldest_first.into_iter().map(|run| ((&*run.workflow, &*run.event), run)).collect(),
+            with_jobs,
         }
+    }
+
+    /// The newest runs that ended this way with no jobs.
+    fn jobless(&self, outcome: Outcome) -> impl Iterator<Item = &'a WorkflowRun> {
+        self.newest.values().copied().filter(move |run| run.outcome == outcome && !self.with_jobs.contains(&*run.suite))
     }
 
     fn of(&self, row: &CheckRow) -> Option<&'a WorkflowRun> {
@@ -97,17 +107,12 @@ impl<'a> Runs<'a> {
 
 impl Standing {
     pub(super) fn judge(checks: &Checks, required: &[String]) -> Self {
-        let runs = Runs::new(&checks.runs);
+        let runs = Runs::new(checks);
         let rows = runs.current_rows(&checks.rows);
-        let with_jobs: BTreeSet<_> = checks.rows.iter().filter_map(|row| row.suite.as_deref()).collect();
-        let jobless = |outcome| {
-            let with_jobs = &with_jobs;
-            runs.newest.values().filter(move |run| run.outcome == outcome && !with_jobs.contains(&*run.suite))
-        };
-
         let jobs = rows.iter().filter_map(|row| concluded(&row.id, &row.name, &row.url, row.outcome));
-        let stillborn =
-            jobless(Outcome::StartupFailure).filter_map(|run| concluded(&run.suite, &run.name, &run.url, run.outcome));
+        let stillborn = runs
+            .jobless(Outcome::StartupFailure)
+            .filter_map(|run| concluded(&run.suite, &run.name, &run.url, run.outcome));
         let concluded: Vec<_> = jobs.chain(stillborn).collect();
 
         let mut counts = CheckCounts::default();
@@ -115,7 +120,7 @@ impl Standing {
         counts.passed = concluded.len() as u32 - counts.failed;
         counts.pending = rows.iter().filter(|row| row.outcome == Outcome::Pending).count() as u32;
         let running = counts.pending > 0 || checks.runs.iter().any(|run| run.outcome == Outcome::Pending);
-        let awaits_approval = jobless(Outcome::ActionRequired).next().is_some();
+        let awaits_approval = runs.jobless(Outcome::ActionRequired).next().is_some();
 
         let required: BTreeSet<_> = required.iter().cloned().collect();
         let missing: Vec<_> =
@@ -124,7 +129,11 @@ impl Standing {
         // A job that passed in an older run says nothing yet of the run that is replacing it.
         let unsettled = |row: &CheckRow| {
             let replacement = runs.of(row).and_then(|run| runs.replacement(run));
-            row.outcome == Outcome::Pending || replacement.is_some_and(|run| run.outcome == Outcome::Pending)
+            let never_ran = |run: &WorkflowRun| {
+                !runs.with_jobs.contains(&*run.suite) && conclusion(run.outcome).is_some_and(|(failed, _)| failed)
+            };
+            row.outcome == Outcome::Pending
+                || replacement.is_some_and(|run| run.outcome == Outcome::Pending || never_ran(run))
         };
         let pending = match required.is_empty() {
             true => running || awaits_approval,

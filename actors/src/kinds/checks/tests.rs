@@ -66,6 +66,10 @@ fn cancelled_jobs_are_ignored_only_if_their_run_was_replaced() {
     let cancelled = ("CI", Cancelled, &[("old", Cancelled)][..]);
     assert_eq!(gate(&[cancelled], &[]), Gate::Failed);
     assert_eq!(gate(&[cancelled, ("CI", Pending, &[])], &[]), Gate::Pending);
+    assert_eq!(
+        gate(&[cancelled, ("CI", Cancelled, &[]), ("Label", Success, &[("label", Success)])], &[]),
+        Gate::Failed
+    );
     assert_eq!(gate(&[cancelled, ("CI", Success, &[("new", Success)])], &[]), Gate::Passed);
     assert_eq!(gate(&[cancelled, ("CI@push", Success, &[("new", Success)])], &[]), Gate::Failed);
 }
@@ -90,7 +94,9 @@ fn only_required_checks_decide_a_gate_that_has_some() {
 
 #[test]
 fn a_required_job_is_pending_while_its_workflow_runs_again() {
-    assert_eq!(gate(&[("CI", Success, &[("test", Success)]), ("CI", Pending, &[])], &["test"]), Gate::Pending);
+    for again in [Pending, StartupFailure, ActionRequired] {
+        assert_eq!(gate(&[("CI", Success, &[("test", Success)]), ("CI", again, &[])], &["test"]), Gate::Pending);
+    }
 }
 
 #[test]

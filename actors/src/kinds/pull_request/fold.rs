@@ -83,7 +83,7 @@ impl PullRequestWatch {
         match event {
             EventKind::Conflict { .. } => self.conflicting,
             EventKind::Behind { .. } => self.behind,
-            _ => self.head.as_mut().is_none_or(|head| head.revise(event)),
+            _ => self.head.as_mut().is_none_or(|head| head.revise(event, self.tracker.checks_are_incomplete())),
         }
     }
 }

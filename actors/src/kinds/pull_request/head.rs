@@ -93,18 +93,25 @@ impl Head {
         Some(EventKind::NoChecks { head: self.sha.clone(), missing: standing.missing.clone() })
     }
 
-    pub(super) fn revise(&mut self, event: &mut EventKind) -> bool {
+    /// `incomplete` says that the last read could not judge the checks.
+    pub(super) fn revise(&mut self, event: &mut EventKind, incomplete: bool) -> bool {
         match commit_of(event) {
             Some(commit) if commit != self.sha => return false,
             _ => {}
         }
-        let Some(standing) = &self.standing else { return true };
+        let Some(standing) = &mut self.standing else { return true };
         match event {
             EventKind::ChecksFailed { checks, .. } | EventKind::CheckFinished { checks, .. } => {
                 checks.retain(|check| standing.concluded.iter().any(|done| done.check == *check));
                 !checks.is_empty()
             }
-            EventKind::ChecksPassed { .. } => standing.gate == Gate::Passed,
+            EventKind::ChecksPassed { .. } => {
+                // A green that can no longer be confirmed is taken back, and told by the next read that shows it.
+                if (incomplete || self.in_doubt) && standing.gate == Gate::Passed {
+                    standing.gate = Gate::Pending;
+                }
+                standing.gate == Gate::Passed
+            }
             EventKind::NoChecks { missing, .. } => {
                 missing.clone_from(&standing.missing);
                 self.told_no_checks = standing.is_silent();

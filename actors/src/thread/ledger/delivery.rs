@@ -47,7 +47,9 @@ impl Ledger {
         let trial = |count| {
             let mut ledger = self.clone();
             let events = ledger.take_events(count, limits, now);
-            let text = wording::render(wording, &ledger.news(&events, now));
+            let mut news = ledger.news(&events, now);
+            news.iter_mut().for_each(|news| news.more = ledger.outbox.queued_for(&news.watch.id).next().is_some());
+            let text = wording::render(wording, &news);
             (ledger, text, events)
         };
         let all = self.outbox.queued.len();

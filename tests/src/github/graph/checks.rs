@@ -81,6 +81,7 @@ pub(super) fn commit(world: &World, id: Id<CommitRow>) -> Out<'_> {
                 let suites = row.suites.iter().map(|&id| (Key::serial(id.database_id()), id));
                 connection("CheckSuiteConnection", ask, suites, move |id| guard(world, row, suite(world, id)))
             }
+            "status" => (!row.statuses.is_empty()).then(|| combined_status(row)).into(),
             "statusCheckRollup" => {
                 Context::all(world, row).map(Context::standing).max().map(|state| rollup(world, row, state)).into()
             }
@@ -92,6 +93,10 @@ pub(super) fn commit(world: &World, id: Id<CommitRow>) -> Out<'_> {
 /// Withholds a suite or a check run from a token that may not read checks.
 fn guard<'w>(world: &World, commit: &CommitRow, node: Out<'w>) -> Out<'w> {
     if world.repos[commit.repo].checks_forbidden { Out::Refused(Refusal::Forbidden) } else { node }
+}
+
+fn combined_status(commit: &CommitRow) -> Out<'_> {
+    object("Status", move |ask| (ask.field == "contexts").then(|| list(commit.statuses.iter().map(status))))
 }
 
 fn rollup<'w>(world: &'w World, commit: &'w CommitRow, state: Standing) -> Out<'w> {
