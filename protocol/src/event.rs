@@ -145,6 +145,28 @@ events! {
     "merged" => Merged(Change),
     /// The target was closed.
     "closed" => Closed(Change),
+    /// The ticket was reopened.
+    "reopened" => Reopened(Change),
+    /// The pull request is no longer a draft.
+    "ready_for_review" => ReadyForReview(Change),
+    /// The ticket has a new title.
+    "title_changed" => TitleChanged(Change),
+    /// The ticket's description was edited.
+    "body_edited" => BodyEdited(Change),
+    /// An answer to the discussion was chosen.
+    "answered" => Answered(Change),
+    /// What a command prints has changed.
+    "output" => Output {
+        /// The new output, or its added lines: trimmed, and without control characters.
+        text: String,
+    },
+    /// A command exited with a status that was waited for.
+    "exited" => Exited {
+        /// The status.
+        code: i32,
+        /// The last 2 KiB of its output, without control characters.
+        text: String,
+    },
     /// A timer fell due.
     "timer" => Timer {
         /// When it was set for.
@@ -173,6 +195,10 @@ words! {
         Failures = "failures",
         /// Too many wakes in a row, which may be a loop.
         WakeLimit = "wake_limit",
+        /// A command printed more than can be compared.
+        OutputTooLong = "output_too_long",
+        /// The thread lost the full access that a command needs.
+        AccessLost = "access_lost",
     }
 }
 
@@ -235,12 +261,21 @@ pub struct Change {
     pub actor: Option<String>,
     /// Where to see it.
     pub url: String,
+    /// The new title, if it changed and its writer is quoted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// Why it was closed, such as `not_planned`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The start of the new description or the chosen answer, if its writer is quoted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snippet: Option<String>,
 }
 
 impl Change {
     /// Says who, and where.
     pub fn new(actor: Option<String>, url: String) -> Self {
-        Self { actor, url }
+        Self { actor, url, ..Self::default() }
     }
 }
 

@@ -9,6 +9,7 @@
 #[macro_use]
 mod words;
 
+mod command;
 pub mod duration;
 mod error;
 mod event;
@@ -21,16 +22,21 @@ mod target;
 #[doc(hidden)]
 pub mod text;
 mod thread;
+mod ticket;
 mod watch;
 
+pub use command::{CmdSpec, CommandLine, OutputSpec};
 pub use error::{Error, ErrorCode};
 pub use event::{Change, Check, Event, EventKind, EventType, GiveUp, Remark, Verdict, Wake};
 pub use ids::{Generation, ThreadId, WakeId, WatchId};
 pub use jiff::Timestamp;
-pub use request::{Caller, Deadline, Own, PullRequestSpec, Quote, RemarkOptions, Spec, TimerSpec, WatchRequest};
+pub use request::{
+    Caller, CiSpec, Deadline, Own, PullRequestSpec, Quote, RemarkOptions, Spec, TicketSpec, TimerSpec, WatchRequest,
+};
 pub use status::{GitHubStatus, Status};
 pub use target::{Item, Repository, Section};
 pub use thread::{
     Access, Answer, Lifecycle, Mode, Recall, StopReport, ThreadAction, ThreadUpdate, ThreadView, Turn, WakeView,
 };
+pub use ticket::{TicketSnapshot, TicketState};
 pub use watch::{CheckCounts, Current, Delivery, Gate, Hold, Kind, Started, WatchState, WatchView};

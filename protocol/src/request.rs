@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, str::FromStr, time::Duration};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, EventType, Generation, Item, Kind, duration, text};
+use crate::{Access, CmdSpec, Error, EventType, Generation, Item, Kind, OutputSpec, Repository, duration, text};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -25,12 +25,22 @@ pub struct WatchRequest {
     pub caller: Caller,
     /// The thread's generation when the call was issued, for a host that queues tool calls.
     pub generation: Option<Generation>,
+    /// The access to assume if no host has reported the thread's. Only full access may start a command.
+    pub assume_access: Access,
 }
 
 impl WatchRequest {
     /// A request from the thread's agent, with every default.
     pub fn new(spec: Spec) -> Self {
-        Self { spec, every: None, deadline: Deadline::Default, note: None, caller: Caller::Agent, generation: None }
+        Self {
+            spec,
+            every: None,
+            deadline: Deadline::Default,
+            note: None,
+            caller: Caller::Agent,
+            generation: None,
+            assume_access: Access::Restricted,
+        }
     }
 }
 
@@ -82,6 +92,14 @@ pub enum Spec {
     PullRequest(PullRequestSpec),
     /// An instant.
     Timer(TimerSpec),
+    /// One commit's checks.
+    Ci(CiSpec),
+    /// A command's exit status.
+    Cmd(CmdSpec),
+    /// What a command prints.
+    Output(OutputSpec),
+    /// An issue, a pull request or a discussion, as a conversation.
+    Ticket(TicketSpec),
 }
 
 impl Spec {
@@ -90,6 +108,10 @@ impl Spec {
         match self {
             Self::PullRequest(_) => Kind::PullRequest,
             Self::Timer(_) => Kind::Timer,
+            Self::Ci(_) => Kind::Ci,
+            Self::Cmd(_) => Kind::Cmd,
+            Self::Output(_) => Kind::Output,
+            Self::Ticket(_) => Kind::Ticket,
         }
     }
 }
@@ -112,6 +134,44 @@ impl PullRequestSpec {
     /// A pull request with the default events.
     pub fn new(target: Item) -> Self {
         Self { target, on: BTreeSet::new(), ignore: BTreeSet::new(), remarks: RemarkOptions::default() }
+    }
+}
+
+/// A commit whose checks are waited for.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct CiSpec {
+    /// Where it is.
+    pub repository: Repository,
+    /// Its SHA, whole or short. A branch name is refused.
+    pub sha: String,
+    /// Whether to fire at the first failure, rather than when every check has concluded.
+    pub fail_fast: bool,
+}
+
+impl CiSpec {
+    /// Waits for every check of a commit.
+    pub fn new(repository: Repository, sha: impl Into<String>) -> Self {
+        Self { repository, sha: sha.into(), fail_fast: false }
+    }
+}
+
+/// An issue, a pull request or a discussion whose changes are told.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TicketSpec {
+    /// The ticket.
+    pub target: Item,
+    /// Whether nobody waits on it. It then has no deadline, and does not make its thread Waiting.
+    pub attach: bool,
+    /// Whose remarks count, and whose words are quoted.
+    pub remarks: RemarkOptions,
+}
+
+impl TicketSpec {
+    /// Waits on a ticket.
+    pub fn new(target: Item) -> Self {
+        Self { target, attach: false, remarks: RemarkOptions::default() }
     }
 }
 

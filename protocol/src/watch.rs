@@ -14,6 +14,14 @@ words! {
         PullRequest = "pr",
         /// An instant.
         Timer = "timer",
+        /// One commit's checks.
+        Ci = "ci",
+        /// A command's exit status.
+        Cmd = "cmd",
+        /// What a command prints.
+        Output = "output",
+        /// An issue, a pull request or a discussion, as a conversation.
+        Ticket = "ticket",
         /// A kind of a later release, or a watch whose record is damaged.
         Unknown = "unknown",
     }
@@ -63,10 +71,12 @@ pub struct WatchView {
     pub thread: ThreadId,
     /// Its kind.
     pub kind: Kind,
-    /// What it watches: a URL, or a timer's instant.
+    /// What it watches: a URL, a command, or a timer's instant.
     pub target: String,
     /// A few words for it, such as "pull request #7".
     pub label: String,
+    /// Whether a host attached it, so that nobody waits on it.
+    pub attached: bool,
     /// Where it is in its life.
     pub state: WatchState,
     /// Why it ended.
@@ -103,6 +113,7 @@ impl WatchView {
             kind,
             target: String::new(),
             label: String::new(),
+            attached: false,
             state: WatchState::Pending,
             reason: None,
             note: None,
