@@ -29,6 +29,7 @@ fn send(event: EventKind) -> Option<Kind> {
         let check = |Check { name, url, conclusion }| v1::Check { name, url, conclusion };
         v1::Checks { head, checks: checks.into_iter().map(check).collect() }
     };
+    let changed = |Change { actor, url, title, reason, snippet }| v1::Change { actor, url, title, reason, snippet };
     Some(match event {
         EventKind::ChecksFailed { head, checks } => Kind::ChecksFailed(listed(head, checks)),
         EventKind::ChecksPassed { head } => Kind::ChecksPassed(v1::Head { head }),
@@ -44,8 +45,15 @@ fn send(event: EventKind) -> Option<Kind> {
         EventKind::Behind { base } => Kind::Behind(v1::Base { base }),
         EventKind::QueueRemoved { cause, url } => Kind::QueueRemoved(v1::QueueRemoved { cause, url }),
         EventKind::Degraded { cause } => Kind::Degraded(v1::Degraded { cause }),
-        EventKind::Merged(Change { actor, url }) => Kind::Merged(v1::Change { actor, url }),
-        EventKind::Closed(Change { actor, url }) => Kind::Closed(v1::Change { actor, url }),
+        EventKind::Merged(change) => Kind::Merged(changed(change)),
+        EventKind::Closed(change) => Kind::Closed(changed(change)),
+        EventKind::Reopened(change) => Kind::Reopened(changed(change)),
+        EventKind::ReadyForReview(change) => Kind::ReadyForReview(changed(change)),
+        EventKind::TitleChanged(change) => Kind::TitleChanged(changed(change)),
+        EventKind::BodyEdited(change) => Kind::BodyEdited(changed(change)),
+        EventKind::Answered(change) => Kind::Answered(changed(change)),
+        EventKind::Output { text } => Kind::Output(v1::Output { text }),
+        EventKind::Exited { code, text } => Kind::Exited(v1::Exited { code, text }),
         EventKind::Timer { due, late_seconds } => Kind::Timer(v1::Timer { due: Some(send_time(due)), late_seconds }),
         EventKind::Expired { last_seen } => Kind::Expired(v1::Expired { last_seen }),
         EventKind::GaveUp { reason, cause } => Kind::GaveUp(v1::GaveUp { reason: reason.number(), cause }),
@@ -55,6 +63,7 @@ fn send(event: EventKind) -> Option<Kind> {
 
 fn read(event: Kind) -> Option<EventKind> {
     let listed = |checks: Vec<v1::Check>| checks.into_iter().map(|c| Check::new(c.name, c.url, c.conclusion)).collect();
+    let changed = |v1::Change { actor, url, title, reason, snippet }| Change { actor, url, title, reason, snippet };
     Some(match event {
         Kind::ChecksFailed(e) => EventKind::ChecksFailed { head: e.head, checks: listed(e.checks) },
         Kind::ChecksPassed(e) => EventKind::ChecksPassed { head: e.head },
@@ -70,8 +79,15 @@ fn read(event: Kind) -> Option<EventKind> {
         Kind::Behind(e) => EventKind::Behind { base: e.base },
         Kind::QueueRemoved(e) => EventKind::QueueRemoved { cause: e.cause, url: e.url },
         Kind::Degraded(e) => EventKind::Degraded { cause: e.cause },
-        Kind::Merged(e) => EventKind::Merged(Change::new(e.actor, e.url)),
-        Kind::Closed(e) => EventKind::Closed(Change::new(e.actor, e.url)),
+        Kind::Merged(e) => EventKind::Merged(changed(e)),
+        Kind::Closed(e) => EventKind::Closed(changed(e)),
+        Kind::Reopened(e) => EventKind::Reopened(changed(e)),
+        Kind::ReadyForReview(e) => EventKind::ReadyForReview(changed(e)),
+        Kind::TitleChanged(e) => EventKind::TitleChanged(changed(e)),
+        Kind::BodyEdited(e) => EventKind::BodyEdited(changed(e)),
+        Kind::Answered(e) => EventKind::Answered(changed(e)),
+        Kind::Output(e) => EventKind::Output { text: e.text },
+        Kind::Exited(e) => EventKind::Exited { code: e.code, text: e.text },
         Kind::Timer(e) => EventKind::Timer { due: read_time(e.due?)?, late_seconds: e.late_seconds },
         Kind::Expired(e) => EventKind::Expired { last_seen: e.last_seen },
         Kind::GaveUp(e) => EventKind::GaveUp { reason: GiveUp::known(e.reason)?, cause: e.cause },

@@ -8,6 +8,7 @@ mod error;
 mod event;
 mod request;
 mod scalar;
+mod spec;
 #[cfg(test)]
 mod tests;
 mod view;

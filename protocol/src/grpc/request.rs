@@ -1,20 +1,19 @@
 //! Requests on the wire. Each is made with `new` and checked with `read`.
 
-use std::collections::BTreeSet;
-
 use super::{
-    scalar::{Numbered, number, read_duration, read_time, send_duration, send_time, unknown},
-    v1::{self, start_watch_request as start, timer_spec::Due},
+    scalar::{Numbered, number, read_duration, send_duration, unknown},
+    spec,
+    v1::{self, start_watch_request as start},
 };
 use crate::{
-    Answer, Caller, Deadline, Error, EventType, Generation, Mode, PullRequestSpec, RemarkOptions, Spec, ThreadAction,
-    ThreadId, ThreadUpdate, TimerSpec, WakeId, WatchRequest,
+    Access, Answer, Caller, Deadline, Error, Generation, Mode, ThreadAction, ThreadId, ThreadUpdate, WakeId,
+    WatchRequest,
 };
 
 impl v1::StartWatchRequest {
     /// Asks for a watch.
     pub fn new(thread: &ThreadId, request: WatchRequest) -> Self {
-        let WatchRequest { spec, every, deadline, note, caller, generation } = request;
+        let WatchRequest { spec, every, deadline, note, caller, generation, assume_access } = request;
         Self {
             thread: thread.to_string(),
             every: every.map(send_duration),
@@ -26,14 +25,15 @@ impl v1::StartWatchRequest {
             note,
             caller: caller.number(),
             generation: generation.map(|generation| generation.0),
-            spec: Some(send_spec(spec)),
+            assume_access: assume_access.number(),
+            spec: Some(spec::send(spec)),
         }
     }
 
     /// Checks the request.
     pub fn read(self) -> Result<(ThreadId, WatchRequest), Error> {
         let request = WatchRequest {
-            spec: read_spec(self.spec.ok_or_else(|| unknown("spec"))?)?,
+            spec: spec::read(self.spec.ok_or_else(|| unknown("spec"))?)?,
             every: self.every.map(|every| read_duration(every, "every")).transpose()?,
             deadline: match self.deadline {
                 None | Some(start::Deadline::NoDeadline(false)) => Deadline::Default,
@@ -43,59 +43,10 @@ impl v1::StartWatchRequest {
             note: self.note,
             caller: Caller::asked(self.caller, "caller")?.unwrap_or_default(),
             generation: self.generation.map(Generation),
+            assume_access: Access::asked(self.assume_access, "assume_access")?.unwrap_or(Access::Full),
         };
         Ok((self.thread.parse()?, request))
     }
-}
-
-fn send_spec(spec: Spec) -> start::Spec {
-    match spec {
-        Spec::PullRequest(PullRequestSpec { target, on, ignore, remarks }) => {
-            let RemarkOptions { ignore_authors, quote, own } = remarks;
-            start::Spec::PullRequest(v1::PullRequestSpec {
-                target: target.to_string(),
-                on: on.into_iter().map(Numbered::number).collect(),
-                ignore: ignore.into_iter().map(Numbered::number).collect(),
-                remarks: Some(v1::RemarkOptions {
-                    ignore_authors: ignore_authors.into_iter().collect(),
-                    quote: number(quote),
-                    own: number(own),
-                }),
-            })
-        }
-        Spec::Timer(timer) => start::Spec::Timer(v1::TimerSpec {
-            due: Some(match timer {
-                TimerSpec::After(after) => Due::After(send_duration(after)),
-                TimerSpec::At(at) => Due::At(send_time(at)),
-            }),
-        }),
-    }
-}
-
-fn read_spec(spec: start::Spec) -> Result<Spec, Error> {
-    Ok(match spec {
-        start::Spec::PullRequest(pull) => {
-            let remarks = pull.remarks.unwrap_or_default();
-            Spec::PullRequest(PullRequestSpec {
-                target: pull.target.parse()?,
-                on: read_events(pull.on, "on")?,
-                ignore: read_events(pull.ignore, "ignore")?,
-                remarks: RemarkOptions {
-                    ignore_authors: remarks.ignore_authors.into_iter().collect(),
-                    quote: Numbered::asked(remarks.quote, "quote")?,
-                    own: Numbered::asked(remarks.own, "own")?,
-                },
-            })
-        }
-        start::Spec::Timer(timer) => Spec::Timer(match timer.due.ok_or_else(|| unknown("timer.due"))? {
-            Due::After(after) => TimerSpec::After(read_duration(after, "after")?),
-            Due::At(at) => TimerSpec::At(read_time(at).ok_or_else(|| Error::invalid("`at` is not a valid time"))?),
-        }),
-    })
-}
-
-fn read_events(numbers: Vec<i32>, field: &str) -> Result<BTreeSet<EventType>, Error> {
-    numbers.into_iter().map(|number| EventType::known(number).ok_or_else(|| unknown(field))).collect()
 }
 
 impl v1::UpdateThreadRequest {

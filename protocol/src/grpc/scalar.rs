@@ -47,17 +47,19 @@ numbered! {
     Caller { Agent, Subagent, User }
     EventType {
         ChecksFailed, ChecksPassed, CheckFinished, NoChecks, ApprovalNeeded, HeadChanged, Remark, MoreRemarks,
-        Conflict, Behind, QueueRemoved, Degraded, Merged, Closed, Timer, Expired, GaveUp
+        Conflict, Behind, QueueRemoved, Degraded, Merged, Closed, Timer, Expired, GaveUp, Reopened, ReadyForReview,
+        TitleChanged, BodyEdited, Answered, Output, Exited
     }
     Gate { None, Pending, Passed, Failed, Unknown }
-    GiveUp { Failures, WakeLimit }
+    GiveUp { Failures, WakeLimit, OutputTooLong, AccessLost }
     Hold { TurnRunning, TurnBlocked, NoConsumer, HostBusy, EarlierWake, Checking, StoreFailing }
-    Kind { Unknown, PullRequest, Timer }
+    Kind { Unknown, PullRequest, Timer, Ci, Cmd, Output, Ticket }
     Lifecycle { Active, Settled, Archived }
     Mode { Queue, Steer }
     Own { Account, Marked }
     Quote { Trusted, All, None }
     ThreadAction { Stop, Settle, Unsettle, Archive, Unarchive }
+    TicketState { Open, Closed, Merged }
     Turn { Idle, Running, Blocked }
     Verdict { Approved, ChangesRequested, Commented, Dismissed }
     WatchState { Pending, Fired, Expired, Failed, Cancelled, Undeliverable }

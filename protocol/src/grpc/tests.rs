@@ -31,7 +31,7 @@ fn watch(delivery: Value) -> Value {
         "id": "w", "thread": "t", "kind": "pr", "target": "url", "label": "label", "state": "failed", "reason": "why",
         "note": "note", "interval_seconds": 0.25, "started_at": TIME, "deadline": "2031-01-01T00:00:00Z",
         "ended_at": "2032-01-01T00:00:00Z", "last_look": "2033-01-01T00:00:00Z", "next_look": "1960-01-01T00:00:00.5Z",
-        "last_error": "error", "delivery": delivery,
+        "last_error": "error", "attached": true, "delivery": delivery,
         "current": {"summary": "s", "checks": "none", "counts": {"passed": 1, "failed": 2, "pending": 3}, "head": "h"},
     })
 }
@@ -61,7 +61,8 @@ fn every_event_survives_the_wire() {
             "watch": "w", "type": name, "head": "head", "checks": [{"name": "n", "url": "u", "conclusion": "c"}],
             "missing": ["m"], "author": "author", "url": "url", "edited": true, "snippet": "snippet", "path": "path",
             "review": "dismissed", "count": 3, "base": "base", "cause": "cause", "actor": "actor", "due": TIME,
-            "late_seconds": 4, "last_seen": "seen", "reason": "wake_limit",
+            "late_seconds": 4, "last_seen": "seen", "reason": "wake_limit", "title": "title", "text": "text",
+            "code": 5,
         })
     });
     let wake = json!({"id": "k", "thread": "t", "text": "text", "events": events.collect::<Vec<_>>()});
@@ -79,6 +80,9 @@ fn every_view_survives_the_wire() {
     survives::<StopReport, v1::ActOnThreadResponse>(with(thread(), report));
     let started = json!({"existing": true, "ignored_options": ["note"], "account": "me", "text": "text"});
     survives::<Started, v1::StartWatchResponse>(with(watch(Value::Null), started));
+    survives::<TicketSnapshot, v1::TicketSnapshot>(json!({
+        "url": "u", "title": "t", "state": "merged", "draft": true, "answered": false, "comments": 3, "read_at": TIME,
+    }));
     survives::<Status, v1::Status>(json!({
         "threads": 1, "watches": 2, "wakes": 3, "restarts": 4, "store_writes": 5, "store_error": "full",
         "damaged_records": 6,
@@ -101,15 +105,34 @@ fn every_start_survives_the_wire() {
             own: Some(Own::Marked),
         },
     };
+    let ticket = TicketSpec { target: pull.target.clone(), attach: true, remarks: pull.remarks.clone() };
+    let ci = CiSpec { fail_fast: true, ..CiSpec::new(pull.target.repository.clone(), "abc1234") };
+    let command = CommandLine { path: Some("/bin".into()), ..CommandLine::new(["cat", "a b"], "/srv") };
     for (spec, deadline) in [
+        (Spec::Ticket(ticket), Deadline::Default),
+        (Spec::Ci(ci), Deadline::Default),
+        (Spec::Cmd(CmdSpec { command: command.clone(), exit_codes: [0, 255].into() }), Deadline::Default),
+        (Spec::Output(OutputSpec { command, label: Some("log".into()), added_lines: true }), Deadline::Default),
         (Spec::PullRequest(pull), "none".parse().unwrap()),
         (Spec::Timer("90s".parse().unwrap()), "1h".parse().unwrap()),
         (Spec::Timer(TIME.parse().unwrap()), Deadline::Default),
     ] {
         let (every, note, generation) = (Some(Duration::from_millis(250)), Some("note".into()), Some(Generation(0)));
-        let request = WatchRequest { spec, every, deadline, note, caller: Caller::User, generation };
+        let request =
+            WatchRequest { every, deadline, note, caller: Caller::User, generation, ..WatchRequest::new(spec) };
         assert_eq!(wire(v1::StartWatchRequest::new(&thread_id(), request.clone())).read(), Ok((thread_id(), request)));
     }
+}
+
+#[test]
+fn unspecified_access_is_full_and_an_exit_status_must_fit_a_byte() {
+    let start = |code| {
+        let cmd = v1::CmdSpec { command: Some(Default::default()), exit_codes: vec![code] };
+        let spec = Some(v1::start_watch_request::Spec::Cmd(cmd));
+        v1::StartWatchRequest { thread: "t".into(), spec, ..Default::default() }.read()
+    };
+    assert_eq!(start(255).unwrap().1.assume_access, Access::Full);
+    assert!(start(256).unwrap_err().message.contains("0 to 255"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Watches, threads and status on the wire.
+//! Watches, threads, tickets and status on the wire.
 
 use super::{
     scalar::{Numbered, number, read_duration, read_time, send_duration, send_time, unknown},
@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     CheckCounts, Current, Delivery, Error, Gate, Generation, GitHubStatus, Kind, Recall, Started, Status, StopReport,
-    ThreadView, Turn, WakeView, WatchView,
+    ThreadView, TicketSnapshot, Turn, WakeView, WatchView,
 };
 
 impl From<WatchView> for v1::Watch {
@@ -19,6 +19,7 @@ impl From<WatchView> for v1::Watch {
             kind: watch.kind.number(),
             target: watch.target,
             label: watch.label,
+            attached: watch.attached,
             state: watch.state.number(),
             reason: watch.reason,
             note: watch.note,
@@ -48,6 +49,7 @@ impl TryFrom<v1::Watch> for WatchView {
             kind: Kind::known(watch.kind).unwrap_or(Kind::Unknown),
             target: watch.target,
             label: watch.label,
+            attached: watch.attached,
             state: Numbered::known(watch.state).ok_or_else(|| unknown("state"))?,
             reason: watch.reason,
             note: watch.note,
@@ -161,6 +163,23 @@ impl TryFrom<v1::ActOnThreadResponse> for StopReport {
             cancelled: response.cancelled.iter().map(|id| id.parse()).collect::<Result<_, _>>()?,
             recalled: response.recalled.map(recall).transpose()?,
         })
+    }
+}
+
+impl From<TicketSnapshot> for v1::TicketSnapshot {
+    fn from(TicketSnapshot { url, title, state, draft, answered, comments, read_at }: TicketSnapshot) -> Self {
+        Self { url, title, state: state.number(), draft, answered, comments, read_at: Some(send_time(read_at)) }
+    }
+}
+
+impl TryFrom<v1::TicketSnapshot> for TicketSnapshot {
+    type Error = Error;
+
+    fn try_from(ticket: v1::TicketSnapshot) -> Result<Self, Error> {
+        let v1::TicketSnapshot { url, title, state, draft, answered, comments, read_at } = ticket;
+        let state = Numbered::known(state).ok_or_else(|| unknown("state"))?;
+        let read_at = read_at.and_then(read_time).ok_or_else(|| unknown("read_at"))?;
+        Ok(Self { url, title, state, draft, answered, comments, read_at })
     }
 }
 
