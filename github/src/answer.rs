@@ -179,6 +179,11 @@ impl Part {
         }
     }
 
+    /// Forgets that a lookup among its fields found nothing.
+    pub(crate) fn excuse(&mut self, field: &str) {
+        self.problems.retain(|problem| !(problem.is_denial() && problem.path() == [field]));
+    }
+
     /// The entries of `nodes`, which match the ids by their order alone.
     pub(crate) fn nodes(self, asked: usize) -> Result<Vec<Self>, String> {
         let mut list = self.field("nodes")?;

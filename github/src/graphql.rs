@@ -25,7 +25,12 @@ macro_rules! generate {
 
 generate! {
     CommitChecks: "queries/commit_checks.graphql",
+    CommitFingerprints: "queries/commit_fingerprints.graphql" + "Serialize",
+    CommitSnapshots: "queries/commit_snapshots.graphql" + "Serialize",
+    DiscussionActivity: "queries/discussion_activity.graphql",
+    DiscussionReplies: "queries/discussion_replies.graphql",
     FindPull: "queries/find_pull.graphql",
+    IssueActivity: "queries/issue_activity.graphql",
     PullActivity: "queries/pull_activity.graphql",
     PullBasics: "queries/pull_basics.graphql",
     PullDetails: "queries/pull_details.graphql",
@@ -33,7 +38,10 @@ generate! {
     PullSnapshots: "queries/pull_snapshots.graphql" + "Serialize",
     ResolveCommit: "queries/resolve_commit.graphql",
     ResolveItem: "queries/resolve_item.graphql",
+    ResolveTicket: "queries/resolve_ticket.graphql",
     ReviewComments: "queries/review_comments.graphql",
+    TicketDetails: "queries/ticket_details.graphql",
+    TicketFingerprints: "queries/ticket_fingerprints.graphql",
 }
 
 /// A query on a list of node ids.
@@ -59,6 +67,13 @@ pub(crate) const DETAILS: Operation = operation!(pull_details, 25, Some(&BASICS)
 const BASICS: Operation = operation!(pull_basics, 25, None);
 pub(crate) const ACTIVITY: Operation = operation!(pull_activity, 25, None);
 pub(crate) const REVIEW_COMMENTS: Operation = operation!(review_comments, 100, None);
+pub(crate) const COMMIT_FINGERPRINTS: Operation = operation!(commit_fingerprints, 25, Some(&COMMIT_SNAPSHOTS));
+const COMMIT_SNAPSHOTS: Operation = operation!(commit_snapshots, 25, None);
+pub(crate) const TICKET_FINGERPRINTS: Operation = operation!(ticket_fingerprints, 25, None);
+pub(crate) const TICKET_DETAILS: Operation = operation!(ticket_details, 25, None);
+pub(crate) const ISSUE_ACTIVITY: Operation = operation!(issue_activity, 25, None);
+pub(crate) const DISCUSSION_ACTIVITY: Operation = operation!(discussion_activity, 25, None);
+pub(crate) const DISCUSSION_REPLIES: Operation = operation!(discussion_replies, 100, None);
 
 // The enums that several operations share. Generating them would give each operation its own.
 

@@ -4,7 +4,7 @@ use wakeful_protocol::text;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// The most bytes in a name, a path or a link.
-const MAX_BYTES: usize = 512;
+pub(crate) const MAX_BYTES: usize = 512;
 /// The most characters quoted from an error.
 const MAX_MESSAGE: usize = 300;
 

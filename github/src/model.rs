@@ -5,6 +5,7 @@ mod pull;
 mod read;
 mod remarks;
 mod seen;
+mod ticket;
 
 pub use checks::{CheckRow, Checks, Outcome, WorkflowRun};
 pub use pull::{Ejection, Pull, PullState};
@@ -13,3 +14,4 @@ pub(crate) use remarks::{Entry, List, ListId, PostId, Stamp};
 pub use remarks::{Post, Remarks};
 pub use seen::Seen;
 pub(crate) use seen::{needs_children, needs_page};
+pub use ticket::{Act, ChosenAnswer, Deed, Description, Ticket};

@@ -5,9 +5,17 @@ mod checks;
 mod details;
 mod fingerprint;
 pub(crate) mod lookup;
+mod ticket;
 
-use self::{activity::Audience, checks::Commit, details::Details, fingerprint::Fingerprint};
-use crate::{Checks, Incomplete, Known, Node, PullState, ReadError, Reading, Remarks, Target, Want, batch::Pass};
+use wakeful_protocol::Section;
+
+use self::{
+    activity::{Audience, VENUES},
+    checks::Commit,
+    details::Details,
+    fingerprint::{Fingerprint, Kind, Subject},
+};
+use crate::{Checks, Incomplete, Known, Node, PullState, ReadError, Reading, Remarks, Ticket, Want, batch::Pass};
 
 pub(crate) async fn read(pass: &mut Pass<'_>, wants: Vec<Want>) -> Vec<Result<Reading, ReadError>> {
     let mut jobs = begin(pass, wants).await;
@@ -17,12 +25,18 @@ pub(crate) async fn read(pass: &mut Pass<'_>, wants: Vec<Want>) -> Vec<Result<Re
     let (chosen, commits) = jobs.choose(|job| job.head().filter(|_| job.needs_checks()));
     jobs.apply(chosen, checks::read(pass, &commits).await, Job::take_checks);
 
-    let (chosen, ids) = jobs.choose(|job| job.needs_details().then(|| job.reading.node.id.clone()));
+    let (chosen, ids) = jobs.choose(|job| job.id_for_details(Kind::Pull));
     jobs.apply(chosen, details::read(pass, &ids).await, Job::take_details);
 
-    let (chosen, audiences) = jobs.choose(|job| job.needs_remarks().then(|| job.audience()));
-    let remarks = activity::read(pass, &audiences).await;
-    jobs.apply(chosen, remarks, Job::take_remarks);
+    let (chosen, ids) = jobs.choose(|job| job.id_for_details(Kind::Ticket));
+    jobs.apply(chosen, ticket::read(pass, &ids).await, Job::take_ticket);
+
+    for venue in &VENUES {
+        let (chosen, audiences) =
+            jobs.choose(|job| (job.section() == Some(venue.section) && job.needs_remarks()).then(|| job.audience()));
+        let remarks = activity::read(pass, venue, &audiences).await;
+        jobs.apply(chosen, remarks, Job::take_remarks);
+    }
 
     jobs.0.into_iter().map(|job| job.map(|job| job.reading)).collect()
 }
@@ -31,22 +45,36 @@ pub(crate) async fn read(pass: &mut Pass<'_>, wants: Vec<Want>) -> Vec<Result<Re
 async fn begin(pass: &mut Pass<'_>, wants: Vec<Want>) -> Jobs {
     let mut nodes = Vec::with_capacity(wants.len());
     for want in &wants {
-        nodes.push(match (&want.node, &want.target) {
-            (Some(node), _) => Ok(node.clone()),
-            (None, Target::Pull(item)) => lookup::pull(pass, item).await,
+        nodes.push(match &want.node {
+            Some(node) => Ok(node.clone()),
+            None => lookup::target(pass, &want.target).await,
         });
     }
-    let ids: Vec<_> = nodes.iter().flatten().map(|node| node.id.clone()).collect();
-    let mut prints = fingerprint::read(pass, &ids).await.into_iter();
+    let mut prints = Vec::new();
+    for kind in Kind::ALL {
+        let of_kind = wants.iter().zip(&nodes).filter(|(want, _)| Kind::of(&want.target) == kind);
+        let ids: Vec<_> = of_kind.filter_map(|(_, node)| Some(node.as_ref().ok()?.id.clone())).collect();
+        prints.push(fingerprint::read(pass, kind, &ids).await.into_iter());
+    }
     let job = |(want, node): (Want, Result<Node, ReadError>)| {
         let node = node?;
-        let print = prints.next().expect("a fingerprint for each node")?;
+        let print = prints[Kind::of(&want.target) as usize].next().expect("a fingerprint for each node")?;
+        let node = Node { id: node.id, url: print.url.clone().unwrap_or(node.url) };
+        let mut snapshot = match &print.subject {
+            Subject::Ticket { snapshot, .. } => Some(snapshot.clone()),
+            _ => None,
+        };
+        if let Some(snapshot) = &mut snapshot {
+            snapshot.url.clone_from(&node.url);
+        }
         let reading = Reading {
-            node: Node { id: node.id, url: print.url.clone().unwrap_or(node.url) },
+            node,
             marks: print.marks,
             account: pass.connection.account(),
             skew: pass.connection.skew(),
             pull: None,
+            snapshot,
+            ticket: None,
             checks: None,
             remarks: None,
         };
@@ -61,11 +89,13 @@ async fn resolve_heads(pass: &mut Pass<'_>, jobs: &mut Jobs) {
     for slot in &mut jobs.0 {
         if let Ok(job) = slot
             && job.needs_checks()
-            && job.print.commit.is_none()
+            && let Subject::Pull { head, commit: commit @ None, .. } = &mut job.print.subject
         {
-            match lookup::commit(pass, job.want.target.repository(), &job.print.head).await {
-                Ok(commit) => job.print.commit = Some(commit),
-                Err(ReadError::NotFound(cause)) => job.take_checks(Err(Incomplete::Partial(cause))),
+            match lookup::commit(pass, job.want.target.repository(), head).await {
+                Ok(node) => *commit = Some(node.id),
+                Err(ReadError::NotFound(cause) | ReadError::Mistaken(cause)) => {
+                    job.take_checks(Err(Incomplete::Partial(cause)));
+                }
                 Err(error) => *slot = Err(error),
             }
         }
@@ -106,8 +136,9 @@ impl Job {
     fn needs_details(&self) -> bool {
         let now = self.print.marks;
         let moved = |now: Option<u8>, then| now.is_some() && now != then;
+        let has_checks = !matches!(self.print.subject, Subject::Ticket { .. });
         self.afresh_or(|known| {
-            known.in_flight
+            (has_checks && known.in_flight)
                 || now.status.is_none()
                 || now.status != known.marks.status
                 || moved(now.mergeable, known.marks.mergeable)
@@ -115,10 +146,17 @@ impl Job {
         })
     }
 
+    fn id_for_details(&self, kind: Kind) -> Option<String> {
+        (Kind::of(&self.want.target) == kind && self.needs_details()).then(|| self.reading.node.id.clone())
+    }
+
     fn needs_checks(&self) -> bool {
-        self.print.open
-            && self.needs_details()
-            && self.afresh_or(|known| known.checks_too_long.as_ref() != Some(&self.print.head))
+        let (Subject::Pull { open: true, head: sha, .. } | Subject::Commit { sha }) = &self.print.subject else {
+            return false;
+        };
+        // A watch may know its commit by a short SHA.
+        self.needs_details()
+            && self.afresh_or(|known| known.checks_too_long.as_ref().is_none_or(|long| !sha.starts_with(long)))
     }
 
     fn needs_remarks(&self) -> bool {
@@ -129,7 +167,20 @@ impl Job {
     }
 
     fn head(&self) -> Option<Commit> {
-        Some(Commit { id: self.print.commit.clone()?, sha: self.print.head.clone() })
+        match &self.print.subject {
+            Subject::Pull { head, commit, .. } => Some(Commit { id: commit.clone()?, sha: head.clone() }),
+            Subject::Commit { sha } => Some(Commit { id: self.reading.node.id.clone(), sha: sha.clone() }),
+            Subject::Ticket { .. } => None,
+        }
+    }
+
+    /// The kind of its conversation, if it has one.
+    fn section(&self) -> Option<Section> {
+        match self.print.subject {
+            Subject::Pull { .. } => Some(Section::Pull),
+            Subject::Commit { .. } => None,
+            Subject::Ticket { section, .. } => Some(section),
+        }
     }
 
     fn audience(&self) -> Audience<'_> {
@@ -148,13 +199,25 @@ impl Job {
 
     fn take_details(&mut self, Details { pull, mergeable, merge_state, whole }: Details) {
         let Reading { marks, checks, .. } = &mut self.reading;
-        let outdated = pull.head != self.print.head || (pull.state == PullState::Open && !self.print.open);
+        let outdated = matches!(&self.print.subject, Subject::Pull { open, head, .. }
+            if pull.head != *head || (pull.state == PullState::Open && !open));
         checks.take_if(|_| outdated);
         marks.status.take_if(|_| outdated || !whole);
         // A watch hears of a conflict from the details, so a mark must not run ahead of them.
         marks.mergeable = mergeable.mark();
         marks.merge_state = merge_state.map_or(marks.merge_state, |state| state.mark());
         self.reading.pull = Some(pull);
+    }
+
+    fn take_ticket(&mut self, ticket: Ticket) {
+        let Reading { marks, snapshot, .. } = &mut self.reading;
+        // Details that disagree with the fingerprint may be the older of the two.
+        let agrees = snapshot.as_ref().is_some_and(|snapshot| {
+            (snapshot.state, snapshot.draft, snapshot.answered) == (ticket.state, ticket.draft, ticket.answer.is_some())
+                && snapshot.title == ticket::title_line(&ticket.title)
+        });
+        marks.status.take_if(|_| !agrees);
+        self.reading.ticket = Some(ticket);
     }
 
     fn take_remarks(&mut self, remarks: Result<Remarks, Incomplete>) {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use wakeful_protocol::{Item, Repository};
+use wakeful_protocol::{Item, Repository, TicketSnapshot};
 
-use crate::{Checks, Pull, Remarks, Seen};
+use crate::{Checks, Pull, Remarks, Seen, Ticket};
 
 /// Something that can be read. Two spellings of one thing are equal once [`Item::section`] is set alike.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -14,13 +14,28 @@ use crate::{Checks, Pull, Remarks, Seen};
 pub enum Target {
     /// A pull request, with its checks.
     Pull(Item),
+    /// A commit, with its checks.
+    Commit {
+        /// Where it is.
+        repository: Repository,
+        /// Its SHA in lower case, whole or short.
+        sha: String,
+    },
+    /// An issue, a pull request or a discussion, with its remarks and history.
+    Ticket(Item),
 }
 
 impl Target {
+    /// A ticket, however it was spelled.
+    pub fn ticket(item: &Item) -> Self {
+        Self::Ticket(item.repository.clone().item(item.number))
+    }
+
     /// Where it is.
     pub fn repository(&self) -> &Repository {
         match self {
-            Self::Pull(item) => &item.repository,
+            Self::Pull(item) | Self::Ticket(item) => &item.repository,
+            Self::Commit { repository, .. } => repository,
         }
     }
 }
@@ -38,7 +53,7 @@ pub struct Node {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Marks {
-    /// State, head, base, draft, merge queue, check counts and suites.
+    /// State, head, base, draft, merge queue, check counts and suites; or a ticket's state, title and description.
     pub status: Option<u64>,
     /// The counts of remarks, and the newest ids and edits.
     pub remarks: Option<u64>,
@@ -100,7 +115,11 @@ pub struct Reading {
     pub skew: SignedDuration,
     /// The pull request itself.
     pub pull: Option<Pull>,
-    /// The checks of its head.
+    /// What a ticket's fingerprint showed. Every read of a ticket has it.
+    pub snapshot: Option<TicketSnapshot>,
+    /// The ticket itself.
+    pub ticket: Option<Ticket>,
+    /// The checks of the commit, or of the pull request's head.
     pub checks: Option<Result<Checks, Incomplete>>,
     /// What people wrote.
     pub remarks: Option<Result<Remarks, Incomplete>>,
@@ -136,6 +155,9 @@ pub enum ReadError {
     /// The target does not exist, or the token may not read it.
     #[error("{0}")]
     NotFound(String),
+    /// The target names something of another kind, such as a branch where a SHA was wanted.
+    #[error("{0}")]
+    Mistaken(String),
     /// Any other bad answer.
     #[error("{0}")]
     Failed(String),

@@ -1,5 +1,6 @@
 //! What people wrote. A conversation is some top-level [`List`]s, and a list of children for any [`Entry`] of those:
-//! for a pull request, its comments and reviews, and each review's inline comments.
+//! for a pull request, its comments and reviews, and each review's inline comments; for a discussion,
+//! its comments, and each one's replies.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -57,6 +58,8 @@ pub(crate) struct Entry {
     /// The time that its list is ordered by.
     pub(crate) rank: Timestamp,
     pub(crate) children: usize,
+    /// Whether it was deleted, and is listed only to hold its children. It is never told.
+    pub(crate) placeholder: bool,
     pub(crate) post: Post,
 }
 
@@ -82,6 +85,7 @@ pub(crate) struct ListId(u64);
 impl ListId {
     pub(crate) const COMMENTS: Self = Self(0);
     pub(crate) const REVIEWS: Self = Self(1);
+    pub(crate) const DISCUSSION: Self = Self(2);
 }
 
 /// A post's version: a hash of its last edit, above one bit that says whether it is dismissed.

@@ -61,7 +61,8 @@ impl Seen {
                 if entry.children == 0 {
                     self.lists.remove(&entry.child_list());
                 }
-                if !matches!(novelty, Novelty::Unchanged | Novelty::Old) && !old_lists.contains(&list.id) {
+                let moved = !matches!(novelty, Novelty::Unchanged | Novelty::Old);
+                if moved && !entry.placeholder && !old_lists.contains(&list.id) {
                     news.push((&entry.post, novelty == Novelty::Edited));
                 }
             }

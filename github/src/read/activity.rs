@@ -1,13 +1,16 @@
-//! What people wrote on pull requests: comments and reviews first, then the inline comments of those reviews that
-//! the [`Audience`] has not seen.
+//! What people wrote: the top-level lists of a [`Venue`] first, then the children that the [`Audience`] may not have
+//! seen, which are a review's inline comments or a discussion comment's replies.
 
-use wakeful_protocol::{Verdict, text};
+use wakeful_protocol::{Section, Verdict, text};
 
 use crate::{
     Incomplete, Post, ReadError, Remarks, Seen,
     answer::{Miss, Part},
     batch::Pass,
-    graphql::{ACTIVITY, CommentAuthorAssociation, REVIEW_COMMENTS, pull_activity, review_comments},
+    graphql::{
+        ACTIVITY, CommentAuthorAssociation, DISCUSSION_ACTIVITY, DISCUSSION_REPLIES, ISSUE_ACTIVITY, Operation,
+        REVIEW_COMMENTS, discussion_activity, discussion_replies, pull_activity, review_comments,
+    },
     intake,
     listing::{self, Listed, Listing, Pair, page},
     model::{Entry, List, ListId, Stamp, needs_children, needs_page},
@@ -28,6 +31,44 @@ pub(super) struct Audience<'a> {
 
 type Lists = Pair<Entry, Entry>;
 
+/// An operation, and how its nodes are decoded.
+type Source = (&'static Operation, fn(&Part) -> Result<Lists, Miss>);
+
+/// How the conversations of one kind of item are read.
+pub(super) struct Venue {
+    pub(super) section: Section,
+    top_level: Source,
+    /// What its backward list holds. A forward one always holds comments.
+    backward: ListId,
+    children: Option<Source>,
+    /// Whether a change can be anywhere in it, so that every read takes all of it.
+    unordered: bool,
+}
+
+pub(super) const VENUES: [Venue; 3] = [
+    Venue {
+        section: Section::Pull,
+        top_level: (&ACTIVITY, decode_pull),
+        backward: ListId::REVIEWS,
+        children: Some((&REVIEW_COMMENTS, decode_inlines)),
+        unordered: false,
+    },
+    Venue {
+        section: Section::Issues,
+        top_level: (&ISSUE_ACTIVITY, decode_issue),
+        backward: ListId::REVIEWS,
+        children: None,
+        unordered: false,
+    },
+    Venue {
+        section: Section::Discussions,
+        top_level: (&DISCUSSION_ACTIVITY, decode_discussion),
+        backward: ListId::DISCUSSION,
+        children: Some((&DISCUSSION_REPLIES, decode_replies)),
+        unordered: true,
+    },
+];
+
 impl Listed for Entry {
     fn node(&self) -> &str {
         &self.node
@@ -36,10 +77,11 @@ impl Listed for Entry {
 
 pub(super) async fn read(
     pass: &mut Pass<'_>,
+    venue: &Venue,
     audiences: &[Audience<'_>],
 ) -> Vec<Result<Result<Remarks, Incomplete>, ReadError>> {
-    let mut conversations = read_top_level(pass, audiences).await;
-    read_children(pass, audiences, &mut conversations).await;
+    let mut conversations = read_top_level(pass, venue, audiences).await;
+    read_children(pass, venue, audiences, &mut conversations).await;
     let account = pass.connection.account();
     for list in conversations.iter_mut().flatten().flat_map(|remarks| &mut remarks.lists) {
         list.listing.items.iter_mut().for_each(|entry| credit(&mut entry.post, account.as_deref()));
@@ -47,29 +89,37 @@ pub(super) async fn read(
     conversations.into_iter().map(Miss::split).collect()
 }
 
-async fn read_top_level(pass: &mut Pass<'_>, audiences: &[Audience<'_>]) -> Vec<Result<Remarks, Miss>> {
+async fn read_top_level(pass: &mut Pass<'_>, venue: &Venue, audiences: &[Audience<'_>]) -> Vec<Result<Remarks, Miss>> {
     let asked: Vec<_> = audiences.iter().filter(|audience| !audience.silent).collect();
     let ids: Vec<_> = asked.iter().map(|audience| audience.node.to_owned()).collect();
     let needs = |index: usize, lists: &Lists| {
         let Audience { watches, afresh, .. } = asked[index];
-        let comments = needs_page(ListId::COMMENTS, &lists.forward, watches, *afresh)?;
-        Ok((comments, needs_page(ListId::REVIEWS, &lists.backward, watches, *afresh)?))
+        let whole = *afresh || venue.unordered;
+        let forward = needs_page(ListId::COMMENTS, &lists.forward, watches, whole)?;
+        Ok((forward, needs_page(venue.backward, &lists.backward, watches, whole)?))
     };
-    let mut answers = listing::read(pass, &ACTIVITY, &ids, decode_activity, needs).await.into_iter();
+    let (operation, decode) = venue.top_level;
+    let mut answers = listing::read(pass, operation, &ids, decode, needs).await.into_iter();
     let conversation = |audience: &Audience<'_>| {
         let answer = if audience.silent { None } else { answers.next().transpose()? };
-        let (comments, reviews) = answer.map(|lists| (lists.forward, lists.backward)).unwrap_or_default();
-        let lists = [(ListId::COMMENTS, comments), (ListId::REVIEWS, reviews)];
+        let (forward, backward) = answer.map(|lists| (lists.forward, lists.backward)).unwrap_or_default();
+        let lists = [(ListId::COMMENTS, forward), (venue.backward, backward)];
         Ok(Remarks { lists: lists.map(|(id, listing)| List { id, listing }).into() })
     };
     audiences.iter().map(conversation).collect()
 }
 
-async fn read_children(pass: &mut Pass<'_>, audiences: &[Audience<'_>], conversations: &mut [Result<Remarks, Miss>]) {
+async fn read_children(
+    pass: &mut Pass<'_>,
+    venue: &Venue,
+    audiences: &[Audience<'_>],
+    conversations: &mut [Result<Remarks, Miss>],
+) {
+    let Some((operation, decode)) = venue.children else { return };
     let (mut parents, mut ids) = (Vec::new(), Vec::new());
     for (index, (conversation, audience)) in conversations.iter().zip(audiences).enumerate() {
         for entry in conversation.iter().flat_map(|remarks| &remarks.lists).flat_map(|list| &list.listing.items) {
-            if needs_children(entry, &audience.watches, audience.afresh) {
+            if needs_children(entry, &audience.watches, audience.afresh || venue.unordered) {
                 parents.push((index, entry.child_list(), entry.post.published));
                 ids.push(entry.node.clone());
             }
@@ -79,7 +129,7 @@ async fn read_children(pass: &mut Pass<'_>, audiences: &[Audience<'_>], conversa
         let (index, id, _) = parents[parent];
         Ok((false, needs_page(id, &lists.backward, &audiences[index].watches, true)?))
     };
-    let answers = listing::read(pass, &REVIEW_COMMENTS, &ids, decode_inlines, needs).await;
+    let answers = listing::read(pass, operation, &ids, decode, needs).await;
     for ((index, id, submitted), answer) in parents.into_iter().zip(answers) {
         match (&mut conversations[index], answer.map_err(Miss::of_a_dependent)) {
             (Ok(remarks), Ok(Pair { backward: mut listing, .. })) => {
@@ -113,6 +163,7 @@ macro_rules! entry {
             stamp: Stamp::new($node.last_edited_at, &$node.body, false),
             rank: $node.created_at,
             children: 0,
+            placeholder: false,
             post: Post {
                 url: intake::link($node.url).unwrap_or_default(),
                 author: $node.author.map(|author| intake::name(author.login.replace("[bot]", "")) + suffix),
@@ -130,10 +181,25 @@ macro_rules! entry {
     }};
 }
 
-fn decode_activity(node: &Part) -> Result<Lists, Miss> {
+fn decode_pull(node: &Part) -> Result<Lists, Miss> {
     let activity: pull_activity::Activity = node.decode_whole()?;
     let reviews = activity.reviews.ok_or_else(listing::gap)?;
     Ok(Pair { forward: page!(forward activity.comments, comment)?, backward: page!(backward reviews, review)? })
+}
+
+fn decode_issue(node: &Part) -> Result<Lists, Miss> {
+    let activity: pull_activity::Activity = node.decode_whole()?;
+    Ok(Pair { forward: page!(forward activity.comments, comment)?, backward: Listing::default() })
+}
+
+fn decode_discussion(node: &Part) -> Result<Lists, Miss> {
+    let activity: discussion_activity::Activity = node.decode_whole()?;
+    Ok(Pair { forward: Listing::default(), backward: page!(backward activity.comments, discussion_comment)? })
+}
+
+fn decode_replies(node: &Part) -> Result<Lists, Miss> {
+    let parent: discussion_replies::Replies = node.decode_whole()?;
+    Ok(Pair { forward: Listing::default(), backward: page!(backward parent.replies, reply)? })
 }
 
 fn decode_inlines(node: &Part) -> Result<Lists, Miss> {
@@ -143,6 +209,15 @@ fn decode_inlines(node: &Part) -> Result<Lists, Miss> {
 
 fn comment(node: pull_activity::Note) -> Option<Entry> {
     Some(Entry { rank: node.updated_at, ..entry!(pull_activity, node) })
+}
+
+fn discussion_comment(node: discussion_activity::Note) -> Option<Entry> {
+    let children = node.replies.total_count.try_into().unwrap_or(0);
+    Some(Entry { children, placeholder: node.deleted_at.is_some(), ..entry!(discussion_activity, node) })
+}
+
+fn reply(node: discussion_replies::Reply) -> Option<Entry> {
+    Some(Entry { placeholder: node.deleted_at.is_some(), ..entry!(discussion_replies, node) })
 }
 
 fn review(node: pull_activity::Review) -> Option<Entry> {
@@ -162,6 +237,7 @@ fn review(node: pull_activity::Review) -> Option<Entry> {
         stamp: Stamp::new(node.last_edited_at, &node.body, verdict == Verdict::Dismissed),
         rank: published,
         children: node.comments.total_count.try_into().unwrap_or(0),
+        placeholder: false,
         post: Post { review: Some(verdict), published, ..entry.post },
     })
 }

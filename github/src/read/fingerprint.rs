@@ -1,14 +1,18 @@
 //! The cheap look that says whether anything moved: a [`Fingerprint`], made from a snapshot on an older server.
 
+mod ticket;
+
 use serde::Serialize;
+use wakeful_protocol::{Section, TicketSnapshot};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    Marks, ReadError,
+    Marks, ReadError, Target,
     answer::Part,
     batch::{Form, Pass},
     graphql::{
-        FINGERPRINTS, PullRequestState,
+        COMMIT_FINGERPRINTS, FINGERPRINTS, Operation, PullRequestState, TICKET_FINGERPRINTS, commit_fingerprints,
+        commit_snapshots,
         pull_fingerprints::{Merging, Standing, Talk},
         pull_snapshots::Snapshot,
     },
@@ -23,24 +27,79 @@ const REMARK_FIELDS: [&str; 3] = ["comments", "reviews", "totalCommentsCount"];
 pub(super) struct Fingerprint {
     pub(super) marks: Marks,
     pub(super) url: Option<String>,
-    pub(super) open: bool,
-    /// The head's SHA.
-    pub(super) head: String,
-    /// The head's node id, if the last commit listed is the head.
-    pub(super) commit: Option<String>,
     /// Whether there are certainly no remarks.
     pub(super) silent: bool,
+    pub(super) subject: Subject,
 }
 
-pub(super) async fn read(pass: &mut Pass<'_>, ids: &[String]) -> Vec<Result<Fingerprint, ReadError>> {
-    let period = pass.connection.now().wall.as_second().div_euclid(BACKSTOP_SECONDS);
+/// What the later stages need to know of each kind of target.
+pub(super) enum Subject {
+    Pull {
+        open: bool,
+        /// The head's SHA.
+        head: String,
+        /// The head's node id, if the last commit listed is the head.
+        commit: Option<String>,
+    },
+    Commit {
+        /// Its full SHA.
+        sha: String,
+    },
+    Ticket {
+        section: Section,
+        snapshot: TicketSnapshot,
+    },
+}
+
+/// The kinds of target, each of which has its own query.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Pull,
+    Commit,
+    Ticket,
+}
+
+impl Kind {
+    pub(super) const ALL: [Self; 3] = [Self::Pull, Self::Commit, Self::Ticket];
+
+    pub(super) fn of(target: &Target) -> Self {
+        match target {
+            Target::Pull(_) => Self::Pull,
+            Target::Commit { .. } => Self::Commit,
+            Target::Ticket(_) => Self::Ticket,
+        }
+    }
+
+    fn operation(self) -> &'static Operation {
+        match self {
+            Self::Pull => &FINGERPRINTS,
+            Self::Commit => &COMMIT_FINGERPRINTS,
+            Self::Ticket => &TICKET_FINGERPRINTS,
+        }
+    }
+}
+
+pub(super) async fn read(pass: &mut Pass<'_>, kind: Kind, ids: &[String]) -> Vec<Result<Fingerprint, ReadError>> {
+    let connection = pass.connection;
+    let now = connection.now().wall;
+    let period = now.as_second().div_euclid(BACKSTOP_SECONDS);
     let decode = |node: &Part, form| {
-        let mut print = match form {
-            Form::Full => full(node.decode()?, node.decode()?, node.decode()?),
-            Form::Basic => basic(node.decode()?, period),
+        let mut print = match (kind, form) {
+            (Kind::Pull, Form::Full) => full(node.decode()?, node.decode()?, node.decode()?),
+            (Kind::Pull, Form::Basic) => basic(node.decode()?, period),
+            (Kind::Commit, Form::Full) => {
+                let standing: commit_fingerprints::Standing = node.decode()?;
+                let status = hash(&(&standing.status_check_rollup, &standing.status, &standing.check_suites));
+                of_commit(status, standing.oid, standing.url)
+            }
+            (Kind::Commit, Form::Basic) => {
+                let snapshot: commit_snapshots::Snapshot = node.decode()?;
+                of_commit(hash(&(period, snapshot.status_check_rollup)), snapshot.oid, snapshot.url)
+            }
+            (Kind::Ticket, _) => ticket::decode(node, now, connection.skew())?,
         };
         // Without the head's commit, the check counts are some other commit's.
-        let other_commit = print.open && print.commit.is_none();
+        let other_commit = matches!(print.subject, Subject::Pull { open: true, commit: None, .. });
         if other_commit || node.cause_in(|field| !REMARK_FIELDS.contains(&field)).is_some() {
             print.marks.status = None;
         }
@@ -49,12 +108,17 @@ pub(super) async fn read(pass: &mut Pass<'_>, ids: &[String]) -> Vec<Result<Fing
         }
         Ok(print)
     };
-    pass.batches(&FINGERPRINTS, ids, decode).await
+    pass.batches(kind.operation(), ids, decode).await
 }
 
 /// Fields are hashed in the order of their query, whatever order the answer had.
 fn hash(fields: &impl Serialize) -> Option<u64> {
     serde_json::to_vec(fields).ok().map(|bytes| xxh3_64(&bytes))
+}
+
+fn of_commit(status: Option<u64>, sha: String, url: String) -> Fingerprint {
+    let marks = Marks { status, ..Marks::default() };
+    Fingerprint { marks, url: intake::link(url), silent: true, subject: Subject::Commit { sha } }
 }
 
 fn full(standing: Standing, talk: Talk, merging: Merging) -> Fingerprint {
@@ -67,9 +131,11 @@ fn full(standing: Standing, talk: Talk, merging: Merging) -> Fingerprint {
             merge_state: merging.merge_state_status.mark(),
         },
         url: intake::link(merging.url),
-        open: standing.state == PullRequestState::Open,
-        commit: last.filter(|commit| commit.oid == standing.head_ref_oid).map(|commit| commit.id.clone()),
-        head: standing.head_ref_oid,
+        subject: Subject::Pull {
+            open: standing.state == PullRequestState::Open,
+            commit: last.filter(|commit| commit.oid == standing.head_ref_oid).map(|commit| commit.id.clone()),
+            head: standing.head_ref_oid,
+        },
         silent: talk.comments.total_count == 0 && talk.reviews.is_some_and(|reviews| reviews.total_count == 0),
     }
 }
@@ -83,9 +149,11 @@ fn basic(snapshot: Snapshot, period: i64) -> Fingerprint {
     Fingerprint {
         marks: Marks { status, remarks, mergeable: mergeable.mark(), merge_state: None },
         url: intake::link(url),
-        open: state == PullRequestState::Open,
-        commit: last.filter(|last| last.commit.oid == head).map(|last| last.commit.id),
-        head,
+        subject: Subject::Pull {
+            open: state == PullRequestState::Open,
+            commit: last.filter(|last| last.commit.oid == head).map(|last| last.commit.id),
+            head,
+        },
         silent: comments.total_count == 0 && reviews.is_some_and(|reviews| reviews.total_count == 0),
     }
 }

@@ -5,9 +5,12 @@ use serde::{Serialize, de::DeserializeOwned};
 use wakeful_protocol::{Item, Repository, Section, text};
 
 use crate::{
-    Node, ReadError,
+    Node, ReadError, Target,
+    answer::Part,
     batch::Pass,
-    graphql::{FindPull, ResolveCommit, ResolveItem, find_pull, resolve_commit, resolve_item},
+    graphql::{
+        FindPull, ResolveCommit, ResolveItem, ResolveTicket, find_pull, resolve_commit, resolve_item, resolve_ticket,
+    },
     intake,
 };
 
@@ -19,6 +22,14 @@ async fn look_up<R: DeserializeOwned, T>(
     pick: impl FnOnce(R) -> Option<T>,
 ) -> Result<T, ReadError> {
     let repository = pass.ask(&query, |data| data.field("repository")).await?;
+    choose(&repository, what, pick)
+}
+
+fn choose<R: DeserializeOwned, T>(
+    repository: &Part,
+    what: String,
+    pick: impl FnOnce(R) -> Option<T>,
+) -> Result<T, ReadError> {
     let missing = format!("{what} was not found, or the token may not read it");
     match repository.absence(1) {
         Some(ReadError::NotFound(cause)) => Err(ReadError::NotFound(format!("{missing}. {cause}"))),
@@ -27,31 +38,60 @@ async fn look_up<R: DeserializeOwned, T>(
     }
 }
 
-pub(super) async fn pull(pass: &mut Pass<'_>, item: &Item) -> Result<Node, ReadError> {
+pub(super) async fn target(pass: &mut Pass<'_>, target: &Target) -> Result<Node, ReadError> {
+    match target {
+        Target::Pull(item) => pull(pass, item).await,
+        Target::Commit { repository, sha } => commit(pass, repository, sha).await,
+        Target::Ticket(item) => ticket(pass, item).await,
+    }
+}
+
+fn node(id: String, url: String, name: &impl ToString) -> Node {
+    Node { id, url: intake::link(url).unwrap_or_else(|| name.to_string()) }
+}
+
+async fn pull(pass: &mut Pass<'_>, item: &Item) -> Result<Node, ReadError> {
     use resolve_item::{ResolveItemRepository as Answer, ResolveItemRepositoryIssueOrPullRequest as Found};
 
     let (owner, name) = (item.repository.owner().into(), item.repository.name().into());
     let query = ResolveItem::build_query(resolve_item::Variables { owner, name, number: item.number.into() });
     match look_up(pass, query, item.to_string(), |answer: Answer| answer.issue_or_pull_request).await? {
-        Found::PullRequest(pull) => {
-            Ok(Node { id: pull.id, url: intake::link(pull.url).unwrap_or_else(|| item.to_string()) })
-        }
+        Found::PullRequest(pull) => Ok(node(pull.id, pull.url, item)),
         _ => Err(ReadError::NotFound(format!("{item} is an issue, not a pull request"))),
     }
 }
 
-/// The node id of a commit.
-pub(super) async fn commit(pass: &mut Pass<'_>, repository: &Repository, sha: &str) -> Result<String, ReadError> {
+async fn ticket(pass: &mut Pass<'_>, item: &Item) -> Result<Node, ReadError> {
+    use resolve_ticket::{ResolveTicketRepository as Answer, ResolveTicketRepositoryIssueOrPullRequest as Found};
+
+    let (owner, name) = (item.repository.owner().into(), item.repository.name().into());
+    let query = ResolveTicket::build_query(resolve_ticket::Variables { owner, name, number: item.number.into() });
+    let mut repository = pass.ask(&query, |data| data.field("repository")).await?;
+    // A number has one kind, so one of the two lookups always misses.
+    let is_discussion = repository.peek::<String>("/discussion/id").is_some();
+    repository.excuse(if is_discussion { "issueOrPullRequest" } else { "discussion" });
+    choose(&repository, item.to_string(), |answer: Answer| match answer.issue_or_pull_request {
+        Some(Found::PullRequest(pull)) => Some(node(pull.id, pull.url, item)),
+        Some(Found::Issue(issue)) => Some(node(issue.id, issue.url, item)),
+        _ => answer.discussion.map(|discussion| node(discussion.id, discussion.url, item)),
+    })
+}
+
+pub(super) async fn commit(pass: &mut Pass<'_>, repository: &Repository, sha: &str) -> Result<Node, ReadError> {
     use resolve_commit::{ResolveCommitRepository as Answer, ResolveCommitRepositoryObject as Found};
 
     let (owner, name) = (repository.owner().into(), repository.name().into());
     let query = ResolveCommit::build_query(resolve_commit::Variables { owner, name, sha: sha.into() });
-    // A branch can be named like a SHA.
-    let pick = |answer: Answer| match answer.object? {
-        Found::Commit(commit) if commit.oid.starts_with(sha) => Some(commit.id),
-        _ => None,
-    };
-    look_up(pass, query, format!("commit {} of {repository}", text::excerpt(sha)), pick).await
+    let given = format!("{} of {repository}", text::excerpt(sha));
+    let mistaken = |what| Err(ReadError::Mistaken(format!("{given} {what}; give the SHA of a commit")));
+    match look_up(pass, query, format!("commit {given}"), |answer: Answer| answer.object).await? {
+        Found::Commit(commit) if commit.oid.starts_with(sha) => {
+            Ok(node(commit.id, commit.url, &format!("{repository}@{}", commit.oid)))
+        }
+        // A branch can be named like a SHA.
+        Found::Commit(_) => mistaken("is the name of a branch or a tag"),
+        _ => mistaken("is not a commit"),
+    }
 }
 
 pub(crate) async fn pull_of_branch(

@@ -23,7 +23,14 @@ fn entry(number: i64, second: i64) -> Entry {
         published: at(second),
         edited: None,
     };
-    Entry { node: number.to_string(), stamp: Stamp::new(None, "", false), rank: at(second), children: 0, post }
+    Entry {
+        node: number.to_string(),
+        stamp: Stamp::new(None, "", false),
+        rank: at(second),
+        children: 0,
+        placeholder: false,
+        post,
+    }
 }
 
 fn listing(entries: &[Entry], pages: usize) -> Listing<Entry> {
@@ -227,4 +234,12 @@ fn the_stored_form_does_not_change() {
     let stored = r#"{"posts":[[7335560060985733464,2314427788]],"lists":[[0,{"total":1}]]}"#;
     assert_eq!(serde_json::to_string(&scene.seen).unwrap(), stored);
     assert_eq!(serde_json::from_str::<Option<Seen>>(stored).unwrap(), scene.seen);
+}
+
+#[test]
+fn a_deleted_placeholder_is_not_told_but_its_replies_are() {
+    let parent = Entry { children: 1, placeholder: true, ..entry(1, 1) };
+    let replies = List { id: parent.child_list(), listing: listing(&[entry(2, 2)], 1) };
+    let comments = List { id: ListId::COMMENTS, listing: listing(&[parent], 1) };
+    assert_eq!(told(&mut Seen::default(), vec![comments, replies]), "2");
 }
