@@ -11,8 +11,9 @@ use wakeful_protocol::Error;
 use wakeful_storage::{MemoryStore, RedbStore, Store};
 
 use crate::{
-    Host, Limits, News, Runtime, Timing,
+    Host, Launcher, Limits, News, Runtime, Timing,
     context::{Clock, Context, Observer},
+    runner::Processes,
     wording::{self, Wording},
 };
 
@@ -40,6 +41,8 @@ pub struct Seams {
     pub store: Option<Arc<dyn Store>>,
     /// The way to GitHub.
     pub transport: Option<Arc<dyn Transport>>,
+    /// What runs commands.
+    pub launcher: Option<Arc<dyn Launcher>>,
     /// Called inside an actor, with the actor's kind, before it handles a message.
     pub observer: Option<Observer>,
 }
@@ -100,12 +103,14 @@ impl Builder {
             store,
             access: self.access.unwrap_or_else(|| Arc::new(GhLogin::new())),
             transport: self.seams.transport.unwrap_or_else(|| Arc::new(HttpTransport::default())),
+            launcher: self.seams.launcher.unwrap_or_else(|| Arc::new(Processes)),
             origin: clock(),
             clock,
             observer: self.seams.observer,
             rng: Mutex::new(self.seams.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed)),
             alarms: Default::default(),
             clients: Default::default(),
+            snapshots: Default::default(),
             registry: Default::default(),
             actors: Default::default(),
             counts: Default::default(),

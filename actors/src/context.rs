@@ -8,12 +8,14 @@ use std::{
 
 use jiff::Timestamp;
 use ractor::ActorRef;
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 use wakeful_github::{Client, ClientOptions, GitHubAccess, Transport};
 use wakeful_protocol::ThreadId;
 use wakeful_storage::Store;
 
-use crate::{Host, Limits, Timing, registry, scheduler::Alarms, time, wording::Wording};
+use crate::{
+    Host, Launcher, Limits, Timing, registry, runner, scheduler::Alarms, snapshots::Snapshots, time, wording::Wording,
+};
 
 pub(crate) type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 pub(crate) type Observer = Arc<dyn Fn(&'static str) + Send + Sync>;
@@ -26,6 +28,7 @@ pub(crate) struct Context {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) access: Arc<dyn GitHubAccess>,
     pub(crate) transport: Arc<dyn Transport>,
+    pub(crate) launcher: Arc<dyn Launcher>,
     pub(crate) clock: Clock,
     pub(crate) observer: Option<Observer>,
     pub(crate) rng: Mutex<fastrand::Rng>,
@@ -34,6 +37,7 @@ pub(crate) struct Context {
     pub(crate) alarms: Alarms,
     /// Kept here, so that a rate-limit pause outlives a coalescer that crashes.
     pub(crate) clients: Mutex<BTreeMap<String, Arc<Client>>>,
+    pub(crate) snapshots: Snapshots,
     pub(crate) registry: Mutex<Option<ActorRef<registry::Message>>>,
     /// Each actor holds a receiver, so `closed` means that all have gone.
     pub(crate) actors: watch::Sender<()>,
@@ -77,6 +81,13 @@ impl Context {
         if let Some(registry) = registry {
             _ = registry.cast(message);
         }
+    }
+
+    /// Kills every command whose watch has been dismissed. The receiver is ready once that is done.
+    pub(crate) fn sweep_commands(&self) -> oneshot::Receiver<()> {
+        let (done, swept) = oneshot::channel();
+        self.tell_registry(registry::Message::Command(runner::Message::Sweep(done)));
+        swept
     }
 
     pub(crate) fn client(&self, host: &str) -> Arc<Client> {

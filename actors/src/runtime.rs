@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, atomic::Ordering::Relaxed};
 use tokio::sync::{Semaphore, oneshot};
 use wakeful_protocol::{
     Answer, Error, ErrorCode, Item, Mode, Repository, Started, Status, StopReport, ThreadAction, ThreadId,
-    ThreadUpdate, ThreadView, WakeId, WatchId, WatchRequest, WatchView,
+    ThreadUpdate, ThreadView, TicketSnapshot, WakeId, WatchId, WatchRequest, WatchView,
 };
 
 use crate::{
@@ -121,6 +121,11 @@ impl Runtime {
         self.0.cx.access.api_url(repository.host())?;
         let found = self.0.cx.client(repository.host()).find_pull_request(repository, branch, head_owner).await;
         found.map_err(|error| watch::refusal(&error).unwrap_or_else(|| Error::unavailable(error.to_string())))
+    }
+
+    /// Gives the latest read of a ticket that some thread watches, without a request. `None` until there has been one.
+    pub fn ticket(&self, ticket: &Item) -> Option<TicketSnapshot> {
+        self.0.cx.snapshots.get(&wakeful_github::Target::ticket(ticket))
     }
 
     /// Gives counts, quota and errors.

@@ -63,13 +63,23 @@ settings! {
         min_ticket_interval = MINUTE,
         /// The longest interval.
         max_interval = HOUR,
+        /// The longest interval of an `output` watch.
+        max_output_interval = DAY,
         /// The default interval of a `pr` watch.
         pr_interval = MINUTE,
-        /// The default deadline of a watch that goes on after a wake.
+        /// The default interval of a `ticket` watch.
+        ticket_interval = MINUTE,
+        /// The default interval of an `output` watch.
+        output_interval = 10 * MINUTE,
+        /// The default interval of a `ci` or `cmd` watch.
+        short_interval = 30 * SECOND,
+        /// The default deadline of a `ci` or `cmd` watch.
+        short_deadline = 15 * MINUTE,
+        /// The default deadline of a `pr` or `ticket` watch, and the default and longest of an `output` watch.
         long_deadline = 7 * DAY,
         /// The longest deadline of a `pr` or `ticket` watch.
         max_long_deadline = 30 * DAY,
-        /// The longest wait of a watch that fires once.
+        /// The longest timer, and the longest deadline of a `ci` or `cmd` watch.
         max_short_deadline = DAY,
         /// How long a start, a last look or a fresh read waits for GitHub.
         first_read = 10 * SECOND,
@@ -105,6 +115,10 @@ settings! {
         watches = 200_000,
         /// Pending watches in one thread.
         thread_watches = 100,
+        /// Pending command watches in one thread.
+        thread_commands = 5,
+        /// Commands running at once.
+        commands_at_once = 4,
         /// Ended watches that one thread lists. The oldest go first.
         thread_ended_watches = 1000,
         /// Requests in progress at once. A Stop is never refused.

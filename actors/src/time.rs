@@ -43,6 +43,10 @@ impl Wait {
         Self { from: now, until: now + length }
     }
 
+    pub(crate) fn spans(self, instant: Timestamp) -> bool {
+        self.from < instant && instant <= self.until
+    }
+
     pub(crate) fn is_over(self, now: Timestamp) -> bool {
         now >= self.until || now < self.from
     }

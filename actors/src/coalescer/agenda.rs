@@ -39,6 +39,8 @@ struct Rearming {
 
 pub(super) struct Agenda<A> {
     origin: Timestamp,
+    /// A ticket is read only on the ticks of this period, so at most once in each.
+    ticket_period: Duration,
     latest: Timestamp,
     targets: BTreeMap<Arc<Target>, Vec<Booking<A>>>,
     /// Each target once, in the lane and at the time of its most pressing booking.
@@ -47,8 +49,15 @@ pub(super) struct Agenda<A> {
 }
 
 impl<A> Agenda<A> {
-    pub(super) fn new(origin: Timestamp) -> Self {
-        Self { origin, latest: origin, targets: BTreeMap::new(), queues: Default::default(), rearming: BTreeMap::new() }
+    pub(super) fn new(origin: Timestamp, ticket_period: Duration) -> Self {
+        Self {
+            origin,
+            ticket_period,
+            latest: origin,
+            targets: BTreeMap::new(),
+            queues: Default::default(),
+            rearming: BTreeMap::new(),
+        }
     }
 
     /// Brings every booking forward if the clock has been set back.
@@ -72,7 +81,10 @@ impl<A> Agenda<A> {
                 _ => self.rearm(every, now),
             },
         };
-        (Lane::Routine, due)
+        if !matches!(target, Target::Ticket(_)) {
+            return (Lane::Routine, due);
+        }
+        (Lane::Routine, time::next_tick(self.origin, self.ticket_period, (due - Duration::from_nanos(1)).max(now)))
     }
 
     fn rearm(&mut self, every: Duration, now: Timestamp) -> Timestamp {
@@ -141,7 +153,7 @@ mod tests {
 
     #[test]
     fn starts_spread_over_an_interval_fall_due_together() {
-        let mut agenda = Agenda::new(at(0));
+        let mut agenda = Agenda::new(at(0), MINUTE);
         (1..=50).for_each(|n| _ = book(&mut agenda, n, When::Next, n.into()));
         assert!(agenda.take(Lane::Routine, 500, at(59)).is_empty());
         assert_eq!(agenda.take(Lane::Routine, 500, at(60)).len(), 50);
@@ -149,7 +161,7 @@ mod tests {
 
     #[test]
     fn an_urgent_look_takes_the_targets_other_watches_along() {
-        let mut agenda = Agenda::new(at(0));
+        let mut agenda = Agenda::new(at(0), MINUTE);
         book(&mut agenda, 1, When::Next, 0);
         book(&mut agenda, 1, When::Now, 5);
         assert_eq!(agenda.take(Lane::Urgent, 10, at(5))[0].len(), 2);
@@ -158,7 +170,7 @@ mod tests {
 
     #[test]
     fn a_restart_spreads_whole_batches_across_the_interval() {
-        let mut agenda = Agenda::new(at(0));
+        let mut agenda = Agenda::new(at(0), MINUTE);
         let mut batches = BTreeMap::<_, u32>::new();
         for n in (1..=200).flat_map(|n| [n, n]) {
             *batches.entry(book(&mut agenda, n, When::Rearm, 0)).or_default() += 1;
@@ -173,7 +185,7 @@ mod tests {
 
     #[test]
     fn a_clock_set_back_delays_no_read() {
-        let mut agenda = Agenda::new(at(0));
+        let mut agenda = Agenda::new(at(0), MINUTE);
         book(&mut agenda, 1, When::Next, 0);
         agenda.observe(at(-3600));
         assert_eq!(agenda.take(Lane::Routine, 500, at(-3600)).len(), 1);

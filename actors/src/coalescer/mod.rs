@@ -91,7 +91,7 @@ impl Actor for ReadCoalescer {
 
     async fn pre_start(&self, _: ActorRef<Message>, client: Arc<Client>) -> Result<State, ActorProcessingErr> {
         let cx = &self.0;
-        let (agenda, alarm) = (Agenda::new(cx.origin), Alarm::new(cx));
+        let (agenda, alarm) = (Agenda::new(cx.origin, cx.timing.min_ticket_interval), Alarm::new(cx));
         Ok(State { client, agenda, reads: BTreeMap::new(), serial: 0, alarm, _alive: cx.actors.subscribe() })
     }
 

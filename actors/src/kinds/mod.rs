@@ -3,24 +3,31 @@
 //! A kind implements [`Rules`], and has a variant in [`Watch`].
 
 mod checks;
+mod ci;
+mod command;
 mod pull_request;
 mod remarks;
+mod ticket;
 mod timer;
 mod tracker;
 
 use std::{ops::Deref, sync::Arc};
 
+use ci::CiWatch;
+use command::CommandWatch;
 use jiff::Timestamp;
 use pull_request::PullRequestWatch;
 use serde::{Deserialize, Serialize};
+use ticket::TicketWatch;
 use timer::TimerWatch;
 use tracker::Tracker;
 use wakeful_github::{Reading, Target};
-use wakeful_protocol::{Current, Error, EventKind, Kind, Own, Spec};
+use wakeful_protocol::{CommandLine, Current, Error, EventKind, Kind, Own, Spec};
 
 use crate::{
     Timing,
     coalescer::Interest,
+    runner::{Keep, Ran},
     watch::{Folded, Moment, Ranges},
 };
 
@@ -30,11 +37,15 @@ use crate::{
 pub(crate) enum Watch {
     Pr(Box<PullRequestWatch>),
     Timer(TimerWatch),
+    Ci(Box<CiWatch>),
+    Command(Box<CommandWatch>),
+    Ticket(Box<TicketWatch>),
 }
 
 /// Where a watch looks.
 pub(crate) enum Source {
     GitHub(Interest),
+    Command(Arc<CommandLine>, Keep),
     Clock(Timestamp),
 }
 
@@ -42,6 +53,7 @@ pub(crate) enum Source {
 #[derive(Clone, Copy)]
 pub(crate) enum Sight<'a> {
     Reading(&'a Reading),
+    Ran(&'a Ran),
     Clock,
 }
 
@@ -95,6 +107,16 @@ pub(crate) trait Rules {
         false
     }
 
+    /// Whether it stops looking while its thread works, or has its news unaccepted.
+    fn pauses(&self) -> bool {
+        false
+    }
+
+    /// Whether nobody waits on it.
+    fn is_attached(&self) -> bool {
+        false
+    }
+
     /// Its hold on a GitHub target, if it reads one.
     fn tracker(&self) -> Option<&Tracker> {
         None
@@ -111,6 +133,10 @@ impl Watch {
         match spec {
             Spec::PullRequest(spec) => Ok(Self::Pr(Box::new(PullRequestWatch::new(spec)?))),
             Spec::Timer(spec) => Ok(Self::Timer(TimerWatch::new(*spec, timing, now)?)),
+            Spec::Ci(spec) => Ok(Self::Ci(Box::new(CiWatch::new(spec)?))),
+            Spec::Cmd(spec) => Ok(Self::Command(Box::new(CommandWatch::until(spec)?))),
+            Spec::Output(spec) => Ok(Self::Command(Box::new(CommandWatch::output(spec)?))),
+            Spec::Ticket(spec) => Ok(Self::Ticket(Box::new(TicketWatch::new(spec)?))),
             _ => Err(Error::invalid("this release does not know that kind of watch; upgrade wakeful")),
         }
     }
@@ -120,6 +146,9 @@ impl Watch {
         match (self, sight) {
             (Self::Pr(watch), Sight::Reading(reading)) => watch.fold(reading, moment),
             (Self::Timer(watch), Sight::Clock) => Ok(watch.fold(moment)),
+            (Self::Ci(watch), Sight::Reading(reading)) => Ok(watch.fold(reading, moment)),
+            (Self::Command(watch), Sight::Ran(ran)) => watch.fold(ran, moment),
+            (Self::Ticket(watch), Sight::Reading(reading)) => Ok(watch.fold(reading, moment)),
             _ => unreachable!("a watch sees only its own source"),
         }
     }
@@ -128,6 +157,7 @@ impl Watch {
     pub(crate) fn revise(&mut self, event: &mut EventKind) -> bool {
         match self {
             Self::Pr(watch) => watch.revise(event),
+            Self::Ci(watch) => watch.revise(event),
             _ => true,
         }
     }
@@ -139,6 +169,10 @@ impl Watch {
     /// Why its reads are incomplete.
     pub(crate) fn trouble(&self) -> Option<String> {
         self.tracker()?.trouble()
+    }
+
+    pub(crate) fn runs_commands(&self) -> bool {
+        matches!(self, Self::Command(_))
     }
 
     pub(crate) fn fires_at(&self) -> Option<Timestamp> {
@@ -156,6 +190,9 @@ impl Deref for Watch {
         match self {
             Self::Pr(watch) => &**watch,
             Self::Timer(watch) => watch,
+            Self::Ci(watch) => &**watch,
+            Self::Command(watch) => &**watch,
+            Self::Ticket(watch) => &**watch,
         }
     }
 }

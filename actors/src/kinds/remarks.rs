@@ -71,7 +71,7 @@ impl Conversation {
         !own && !wrapper && !self.ignores(post.author.as_deref())
     }
 
-    pub(super) fn ignores(&self, author: Option<&str>) -> bool {
+    fn ignores(&self, author: Option<&str>) -> bool {
         author.is_some_and(|author| self.ignored.contains(&login(author)))
     }
 

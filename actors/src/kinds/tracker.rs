@@ -36,6 +36,13 @@ impl Tracker {
         &self.target
     }
 
+    /// Names the same target in its canonical way.
+    pub(super) fn respell(&mut self, target: Target) {
+        if *self.target != target {
+            self.target = Arc::new(target);
+        }
+    }
+
     /// GitHub's own spelling, once it has been read.
     pub(super) fn url(&self) -> Option<&str> {
         self.node.as_ref().map(|node| node.url.as_str())

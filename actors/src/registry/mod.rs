@@ -44,6 +44,7 @@ pub(crate) enum Message {
     /// A resting thread has something to prune, or its backoff is over.
     Due(ThreadId),
     GitHub(coalescer::Message),
+    Command(crate::runner::Message),
     RestartScheduler,
 }
 
@@ -141,6 +142,7 @@ impl Actor for Registry {
             Message::Idle(idle) => state.retire(*idle),
             Message::Due(thread) => state.rouse(&thread),
             Message::GitHub(message) => state.services.forward_read(message),
+            Message::Command(message) => state.services.forward_run(message),
             Message::RestartScheduler => state.services.start_scheduler(),
         }
         Ok(())

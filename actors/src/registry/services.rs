@@ -11,6 +11,7 @@ use super::{Crashes, Message};
 use crate::{
     coalescer::{self, ReadCoalescer},
     context::Context,
+    runner::{self, CommandRunner},
     scheduler::{Scheduler, Tick},
     task::{Task, spawn_child},
     time::{self, Wait, is_waiting},
@@ -55,6 +56,7 @@ pub(super) struct Services {
     registry: ActorRef<Message>,
     scheduler: Service<Tick>,
     scheduler_restart: Option<Task>,
+    runner: Service<runner::Message>,
     coalescers: BTreeMap<String, Service<coalescer::Message>>,
 }
 
@@ -65,6 +67,7 @@ impl Services {
             registry: registry.clone(),
             scheduler: Service::default(),
             scheduler_restart: None,
+            runner: Service::default(),
             coalescers: BTreeMap::new(),
         };
         services.start_scheduler();
@@ -81,8 +84,16 @@ impl Services {
         self.coalescers.entry(host.clone()).or_default().send(&self.cx, message, spawn);
     }
 
+    pub(super) fn forward_run(&mut self, message: runner::Message) {
+        // With no runner there is nothing to sweep.
+        if self.runner.actor.is_some() || matches!(message, runner::Message::Run(_)) {
+            self.runner.send(&self.cx, message, || spawn_child(CommandRunner(self.cx.clone()), (), &self.registry));
+        }
+    }
+
     pub(super) fn crashed(&mut self, actor: ActorId, error: &ActorProcessingErr) {
         tracing::error!(%error, "a shared actor crashed, and restarts");
+        self.runner.crashed(&self.cx, actor);
         self.coalescers.values_mut().for_each(|coalescer| _ = coalescer.crashed(&self.cx, actor));
         if let Some(backoff) = self.scheduler.crashed(&self.cx, actor) {
             let (registry, wait) = (self.registry.clone(), time::between(self.cx.now(), backoff.until));

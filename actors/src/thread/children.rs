@@ -4,14 +4,14 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use jiff::Timestamp;
 use ractor::{ActorId, ActorRef};
-use wakeful_protocol::{Error, ErrorCode, GiveUp, Started, WatchId};
+use wakeful_protocol::{Error, ErrorCode, GiveUp, Started, Turn, WatchId};
 
 use super::{Reply, Report, State};
 use crate::{
     context::Context,
     ids,
     task::spawn_child,
-    watch::{self, Begin, Brief, Draft, Folded, Lease, Occasion, Progress, Step, Terms, WatchActor, WatchRecord},
+    watch::{self, Begin, Brief, Draft, Lease, Occasion, Progress, Step, Terms, WatchActor, WatchRecord},
     wording,
 };
 
@@ -39,6 +39,8 @@ impl Drop for Child {
 impl State {
     fn spawn(&mut self, id: WatchId, terms: Terms, progress: Arc<Progress>, begin: Begin) -> &mut Child {
         let (cx, lease) = (self.cx.clone(), Arc::new(Lease::default()));
+        // Until the thread has had its say.
+        lease.pause(progress.watch.pauses());
         let (thread, parent) = (self.ledger.id.clone(), self.myself.clone());
         let brief = Brief { thread, parent, id: id.clone(), terms, progress, lease: lease.clone(), begin };
         let actor = spawn_child(WatchActor(cx.clone()), Box::new(brief), &self.myself);
@@ -62,11 +64,29 @@ impl State {
         self.children.retain(|id, child| child.starting.is_some() || is_pending(id));
     }
 
-    pub(super) fn refuse_starts(&mut self, error: &Error) {
-        for starting in self.children.values_mut().filter_map(|child| child.starting.take()) {
-            _ = starting.1.send(Err(error.clone()));
+    /// Refuses the starts under way that `objection` has an error for.
+    pub(super) fn refuse_starts(&mut self, objection: impl Fn(&Draft) -> Option<Error>) {
+        for child in self.children.values_mut() {
+            if let Some(error) = child.starting.as_ref().and_then(|starting| objection(&starting.0))
+                && let Some(starting) = child.starting.take()
+            {
+                _ = starting.1.send(Err(error));
+            }
         }
         self.dismiss_ended();
+    }
+
+    /// Pauses and unpauses the watches that do so. Says whether one is waiting for the turn to end.
+    pub(super) fn set_pauses(&self, now: Timestamp) -> bool {
+        let (mode, mut any) = (self.consumer.as_ref().and_then(|consumer| consumer.mode), false);
+        for (id, _) in self.ledger.pending().filter(|(_, watch)| watch.pauses()) {
+            let paused = self.ledger.pauses(id, mode, now);
+            any |= paused;
+            if let Some(child) = self.children.get(id).filter(|child| child.lease.pause(paused)) {
+                _ = child.actor.cast(watch::Message::Unpaused);
+            }
+        }
+        any && self.ledger.turn(now) != Turn::Idle
     }
 
     pub(super) fn start(&mut self, draft: Draft, reply: Reply<Started>, now: Timestamp) {
@@ -88,7 +108,7 @@ impl State {
             return Ok(Some(self.started(id, draft, true, now)));
         }
         let starting = self.children.values().filter_map(|child| Some(&child.starting.as_ref()?.0.watch));
-        self.ledger.has_room(starting, &self.cx.limits)?;
+        self.ledger.has_room(&draft.watch, &starting.collect::<Vec<_>>(), &self.cx.limits)?;
         let most = self.cx.limits.watches;
         if self.cx.counts.watches.load(Relaxed) >= most.into() {
             let message =
@@ -171,10 +191,9 @@ impl State {
             return self.dismiss_ended();
         }
         let crashes = if child.lease.has_looked() { 1 } else { child.crashes + 1 };
-        if let Some(progress) = self.ledger.watches[&id].progress().filter(|_| crashes >= MAX_CRASHES) {
-            let folded = Folded::gave_up(GiveUp::Failures, format!("it crashed {crashes} times in a row: {error}"));
+        if crashes >= MAX_CRASHES {
             let mut next = self.ledger.clone();
-            next.apply(&id, Step { progress: Progress::clone(progress), folded }, now);
+            next.give_up(&id, GiveUp::Failures, format!("it crashed {crashes} times in a row: {error}"), now);
             _ = self.commit(next).await;
         }
         self.resume(&id, Begin::AfterCrash(crashes));

@@ -66,7 +66,7 @@ impl State {
                 frozen: self.ledger.outbox.frozen.is_some(),
                 hold: self.hold(now),
                 can_ask: self.consumer.is_none() && self.host().is_some(),
-                paused: false,
+                paused: self.set_pauses(now),
             };
             match self.courier.next(&situation, &self.cx.timing, now) {
                 None => return,

@@ -171,8 +171,7 @@ impl State {
     async fn commit(&mut self, next: Ledger) -> Result<(), Error> {
         let written = self.journal.write(&next, &self.cx).await;
         if written.is_ok() {
-            self.ledger = next;
-            self.dismiss_ended();
+            self.adopt(next);
         }
         self.upkeep.wrote(written.is_ok(), &self.cx);
         written
@@ -181,8 +180,14 @@ impl State {
     /// Makes `next` the ledger at once, for what has happened whether or not the store can say so. The write is
     /// retried until it succeeds.
     async fn insist(&mut self, next: Ledger) -> Result<(), Error> {
-        self.ledger = next.clone();
-        self.dismiss_ended();
+        self.adopt(next.clone());
         self.commit(next).await
+    }
+
+    /// Brings the watch actors into line with a new ledger.
+    fn adopt(&mut self, next: Ledger) {
+        self.ledger = next;
+        self.dismiss_ended();
+        self.set_pauses(self.cx.now());
     }
 }

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use tokio::sync::oneshot;
 use wakeful_protocol::{
-    Answer, Delivery, Error, Started, StopReport, ThreadAction, ThreadUpdate, ThreadView, Turn, WakeId, WatchId,
-    WatchView,
+    Access, Answer, Delivery, Error, Started, StopReport, ThreadAction, ThreadUpdate, ThreadView, Turn, WakeId,
+    WatchId, WatchView,
 };
 
 use super::{State, ledger};
@@ -58,7 +58,12 @@ impl State {
     pub(super) async fn update(&mut self, update: &ThreadUpdate, now: Timestamp) -> Result<(), Error> {
         let mut next = self.ledger.clone();
         next.update(update, &self.cx.timing, now);
-        self.insist(next).await
+        self.refuse_starts(|draft| next.permits(draft).err());
+        let written = self.insist(next).await;
+        if update.access == Some(Access::Restricted) {
+            _ = self.cx.sweep_commands().await;
+        }
+        written
     }
 
     async fn cancel(&mut self, watch: &WatchId, now: Timestamp) -> Result<Option<WatchView>, Error> {
@@ -68,6 +73,7 @@ impl State {
         let mut next = self.ledger.clone();
         let unwanted = next.cancel(watch, now);
         self.commit(next).await?;
+        _ = self.cx.sweep_commands().await;
         if let Some(wake) = unwanted {
             self.start_over().await;
             self.recall(wake, drop);
@@ -82,9 +88,12 @@ impl State {
         let mut cancelled = Vec::new();
         let written = if ledger::halts(action).is_some() {
             cancelled.extend(self.ledger.pending().map(|(id, _)| id.clone()));
-            self.refuse_starts(&ledger::lost_to_stop());
+            self.refuse_starts(|_| Some(ledger::lost_to_stop()));
             self.start_over().await;
-            self.insist(next).await
+            let written = self.insist(next).await;
+            // The runner waits on nothing but its own kills.
+            _ = self.cx.sweep_commands().await;
+            written
         } else {
             self.commit(next).await
         };

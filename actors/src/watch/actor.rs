@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use jiff::Timestamp;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::watch;
+use wakeful_github::Target;
 use wakeful_protocol::{ThreadId, WatchId};
 
 use super::{Errand, Lease, Look, Moment, Occasion, Progress, Terms, When, life, pace};
@@ -13,7 +14,9 @@ use crate::{
     context::Context,
     kinds::Source,
     registry,
+    runner::{self, Run},
     scheduler::Alarm,
+    snapshots::Claim,
     thread::{self, Report},
     time::{self, SECOND, Wait},
 };
@@ -30,6 +33,8 @@ pub(crate) enum Message {
     Stored(Option<Arc<Progress>>),
     /// Held news is about to go out.
     Refresh,
+    /// The thread has lifted a pause.
+    Unpaused,
 }
 
 /// How a watch actor begins.
@@ -57,8 +62,10 @@ enum Phase {
     Looking(Occasion, Option<Wait>),
     /// The thread has a report; this is when to look once it is stored.
     Reporting(When),
-    /// Backing off, before a look for this occasion.
+    /// Waiting out a backoff or a command's interval, before a look for this occasion.
     Resting(Occasion, Wait),
+    /// A run is due, and the thread is holding it back.
+    Paused,
 }
 
 pub(crate) struct WatchActor(pub(crate) Arc<Context>);
@@ -73,6 +80,7 @@ pub(crate) struct State {
     setbacks: u32,
     reread_at: Timestamp,
     grace: Option<Wait>,
+    snapshot: Option<Claim>,
     alarm: Alarm,
     _alive: watch::Receiver<()>,
 }
@@ -85,7 +93,9 @@ impl Actor for WatchActor {
 
     async fn pre_start(&self, myself: ActorRef<Message>, brief: Box<Brief>) -> Result<Box<State>, ActorProcessingErr> {
         let cx = &self.0;
+        let ticket = brief.progress.watch.on_github().filter(|target| matches!(***target, Target::Ticket(_)));
         Ok(Box::new(State {
+            snapshot: ticket.map(|target| Claim::new(cx, target)),
             cx: cx.clone(),
             myself,
             brief: *brief,
@@ -125,14 +135,24 @@ impl State {
     fn drive(&mut self, act: impl FnOnce(&mut Self, Timestamp)) {
         let _span = tracing::debug_span!("watch", thread = %self.brief.thread, watch = %self.brief.id).entered();
         act(self, self.cx.now());
-        let ring = match self.phase {
+        let wait = match self.phase {
             Phase::Looking(_, Some(wait)) | Phase::Resting(_, wait) => Some(wait.until),
-            Phase::Looking(Occasion::Routine, None) => {
-                self.brief.progress.watch.fires_at().or(self.brief.terms.deadline)
-            }
-            Phase::Looking(..) | Phase::Reporting(_) => None,
+            _ => None,
         };
-        self.alarm.send_at(ring, &self.myself, Message::Ring);
+        self.alarm.send_at(wait.into_iter().chain(self.cutoff()).min(), &self.myself, Message::Ring);
+    }
+
+    /// When routine waiting is cut short: at the deadline, or at a timer's time.
+    fn cutoff(&self) -> Option<Timestamp> {
+        match self.phase {
+            Phase::Looking(Occasion::Routine, _) => self.brief.progress.watch.fires_at().or(self.brief.terms.deadline),
+            // Past the deadline, a rest is the backoff of a last look that could not be stored.
+            Phase::Resting(Occasion::Routine, wait) => {
+                self.brief.terms.deadline.filter(|deadline| wait.spans(*deadline))
+            }
+            Phase::Paused => self.brief.terms.deadline,
+            _ => None,
+        }
     }
 
     fn handle(&mut self, message: Message, now: Timestamp) {
@@ -157,12 +177,8 @@ impl State {
             (Message::Ring, Phase::Looking(occasion, Some(wait))) if wait.is_over(now) => {
                 self.fold(occasion, &Look::TimedOut, now);
             }
-            (Message::Ring, Phase::Looking(Occasion::Routine, None)) => {
-                let due = self.brief.progress.watch.fires_at().or(self.brief.terms.deadline);
-                if due.is_some_and(|due| due <= now) {
-                    self.plan(When::Now, now);
-                }
-            }
+            (Message::Ring, _) if self.cutoff().is_some_and(|cutoff| cutoff <= now) => self.plan(When::Now, now),
+            (Message::Unpaused, Phase::Paused) => self.plan(When::At(now), now),
             (Message::Ring, Phase::Resting(occasion, wait)) if wait.is_over(now) => match occasion {
                 Occasion::Routine => self.plan(When::At(now), now),
                 _ => self.look(occasion, When::Now, now),
@@ -195,6 +211,20 @@ impl State {
                     self.fold(occasion, &Look::Clock, now);
                 }
             }
+            Source::Command(command, keep) => {
+                let due = pace::command_due(when, self.every(), self.cx.random(), now);
+                let urgent = occasion != Occasion::Routine;
+                if due > now {
+                    self.rest(occasion, time::between(now, due), now);
+                } else if !urgent && self.brief.lease.is_paused() {
+                    (self.phase, self.brief.lease.gauge().next_look) = (Phase::Paused, None);
+                } else {
+                    let errand = Errand::new(&self.myself, &self.brief.lease);
+                    errand.expect_at(now);
+                    let run = Run { thread: self.brief.thread.clone(), command, keep, urgent, errand };
+                    self.cx.tell_registry(registry::Message::Command(runner::Message::Run(Box::new(run))));
+                }
+            }
             Source::GitHub(interest) => {
                 if occasion != Occasion::Routine {
                     self.phase = Phase::Looking(occasion, Some(Wait::new(now, timing.first_read)));
@@ -221,8 +251,13 @@ impl State {
         if occasion == Occasion::Last && look.found_no_network() && time::is_waiting(self.grace, now) {
             return self.rest(occasion, GRACE_RETRY, now);
         }
-        if matches!(look, Look::Read(read) if read.afresh && read.result.is_ok()) {
-            self.reread_at = Timestamp::MAX;
+        if let Look::Read(read) = look
+            && let Ok(reading) = &read.result
+        {
+            if read.afresh {
+                self.reread_at = Timestamp::MAX;
+            }
+            self.snapshot.iter().zip(&reading.snapshot).for_each(|(claim, snapshot)| claim.update(snapshot));
         }
         let failures = step.as_ref().map_or(0, |step| step.progress.failures);
         let when = pace::after(look, failures, self.every(), timing, now);
@@ -255,6 +290,8 @@ impl Drop for State {
         self.brief.lease.revoke();
         if let Some(target) = self.brief.progress.watch.on_github() {
             self.cx.tell_registry(registry::Message::GitHub(coalescer::Message::Forget(target.clone())));
+        } else if self.brief.progress.watch.runs_commands() {
+            drop(self.cx.sweep_commands());
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::{ops::RangeInclusive, time::Duration};
 
 use jiff::Timestamp;
-use wakeful_protocol::{Caller, Deadline, Error, Generation, WatchRequest, duration, text};
+use wakeful_protocol::{Deadline, Error, WatchRequest, duration, text};
 
 use super::{Terms, WatchRecord};
 use crate::{Timing, kinds::Watch, time};
@@ -54,14 +54,6 @@ impl Draft {
         Ok(())
     }
 
-    pub(crate) fn caller(&self) -> Caller {
-        self.request.caller
-    }
-
-    pub(crate) fn generation(&self) -> Option<Generation> {
-        self.request.generation
-    }
-
     /// The options that were asked for and that `existing` does not have.
     pub(crate) fn ignored_by(&self, existing: &WatchRecord) -> Vec<String> {
         let lifetime = |terms: &Terms| terms.deadline.map(|deadline| time::between(terms.started_at, deadline));
@@ -77,6 +69,16 @@ impl Draft {
 }
 
 impl Ranges {
+    /// Those of a kind that polls for one result.
+    pub(crate) fn firing_once(timing: &Timing) -> Self {
+        Self {
+            every: timing.short_interval,
+            intervals: timing.min_interval..=timing.max_interval,
+            deadline: Some((timing.short_deadline, timing.max_short_deadline)),
+            may_be_endless: false,
+        }
+    }
+
     fn interval(&self, asked: Option<Duration>) -> Result<Duration, Error> {
         let (least, most) = (*self.intervals.start(), *self.intervals.end());
         match asked {

@@ -15,6 +15,7 @@ use crate::context::lock;
 #[derive(Debug, Default)]
 pub(crate) struct Lease {
     revoked: AtomicBool,
+    paused: AtomicBool,
     /// The serial of the one look that is wanted.
     look: AtomicU64,
     gauge: Mutex<Gauge>,
@@ -32,6 +33,15 @@ pub(crate) struct Gauge {
 impl Lease {
     pub(crate) fn revoke(&self) {
         self.revoked.store(true, SeqCst);
+    }
+
+    /// Holds back routine runs, or lets them go on. Says whether this ends a pause.
+    pub(crate) fn pause(&self, paused: bool) -> bool {
+        self.paused.swap(paused, SeqCst) && !paused
+    }
+
+    pub(super) fn is_paused(&self) -> bool {
+        self.paused.load(SeqCst)
     }
 
     pub(crate) fn gauge(&self) -> std::sync::MutexGuard<'_, Gauge> {
@@ -66,6 +76,10 @@ impl Errand {
 
     pub(crate) fn is_wanted(&self) -> bool {
         self.lease.wants(self.serial)
+    }
+
+    pub(crate) fn is_paused(&self) -> bool {
+        self.lease.is_paused()
     }
 
     pub(crate) fn expect_at(&self, due: Timestamp) {

@@ -7,7 +7,7 @@ use wakeful_github::ReadError;
 use wakeful_protocol::{Error, ErrorCode, EventKind, GiveUp, WatchState, duration};
 
 use super::{End, Progress};
-use crate::{Limits, Timing, coalescer::Answered, kinds::Sight};
+use crate::{Limits, Timing, coalescer::Answered, kinds::Sight, runner::Ran};
 
 /// Why a look is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +27,7 @@ pub(crate) enum Look {
     Read(Arc<Answered>),
     /// GitHub gave no answer within `first_read`.
     TimedOut,
+    Ran(Arc<Ran>),
     Clock,
 }
 
@@ -46,6 +47,8 @@ pub(crate) struct Folded {
     pub(crate) end: Option<End>,
     /// Whether the loop guard starts counting again.
     pub(crate) fresh_start: bool,
+    /// Why what was seen is a failed look.
+    pub(crate) failure: Option<String>,
 }
 
 /// A watch's new state and its events, which are one durable write.
@@ -76,7 +79,7 @@ impl Look {
                 _ => None,
             },
             Self::TimedOut => Some(format!("GitHub gave no answer within {}", duration::format(timing.first_read))),
-            Self::Clock => None,
+            Self::Ran(_) | Self::Clock => None,
         }
     }
 
@@ -84,7 +87,7 @@ impl Look {
         match self {
             Self::Read(read) => matches!(read.result, Err(ReadError::Offline(_))),
             Self::TimedOut => true,
-            Self::Clock => false,
+            Self::Ran(_) | Self::Clock => false,
         }
     }
 }
@@ -93,6 +96,7 @@ impl Look {
 pub(crate) fn refusal(error: &ReadError) -> Option<Error> {
     match error {
         ReadError::NotFound(message) => Some(Error::new(ErrorCode::NotFound, message)),
+        ReadError::Mistaken(message) => Some(Error::invalid(message)),
         ReadError::Unauthenticated(message) => Some(Error::new(ErrorCode::Unauthenticated, message)),
         _ => None,
     }
@@ -104,7 +108,7 @@ pub(super) fn step(before: &Progress, look: &Look, moment: Moment<'_>, limits: &
     let delay = look.delay(moment.timing);
     let mut folded = match look {
         Look::Read(read) => match &read.result {
-            Ok(reading) => progress.see(Sight::Reading(reading), moment)?,
+            Ok(reading) => progress.see(Sight::Reading(reading), moment, limits)?,
             Err(error) => match refusal(error) {
                 Some(refused) if moment.is_baseline() => return Err(refused),
                 _ if delay.is_some() => Folded::default(),
@@ -112,11 +116,12 @@ pub(super) fn step(before: &Progress, look: &Look, moment: Moment<'_>, limits: &
             },
         },
         Look::TimedOut => Folded::default(),
-        Look::Clock => progress.see(Sight::Clock, moment)?,
+        Look::Ran(ran) => progress.see(Sight::Ran(ran), moment, limits)?,
+        Look::Clock => progress.see(Sight::Clock, moment, limits)?,
     };
     if moment.occasion == Occasion::Last && folded.end.is_none() {
         let mut last_seen = progress.watch.last_seen();
-        if let Some(cause) = delay.as_ref().or(progress.last_error.as_ref()) {
+        if let Some(cause) = delay.or_else(|| progress.error()) {
             last_seen += &format!("; the last look could not tell: {cause}");
         }
         folded.events.push(EventKind::Expired { last_seen });
@@ -127,9 +132,13 @@ pub(super) fn step(before: &Progress, look: &Look, moment: Moment<'_>, limits: &
 }
 
 impl Progress {
-    fn see(&mut self, sight: Sight<'_>, moment: Moment<'_>) -> Result<Folded, Error> {
+    fn see(&mut self, sight: Sight<'_>, moment: Moment<'_>, limits: &Limits) -> Result<Folded, Error> {
+        let folded = self.watch.fold(sight, moment)?;
+        if let Some(cause) = folded.failure {
+            return Ok(self.fail(cause, limits));
+        }
         (self.failures, self.last_error) = (0, None);
-        self.watch.fold(sight, moment)
+        Ok(folded)
     }
 
     fn fail(&mut self, cause: String, limits: &Limits) -> Folded {
@@ -146,7 +155,11 @@ impl Progress {
 impl Folded {
     pub(crate) fn gave_up(reason: GiveUp, cause: String) -> Self {
         let end = Some((WatchState::Failed, cause.clone()));
-        Self { events: vec![EventKind::GaveUp { reason, cause }], end, fresh_start: false }
+        Self { events: vec![EventKind::GaveUp { reason, cause }], end, ..Self::default() }
+    }
+
+    pub(crate) fn failed(cause: String) -> Self {
+        Self { failure: Some(cause), ..Self::default() }
     }
 
     /// Ends the watch with the event that it waited for.

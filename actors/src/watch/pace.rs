@@ -30,6 +30,16 @@ pub(crate) fn rearm_delay(every: Duration, number: u32) -> Duration {
     every.mul_f64(f64::from(number.reverse_bits()) / f64::from(u32::MAX)).max(GATHER.min(every))
 }
 
+/// When a command is due. Commands share no batch, so each keeps its own time.
+pub(super) fn command_due(when: When, every: Duration, random: u64, now: Timestamp) -> Timestamp {
+    match when {
+        When::Now => now,
+        When::Next => now + every,
+        When::Rearm => now + rearm_delay(every, random as u32),
+        When::At(at) => at,
+    }
+}
+
 /// When to look again after `look`, which left `failures` in a row.
 pub(super) fn after(look: &Look, failures: u32, every: Duration, timing: &Timing, now: Timestamp) -> When {
     // However long the interval, a look that told nothing is made up for soon.
@@ -44,6 +54,6 @@ pub(super) fn after(look: &Look, failures: u32, every: Duration, timing: &Timing
             }
         },
         Look::TimedOut => When::At(now + soon.min(timing.min_interval)),
-        Look::Clock => When::Next,
+        Look::Ran(_) | Look::Clock => When::Next,
     }
 }

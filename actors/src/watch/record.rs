@@ -58,6 +58,7 @@ pub(crate) struct About {
     pub(crate) kind: Kind,
     pub(crate) target: String,
     pub(crate) label: String,
+    pub(crate) attached: bool,
     pub(crate) current: Current,
     pub(crate) last_error: Option<String>,
 }
@@ -70,14 +71,20 @@ impl Progress {
         Self { watch, failures: 0, last_error: None }
     }
 
+    /// Why its last look failed, or saw only part.
+    pub(super) fn error(&self) -> Option<String> {
+        self.last_error.clone().or_else(|| self.watch.trouble())
+    }
+
     fn about(&self) -> About {
         let watch = &self.watch;
         About {
             kind: watch.kind(),
             target: watch.target(),
             label: watch.label(),
+            attached: watch.is_attached(),
             current: watch.current(),
-            last_error: self.last_error.clone().or_else(|| watch.trouble()),
+            last_error: self.error(),
         }
     }
 }
@@ -93,6 +100,7 @@ impl WatchRecord {
             kind: Kind::Unknown,
             target: "unknown".into(),
             label: "a watch whose record is damaged".into(),
+            attached: false,
             current: Current::default(),
             last_error: None,
         };

@@ -75,6 +75,16 @@ fn sentence(event: &EventKind) -> String {
         EventKind::Degraded { cause } => format!("News may be missing, as reads are incomplete: {}", explain(cause)),
         EventKind::Merged(change) => done("It was merged", change),
         EventKind::Closed(change) => done("It was closed", change),
+        EventKind::Reopened(change) => done("It was reopened", change),
+        EventKind::ReadyForReview(change) => done("It was marked ready for review", change),
+        EventKind::TitleChanged(change) => done("Its title was changed", change),
+        EventKind::BodyEdited(change) => done("Its description was edited", change),
+        EventKind::Answered(change) => done("An answer was chosen", change),
+        EventKind::Output { text } => format!("Its output changed:\n{}", fenced(text)),
+        EventKind::Exited { code, text } if text.is_empty() => format!("It exited with status {code}."),
+        EventKind::Exited { code, text } => {
+            format!("It exited with status {code}. Its output ended:\n{}", fenced(text))
+        }
         EventKind::Timer { late_seconds: 0..=1, .. } => "Its time has come.".into(),
         EventKind::Timer { late_seconds, .. } => {
             format!("Its time has come. It fired {} late.", duration::approximate(Duration::from_secs(*late_seconds)))
@@ -113,7 +123,20 @@ fn remark(remark: &Remark) -> String {
 
 fn done(what: &str, change: &Change) -> String {
     let by = change.actor.as_deref().map(|actor| format!(" by {}", login(actor))).unwrap_or_default();
-    format!("{what}{by}.{}", link(Some(&change.url)))
+    let words = [&change.title, &change.reason, &change.snippet].into_iter().flatten().next();
+    format!(
+        "{what}{by}{}{}",
+        words.map_or_else(|| ".".into(), |words| format!(": {}", quote(words))),
+        link(Some(&change.url))
+    )
+}
+
+/// Command output, in a fence that it cannot close.
+fn fenced(output: &str) -> String {
+    let output = text::printable(output);
+    let longest = output.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{output}\n{fence}")
 }
 
 fn quote(words: &str) -> String {

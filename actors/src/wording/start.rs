@@ -33,6 +33,9 @@ pub(crate) fn started(answer: &Started, own: Option<Own>) -> String {
         _ => format!("Remarks by {account} are ignored."),
     }));
     lines.push(match watch.state {
+        WatchState::Pending if watch.attached => {
+            "It is attached: nobody waits on it, and changes wake the thread.".into()
+        }
         WatchState::Pending => "End your turn now, and do not poll: you will be woken when there is news.".into(),
         _ => "That is settled already. End your turn now: the wake is on its way.".into(),
     });

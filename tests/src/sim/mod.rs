@@ -2,6 +2,7 @@
 //! [`FlakyStore`] and a [`SimClock`]. It needs `#[tokio::test(start_paused = true)]`, and panics on a surprise.
 
 mod clock;
+mod commands;
 mod host;
 mod store;
 
@@ -11,6 +12,7 @@ use std::{
 };
 
 pub use clock::SimClock;
+pub use commands::{SimCommands, exit};
 pub use host::ScriptedHost;
 pub use store::{FlakyStore, StoreFault};
 use wakeful_actors::{BoxFuture, Builder, GitHubAccess, Runtime, Seams, Token};
@@ -66,6 +68,8 @@ pub struct Outside {
     pub login: SimLogin,
     /// Where wakes go.
     pub host: ScriptedHost,
+    /// What commands do.
+    pub commands: SimCommands,
     /// The store.
     pub store: FlakyStore,
     /// The kinds of actor that are to panic at their next message, once for each entry.
@@ -88,6 +92,7 @@ impl Outside {
             seed: Some(seed),
             store: Some(Arc::new(self.store.clone())),
             transport: Some(Arc::new(self.github.clone())),
+            launcher: Some(Arc::new(self.commands.clone())),
             observer: Some(Arc::new(observer)),
         };
         Runtime::builder().seams(seams).github(self.login.clone()).host(self.host.clone())
@@ -151,6 +156,7 @@ impl Rig {
             clock,
             login: SimLogin::default(),
             host: ScriptedHost::default(),
+            commands: SimCommands::default(),
             store: FlakyStore::default(),
             panics: Arc::default(),
         };

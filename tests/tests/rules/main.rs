@@ -1,6 +1,8 @@
 //! Each rule of behaviour, against the real actors on simulated time and with the default settings.
 
 mod checks;
+mod ci;
+mod commands;
 mod delivery;
 mod life;
 mod merging;
@@ -8,6 +10,7 @@ mod reading;
 mod recovery;
 mod remarks;
 mod stop;
+mod tickets;
 mod wording;
 
 /// What nearly every test needs.

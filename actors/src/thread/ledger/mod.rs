@@ -3,24 +3,25 @@
 //! The thread actor changes a copy, commits it, and only then acts. Parts are shared between copies, so that is cheap
 //! and a commit holds only the parts that differ.
 
+mod admission;
 mod delivery;
 mod outbox;
 mod view;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+pub(super) use admission::lost_to_stop;
 use jiff::Timestamp;
 pub(super) use outbox::Outbox;
 use serde::{Deserialize, Serialize};
 use wakeful_protocol::{
-    Access, Error, ErrorCode, Generation, Hold, Mode, ThreadAction, ThreadId, ThreadUpdate, Turn, Wake, WakeId,
-    WatchId, WatchState,
+    Access, Generation, Hold, Mode, ThreadAction, ThreadId, ThreadUpdate, Turn, Wake, WakeId, WatchId, WatchState,
 };
 
 use crate::{
     Limits, Timing,
     kinds::Watch,
-    watch::{Draft, End, Life, Step, WatchRecord},
+    watch::{End, Life, Step, WatchRecord},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -111,43 +112,6 @@ impl Ledger {
         self.pending().find(|(_, other)| other.is_same(watch)).map(|(id, _)| id)
     }
 
-    /// Says whether this caller may start a watch now.
-    pub(super) fn permits(&self, draft: &Draft) -> Result<(), Error> {
-        let (id, header) = (&self.id, &self.header);
-        if header.shelf != Shelf::Active {
-            let state = self.lifecycle();
-            let message = format!(
-                "thread {id} is {state}; un{} it before it starts a watch",
-                state.as_str().trim_end_matches('d')
-            );
-            return Err(Error::new(ErrorCode::ThreadInactive, message));
-        }
-        if header.stopped && draft.generation().is_some_and(|issued| issued < header.generation) {
-            return Err(lost_to_stop());
-        }
-        if header.subagent || draft.caller() == wakeful_protocol::Caller::Subagent {
-            let message = "a subagent cannot be woken; report back, and let the parent thread watch";
-            return Err(Error::new(ErrorCode::NotPermitted, message));
-        }
-        Ok(())
-    }
-
-    /// Says whether there is room for one more watch, beside those that are `starting`.
-    pub(super) fn has_room<'a>(
-        &'a self,
-        starting: impl Iterator<Item = &'a Watch>,
-        limits: &Limits,
-    ) -> Result<(), Error> {
-        let most = limits.thread_watches;
-        if self.pending().map(|(_, watch)| watch).chain(starting).count() >= most as usize {
-            return Err(Error::new(
-                ErrorCode::Limit,
-                format!("a thread has at most {most} pending watches; cancel one first"),
-            ));
-        }
-        Ok(())
-    }
-
     /// Takes a watch's new state and its events together, and drops unsent news that the new state outdates.
     pub(super) fn apply(&mut self, id: &WatchId, Step { mut progress, folded }: Step, now: Timestamp) {
         let Some(record) = self.watches.get_mut(id).filter(|record| record.progress().is_some()) else { return };
@@ -222,6 +186,13 @@ impl Ledger {
         if *header != before {
             header.touched_at = Some(now);
         }
+        self.enforce_access(now);
+    }
+
+    /// Whether a watch that pauses must hold back its runs. `mode` is the consumer's own, if it has one.
+    pub(super) fn pauses(&self, id: &WatchId, mode: Option<Mode>, now: Timestamp) -> bool {
+        // A consumer that takes wakes in mid-turn is waiting, whatever the turn is reported as.
+        self.hold(mode.or(Some(Mode::Queue)), now).is_some() || self.outbox.has_news_of(id)
     }
 
     pub(super) fn turn(&self, now: Timestamp) -> Turn {
@@ -278,11 +249,4 @@ impl Ledger {
             self.header = Header { generation: self.header.generation, ..Header::default() };
         }
     }
-}
-
-pub(super) fn lost_to_stop() -> Error {
-    Error::new(
-        ErrorCode::Stopped,
-        "the thread was stopped while this watch was starting; start it again if it is still wanted",
-    )
 }

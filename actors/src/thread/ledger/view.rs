@@ -21,7 +21,7 @@ impl Ledger {
         let mut view = ThreadView::new(self.id.clone());
         (view.turn, view.mode, view.access) = (self.turn(now), header.mode, header.access);
         (view.state, view.subagent, view.generation) = (self.lifecycle(), header.subagent, header.generation);
-        view.waiting = self.pending().next().is_some();
+        view.waiting = self.pending().any(|(_, watch)| !watch.is_attached());
         for told in self.told.iter() {
             view.wakes.push(WakeView::new(
                 Some(told.id.clone()),
@@ -62,6 +62,7 @@ impl Ledger {
         (view.target, view.label, view.current, view.last_error) =
             (about.target, about.label, about.current, about.last_error);
         (view.note, view.interval, view.deadline) = (record.note.clone(), record.terms.every, record.terms.deadline);
+        view.attached = about.attached;
         if let Some(ending) = record.ending() {
             (view.state, view.reason, view.ended_at) = (ending.state, Some(ending.reason.clone()), Some(ending.at));
         }

@@ -1,0 +1,137 @@
+//! A CI watch is keyed on one commit, and fires once when its checks have concluded.
+
+use serde::{Deserialize, Serialize};
+use wakeful_github::{Known, Reading, Target};
+use wakeful_protocol::{CiSpec, Current, Error, EventKind, Gate, Kind, Repository, Spec, text};
+
+use super::{
+    Rules, Source, Watch,
+    checks::{self, Standing},
+    tracker::Tracker,
+};
+use crate::{
+    Timing,
+    watch::{Folded, Moment, Ranges},
+};
+
+/// From git's shortest abbreviation to a whole SHA-256.
+const SHA_LENGTHS: std::ops::RangeInclusive<usize> = 4..=64;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CiWatch {
+    repository: Repository,
+    /// As it was given, until a read has shown all of it.
+    sha: String,
+    fail_fast: bool,
+    tracker: Tracker,
+    standing: Option<Standing>,
+    told_approval: bool,
+}
+
+impl CiWatch {
+    pub(super) fn new(spec: &CiSpec) -> Result<Self, Error> {
+        let (repository, sha) = (spec.repository.clone(), text::trim(&spec.sha).to_ascii_lowercase());
+        if !SHA_LENGTHS.contains(&sha.len()) || !sha.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            let given = text::excerpt(&spec.sha);
+            return Err(Error::invalid(format!(
+                "{given} is not a SHA, and a branch can move; give what `git rev-parse` prints"
+            )));
+        }
+        let tracker = Tracker::new(Target::Commit { repository: repository.clone(), sha: sha.clone() });
+        Ok(Self { repository, sha, fail_fast: spec.fail_fast, tracker, standing: None, told_approval: false })
+    }
+
+    pub(super) fn fold(&mut self, reading: &Reading, moment: Moment<'_>) -> Folded {
+        let mut folded = Folded::default();
+        self.tracker.record(reading);
+        let Some(Ok(checks)) = &reading.checks else { return folded };
+        // Every spelling of one commit shares its reads from here on.
+        self.sha.clone_from(&checks.head);
+        self.tracker.respell(Target::Commit { repository: self.repository.clone(), sha: self.sha.clone() });
+
+        let mut standing = Standing::judge(checks, &[]);
+        standing.concluded.retain(|done| done.failed);
+        let (head, settled) = (self.sha.clone(), !standing.running && !standing.awaits_approval);
+        match standing.gate {
+            Gate::Passed => folded.fire(EventKind::ChecksPassed { head }, "its checks passed"),
+            Gate::Failed if settled || self.fail_fast => {
+                let checks = standing.failures().map(|done| done.check.clone()).collect();
+                folded.fire(EventKind::ChecksFailed { head, checks }, "its checks failed");
+            }
+            _ if standing.awaits_approval && !self.told_approval && !moment.is_baseline() => {
+                folded.events.push(EventKind::ApprovalNeeded { head });
+            }
+            _ => {}
+        }
+        self.told_approval |= standing.awaits_approval;
+        self.standing = Some(standing);
+        folded
+    }
+
+    pub(super) fn revise(&mut self, event: &EventKind) -> bool {
+        if !self.is_perishable(event) {
+            return true;
+        }
+        self.told_approval = self.standing.as_ref().is_some_and(|standing| standing.awaits_approval);
+        self.told_approval
+    }
+}
+
+impl Rules for CiWatch {
+    fn kind(&self) -> Kind {
+        Kind::Ci
+    }
+
+    fn target(&self) -> String {
+        self.tracker.url().map_or_else(|| format!("{}/commit/{}", self.repository, self.sha), String::from)
+    }
+
+    fn label(&self) -> String {
+        format!("CI on {}", text::short_sha(&self.sha))
+    }
+
+    fn ranges(&self, timing: &Timing) -> Option<Ranges> {
+        Some(Ranges::firing_once(timing))
+    }
+
+    fn source(&self) -> Source {
+        let in_flight = self.standing.as_ref().is_some_and(|standing| standing.running);
+        Source::GitHub(self.tracker.interest(Known { in_flight, ..Known::default() }, Some(&self.sha)))
+    }
+
+    fn current(&self) -> Current {
+        let standing = self.standing.as_ref().filter(|_| !self.tracker.checks_are_incomplete());
+        checks::current(self.tracker.url().map(|_| &*self.sha), standing)
+    }
+
+    fn is_same(&self, other: &Watch) -> bool {
+        let Watch::Ci(other) = other else { return false };
+        let abbreviates = self.sha.starts_with(&other.sha) || other.sha.starts_with(&self.sha);
+        (self.repository == other.repository && abbreviates) || self.tracker.is_same(&other.tracker)
+    }
+
+    fn differs_from(&self, spec: &Spec) -> Vec<(&'static str, bool)> {
+        vec![("fail_fast", matches!(spec, Spec::Ci(spec) if spec.fail_fast != self.fail_fast))]
+    }
+
+    fn last_seen(&self) -> String {
+        match self.current() {
+            current if current.checks == Some(Gate::None) => {
+                format!("no checks ever reported on {}", text::short_sha(&self.sha))
+            }
+            current => current.summary,
+        }
+    }
+
+    fn gives_up(&self) -> bool {
+        false
+    }
+
+    fn is_perishable(&self, event: &EventKind) -> bool {
+        matches!(event, EventKind::ApprovalNeeded { .. })
+    }
+
+    fn tracker(&self) -> Option<&Tracker> {
+        Some(&self.tracker)
+    }
+}
