@@ -1,4 +1,4 @@
-//! What `7`, `#7` and no target at all mean inside a git [`Checkout`]. The choices are the ones that `gh` makes.
+//! What `7`, `#7`, `HEAD` and no target at all mean inside a git [`Checkout`]. The choices are the ones that `gh` makes.
 
 use std::{
     cell::LazyCell,
@@ -22,24 +22,50 @@ pub(super) enum Target {
     },
 }
 
-/// Reads the targets as typed. Git is run only if one needs it.
+/// Reads pull requests as typed; none means the branch's.
 pub(super) fn targets(given: &[String]) -> Result<Vec<Target>, Error> {
-    let host = environment::variable("GH_HOST").map(|host| host.to_ascii_lowercase());
-    let checkout = LazyCell::new(|| Checkout::read(host.clone()));
     if given.is_empty() {
-        return Ok(vec![checkout.branch_target()?]);
+        return Ok(vec![Checkout::read().branch_target()?]);
     }
+    Ok(items(given)?.into_iter().map(Target::Item).collect())
+}
+
+/// Reads numbered targets as typed. Git is run only if one needs it.
+pub(super) fn items(given: &[String]) -> Result<Vec<Item>, Error> {
+    let (host, checkout) = (host(), LazyCell::new(Checkout::read));
     let item = |given: &String| {
         let number = text::trim(given).trim_start_matches('#');
         if number.is_empty() || !number.bytes().all(|byte| byte.is_ascii_digit()) {
             // Parsed as typed first, so that an error quotes what was typed.
             return given.parse::<Item>().and_then(|_| on_host(given, host.as_deref()).parse());
         }
-        format!("{}#{number}", checkout.repository()?)
-            .parse()
-            .map_err(|_| Error::invalid(format!("{} is not the number of a pull request", text::excerpt(given))))
+        format!("{}#{number}", checkout.repository()?).parse().map_err(|_| {
+            Error::invalid(format!("{} is not the number of a pull request or a ticket", text::excerpt(given)))
+        })
     };
-    given.iter().map(|given| item(given).map(Target::Item)).collect()
+    given.iter().map(item).collect()
+}
+
+/// The checkout's repository.
+pub(super) fn repository() -> Result<Repository, Error> {
+    Checkout::read().repository()
+}
+
+/// Reads a repository as typed.
+pub(super) fn named(given: &str) -> Result<Repository, Error> {
+    given.parse::<Repository>().and_then(|_| on_host(given, host().as_deref()).parse())
+}
+
+/// The SHA of the commit that is checked out.
+pub(super) fn head() -> Result<String, Error> {
+    match git(&["rev-parse", "--verify", "--quiet", "HEAD"]).trim() {
+        "" => Err(Error::invalid("no commit is checked out here; give its SHA")),
+        sha => Ok(sha.into()),
+    }
+}
+
+fn host() -> Option<String> {
+    environment::variable("GH_HOST").map(|host| host.to_ascii_lowercase())
 }
 
 /// Puts `GH_HOST` before an `owner/repo` that names no host.
@@ -66,10 +92,14 @@ struct Checkout {
 }
 
 impl Checkout {
-    fn read(host: Option<String>) -> Self {
+    fn read() -> Self {
         let config = git(&["config", "--get-regexp", r"^(remote|branch|push)\."]);
         let branch = git(&["symbolic-ref", "--quiet", "HEAD"]);
-        Self { host, named: environment::variable("GH_REPO"), ..Self::parse(&git(&["remote", "-v"]), &config, &branch) }
+        Self {
+            host: host(),
+            named: environment::variable("GH_REPO"),
+            ..Self::parse(&git(&["remote", "-v"]), &config, &branch)
+        }
     }
 
     fn parse(remotes: &str, config: &str, head: &str) -> Self {
@@ -103,7 +133,7 @@ impl Checkout {
             .ok_or_else(|| {
                 let host = self.host.as_deref().unwrap_or("GitHub");
                 Error::invalid(format!(
-                    "this is not a git checkout with a remote on {host}; give the pull request's URL, or owner/repo#7"
+                    "this is not a git checkout with a remote on {host}; give a URL, owner/repo#7, or for `ci` --repo"
                 ))
             })?;
         let default = resolved(name).and_then(|other| on_host(other, Some(repository.host())).parse().ok());

@@ -2,6 +2,8 @@
 
 mod args;
 mod checkout;
+mod commit;
+mod kinds;
 mod live;
 mod output;
 mod query;
@@ -89,13 +91,18 @@ fn block_on(command: Command, out: Output) -> Result<Exit, Failure> {
 
 async fn run(command: Command, out: Output) -> Result<Exit, Failure> {
     match command {
-        Command::Watch(Watch::Pr(pull)) => return watch::pull_requests(pull, out).await,
-        Command::Watch(Watch::Timer { when, start }) => return watch::timer(&when, start, out).await,
+        Command::Watch(Watch::Pr(pull)) => return kinds::pull_requests(pull, out).await,
+        Command::Watch(Watch::Ci(ci)) => return kinds::ci(ci, out).await,
+        Command::Watch(Watch::Cmd(cmd)) => return kinds::cmd(cmd, out).await,
+        Command::Watch(Watch::Output(output)) => return kinds::output(output, out).await,
+        Command::Watch(Watch::Ticket(ticket)) => return kinds::tickets(ticket, out).await,
+        Command::Watch(Watch::Timer { when, start }) => return kinds::timer(&when, start, out).await,
         Command::Wait(args) => return wait::command(args, out).await,
         Command::Ls(args) | Command::Watch(Watch::Ls(args)) => query::ls(args, out).await?,
         Command::Cancel(args) | Command::Watch(Watch::Cancel(args)) => query::cancel(args, out).await?,
         Command::Ack { wake_id, thread: _ } => query::ack(&wake_id, out).await?,
         Command::Thread(command) => query::thread(command, out).await?,
+        Command::Ticket { target } => query::ticket(&target, out).await?,
         Command::Status => query::status(out).await?,
         Command::Shutdown => query::shutdown(out).await?,
         Command::Serve(options) => node::serve(options).await?,

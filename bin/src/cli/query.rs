@@ -5,6 +5,7 @@ use wakeful_protocol::{Error, ThreadAction, ThreadId, ThreadUpdate, Timestamp, W
 
 use super::{
     args::{Cancel, Ls, Thread},
+    checkout,
     output::{Failure, Output},
     show,
 };
@@ -24,7 +25,7 @@ pub(super) async fn ls(Ls { thread }: Ls, out: Output) -> Result<(), Failure> {
     if out.json {
         watches.iter().try_for_each(|watch| out.print(watch, String::new))?;
     } else if watches.is_empty() {
-        out.remark("no watches; start one with `wakeful watch pr`");
+        out.remark("no watches; `wakeful watch --help` lists the kinds");
     } else {
         out.say(&show::listing(&watches, thread.is_none(), Timestamp::now()))?;
     }
@@ -66,6 +67,14 @@ pub(super) async fn thread(command: Thread, out: Output) -> Result<(), Failure> 
     let id = named.thread.parse()?;
     let report = connect().await?.act(&id, action).await?;
     Ok(out.print(&report, || show::stop_report(&report, action))?)
+}
+
+pub(super) async fn ticket(target: &str, out: Output) -> Result<(), Failure> {
+    for item in checkout::items(&[target.into()])? {
+        let ticket = connect().await?.ticket(&item).await?;
+        out.print(&ticket, || show::ticket(&ticket, Timestamp::now()))?;
+    }
+    Ok(())
 }
 
 pub(super) async fn status(out: Output) -> Result<(), Failure> {

@@ -110,6 +110,10 @@ impl Waiter {
 
     async fn accept(&mut self, wake: &Wake) -> Result<(), Error> {
         while let Err(error) = self.client.accept(&wake.id).await {
+            // It was withdrawn after we were given it, so it will not come again.
+            if error.code == ErrorCode::NotFound {
+                break;
+            }
             self.recover(error).await?;
         }
         Ok(())

@@ -4,15 +4,13 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use wakeful_protocol::{
-    Deadline, Error, ErrorCode, Mode, PullRequestSpec, Spec, ThreadAction, ThreadId, ThreadUpdate, WatchRequest, text,
+    Access, Deadline, Error, ErrorCode, Mode, Spec, ThreadAction, ThreadId, ThreadUpdate, WatchRequest,
 };
 
 use super::{
     Exit,
-    args::{PullRequest, Start},
-    blame,
-    checkout::{self, Target},
-    named_thread,
+    args::Start,
+    blame, named_thread,
     output::{Failure, Output},
     seconds, show,
     wait::{Waiter, interruptible},
@@ -23,36 +21,14 @@ const STARTS_AT_ONCE: usize = 8;
 /// How long an ending command tries to stop its private thread. Failing that, the node stops it.
 const STOP_PATIENCE: Duration = Duration::from_secs(2);
 
-pub(super) async fn timer(when: &str, start: Start, out: Output) -> Result<Exit, Failure> {
-    let spec = Spec::Timer(when.parse()?);
+/// Starts watches that need nothing of the node to be spelt out.
+pub(super) async fn start(specs: Vec<Spec>, start: Start, out: Output) -> Result<Exit, Failure> {
     let plan = Plan::new(start)?;
-    plan.run(Client::connect(Autostart::Allowed).await?, vec![spec], out).await
-}
-
-pub(super) async fn pull_requests(args: PullRequest, out: Output) -> Result<Exit, Failure> {
-    let targets = checkout::targets(&args.targets)?;
-    let plan = Plan::new(args.start)?;
-    let client = Client::connect(Autostart::Allowed).await?;
-    let mut specs = Vec::new();
-    for target in targets {
-        let mut spec = PullRequestSpec::new(match target {
-            Target::Item(item) => item,
-            Target::Branch { repository, name, owner } => {
-                client.find_pull_request(&repository, name, owner).await.map_err(|error| advise(&client, error))?
-            }
-        });
-        spec.on.extend(&args.on);
-        spec.ignore.extend(&args.ignore);
-        let logins = args.ignore_author.iter().map(|login| text::trim(login).trim_start_matches('@').to_owned());
-        spec.remarks.ignore_authors.extend(logins);
-        (spec.remarks.quote, spec.remarks.own) = (args.quote, args.own);
-        specs.push(Spec::PullRequest(spec));
-    }
-    plan.run(client, specs, out).await
+    plan.run(Client::connect(Autostart::Allowed).await?, specs, out).await
 }
 
 /// The options of every watch, checked.
-struct Plan {
+pub(super) struct Plan {
     /// `None` asks for a private thread.
     thread: Option<ThreadId>,
     every: Option<Duration>,
@@ -63,7 +39,7 @@ struct Plan {
 }
 
 impl Plan {
-    fn new(start: Start) -> Result<Self, Error> {
+    pub(super) fn new(start: Start) -> Result<Self, Error> {
         let plan = Self {
             thread: named_thread(start.thread.as_deref())?,
             every: seconds("--every", start.every.as_deref())?,
@@ -83,7 +59,7 @@ impl Plan {
         Ok(plan)
     }
 
-    async fn run(&self, client: Client, specs: Vec<Spec>, out: Output) -> Result<Exit, Failure> {
+    pub(super) async fn run(&self, client: Client, specs: Vec<Spec>, out: Output) -> Result<Exit, Failure> {
         let thread = match &self.thread {
             Some(thread) => thread.clone(),
             None => format!("private-{:012x}", fastrand::u64(..1 << 48)).parse()?,
@@ -125,6 +101,8 @@ impl Plan {
         let start = |spec| {
             let mut request = WatchRequest::new(spec);
             request.generation = generation;
+            // Whoever can run this could run the command itself.
+            request.assume_access = Access::Full;
             (request.every, request.deadline, request.note) = (self.every, self.deadline, self.note.clone());
             client.start(thread, request)
         };
@@ -147,7 +125,7 @@ impl Plan {
 }
 
 /// A token that is exported after the node started never reaches it, which nobody would guess.
-fn advise(client: &Client, error: Error) -> Error {
+pub(super) fn advise(client: &Client, error: Error) -> Error {
     if error.code != ErrorCode::Unauthenticated || !client.node.autostarted {
         return error;
     }

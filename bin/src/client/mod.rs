@@ -13,8 +13,8 @@ use tonic::{
     transport::Channel,
 };
 use wakeful_protocol::{
-    Answer, Error, Item, Mode, Repository, Started, StopReport, ThreadAction, ThreadId, ThreadUpdate, ThreadView, Wake,
-    WakeId, WatchId, WatchRequest, WatchView,
+    Answer, Error, Item, Kind, Mode, Repository, Started, StopReport, ThreadAction, ThreadId, ThreadUpdate, ThreadView,
+    TicketSnapshot, Wake, WakeId, WatchId, WatchRequest, WatchView,
     grpc::v1::{self, node_client::NodeClient, notice, wakeful_client::WakefulClient},
 };
 
@@ -23,7 +23,7 @@ use crate::{VERSION, environment, home::Home};
 /// A page is at most 3 MiB, unless one thread alone is larger.
 const MAX_ANSWER_BYTES: usize = 256 << 20;
 const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
-/// Longer than any first look.
+/// Longer than any first look at GitHub.
 const CALL_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// Whether a connection may start the node.
@@ -89,7 +89,9 @@ impl Client {
     }
 
     pub(crate) async fn start(&self, thread: &ThreadId, request: WatchRequest) -> Result<Started, Error> {
-        call(self.api().start_watch(v1::StartWatchRequest::new(thread, request))).await?.try_into()
+        // A command's first run waits for a slot, and then for as long as the node allows. Only the node knows either.
+        let limit = if matches!(request.spec.kind(), Kind::Cmd | Kind::Output) { Duration::MAX } else { CALL_TIMEOUT };
+        within(limit, self.api().start_watch(v1::StartWatchRequest::new(thread, request))).await?.try_into()
     }
 
     pub(crate) async fn cancel(&self, watch: &WatchId, only_in: Option<&ThreadId>) -> Result<WatchView, Error> {
@@ -140,6 +142,10 @@ impl Client {
     ) -> Result<Item, Error> {
         let request = v1::FindPullRequestRequest { repository: repository.to_string(), branch, head_owner };
         call(self.api().find_pull_request(request)).await?.url.parse()
+    }
+
+    pub(crate) async fn ticket(&self, ticket: &Item) -> Result<TicketSnapshot, Error> {
+        call(self.api().get_ticket(v1::GetTicketRequest { target: ticket.to_string() })).await?.try_into()
     }
 
     pub(crate) async fn status(&self) -> Result<wakeful_protocol::Status, Error> {

@@ -36,6 +36,9 @@ pub(crate) struct Options {
     /// Listen off loopback without TLS, where the network can read the token
     #[arg(long, requires = "listen", conflicts_with = "tls_cert")]
     allow_plaintext: bool,
+    /// Let callers on the port start command watches, and so run anything as this user
+    #[arg(long)]
+    allow_commands: bool,
     /// Leave the terminal's session and log to the home. A command passes this when it starts the node
     #[arg(long, hide = true)]
     autostarted: bool,
@@ -78,7 +81,12 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         let mut stop = stop.subscribe();
         async move { drop(stop.wait_for(|stop| *stop).await) }
     };
-    let service = Service { runtime: runtime.clone(), hello: hello.clone(), stop: stop.clone() };
+    let service = Service {
+        runtime: runtime.clone(),
+        hello: hello.clone(),
+        stop: stop.clone(),
+        allow_commands: options.allow_commands,
+    };
     let mut doors = JoinSet::new();
     let on_socket = routes::on_socket(&service).await;
     doors.spawn(routes::server().serve_with_incoming_shutdown(on_socket, socket, stopped()));

@@ -1,4 +1,5 @@
-//! The gRPC handlers. Each checks its request, calls the runtime and converts the answer; none holds a rule.
+//! The gRPC handlers. Each checks its request, calls the runtime and converts the answer; their only rules
+//! are about the door that it came through.
 
 use futures::{StreamExt, stream::BoxStream};
 use prost::Message;
@@ -6,7 +7,7 @@ use tokio::sync::watch;
 use tonic::{Request, Response, Status};
 use wakeful_actors::{Notice, Runtime, Subscription};
 use wakeful_protocol::{
-    Error, ErrorCode, ThreadId, ThreadView,
+    Error, ErrorCode, Item, Kind, ThreadId, ThreadView,
     grpc::v1::{self, node_server::Node, notice, wakeful_server::Wakeful},
     text,
 };
@@ -24,6 +25,8 @@ pub(super) struct Service {
     pub(super) runtime: Runtime,
     pub(super) hello: v1::HelloResponse,
     pub(super) stop: watch::Sender<bool>,
+    /// Whether a command watch may be started through the port.
+    pub(super) allow_commands: bool,
 }
 
 fn reply<T>(answer: impl Into<T>) -> Reply<T> {
@@ -35,7 +38,13 @@ impl Wakeful for Service {
     type SubscribeStream = BoxStream<'static, Result<v1::Notice, Status>>;
 
     async fn start_watch(&self, request: Request<v1::StartWatchRequest>) -> Reply<v1::StartWatchResponse> {
+        let may_run = self.allow_commands || request.extensions().get() == Some(&Door::Socket);
         let (thread, request) = request.into_inner().read()?;
+        // The thread's access is no guard here, since a caller on the port can set it.
+        if !may_run && matches!(request.spec.kind(), Kind::Cmd | Kind::Output) {
+            let message = "this node runs no commands for callers on its port; start it with `serve --allow-commands`";
+            return Err(Error::new(ErrorCode::NotPermitted, message).into());
+        }
         reply(self.runtime.start(&thread, request).await?)
     }
 
@@ -87,6 +96,16 @@ impl Wakeful for Service {
         reply(v1::FindPullRequestResponse { url: found.to_string() })
     }
 
+    async fn get_ticket(&self, request: Request<v1::GetTicketRequest>) -> Reply<v1::TicketSnapshot> {
+        let ticket: Item = request.get_ref().target.parse()?;
+        reply(self.runtime.ticket(&ticket).ok_or_else(|| {
+            Error::new(
+                ErrorCode::NotFound,
+                format!("no watch has read {ticket}; start one with `wakeful watch ticket`"),
+            )
+        })?)
+    }
+
     async fn get_status(&self, _: Request<v1::GetStatusRequest>) -> Reply<v1::Status> {
         reply(self.runtime.status().await?)
     }
@@ -136,7 +155,7 @@ fn page(threads: Vec<ThreadView>) -> v1::ListThreadsResponse {
 
 #[cfg(test)]
 mod tests {
-    use wakeful_protocol::{Kind, Timestamp, WatchView};
+    use wakeful_protocol::{Timestamp, WatchView};
 
     use super::*;
 

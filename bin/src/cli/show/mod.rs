@@ -3,11 +3,13 @@
 mod status;
 mod table;
 mod thread;
+mod ticket;
 mod watch;
 
 pub(super) use status::Report;
 pub(super) use table::fit;
 pub(super) use thread::{headline, stop_report, thread};
+pub(super) use ticket::ticket;
 use wakeful_protocol::{Timestamp, duration};
 pub(super) use watch::{listing, progress, watching};
 

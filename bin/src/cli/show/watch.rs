@@ -1,12 +1,14 @@
 //! Watches in words: what each last saw, when it looks next, and where its news is.
 
-use wakeful_protocol::{Delivery, Item, Started, ThreadView, Timestamp, WatchState, WatchView, text};
+use wakeful_protocol::{Delivery, Item, Kind, Repository, Started, ThreadView, Timestamp, WatchState, WatchView, text};
 
 use super::{fit, since, table, until};
 
 const SEEN_COLUMNS: usize = 60;
+const LABEL_COLUMNS: usize = 24;
+const COMMAND_COLUMNS: usize = 32;
 
-/// A row for each watch, with any error or reason for ending on a line below it.
+/// A row for each watch, with any long command, error or reason for ending on a line below it.
 pub(in crate::cli) fn listing(watches: &[WatchView], with_threads: bool, now: Timestamp) -> String {
     let heading = ["ID", "THREAD", "WATCH", "STATE", "LAST SAW", "NEXT LOOK", "WAKE"].map(String::from).to_vec();
     let mut rows: Vec<_> = [heading].into_iter().chain(watches.iter().map(|watch| row(watch, now))).collect();
@@ -18,7 +20,7 @@ pub(in crate::cli) fn listing(watches: &[WatchView], with_threads: bool, now: Ti
     for (line, watch) in lines.zip(watches) {
         out.push(line);
         let reason = watch.reason.as_ref().filter(|_| watch.state != WatchState::Fired);
-        let details = [("ended", reason), ("last error", watch.last_error.as_ref())];
+        let details = [("runs", cut_command(watch)), ("ended", reason), ("last error", watch.last_error.as_ref())];
         out.extend(
             details.iter().filter_map(|(what, why)| Some(format!("  {what}: {}", text::one_line((*why)?, 500)))),
         );
@@ -43,11 +45,33 @@ fn row(watch: &WatchView, now: Timestamp) -> Vec<String> {
     cells.map(|cell| if cell.is_empty() { "-".into() } else { cell }).to_vec()
 }
 
-/// `acme/app#7`, which can be pasted back as a target; or the watch's own label.
+/// A target on GitHub is spelt so that it can be pasted back. A command follows its label.
 fn name(watch: &WatchView) -> String {
-    let Ok(Item { repository, number, .. }) = watch.target.parse() else { return watch.label.clone() };
+    let item = || watch.target.parse().ok().map(|item: Item| format!("{}#{}", short(&item.repository), item.number));
+    let commit = || {
+        let (repository, sha) = watch.target.rsplit_once("/commit/")?;
+        Some(format!("CI on {}@{}", short(&repository.parse().ok()?), text::short_sha(sha)))
+    };
+    let name = match watch.kind {
+        Kind::Cmd | Kind::Output => {
+            Some(format!("{} ({})", fit(&watch.label, LABEL_COLUMNS), fit(&watch.target, COMMAND_COLUMNS)))
+        }
+        Kind::Ci => commit(),
+        Kind::Ticket => item().map(|item| format!("{}ticket {item}", if watch.attached { "attached " } else { "" })),
+        _ => item(),
+    };
+    name.unwrap_or_else(|| watch.label.clone())
+}
+
+fn short(repository: &Repository) -> String {
     let host = if repository.host() == "github.com" { String::new() } else { format!("{}/", repository.host()) };
-    format!("{host}{}/{}#{number}", repository.owner(), repository.name())
+    format!("{host}{}/{}", repository.owner(), repository.name())
+}
+
+/// The command, if its watch's name does not hold all of it.
+fn cut_command(watch: &WatchView) -> Option<&String> {
+    let is_cut = || fit(&watch.target, COMMAND_COLUMNS) != fit(&watch.target, usize::MAX);
+    (matches!(watch.kind, Kind::Cmd | Kind::Output) && is_cut()).then_some(&watch.target)
 }
 
 pub(super) fn delivery(delivery: &Delivery, now: Timestamp) -> String {
@@ -73,13 +97,14 @@ pub(in crate::cli) fn watching(started: &Started) -> String {
     words
 }
 
-/// The status line: news that is held, or else the watch that looks soonest.
+/// The status line: news that is held, or else the watch that looks soonest, attached ones last.
 pub(in crate::cli) fn progress(thread: &ThreadView, now: Timestamp) -> String {
     if let Some(held @ Delivery::Held { .. }) = thread.wakes.last().map(|wake| &wake.delivery) {
         return format!("a wake is {}", delivery(held, now));
     }
     let pending = thread.watches.iter().filter(|watch| watch.state == WatchState::Pending);
-    let Some(watch) = pending.clone().min_by_key(|watch| watch.next_look.unwrap_or(Timestamp::MAX)) else {
+    let Some(watch) = pending.clone().min_by_key(|watch| (watch.attached, watch.next_look.unwrap_or(Timestamp::MAX)))
+    else {
         return "waiting".into();
     };
     let others = match pending.count() - 1 {
@@ -96,7 +121,7 @@ pub(in crate::cli) fn progress(thread: &ThreadView, now: Timestamp) -> String {
 
 #[cfg(test)]
 mod tests {
-    use wakeful_protocol::{Hold, Kind, WakeView};
+    use wakeful_protocol::{Hold, WakeView};
 
     use super::*;
 
@@ -126,6 +151,26 @@ w1   acme/app#7  pending           lint failed  in 45s     held: the turn is run
 w22  acme/app#7  cancelled 1m ago  lint failed  -          -
   ended: stopped";
         assert_eq!(listing(&[held, ended], false, at(100)), expected);
+    }
+
+    #[test]
+    fn each_kind_is_named_on_one_clean_line() {
+        let named = |kind, label: &str, target: &str, attached| {
+            let mut watch = pull("w");
+            (watch.kind, watch.label, watch.target, watch.attached) = (kind, label.into(), target.into(), attached);
+            name(&watch)
+        };
+        assert_eq!(named(Kind::Ci, "", "https://github.com/a/b/commit/0123456789", false), "CI on a/b@0123456");
+        assert_eq!(named(Kind::Ticket, "", "https://github.com/a/b/issues/1", true), "attached ticket a/b#1");
+        assert_eq!(named(Kind::Cmd, "a command", "bin/x#1", false), "a command (bin/x#1)");
+        assert_eq!(named(Kind::Output, "log", "cat\x1b[2J\n\u{202e}out", false), "log (cat out)");
+    }
+
+    #[test]
+    fn a_long_command_is_listed_below_its_row() {
+        let mut watch = pull("w");
+        (watch.kind, watch.target) = (Kind::Cmd, "x".repeat(100));
+        assert!(listing(&[watch], false, at(0)).ends_with(&format!("\n  runs: {}", "x".repeat(100))));
     }
 
     #[test]

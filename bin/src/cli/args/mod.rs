@@ -2,20 +2,24 @@
 //!
 //! Targets, durations and ids stay text here: a bad one is an `invalid` refusal, not a usage error.
 
+mod watch;
+
 use std::{ffi::OsStr, str::FromStr};
 
 use clap::{
     Arg, Args, Parser, Subcommand,
     builder::{PossibleValue, TypedValueParser},
 };
-use wakeful_protocol::{Access, Error, EventType, Mode, Own, Quote, Turn};
+use wakeful_protocol::{Access, Error, Mode, Turn};
 
+pub(super) use self::watch::{Ci, Cmd, CommandOutput, PullRequest, Remarks, Start, Ticket, Watch};
 use crate::node;
 
 const EXAMPLES: &str = "\
 Examples:
   wakeful watch pr --wait                  wait for news of this branch's pull request
   wakeful watch pr acme/app#7 --thread t   watch for thread t, and return at once
+  wakeful watch cmd --wait -- make check   wait until a command succeeds
   wakeful wait --thread t                  print that thread's next wake
   wakeful ls                               see what is watched, and what it last saw
 
@@ -27,17 +31,6 @@ Environment:
   WAKEFUL_NO_AUTOSTART   fail rather than start a node
   WAKEFUL_ADDR           a remote node's URL, with WAKEFUL_TOKEN and perhaps WAKEFUL_TLS_CA";
 
-const PR_EXAMPLES: &str = "\
-Examples:
-  wakeful watch pr --wait
-  wakeful watch pr https://github.com/acme/app/pull/7 --wait --timeout 1h
-  wakeful watch pr 7 8 --thread t --on head_changed --note 'then tag the release'";
-
-const TIMER_EXAMPLES: &str = "\
-Examples:
-  wakeful watch timer 20m --wait
-  wakeful watch timer 2030-01-31T09:00:00Z --thread t --note 'check the deploy'";
-
 const WAIT_STATUS: &str = "\
 Exit status:
   0     a wake was printed
@@ -45,7 +38,7 @@ Exit status:
   3     the thread has no pending watch and no unsent wake
   124   the time ran out";
 
-/// Wakes a coding agent when a pull request or a timer has news
+/// Wakes a coding agent when a pull request, CI, a command, a ticket or a timer has news
 #[derive(Debug, Parser)]
 #[command(name = "wakeful", version, after_help = EXAMPLES, max_term_width = 120)]
 pub(super) struct Cli {
@@ -79,6 +72,11 @@ pub(super) enum Command {
     /// Show, stop or report on a thread
     #[command(subcommand)]
     Thread(Thread),
+    /// Show a watched ticket as it was last read, without asking GitHub
+    Ticket {
+        /// A URL or owner/repo#7; in a checkout, 7 or '#7'
+        target: String,
+    },
     /// Show the node's counts, quota and errors
     Status,
     /// Run the node in the foreground
@@ -92,75 +90,6 @@ pub(super) enum Command {
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
     },
-}
-
-#[derive(Debug, Subcommand)]
-pub(super) enum Watch {
-    /// Wake when checks fail or pass, someone remarks, it conflicts, or it ends
-    #[command(after_help = PR_EXAMPLES)]
-    Pr(PullRequest),
-    /// Wake once, after a while or at a time
-    #[command(after_help = TIMER_EXAMPLES)]
-    Timer {
-        /// A duration (90s, 20m, 1h30m; a bare number is minutes) or an RFC 3339 time
-        when: String,
-        #[command(flatten)]
-        start: Start,
-    },
-    /// The same as `wakeful ls`
-    Ls(Ls),
-    /// The same as `wakeful cancel`
-    Cancel(Cancel),
-}
-
-#[derive(Debug, Args)]
-pub(super) struct PullRequest {
-    /// A URL or owner/repo#7; in a checkout, 7 or '#7' [default: the branch's pull request]
-    #[arg(value_name = "TARGET")]
-    pub(super) targets: Vec<String>,
-    /// Also wake for this event, such as head_changed or check_finished
-    #[arg(long, value_name = "EVENT", value_delimiter = ',', hide_possible_values = true)]
-    #[arg(value_parser = Word(EventType::ALL, EventType::as_str))]
-    pub(super) on: Vec<EventType>,
-    /// Do not wake for this event, such as checks_passed, remark or merged
-    #[arg(long, value_name = "EVENT", value_delimiter = ',', hide_possible_values = true)]
-    #[arg(value_parser = Word(EventType::ALL, EventType::as_str))]
-    pub(super) ignore: Vec<EventType>,
-    /// Do not wake for this author's remarks
-    #[arg(long, value_name = "LOGIN", value_delimiter = ',')]
-    pub(super) ignore_author: Vec<String>,
-    /// Whose words a wake may hold [default: trusted]
-    #[arg(long, value_name = "WHOM", value_parser = Word(Quote::ALL, Quote::as_str))]
-    pub(super) quote: Option<Quote>,
-    /// Which of your account's remarks to ignore: all, or those with <!-- wakeful --> [default: account]
-    #[arg(long, value_name = "WHICH", value_parser = Word(Own::ALL, Own::as_str))]
-    pub(super) own: Option<Own>,
-    #[command(flatten)]
-    pub(super) start: Start,
-}
-
-/// What every kind of watch takes.
-#[derive(Debug, Args)]
-#[command(next_help_heading = "Options of every watch")]
-pub(super) struct Start {
-    /// The thread to wake [default: WAKEFUL_THREAD, the agent's session, or with --wait a private one]
-    #[arg(long)]
-    pub(super) thread: Option<String>,
-    /// The time between looks; a bare number is seconds
-    #[arg(long, value_name = "DURATION", allow_negative_numbers = true)]
-    pub(super) every: Option<String>,
-    /// When to give up, or `none`; a bare number is minutes
-    #[arg(long, value_name = "DURATION", allow_negative_numbers = true)]
-    pub(super) deadline: Option<String>,
-    /// Up to 1 KiB that comes back in each wake
-    #[arg(long, value_name = "TEXT")]
-    pub(super) note: Option<String>,
-    /// Stay, and print the first wake
-    #[arg(long)]
-    pub(super) wait: bool,
-    /// Stop waiting after this long, with exit status 124; a bare number is seconds
-    #[arg(long, value_name = "DURATION", requires = "wait")]
-    pub(super) timeout: Option<String>,
 }
 
 #[derive(Debug, Args)]
@@ -253,6 +182,7 @@ impl<T: Copy + Send + Sync + FromStr<Err = Error>> TypedValueParser for Word<T> 
 #[cfg(test)]
 mod tests {
     use clap::CommandFactory;
+    use wakeful_protocol::EventType;
 
     use super::*;
 
@@ -262,6 +192,13 @@ mod tests {
         for line in ["--json watch pr 7", "watch --json pr 7", "watch pr 7 --json", "--json --json ls --json"] {
             assert!(Cli::parse_from(["wakeful"].into_iter().chain(line.split(' '))).json, "{line}");
         }
+    }
+
+    #[test]
+    fn what_follows_the_dashes_belongs_to_the_command() {
+        let cli = Cli::parse_from("wakeful watch cmd -- gh --json x --wait -- y".split(' '));
+        let Command::Watch(Watch::Cmd(Cmd { run, .. })) = cli.command else { panic!("not a command watch") };
+        assert_eq!((cli.json, run.start.wait, run.command.join(" ")), (false, false, "gh --json x --wait -- y".into()));
     }
 
     #[test]

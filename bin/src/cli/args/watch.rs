@@ -1,0 +1,187 @@
+//! The grammar of `wakeful watch`: each kind's own options, and the [`Start`] that they share.
+
+use clap::{Args, Subcommand};
+use wakeful_protocol::{EventType, Own, Quote};
+
+use super::{Cancel, Ls, Word};
+
+const PR_EXAMPLES: &str = "\
+Examples:
+  wakeful watch pr --wait
+  wakeful watch pr https://github.com/acme/app/pull/7 --wait --timeout 1h
+  wakeful watch pr 7 8 --thread t --on head_changed --note 'then tag the release'";
+
+const TIMER_EXAMPLES: &str = "\
+Examples:
+  wakeful watch timer 20m --wait
+  wakeful watch timer 2030-01-31T09:00:00Z --thread t --note 'check the deploy'";
+
+const CI_EXAMPLES: &str = "\
+Examples:
+  git push && wakeful watch ci --wait
+  wakeful watch ci 1a2b3c4 --repo acme/app --fail-fast --deadline 1h --thread t";
+
+const CMD_EXAMPLES: &str = "\
+Examples:
+  wakeful watch cmd --wait -- curl -fsS https://app.example/health
+  wakeful watch cmd --exit-code 1 --thread t -- 'test -e deploy.lock'";
+
+const OUTPUT_EXAMPLES: &str = "\
+Examples:
+  wakeful watch output --wait -- gh release view --repo acme/app --json tagName
+  wakeful watch output --label errors --added-lines --thread t -- 'grep ERROR app.log | tail -n 20'";
+
+const TICKET_EXAMPLES: &str = "\
+Examples:
+  wakeful watch ticket https://github.com/acme/app/issues/12 --wait
+  wakeful watch ticket acme/app#12 --attach --thread t";
+
+#[derive(Debug, Subcommand)]
+pub(in crate::cli) enum Watch {
+    /// Wake when checks fail or pass, someone remarks, it conflicts, or it ends
+    #[command(after_help = PR_EXAMPLES)]
+    Pr(PullRequest),
+    /// Wake once, when a commit's checks have concluded
+    #[command(after_help = CI_EXAMPLES)]
+    Ci(Ci),
+    /// Run a command until it exits a certain way, then wake once
+    #[command(after_help = CMD_EXAMPLES)]
+    Cmd(Cmd),
+    /// Wake when what a command prints changes
+    #[command(after_help = OUTPUT_EXAMPLES)]
+    Output(CommandOutput),
+    /// Wake when an issue, a pull request or a discussion gets a reply or changes
+    #[command(after_help = TICKET_EXAMPLES)]
+    Ticket(Ticket),
+    /// Wake once, after a while or at a time
+    #[command(after_help = TIMER_EXAMPLES)]
+    Timer {
+        /// A duration (90s, 20m, 1h30m; a bare number is minutes) or an RFC 3339 time
+        when: String,
+        #[command(flatten)]
+        start: Start,
+    },
+    /// The same as `wakeful ls`
+    Ls(Ls),
+    /// The same as `wakeful cancel`
+    Cancel(Cancel),
+}
+
+#[derive(Debug, Args)]
+pub(in crate::cli) struct PullRequest {
+    /// A URL or owner/repo#7; in a checkout, 7 or '#7' [default: the branch's pull request]
+    #[arg(value_name = "TARGET")]
+    pub(in crate::cli) targets: Vec<String>,
+    /// Also wake for this event, such as head_changed or check_finished
+    #[arg(long, value_name = "EVENT", value_delimiter = ',', hide_possible_values = true)]
+    #[arg(value_parser = Word(EventType::ALL, EventType::as_str))]
+    pub(in crate::cli) on: Vec<EventType>,
+    /// Do not wake for this event, such as checks_passed, remark or merged
+    #[arg(long, value_name = "EVENT", value_delimiter = ',', hide_possible_values = true)]
+    #[arg(value_parser = Word(EventType::ALL, EventType::as_str))]
+    pub(in crate::cli) ignore: Vec<EventType>,
+    #[command(flatten)]
+    pub(in crate::cli) remarks: Remarks,
+    #[command(flatten)]
+    pub(in crate::cli) start: Start,
+}
+
+#[derive(Debug, Args)]
+pub(in crate::cli) struct Ci {
+    /// A SHA, whole or short, or a commit's URL [default: HEAD]
+    pub(in crate::cli) sha: Option<String>,
+    /// The repository: owner/repo or a URL, or its bare name with --owner [default: the checkout's]
+    #[arg(long)]
+    pub(in crate::cli) repo: Option<String>,
+    /// The repository's owner
+    #[arg(long, requires = "repo")]
+    pub(in crate::cli) owner: Option<String>,
+    /// Wake at the first failure
+    #[arg(long)]
+    pub(in crate::cli) fail_fast: bool,
+    #[command(flatten)]
+    pub(in crate::cli) start: Start,
+}
+
+#[derive(Debug, Args)]
+pub(in crate::cli) struct Cmd {
+    /// An exit status to wait for; repeat it, or use commas [default: 0]
+    #[arg(long, value_name = "N", value_delimiter = ',', allow_negative_numbers = true)]
+    pub(in crate::cli) exit_code: Vec<String>,
+    #[command(flatten)]
+    pub(in crate::cli) run: Run,
+}
+
+#[derive(Debug, Args)]
+pub(in crate::cli) struct CommandOutput {
+    /// A few words for it, in listings and wakes
+    #[arg(long, value_name = "TEXT")]
+    pub(in crate::cli) label: Option<String>,
+    /// Tell only the lines that the previous output lacked
+    #[arg(long)]
+    pub(in crate::cli) added_lines: bool,
+    #[command(flatten)]
+    pub(in crate::cli) run: Run,
+}
+
+/// What both kinds of command watch take.
+#[derive(Debug, Args)]
+pub(in crate::cli) struct Run {
+    /// Runs in this directory, with this PATH. One argument runs through the shell; several run as they are
+    #[arg(last = true, required = true)]
+    pub(in crate::cli) command: Vec<String>,
+    #[command(flatten)]
+    pub(in crate::cli) start: Start,
+}
+
+#[derive(Debug, Args)]
+pub(in crate::cli) struct Ticket {
+    /// A URL or owner/repo#7; in a checkout, 7 or '#7'
+    #[arg(value_name = "TARGET", required = true)]
+    pub(in crate::cli) targets: Vec<String>,
+    /// Follow it without waiting on it: no deadline, and the thread is not Waiting
+    #[arg(long)]
+    pub(in crate::cli) attach: bool,
+    #[command(flatten)]
+    pub(in crate::cli) remarks: Remarks,
+    #[command(flatten)]
+    pub(in crate::cli) start: Start,
+}
+
+/// Whose remarks count, and whose are quoted.
+#[derive(Debug, Args)]
+pub(in crate::cli) struct Remarks {
+    /// Do not wake for this author's remarks
+    #[arg(long, value_name = "LOGIN", value_delimiter = ',')]
+    pub(in crate::cli) ignore_author: Vec<String>,
+    /// Whose words a wake may hold [default: trusted]
+    #[arg(long, value_name = "WHOM", value_parser = Word(Quote::ALL, Quote::as_str))]
+    pub(in crate::cli) quote: Option<Quote>,
+    /// Which of your account's remarks to ignore: all, or those with <!-- wakeful --> [default: account]
+    #[arg(long, value_name = "WHICH", value_parser = Word(Own::ALL, Own::as_str))]
+    pub(in crate::cli) own: Option<Own>,
+}
+
+/// What every kind of watch takes.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Options of every watch")]
+pub(in crate::cli) struct Start {
+    /// The thread to wake [default: WAKEFUL_THREAD, the agent's session, or with --wait a private one]
+    #[arg(long)]
+    pub(in crate::cli) thread: Option<String>,
+    /// The time between looks; a bare number is seconds
+    #[arg(long, value_name = "DURATION", allow_negative_numbers = true)]
+    pub(in crate::cli) every: Option<String>,
+    /// When to give up, or `none`; a bare number is minutes
+    #[arg(long, value_name = "DURATION", allow_negative_numbers = true)]
+    pub(in crate::cli) deadline: Option<String>,
+    /// Up to 1 KiB that comes back in each wake
+    #[arg(long, value_name = "TEXT")]
+    pub(in crate::cli) note: Option<String>,
+    /// Stay, and print the first wake
+    #[arg(long)]
+    pub(in crate::cli) wait: bool,
+    /// Stop waiting after this long, with exit status 124; a bare number is seconds
+    #[arg(long, value_name = "DURATION", requires = "wait")]
+    pub(in crate::cli) timeout: Option<String>,
+}
