@@ -109,6 +109,13 @@ impl SimGitHub {
         std::mem::take(&mut self.state().service.ledger.log).into()
     }
 
+    /// Empties the log, lets `time` pass, and gives the number of ids and the cost of each request that it brought.
+    pub async fn requests_in(&self, time: std::time::Duration) -> Vec<(usize, u64)> {
+        self.take_log();
+        tokio::time::sleep(time).await;
+        self.log().iter().map(|request| (request.ids, request.cost)).collect()
+    }
+
     /// Sums over every request so far.
     pub fn totals(&self) -> Totals {
         self.state().service.ledger.totals

@@ -25,6 +25,7 @@ pub use world::commit::{Commit, StatusState};
 pub use world::pull::{Mergeable, Pull};
 pub use world::remarks::{Association, Author, Comment, Review, Verdict};
 pub use world::repo::Repo;
+pub use world::ticket::{CloseReason, Ticket};
 
 /// The token that is accepted until [`SimGitHub::set_token`] names another.
 pub const TOKEN: &str = "simulated-token";

@@ -61,14 +61,34 @@ async fn every_query_of_the_client_is_answered_in_full() {
     review.comment("src/lib.rs", "why?").reply(Author::deleted(), "because");
     pull.enqueue();
     pull.merge("ann");
-    let ids = [pull.node_id(), pull.head().node_id(), review.node_id()];
+    let (issue, discussion) = (repo.open_issue("ann", "Bug"), repo.open_discussion("ann", "Question"));
+    for ticket in [&issue, &discussion] {
+        ticket.edit_title("bob", "Renamed");
+        ticket.edit_body("bob", "Edited");
+        ticket.comment("bob", "hello");
+        ticket.close("bob");
+        ticket.reopen("bob");
+    }
+    let placeholder = discussion.comment("ann", "first");
+    placeholder.reply("bob", "second").choose_as_answer("ann");
+    placeholder.delete();
+    let ids = [
+        pull.node_id(),
+        pull.head().node_id(),
+        review.node_id(),
+        issue.node_id(),
+        discussion.node_id(),
+        placeholder.node_id(),
+    ];
     let variables =
         json!({ "ids": ids, "owner": "acme", "name": "app", "number": 1, "branch": "fix", "sha": pull.head().sha() });
 
     for file in std::fs::read_dir(QUERIES).unwrap().map(|entry| entry.unwrap().path()) {
         if file.extension().is_some_and(|extension| extension == "graphql") && !file.ends_with("schema.graphql") {
             let answer = ask(&github, &std::fs::read_to_string(&file).unwrap(), variables.clone()).await;
-            assert_eq!(answer["errors"], Value::Null, "{file:?}");
+            // A number cannot be both a pull request and a discussion.
+            let mut errors = answer["errors"].as_array().into_iter().flatten();
+            assert_eq!(errors.find(|error| error["path"] != json!(["repository", "discussion"])), None, "{file:?}");
         }
     }
     assert!(github.totals().requests > 0);

@@ -200,3 +200,34 @@ async fn statuses_that_swap_between_polls_are_noticed() {
         assert_eq!(failed(&rig.events().await), [red]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stale_answer_with_the_previous_head_tells_nothing() {
+    let rig = Rig::new().await;
+    let pull = rig.repo.open_pull("A change");
+    pull.head().check("test").pass();
+    rig.start(pr_with(&pull, |spec| spec.on = [EventType::HeadChanged].into())).await;
+    let job = pull.push().check("test");
+    job.fail();
+    assert_eq!(rig.news().await, ["head_changed", "checks_failed"]);
+    pull.serve_previous_head_once();
+    assert!(rig.github.requests_in(MINUTE).await.len() > 1, "the stale head did not move the fingerprint");
+    assert_eq!(rig.events_in(HOUR).await, []);
+    job.rerun();
+    job.pass();
+    assert_eq!(rig.events().await, [EventKind::ChecksPassed { head: pull.head().sha() }]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_real_return_to_the_previous_head_is_believed() {
+    let rig = Rig::new().await;
+    let pull = rig.watched_pull().await;
+    let green = pull.head();
+    green.check("test").pass();
+    assert_eq!(rig.news().await, ["checks_passed"]);
+    pull.push().check("test").fail();
+    assert_eq!(rig.news().await, ["checks_failed"]);
+    pull.force_push(&green);
+    assert_eq!(rig.events().await, [EventKind::ChecksPassed { head: green.sha() }]);
+    assert_eq!(rig.watch().await.current.head, Some(green.sha()));
+}

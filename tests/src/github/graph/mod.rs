@@ -18,6 +18,7 @@ mod price;
 mod pull;
 mod remarks;
 mod root;
+mod ticket;
 mod value;
 
 use document::{Document, SCHEMA};

@@ -1,14 +1,15 @@
-//! Resolvers for a pull request, its timeline, and the rules of its base branch.
+//! Resolvers for a pull request and the rules of its base branch.
 
 use super::checks::{Context, Standing, commit};
 use super::paging::{Key, connection};
-use super::remarks::{actor, comment_count, comments, keyed, reviews};
+use super::remarks::{actor, comment_count, keyed, reviews};
+use super::ticket::ticket_field;
 use super::value::{Ask, Out, constant, list, object, wrapper};
 use crate::github::Mergeable;
 use crate::github::world::pull::PullRow;
 use crate::github::world::repo::{BASE_BRANCH, RepoRow};
 use crate::github::world::table::Id;
-use crate::github::world::ticket::{Change, Event, TicketRow};
+use crate::github::world::ticket::Change;
 use crate::github::world::{Access, World};
 
 pub(super) fn pull(world: &World, id: Id<PullRow>) -> Out<'_> {
@@ -19,12 +20,13 @@ pub(super) fn pull(world: &World, id: Id<PullRow>) -> Out<'_> {
         Some(match ask.field {
             "id" => id.node_id().into(),
             "state" => state(world, row).into(),
+            "merged" => row.merged.into(),
             "isDraft" => row.draft.into(),
             "mergedBy" => {
                 let merge = ticket.timeline.iter().find(|event| matches!(event.change, Change::Merged));
                 merge.map(|event| actor(&event.actor)).into()
             }
-            "headRefOid" => (&world.commits[row.head].sha).into(),
+            "headRefOid" => (&world.commits[row.shown_head(world.now)].sha).into(),
             "isCrossRepository" => row.source.fork_owner.is_some().into(),
             "headRepositoryOwner" => match &row.source.fork_owner {
                 Some(owner) => wrapper("User", "login", move || owner.into()),
@@ -35,10 +37,12 @@ pub(super) fn pull(world: &World, id: Id<PullRow>) -> Out<'_> {
             "mergeable" => constant(row.mergeable).into(),
             "mergeStateStatus" => merge_state(world, row, repo).into(),
             "isInMergeQueue" => row.queued.is_some().into(),
-            "commits" => connection("PullRequestCommitConnection", ask, row.commits.iter().map(keyed), move |id| {
-                wrapper("PullRequestCommit", "commit", move || commit(world, id))
-            }),
-            "timelineItems" => timeline("PullRequestTimelineItemsConnection", world, ticket, ask),
+            "commits" => connection(
+                "PullRequestCommitConnection",
+                ask,
+                row.shown_commits(world.now).iter().map(keyed),
+                move |id| wrapper("PullRequestCommit", "commit", move || commit(world, id)),
+            ),
             "reviews" => reviews(world, row, ask),
             "totalCommentsCount" => comment_count(world, row).into(),
             _ => return ticket_field(world, ticket, ask),
@@ -60,24 +64,8 @@ fn state(world: &World, pull: &PullRow) -> &'static str {
     if pull.merged { "MERGED" } else { world.tickets[pull.ticket].closed_at.map_or("OPEN", |_| "CLOSED") }
 }
 
-fn ticket_field<'w>(world: &'w World, ticket: &'w TicketRow, ask: &Ask) -> Option<Out<'w>> {
-    Some(match ask.field {
-        "number" => ticket.number.into(),
-        "url" => world.ticket_url(ticket).into(),
-        "title" => (&ticket.title).into(),
-        "body" => (&ticket.body).into(),
-        "author" => actor(&ticket.author),
-        "editor" => ticket.last_edit.as_ref().map(|(by, _)| actor(by)).into(),
-        "lastEditedAt" => ticket.last_edit.as_ref().map(|(_, at)| *at).into(),
-        "updatedAt" => ticket.updated_at.into(),
-        "closedAt" => ticket.closed_at.into(),
-        "comments" => comments(world, ticket, ask),
-        _ => return None,
-    })
-}
-
 fn merge_state(world: &World, pull: &PullRow, repo: &RepoRow) -> &'static str {
-    let rows = || Context::all(world, &world.commits[pull.head]);
+    let rows = || Context::all(world, &world.commits[pull.shown_head(world.now)]);
     let passed =
         |name| rows().filter(|row| row.name() == name).last().map(Context::standing) == Some(Standing::Success);
     match pull.mergeable {
@@ -112,38 +100,5 @@ fn rule(required: &[String]) -> Out<'_> {
             list(required.iter().map(|name| wrapper("StatusCheckConfiguration", "context", move || name.into())))
         })),
         _ => None,
-    })
-}
-
-fn timeline<'w>(type_name: &'static str, world: &'w World, ticket: &'w TicketRow, ask: &Ask) -> Out<'w> {
-    let wanted = |row: &&Event| ask.allows("itemTypes", &constant(format_args!("{}", event_type(&row.change))));
-    let rows = ticket.timeline.iter().filter(wanted).map(|row| (Key::serial(row.serial), row));
-    connection(type_name, ask, rows, |row| event(world, row))
-}
-
-fn event_type(change: &Change) -> &'static str {
-    match change {
-        Change::Renamed { .. } => "RenamedTitleEvent",
-        Change::Closed => "ClosedEvent",
-        Change::Reopened => "ReopenedEvent",
-        Change::Merged => "MergedEvent",
-        Change::ConvertedToDraft => "ConvertToDraftEvent",
-        Change::ReadyForReview => "ReadyForReviewEvent",
-        Change::RemovedFromQueue { .. } => "RemovedFromMergeQueueEvent",
-    }
-}
-
-fn event<'w>(world: &'w World, row: &'w Event) -> Out<'w> {
-    object(event_type(&row.change), move |ask| {
-        Some(match (ask.field, &row.change) {
-            ("id", _) => format!("E_{}", row.serial).into(),
-            ("createdAt", _) => row.at.into(),
-            ("actor", _) => actor(&row.actor),
-            ("previousTitle", Change::Renamed { from, .. }) => from.into(),
-            ("currentTitle", Change::Renamed { to, .. }) => to.into(),
-            ("reason", Change::RemovedFromQueue { reason, .. }) => reason.into(),
-            ("beforeCommit", Change::RemovedFromQueue { tested, .. }) => commit(world, *tested),
-            _ => return None,
-        })
     })
 }

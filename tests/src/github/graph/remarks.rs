@@ -7,7 +7,7 @@ use crate::github::world::World;
 use crate::github::world::pull::PullRow;
 use crate::github::world::remarks::{Account, CommentRow, ReviewRow, Writing};
 use crate::github::world::table::Id;
-use crate::github::world::ticket::TicketRow;
+use crate::github::world::ticket::{Section, TicketRow};
 
 pub(super) fn actor(author: &Author) -> Out<'_> {
     match &author.account {
@@ -25,7 +25,9 @@ pub(super) fn comments<'w>(world: &'w World, ticket: &TicketRow, ask: &Ask) -> O
         let time = if by_update { writing.updated_at } else { writing.created_at };
         (Key(time.as_second(), id.database_id().cast_signed()), id)
     });
-    connection("IssueCommentConnection", ask, rows, |id| comment(world, id))
+    let type_name =
+        if ticket.section == Section::Discussion { "DiscussionCommentConnection" } else { "IssueCommentConnection" };
+    connection(type_name, ask, rows, |id| comment(world, id))
 }
 
 pub(super) fn reviews<'w>(world: &'w World, pull: &PullRow, ask: &Ask) -> Out<'w> {
@@ -64,9 +66,12 @@ fn review_state(row: &ReviewRow) -> String {
     row.submitted.map_or_else(|| "PENDING".into(), |(verdict, _)| constant(verdict))
 }
 
-fn comment(world: &World, id: Id<CommentRow>) -> Out<'_> {
-    let CommentRow { writing, inline } = &world.comments[id];
+pub(super) fn comment(world: &World, id: Id<CommentRow>) -> Out<'_> {
+    let CommentRow { writing, inline, replies, deleted_at, .. } = &world.comments[id];
     let (type_name, prefix) = match inline {
+        None if world.tickets[writing.ticket].section == Section::Discussion => {
+            ("DiscussionComment", "discussioncomment-")
+        }
         None => ("IssueComment", "issuecomment-"),
         Some(_) => ("PullRequestReviewComment", "discussion_r"),
     };
@@ -76,6 +81,10 @@ fn comment(world: &World, id: Id<CommentRow>) -> Out<'_> {
             "url" => anchor(world, writing, prefix, id.database_id()),
             "state" => world.reviews[inline.as_ref()?.review].submitted.map_or("PENDING", |_| "SUBMITTED").into(),
             "path" => (&inline.as_ref()?.path).into(),
+            "deletedAt" => (*deleted_at).into(),
+            "replies" => {
+                connection("DiscussionCommentConnection", ask, replies.iter().map(keyed), |id| comment(world, id))
+            }
             field => return writing_field(writing, field),
         })
     })

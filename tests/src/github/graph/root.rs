@@ -4,11 +4,13 @@ use std::cell::Cell;
 
 use super::checks::commit;
 use super::pull::{pull, pulls_of_branch};
-use super::remarks::review;
+use super::remarks::{comment, review};
+use super::ticket::ticket;
 use super::value::{Ask, Out, Refusal, list, object, wrapper};
 use crate::github::VIEWER;
 use crate::github::ledger::Quota;
 use crate::github::world::repo::RepoRow;
+use crate::github::world::ticket::Section;
 use crate::github::world::{Access, World};
 
 pub(super) struct Root<'w> {
@@ -54,6 +56,10 @@ impl Root<'_> {
         let world = self.world;
         let found = if let Some(id) = world.pulls.find(node_id) {
             Some((world.ticket_access(world.pulls[id].ticket), pull(world, id)))
+        } else if let Some(id) = world.tickets.find(node_id) {
+            Some((world.ticket_access(id), ticket(world, id)))
+        } else if let Some(id) = world.comments.find(node_id) {
+            Some((world.ticket_access(world.comments[id].writing.ticket), comment(world, id)))
         } else if let Some(id) = world.commits.find(node_id) {
             Some((world.commit_access(id), commit(world, id)))
         } else {
@@ -68,12 +74,8 @@ impl Root<'_> {
         object("Repository", move |ask| {
             Some(match ask.field {
                 "pullRequests" => pulls_of_branch(world, repo, ask)?,
-                "issueOrPullRequest" => {
-                    let number = ask.number("number").unwrap_or_default();
-                    let id = repo.pulls.get(&number);
-                    let found = id.map(|&id| (world.ticket_access(world.pulls[id].ticket), pull(world, id)));
-                    self.admit(found, || format!("an issue or pull request with the number of {number}"))
-                }
+                "issueOrPullRequest" => self.numbered(repo, ask, false),
+                "discussion" => self.numbered(repo, ask, true),
                 // A revision that names nothing is null, with no error.
                 "object" => match repo.resolve(ask.text("expression")?) {
                     Some(id) if world.commit_access(id) != Access::Hidden => {
@@ -84,6 +86,16 @@ impl Root<'_> {
                 _ => return None,
             })
         })
+    }
+
+    /// The ticket with the number that was asked for, if it is of the kind that was asked for.
+    fn numbered(&self, repo: &RepoRow, ask: &Ask, discussion: bool) -> Out<'_> {
+        let (world, number) = (self.world, ask.number("number").unwrap_or_default());
+        let id = repo.tickets.get((number as usize).wrapping_sub(1));
+        let id = id.filter(|&&id| (world.tickets[id].section == Section::Discussion) == discussion);
+        let what = if discussion { "a Discussion" } else { "an issue or pull request" };
+        let found = id.map(|&id| (world.ticket_access(id), ticket(world, id)));
+        self.admit(found, || format!("{what} with the number of {number}"))
     }
 
     fn admit<'w>(&self, found: Option<(Access, Out<'w>)>, what: impl FnOnce() -> String) -> Out<'w> {

@@ -1,11 +1,16 @@
 //! A [`Pull`] is a ticket with commits, reviews and a way to merge.
 
+use std::cell::Cell;
+
+use jiff::Timestamp;
+
+use super::World;
 use super::commit::{Commit, CommitRow};
-use super::remarks::{Author, Comment, Review, ReviewRow, Verdict};
+use super::remarks::{Author, Review, ReviewRow, Verdict};
 use super::repo::RepoRow;
-use super::table::Id;
-use super::ticket::{Change, TicketRow};
-use super::{Access, World};
+use super::table::{Id, Row};
+use super::ticket::{Change, Section, Ticket, TicketRow};
+use crate::github::SimGitHub;
 
 /// Whether a pull request merges without conflict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,11 +29,18 @@ pub(crate) struct Source {
     pub(crate) fork_owner: Option<String>,
 }
 
+/// A head that one read is shown in place of the real one.
+struct StaleHead {
+    commit: Id<CommitRow>,
+    served_at: Cell<Option<Timestamp>>,
+}
+
 pub(crate) struct PullRow {
     pub(crate) ticket: Id<TicketRow>,
     pub(crate) source: Source,
-    pub(crate) head: Id<CommitRow>,
-    pub(crate) commits: Vec<Id<CommitRow>>,
+    /// The last is the head.
+    commits: Vec<Id<CommitRow>>,
+    stale: Option<StaleHead>,
     pub(crate) draft: bool,
     pub(crate) mergeable: Mergeable,
     pub(crate) behind: bool,
@@ -38,25 +50,49 @@ pub(crate) struct PullRow {
     pub(crate) reviews: Vec<Id<ReviewRow>>,
 }
 
+impl Row for PullRow {
+    const PREFIX: &'static str = "PR";
+}
+
+impl PullRow {
+    /// The commits that a request is shown, up to and including the head.
+    pub(crate) fn shown_commits(&self, now: Timestamp) -> &[Id<CommitRow>] {
+        let Some(stale) = &self.stale else { return &self.commits };
+        let served_at = stale.served_at.get().unwrap_or(now);
+        stale.served_at.set(Some(served_at));
+        let shown = self.commits.iter().position(|&commit| commit == stale.commit && served_at == now);
+        shown.map_or(&self.commits, |at| &self.commits[..=at])
+    }
+
+    pub(crate) fn shown_head(&self, now: Timestamp) -> Id<CommitRow> {
+        *self.shown_commits(now).last().expect("a pull request has a commit")
+    }
+}
+
 impl World {
     pub(super) fn add_pull(&mut self, repo: Id<RepoRow>, author: Author, title: &str, source: Source) -> Id<PullRow> {
-        let ticket = self.add_ticket(repo, "pull", author, title);
+        let ticket = self.add_ticket(repo, Section::Pull(self.pulls.next_id()), author, title);
         let head = self.add_commit(repo, &source.branch);
         self.repos[repo].pulls_by_branch.entry(source.branch.clone()).or_default().push(self.pulls.next_id());
-        let id = self.pulls.add(PullRow {
+        self.pulls.add(PullRow {
             ticket,
             source,
-            head,
             commits: vec![head],
+            stale: None,
             draft: false,
             mergeable: Mergeable::Mergeable,
             behind: false,
             queued: None,
             merged: false,
             reviews: Vec::new(),
-        });
-        self.repos[repo].pulls.insert(self.tickets[ticket].number, id);
-        id
+        })
+    }
+
+    pub(super) fn leave_queue(&mut self, pull: Id<PullRow>, reason: &str) {
+        if let Some(tested) = self.pulls[pull].queued.take() {
+            let removal = Change::RemovedFromQueue { reason: reason.into(), tested };
+            self.record(self.pulls[pull].ticket, Author::bot("github-merge-queue"), removal);
+        }
     }
 
     fn commit_for(&mut self, ticket: Id<TicketRow>, branch: &str) -> Id<CommitRow> {
@@ -65,44 +101,63 @@ impl World {
     }
 }
 
-handle! {
-    /// A pull request into `main`.
-    Pull(PullRow in pulls, "PR")
+/// A pull request into `main`. It is also a [`Ticket`].
+#[derive(Clone)]
+pub struct Pull {
+    ticket: Ticket,
+    id: Id<PullRow>,
+}
+
+impl std::ops::Deref for Pull {
+    type Target = Ticket;
+
+    fn deref(&self) -> &Ticket {
+        &self.ticket
+    }
 }
 
 impl Pull {
-    /// Its number.
-    pub fn number(&self) -> u64 {
-        self.ticket(|world, ticket| world.tickets[ticket].number)
+    pub(super) fn new(github: &SimGitHub, id: Id<PullRow>) -> Self {
+        Self { ticket: Ticket::new(github, github.world(|world| world.pulls[id].ticket)), id }
     }
 
-    /// Its web address.
-    pub fn url(&self) -> String {
-        self.ticket(|world, ticket| world.ticket_url(&world.tickets[ticket]))
-    }
-
-    /// It as `owner/name#number`.
-    pub fn reference(&self) -> String {
-        self.ticket(|world, ticket| {
-            let ticket = &world.tickets[ticket];
-            format!("{}#{}", world.repos[ticket.repo].name, ticket.number)
-        })
+    /// Its GraphQL node id.
+    pub fn node_id(&self) -> String {
+        self.id.node_id()
     }
 
     /// Its newest commit.
     pub fn head(&self) -> Commit {
-        Commit::new(&self.github, self.row(|pull| pull.head))
+        Commit::new(&self.github, self.row(|pull| pull.commits[pull.commits.len() - 1]))
     }
 
     /// Pushes a new head, which has no checks. Mergeability stays as it was.
     pub fn push(&self) -> Commit {
         self.ticket(|world, ticket| {
             let head = world.commit_for(ticket, &world.pulls[self.id].source.branch.clone());
-            let pull = &mut world.pulls[self.id];
-            pull.head = head;
-            pull.commits.push(head);
+            world.pulls[self.id].commits.push(head);
             Commit::new(&self.github, head)
         })
+    }
+
+    /// Force-pushes it back to one of its earlier commits, which still has its checks.
+    pub fn force_push(&self, to: &Commit) {
+        self.ticket(|world, ticket| {
+            let repo = world.touch(ticket).repo;
+            let pull = &mut world.pulls[self.id];
+            let at = pull.commits.iter().position(|&commit| commit == to.id).expect("the commit is one of its own");
+            pull.commits.truncate(at + 1);
+            world.repos[repo].branches.insert(pull.source.branch.clone(), to.id);
+        });
+    }
+
+    /// Shows the next read the head from before the last push, as GitHub can just after one. A read is all the requests
+    /// of one second.
+    pub fn serve_previous_head_once(&self) {
+        self.row(|pull| {
+            let commit = *pull.commits.iter().nth_back(1).expect("there has been a push");
+            pull.stale = Some(StaleHead { commit, served_at: Cell::new(None) });
+        });
     }
 
     /// Converts it to a draft.
@@ -113,23 +168,6 @@ impl Pull {
     /// Marks it ready for review.
     pub fn make_ready(&self, by: impl Into<Author>) {
         self.set_draft(by.into(), false);
-    }
-
-    /// Changes its title.
-    pub fn edit_title(&self, by: impl Into<Author>, title: &str) {
-        self.ticket(|world, ticket| {
-            let from = world.tickets[ticket].title.clone();
-            world.record(ticket, by.into(), Change::Renamed { from, to: title.into() });
-        });
-    }
-
-    /// Changes its description.
-    pub fn edit_body(&self, by: impl Into<Author>, body: &str) {
-        self.ticket(|world, ticket| {
-            let ticket = world.touch(ticket);
-            ticket.body = body.into();
-            ticket.last_edit = Some((by.into(), ticket.updated_at));
-        });
     }
 
     /// Sets its mergeability, which does not move `updatedAt`.
@@ -153,38 +191,20 @@ impl Pull {
 
     /// Removes it from the merge queue, if it is there, for a reason such as `failed_checks`.
     pub fn eject(&self, reason: &str) {
-        self.ticket(|world, ticket| self.leave_queue(world, ticket, reason));
+        self.github.world(|world| world.leave_queue(self.id, reason));
     }
 
     /// Merges it. If it was queued, that also logs a removal from the queue.
     pub fn merge(&self, by: impl Into<Author>) {
         let by = by.into();
         self.ticket(|world, ticket| {
-            self.leave_queue(world, ticket, "merged");
+            world.leave_queue(self.id, "merged");
             let pull = &mut world.pulls[self.id];
             pull.merged = true;
             pull.mergeable = Mergeable::Unknown;
             world.record(ticket, by.clone(), Change::Merged);
-            world.record(ticket, by, Change::Closed);
+            world.record(ticket, by, Change::Closed(None));
         });
-    }
-
-    /// Closes it without merging.
-    pub fn close(&self, by: impl Into<Author>) {
-        self.ticket(|world, ticket| {
-            self.leave_queue(world, ticket, "manual");
-            world.record(ticket, by.into(), Change::Closed);
-        });
-    }
-
-    /// Reopens it.
-    pub fn reopen(&self, by: impl Into<Author>) {
-        self.ticket(|world, ticket| world.record(ticket, by.into(), Change::Reopened));
-    }
-
-    /// Adds a comment to its conversation.
-    pub fn comment(&self, by: impl Into<Author>, body: &str) -> Comment {
-        Comment::new(&self.github, self.ticket(|world, ticket| world.add_comment(ticket, by.into(), body)))
     }
 
     /// Submits a review that has no inline comments.
@@ -199,27 +219,12 @@ impl Pull {
         Review::new(&self.github, self.github.world(|world| world.add_review(self.id, by.into())))
     }
 
-    /// Makes it answer `NOT_FOUND`.
-    pub fn hide(&self) {
-        self.set_access(Access::Hidden);
-    }
-
-    /// Makes every request that names it time out with a 502.
-    pub fn poison(&self) {
-        self.set_access(Access::Poisoned);
-    }
-
-    /// Undoes [`hide`](Self::hide) and [`poison`](Self::poison).
-    pub fn show(&self) {
-        self.set_access(Access::Open);
+    fn row<R>(&self, visit: impl FnOnce(&mut PullRow) -> R) -> R {
+        self.github.world(|world| visit(&mut world.pulls[self.id]))
     }
 
     fn ticket<R>(&self, visit: impl FnOnce(&mut World, Id<TicketRow>) -> R) -> R {
         self.github.world(|world| visit(world, world.pulls[self.id].ticket))
-    }
-
-    fn set_access(&self, access: Access) {
-        self.ticket(|world, ticket| world.tickets[ticket].access = access);
     }
 
     fn set_draft(&self, by: Author, draft: bool) {
@@ -227,12 +232,5 @@ impl Pull {
             world.pulls[self.id].draft = draft;
             world.record(ticket, by, if draft { Change::ConvertedToDraft } else { Change::ReadyForReview });
         });
-    }
-
-    fn leave_queue(&self, world: &mut World, ticket: Id<TicketRow>, reason: &str) {
-        if let Some(tested) = world.pulls[self.id].queued.take() {
-            let removal = Change::RemovedFromQueue { reason: reason.into(), tested };
-            world.record(ticket, Author::bot("github-merge-queue"), removal);
-        }
     }
 }

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::World;
 use super::pull::PullRow;
 use super::table::Id;
-use super::ticket::TicketRow;
+use super::ticket::{Answer, Section, TicketRow};
 use crate::github::VIEWER;
 
 /// How an author is related to the repository.
@@ -107,6 +107,17 @@ impl Writing {
 pub(crate) struct CommentRow {
     pub(crate) writing: Writing,
     pub(crate) inline: Option<Inline>,
+    /// The discussion comment that it replies to.
+    pub(crate) parent: Option<Id<CommentRow>>,
+    pub(crate) replies: Vec<Id<CommentRow>>,
+    /// When it became a placeholder that holds its replies.
+    pub(crate) deleted_at: Option<Timestamp>,
+}
+
+impl CommentRow {
+    fn new(writing: Writing) -> Self {
+        Self { writing, inline: None, parent: None, replies: Vec::new(), deleted_at: None }
+    }
 }
 
 #[derive(Clone)]
@@ -130,10 +141,28 @@ impl ReviewRow {
 }
 
 impl World {
-    pub(super) fn add_comment(&mut self, ticket: Id<TicketRow>, author: Author, body: &str) -> Id<CommentRow> {
-        let id = self.comments.add(CommentRow { writing: Writing::new(ticket, author, body, self.now), inline: None });
-        self.touch(ticket).comments.push(id);
+    pub(super) fn add_comment(
+        &mut self,
+        ticket: Id<TicketRow>,
+        parent: Option<Id<CommentRow>>,
+        author: Author,
+        body: &str,
+    ) -> Id<CommentRow> {
+        let id =
+            self.comments.add(CommentRow { parent, ..CommentRow::new(Writing::new(ticket, author, body, self.now)) });
+        self.touch(ticket);
+        self.siblings(id).push(id);
         id
+    }
+
+    /// The list that a comment belongs in.
+    fn siblings(&mut self, id: Id<CommentRow>) -> &mut Vec<Id<CommentRow>> {
+        let comment = &self.comments[id];
+        match (&comment.inline, comment.parent) {
+            (Some(inline), _) => &mut self.reviews[inline.review].comments,
+            (None, Some(parent)) => &mut self.comments[parent].replies,
+            (None, None) => &mut self.tickets[comment.writing.ticket].comments,
+        }
     }
 
     pub(super) fn add_review(&mut self, pull: Id<PullRow>, author: Author) -> Id<ReviewRow> {
@@ -146,7 +175,7 @@ impl World {
     fn add_inline(&mut self, inline: Inline, body: &str) -> Id<CommentRow> {
         let review = &mut self.reviews[inline.review];
         let writing = Writing::new(review.writing.ticket, review.writing.author.clone(), body, self.now);
-        let id = self.comments.add(CommentRow { writing, inline: Some(inline) });
+        let id = self.comments.add(CommentRow { inline: Some(inline), ..CommentRow::new(writing) });
         review.comments.push(id);
         id
     }
@@ -161,31 +190,41 @@ impl World {
 }
 
 handle! {
-    /// A comment, in the conversation or inline.
+    /// A comment, in the conversation, inline, or in reply to one in a discussion.
     Comment(CommentRow in comments, "IC")
 }
 
 impl Comment {
-    /// Changes its text. Only in the conversation does that move the pull request's `updatedAt`.
+    /// Changes its text. Only in the conversation of an issue or a pull request does that move its `updatedAt`.
     pub fn edit(&self, body: &str) {
         self.github.world(|world| {
             let comment = &mut world.comments[self.id];
             comment.writing.edit(body, world.now);
-            if comment.inline.is_none() {
+            if comment.inline.is_none() && world.tickets[comment.writing.ticket].section != Section::Discussion {
                 world.touch(world.comments[self.id].writing.ticket);
             }
         });
     }
 
-    /// Deletes it.
+    /// Deletes it. A discussion comment that has replies leaves an empty placeholder.
     pub fn delete(&self) {
         self.github.world(|world| {
-            let comment = &world.comments[self.id];
-            let other = |id: &Id<CommentRow>| *id != self.id;
-            match &comment.inline {
-                None => world.tickets[comment.writing.ticket].comments.retain(other),
-                Some(inline) => world.reviews[inline.review].comments.retain(other),
+            let comment = &mut world.comments[self.id];
+            world.tickets[comment.writing.ticket].answer.take_if(|answer| answer.comment == self.id);
+            if comment.replies.is_empty() {
+                world.siblings(self.id).retain(|&id| id != self.id);
+            } else {
+                comment.writing.edit("", world.now);
+                (comment.writing.author, comment.deleted_at) = (Author::deleted(), Some(world.now));
             }
+        });
+    }
+
+    /// Makes it the answer of its discussion, which does not move `updatedAt`.
+    pub fn choose_as_answer(&self, by: impl Into<Author>) {
+        self.github.world(|world| {
+            let answer = Answer { comment: self.id, by: by.into(), at: world.now };
+            world.tickets[world.comments[self.id].writing.ticket].answer = Some(answer);
         });
     }
 
@@ -198,14 +237,20 @@ impl Comment {
         });
     }
 
-    /// Replies in its thread, wrapped in an empty `COMMENTED` review as on GitHub. Panics unless it is inline.
+    /// Replies in its thread. An inline reply is wrapped in an empty `COMMENTED` review, as on GitHub. Panics unless it
+    /// is inline or in a discussion.
     pub fn reply(&self, by: impl Into<Author>, body: &str) -> Comment {
-        let Inline { review, path } = self.row(|row| row.inline.clone()).expect("only an inline comment has a thread");
-        self.github.world(|world| {
+        let (inline, parent, ticket) = self.row(|row| (row.inline.clone(), row.parent, row.writing.ticket));
+        let id = self.github.world(|world| {
+            let Some(Inline { review, path }) = inline else {
+                assert!(world.tickets[ticket].section == Section::Discussion, "this comment has no thread");
+                return world.add_comment(ticket, parent.or(Some(self.id)), by.into(), body);
+            };
             let review = world.add_review(world.reviews[review].pull, by.into());
             world.conclude(review, Verdict::Commented);
-            Comment::new(&self.github, world.add_inline(Inline { review, path }, body))
-        })
+            world.add_inline(Inline { review, path }, body)
+        });
+        Comment::new(&self.github, id)
     }
 }
 

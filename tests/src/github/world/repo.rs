@@ -1,4 +1,4 @@
-//! A [`Repo`] holds pull requests and commits, and the checks that its default branch requires.
+//! A [`Repo`] holds tickets and commits, and the checks that its default branch requires.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -7,6 +7,7 @@ use super::commit::{Commit, CommitRow};
 use super::pull::{Pull, PullRow, Source};
 use super::remarks::Author;
 use super::table::Id;
+use super::ticket::{Section, Ticket, TicketRow};
 use crate::github::SimGitHub;
 
 /// The branch that every pull request would merge into.
@@ -22,9 +23,9 @@ pub(crate) struct RepoRow {
     pub(crate) checks_forbidden: bool,
     pub(crate) required_by_protection: Vec<String>,
     pub(crate) required_by_ruleset: Vec<String>,
-    pub(crate) pulls: BTreeMap<u64, Id<PullRow>>,
+    /// In the order of their numbers, which start at 1.
+    pub(crate) tickets: Vec<Id<TicketRow>>,
     pub(crate) pulls_by_branch: HashMap<String, Vec<Id<PullRow>>>,
-    pub(super) last_number: u64,
     pub(super) commits: BTreeMap<String, Id<CommitRow>>,
     pub(super) branches: HashMap<String, Id<CommitRow>>,
 }
@@ -100,10 +101,24 @@ impl Repo {
         Commit::new(&self.github, self.github.world(|world| world.add_commit(self.id, branch)))
     }
 
+    /// Opens an issue. Issues, discussions and pull requests share one series of numbers.
+    pub fn open_issue(&self, by: impl Into<Author>, title: &str) -> Ticket {
+        self.open(Section::Issue, by.into(), title)
+    }
+
+    /// Opens a discussion that can be answered.
+    pub fn open_discussion(&self, by: impl Into<Author>, title: &str) -> Ticket {
+        self.open(Section::Discussion, by.into(), title)
+    }
+
+    fn open(&self, section: Section, by: Author, title: &str) -> Ticket {
+        Ticket::new(&self.github, self.github.world(|world| world.add_ticket(self.id, section, by, title)))
+    }
+
     /// Opens a mergeable pull request by the token's account, with one commit and no checks. Numbers start at 1, and
     /// the branch of number 7 is `pull-7`.
     pub fn open_pull(&self, title: &str) -> Pull {
-        let branch = self.row(|repo| format!("pull-{}", repo.last_number + 1));
+        let branch = self.row(|repo| format!("pull-{}", repo.tickets.len() + 1));
         self.open_pull_from(&branch, title)
     }
 
