@@ -100,6 +100,16 @@ impl Node {
         node
     }
 
+    /// Like [`Node::started`], but every kind of watch looks often. `more` goes under `[timing]`.
+    pub fn brisk(more: &str) -> Self {
+        let mut node = Self::stopped();
+        let keys =
+            ["min_output_interval", "min_ticket_interval", "output_interval", "ticket_interval", "short_interval"];
+        node.configure(&(keys.map(|key| format!("{key} = \"100ms\"\n")).concat() + more));
+        node.start(&[]);
+        node
+    }
+
     /// A home whose first command starts the node.
     pub fn autostarting() -> Self {
         let mut node = Self::stopped();

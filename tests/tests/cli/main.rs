@@ -1,6 +1,8 @@
 //! The real binary, driven as people and programs drive it.
 
 mod autostart;
+mod ci_and_tickets;
+mod commands;
 mod grpc;
 mod input;
 mod listing;

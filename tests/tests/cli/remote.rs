@@ -11,7 +11,7 @@ use wakeful_tests::node::Node;
 use crate::{text, types};
 
 /// Starts the node on a free loopback port, and points later commands at that.
-fn listen(node: &mut Node, flags: &[&str]) {
+pub(crate) fn listen(node: &mut Node, flags: &[&str]) {
     node.env.insert("WAKEFUL_TOKEN", "the-token-of-this-test".into());
     node.start(&[&["--listen", "127.0.0.1:0"], flags].concat());
     let url = text(&node.one(&["status"])["url"]).to_owned();

@@ -1,5 +1,10 @@
 //! `wait`, `--wait` and `ack`: a wake is printed, then accepted, and never lost between the two.
 
+use std::{
+    io::{Read, Write},
+    os::{fd::OwnedFd, unix::net::UnixStream},
+};
+
 use wakeful_tests::node::{Node, Running, Signal, until};
 
 use crate::{text, types};
@@ -50,6 +55,24 @@ fn a_wake_that_could_not_be_printed_is_not_accepted() {
     let done = Running::new(wait.stdout(closed)).finish();
     assert_eq!((done.code, done.stderr.as_str()), (Some(1), ""));
     assert_eq!(types(&node.one(&["wait"])), ["timer"]);
+}
+
+#[test]
+fn a_wake_that_is_withdrawn_while_it_is_printed_is_no_failure() {
+    let node = Node::started();
+    node.ok(&["watch", "timer", "10ms"]);
+    // A full output holds the command between taking the wake and accepting it.
+    let (mut reader, mut full) = UnixStream::pair().unwrap();
+    full.set_nonblocking(true).unwrap();
+    while full.write(&[b' '; 1024]).is_ok() {}
+    full.set_nonblocking(false).unwrap();
+    let waiting = Running::new(node.command(&["wait"]).stdout(OwnedFd::from(full)));
+    until("the wake is offered", || node.one(&["ls"])["delivery"]["state"] == "offered");
+    node.ok(&["thread", "stop", "t"]);
+    let mut printed = String::new();
+    reader.read_to_string(&mut printed).unwrap();
+    let done = waiting.finish();
+    assert!(printed.contains("[wakeful]") && done.code == Some(0), "{done:?}");
 }
 
 #[test]
