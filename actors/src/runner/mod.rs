@@ -4,10 +4,11 @@
 //! runner's next message, and a [`Message::Sweep`] says when that has happened.
 
 mod capture;
+mod group;
 mod process;
 mod rota;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
 pub(crate) use process::Processes;
@@ -22,13 +23,15 @@ use crate::{
     watch::{Errand, Look},
 };
 
+const SHELL: &str = "/bin/sh";
+
 /// The most of a command's standard output that is compared.
 pub(crate) const MAX_OUTPUT_BYTES: usize = 4096;
 
 /// Starts commands. Internal: a seam for simulation.
 pub trait Launcher: Send + Sync + 'static {
-    /// Runs a command to its end. Dropping the future kills it.
-    fn launch<'a>(&'a self, command: &'a CommandLine, keep: Keep) -> BoxFuture<'a, Ran>;
+    /// Runs a command to its end, or to `limit`. Dropping the future kills it.
+    fn launch<'a>(&'a self, command: &'a CommandLine, keep: Keep, limit: Duration) -> BoxFuture<'a, Ran>;
 }
 
 /// What to keep of a command's output. Internal.
@@ -54,8 +57,8 @@ pub enum Ran {
     },
     /// It was killed for printing more than could be kept whole.
     TooLong,
-    /// It was killed at `command_timeout`.
-    TimedOut,
+    /// It was killed at its time limit, having printed this last: on standard error, if that is kept apart.
+    TimedOut(String),
     /// It could not be started, for this reason.
     NotStarted(String),
 }
@@ -133,8 +136,8 @@ impl State {
         let task = Task::spawn(async move {
             // So that a shutdown waits for the kill.
             let _alive = alive;
-            let run = unless_it_panics(async { cx.launcher.launch(&command, keep).await });
-            let ran = tokio::time::timeout(cx.timing.command_timeout, run).await.unwrap_or(Some(Ran::TimedOut));
+            let ran =
+                unless_it_panics(async { cx.launcher.launch(&command, keep, cx.timing.command_timeout).await }).await;
             _ = myself.cast(Message::Done(serial, Box::new(ran.unwrap_or(Ran::NotStarted("the run crashed".into())))));
         });
         self.running.insert(serial, (errand, task));

@@ -80,7 +80,7 @@ fn sentence(event: &EventKind) -> String {
         EventKind::TitleChanged(change) => done("Its title was changed", change),
         EventKind::BodyEdited(change) => done("Its description was edited", change),
         EventKind::Answered(change) => done("An answer was chosen", change),
-        EventKind::Output { text } => format!("Its output changed:\n{}", fenced(text)),
+        EventKind::Output { text } => format!("It has new output:\n{}", fenced(text)),
         EventKind::Exited { code, text } if text.is_empty() => format!("It exited with status {code}."),
         EventKind::Exited { code, text } => {
             format!("It exited with status {code}. Its output ended:\n{}", fenced(text))

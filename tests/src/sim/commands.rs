@@ -60,7 +60,7 @@ impl SimCommands {
 }
 
 impl Launcher for SimCommands {
-    fn launch<'a>(&'a self, command: &'a CommandLine, _: Keep) -> BoxFuture<'a, Ran> {
+    fn launch<'a>(&'a self, command: &'a CommandLine, _: Keep, limit: Duration) -> BoxFuture<'a, Ran> {
         let mut shell = self.shell();
         let (ran, time) = shell.scripts.get(&command.to_string()).cloned().unwrap_or((exit(0, "", ""), Duration::ZERO));
         shell.started.push(command.to_string());
@@ -68,8 +68,8 @@ impl Launcher for SimCommands {
         let running = Running(self);
         Box::pin(async move {
             let _running = running;
-            tokio::time::sleep(time).await;
-            ran
+            tokio::time::sleep(time.min(limit)).await;
+            if time > limit { Ran::TimedOut(String::new()) } else { ran }
         })
     }
 }

@@ -37,15 +37,19 @@ impl Forked {
     }
 }
 
-/// Has `end` interrupt a watch's second run, which nothing else would end while the test lasts.
-fn nothing_outlives(end: impl FnOnce(&mut Node, &str)) {
-    let mut node = Node::brisk("command_timeout = \"5m\"");
-    let watch = node.one(&["watch", "cmd", "--", &format!("test -e hang || exit 1; trap '' TERM; {FORK}; wait")]);
-    write(&node, "hang", "");
-    let forked = Forked::wait_for(&node);
-    assert_eq!(forked.alive(&node), 2);
-    end(&mut node, text(&watch["id"]));
-    forked.die(&node);
+/// Has `end` interrupt a watch's second run, which nothing else would end while the test lasts: once as it is, and
+/// once after it has left its process group, as `timeout` does.
+fn nothing_outlives(end: impl Fn(&mut Node, &str)) {
+    for wrapper in ["", "perl -e 'setpgrp; exec @ARGV'"] {
+        let mut node = Node::brisk("command_timeout = \"5m\"");
+        write(&node, "script", &format!("trap '' TERM; {FORK}; wait"));
+        let watch = node.one(&["watch", "cmd", "--", &format!("test -e hang || exit 1; {wrapper} sh script")]);
+        write(&node, "hang", "");
+        let forked = Forked::wait_for(&node);
+        assert_eq!(forked.alive(&node), 2);
+        end(&mut node, text(&watch["id"]));
+        forked.die(&node);
+    }
 }
 
 fn first_event(node: &Node) -> Value {

@@ -64,7 +64,7 @@ async fn eight_failures_in_a_row_end_it_quoting_stderr() {
     let rig = Rig::new().await;
     rig.start(output("show", false)).await;
     // The quiet exit 1 resets the count.
-    for (ran, runs) in [(Ran::TimedOut, 7), (exit(1, "", ""), 1), (exit(2, "", ""), 7)] {
+    for (ran, runs) in [(Ran::TimedOut(String::new()), 7), (exit(1, "", ""), 1), (exit(2, "", ""), 7)] {
         rig.commands.set("show", ran);
         assert_eq!(rig.events_in(runs * MINUTE + SECOND).await, []);
     }
@@ -79,9 +79,12 @@ async fn too_much_output_ends_it_and_a_bad_first_run_is_refused() {
     rig.start(output("show", false)).await;
     rig.commands.set("show", Ran::TooLong);
     assert_eq!(reason(&rig.events().await), GiveUp::OutputTooLong);
-    for (ran, cause) in
-        [(Ran::TooLong, "narrower"), (exit(2, "", "usage"), "usage"), (Ran::NotStarted("gone".into()), "gone")]
-    {
+    for (ran, cause) in [
+        (Ran::TooLong, "narrower"),
+        (exit(2, "", "usage"), "usage"),
+        (Ran::TimedOut("stuck".into()), "stuck"),
+        (Ran::NotStarted("gone".into()), "gone"),
+    ] {
         rig.commands.set("show", ran);
         assert!(rig.try_start(output("show", false)).await.unwrap_err().message.contains(cause));
     }

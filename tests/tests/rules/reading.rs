@@ -19,19 +19,12 @@ async fn watch_many(rig: &Rig, count: usize) -> Vec<Pull> {
     pulls
 }
 
-/// The size and cost of each request that `time` brings.
-async fn requests_in(rig: &Rig, time: std::time::Duration) -> Vec<(usize, u64)> {
-    rig.github.take_log();
-    pass(time).await;
-    rig.github.log().iter().map(|request| (request.ids, request.cost)).collect()
-}
-
 #[tokio::test(start_paused = true)]
 async fn fifty_pull_requests_cost_two_requests_a_quiet_pass_and_no_write() {
     let rig = Rig::new().await;
     watch_many(&rig, 50).await;
     let commits = rig.store.commits();
-    assert_eq!(requests_in(&rig, 10 * MINUTE).await, [(25, 1); 20]);
+    assert_eq!(rig.github.requests_in(10 * MINUTE).await, [(25, 1); 20]);
     assert_eq!(rig.events_in(2 * HOUR).await, []);
     assert_eq!(rig.store.commits(), commits);
 }
@@ -42,8 +35,8 @@ async fn a_restart_costs_no_reread_and_no_write() {
     watch_many(&rig, 50).await;
     let commits = rig.store.commits();
     rig.restart().await;
-    assert_eq!(requests_in(&rig, 29 * SECOND).await, [(25, 1)]);
-    assert_eq!(requests_in(&rig, 30 * SECOND).await, [(25, 1)]);
+    assert_eq!(rig.github.requests_in(29 * SECOND).await, [(25, 1)]);
+    assert_eq!(rig.github.requests_in(30 * SECOND).await, [(25, 1)]);
     assert_eq!(rig.store.commits(), commits);
 }
 
@@ -92,7 +85,7 @@ async fn a_rate_limit_pauses_every_request_until_it_is_over() {
     assert_eq!(started.watch.current.checks, Some(Gate::Unknown));
     pass(9 * MINUTE).await;
     assert_eq!(rig.github.log(), []);
-    assert!(!requests_in(&rig, MINUTE).await.is_empty());
+    assert!(!rig.github.requests_in(MINUTE).await.is_empty());
 }
 
 #[tokio::test(start_paused = true)]

@@ -110,8 +110,9 @@ impl Standing {
         let runs = Runs::new(checks);
         let rows = runs.current_rows(&checks.rows);
         let jobs = rows.iter().filter_map(|row| concluded(&row.id, &row.name, &row.url, row.outcome));
-        let stillborn = runs
-            .jobless(Outcome::StartupFailure)
+        let stillborn = [Outcome::StartupFailure, Outcome::Failure, Outcome::TimedOut]
+            .into_iter()
+            .flat_map(|outcome| runs.jobless(outcome))
             .filter_map(|run| concluded(&run.suite, &run.name, &run.url, run.outcome));
         let concluded: Vec<_> = jobs.chain(stillborn).collect();
 

@@ -77,7 +77,9 @@ fn cancelled_jobs_are_ignored_only_if_their_run_was_replaced() {
 #[test]
 fn a_run_that_never_started_counts_until_it_is_replaced() {
     let (other, newer) = (("Label", Success, &[("label", Success)][..]), ("CI", Success, &[("test", Success)][..]));
-    assert_eq!(gate(&[other, ("CI", StartupFailure, &[])], &[]), Gate::Failed);
+    for outcome in [StartupFailure, Failure, TimedOut] {
+        assert_eq!(gate(&[other, ("CI", outcome, &[])], &[]), Gate::Failed);
+    }
     assert_eq!(gate(&[other, ("CI", ActionRequired, &[])], &[]), Gate::Pending);
     assert_eq!(gate(&[("CI", StartupFailure, &[]), newer], &[]), Gate::Passed);
     assert_eq!(gate(&[("CI", ActionRequired, &[]), newer], &[]), Gate::Passed);

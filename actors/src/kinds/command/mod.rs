@@ -8,7 +8,7 @@ use std::sync::Arc;
 use output::Changed;
 use serde::{Deserialize, Serialize};
 use until::Until;
-use wakeful_protocol::{CmdSpec, CommandLine, Current, Error, EventKind, Kind, OutputSpec, Spec, text};
+use wakeful_protocol::{CmdSpec, CommandLine, Current, Error, EventKind, Kind, OutputSpec, Spec, duration, text};
 
 use super::{Rules, Source, Watch};
 use crate::{
@@ -88,16 +88,19 @@ fn tidy_label(label: Option<&str>) -> Option<String> {
     label.map(|label| text::one_line(label, text::MAX_SNIPPET)).filter(|label| !label.is_empty())
 }
 
-/// An exit status, and the end of what was printed with it.
 fn exit_words(code: i32, printed: &str) -> String {
+    with_output(format!("exit status {code}"), printed)
+}
+
+fn timeout_words(printed: &str, timing: &Timing) -> String {
+    with_output(format!("no exit within {}", duration::format(timing.command_timeout)), printed)
+}
+
+/// Adds the end of what was printed to how a run ended.
+fn with_output(outcome: String, printed: &str) -> String {
     let printed = text::one_line(printed, usize::MAX);
-    match printed.chars().count() {
-        0 => format!("exit status {code}"),
-        length => {
-            let end: String = printed.chars().skip(length.saturating_sub(MAX_QUOTED_CHARS)).collect();
-            format!("exit status {code}, with {}", text::quoted(&end, MAX_QUOTED_CHARS))
-        }
-    }
+    let end: String = printed.chars().skip(printed.chars().count().saturating_sub(MAX_QUOTED_CHARS)).collect();
+    if end.is_empty() { outcome } else { format!("{outcome}, with {}", text::quoted(&end, MAX_QUOTED_CHARS)) }
 }
 
 impl Rules for CommandWatch {

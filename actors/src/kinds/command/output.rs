@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use wakeful_protocol::{EventKind, GiveUp, duration, text};
+use wakeful_protocol::{EventKind, GiveUp, text};
 
-use super::exit_words;
+use super::{exit_words, timeout_words};
 use crate::{
     runner::{MAX_OUTPUT_BYTES, Ran},
     watch::{Folded, Moment},
@@ -35,9 +35,7 @@ impl Changed {
             // What grep does when it finds nothing.
             Ran::Exited { code: 1, stderr, .. } if stderr.trim().is_empty() => Folded::default(),
             Ran::Exited { code, stderr, .. } => Folded::failed(exit_words(*code, stderr)),
-            Ran::TimedOut => {
-                Folded::failed(format!("no exit within {}", duration::format(moment.timing.command_timeout)))
-            }
+            Ran::TimedOut(stderr) => Folded::failed(timeout_words(stderr, moment.timing)),
             Ran::NotStarted(cause) => Folded::failed(cause.clone()),
             Ran::TooLong => Folded::gave_up(
                 GiveUp::OutputTooLong,

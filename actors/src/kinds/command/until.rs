@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use wakeful_protocol::{EventKind, duration, text};
+use wakeful_protocol::{EventKind, text};
 
-use super::exit_words;
+use super::{exit_words, timeout_words};
 use crate::{
     runner::Ran,
     watch::{Folded, Moment, Occasion},
@@ -17,8 +17,9 @@ const CANNOT_START: [i32; 2] = [126, 127];
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Until {
     pub(super) codes: BTreeSet<u8>,
-    /// How the last run ended. Its output is left out, or a probe that prints the time would cost a write each run.
-    last: Option<String>,
+    /// The last exit status, and the first run that ended so, in words. Keeping each run's output would make a probe
+    /// that prints the time cost a write a run.
+    last: Option<(Option<i32>, String)>,
 }
 
 impl Until {
@@ -28,30 +29,30 @@ impl Until {
 
     pub(super) fn fold(&mut self, ran: &Ran, through_shell: bool, moment: Moment<'_>) -> Folded {
         let mut folded = Folded::default();
-        self.last = Some(match ran {
+        let (code, words) = match ran {
             Ran::Exited { code, stdout, .. } if self.codes.iter().any(|named| i32::from(*named) == *code) => {
                 let event = EventKind::Exited { code: *code, text: text::printable(stdout).trim().into() };
                 folded.fire(event, format!("it exited with status {code}"));
-                exit_words(*code, "")
+                (Some(*code), exit_words(*code, ""))
             }
             Ran::Exited { code, stdout, .. }
                 if moment.is_baseline() && through_shell && CANNOT_START.contains(code) =>
             {
                 return Folded::failed(exit_words(*code, stdout));
             }
-            Ran::Exited { code, stdout, .. } => {
-                exit_words(*code, if moment.occasion == Occasion::Last { stdout } else { "" })
-            }
-            Ran::TimedOut | Ran::TooLong => {
-                format!("no exit within {}", duration::format(moment.timing.command_timeout))
-            }
+            Ran::Exited { code, stdout, .. } => (Some(*code), exit_words(*code, stdout)),
+            Ran::TimedOut(printed) => (None, timeout_words(printed, moment.timing)),
+            Ran::TooLong => return Folded::failed("it printed too much".into()),
             Ran::NotStarted(cause) => return Folded::failed(cause.clone()),
-        });
+        };
+        if moment.occasion == Occasion::Last || self.last.as_ref().is_none_or(|(before, _)| *before != code) {
+            self.last = Some((code, words));
+        }
         folded
     }
 
     pub(super) fn summary(&self) -> String {
         let codes: Vec<_> = self.codes.iter().map(u8::to_string).collect();
-        format!("{} (awaited: {})", self.last.as_deref().unwrap_or("it has not run"), codes.join(" or "))
+        format!("{} (awaited: {})", self.last.as_ref().map_or("it has not run", |(_, words)| words), codes.join(" or "))
     }
 }
