@@ -1,5 +1,7 @@
-//! Rigs for wakeful: a simulated [`github`], the real actors on [`sim`]ulated time, and the real binary as a [`node`].
+//! Rigs for wakeful: a simulated [`github`], the real actors on [`sim`]ulated time, the [`chaos`] harness, and the real
+//! binary as a [`node`].
 
+pub mod chaos;
 pub mod github;
 pub mod node;
 pub mod sim;

@@ -1,0 +1,73 @@
+//! Checks wakeful's promises under faults. It exits with 1 at any violation.
+
+use std::{
+    process::ExitCode,
+    sync::{
+        Mutex,
+        atomic::{AtomicU64, Ordering::SeqCst},
+    },
+    time::Instant,
+};
+
+use clap::Parser;
+use wakeful_tests::chaos::{self, Inbox, Tally};
+
+/// Checks wakeful's promises under faults
+#[derive(Parser)]
+enum Command {
+    /// Run the real actors on simulated time, in the world and the faults that each seed makes
+    Simulate {
+        /// How many seeds
+        #[arg(long, default_value_t = 200, value_parser = clap::value_parser!(u64).range(1..=u32::MAX.into()))]
+        seeds: u64,
+        /// The first seed
+        #[arg(long, default_value_t = 0)]
+        from: u32,
+    },
+    /// Print the whole history of one seed
+    Trace {
+        /// The seed
+        seed: u64,
+    },
+}
+
+fn main() -> ExitCode {
+    let began = Instant::now();
+    let outcome = match Command::parse() {
+        Command::Simulate { seeds, from } => simulate(from.into(), seeds),
+        Command::Trace { seed } => {
+            // A reader such as `head` may close the pipe.
+            _ = std::io::Write::write_all(&mut std::io::stdout(), chaos::trace(seed).to_string().as_bytes());
+            return ExitCode::SUCCESS;
+        }
+    };
+    match &outcome {
+        Ok(summary) => println!("clean: {summary}, in {:.0?}", began.elapsed()),
+        Err(violation) => eprintln!("VIOLATION, {violation}"),
+    }
+    if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Runs the seeds on every core, and stops at the first that fails.
+fn simulate(from: u64, seeds: u64) -> Result<String, String> {
+    let (next, total, failures) = (AtomicU64::new(from), Mutex::new(Tally::default()), Mutex::new(Vec::new()));
+    let take_seed =
+        || Some(next.fetch_add(1, SeqCst)).filter(|seed| *seed < from + seeds && failures.lock().unwrap().is_empty());
+    std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(|| {
+                while let Some(seed) = take_seed() {
+                    match chaos::simulate(seed, Inbox::default) {
+                        Ok(tally) => *total.lock().unwrap() += tally,
+                        Err(failure) => failures.lock().unwrap().push(failure),
+                    }
+                }
+            });
+        }
+    });
+    if let Some(failure) = failures.into_inner().unwrap().iter().min_by_key(|failure| failure.seed) {
+        return Err(format!("{failure}\n\nReplay it with: wakeful-chaos simulate --from {} --seeds 1", failure.seed));
+    }
+    let Tally { runs, wakes, crashes, faults } = total.into_inner().unwrap();
+    Ok(format!("{seeds} seeds, {runs} runs, {wakes} wakes, {crashes} crashes, {faults} other faults"))
+}

@@ -1,0 +1,210 @@
+//! The callers: agents that start watches, and their hosts, which report turns and stop threads.
+
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicUsize, Ordering::SeqCst},
+};
+
+use fastrand::Rng;
+use tokio::{sync::watch, task::JoinSet};
+use wakeful_actors::Runtime;
+use wakeful_protocol::{
+    Access, CiSpec, CmdSpec, CommandLine, Deadline, Error, ErrorCode, Generation, Mode, OutputSpec, PullRequestSpec,
+    Spec, ThreadAction, ThreadId, ThreadUpdate, TicketSpec, TimerSpec, Turn, WatchId, WatchRequest,
+};
+
+use super::{
+    history::{Fact, Order, Recorder, Subject},
+    seams::Machine,
+    world::{COMMANDS, ISSUES, PULLS, World},
+};
+use crate::sim::{HOUR, MINUTE, SECOND, pass};
+
+pub(super) const THREADS: usize = 3;
+/// No watch's deadline is later than this.
+pub(super) const LONGEST_DEADLINE: std::time::Duration = HOUR.saturating_mul(3);
+
+pub(super) fn thread_id(thread: usize) -> ThreadId {
+    format!("t{thread}").parse().unwrap()
+}
+
+pub(super) fn thread_number(thread: &ThreadId) -> usize {
+    thread.as_str()[1..].parse().unwrap()
+}
+
+pub(super) struct Agents {
+    shared: Arc<Shared>,
+    calls: JoinSet<()>,
+}
+
+struct Shared {
+    /// `None` while the node is down.
+    node: watch::Receiver<Option<Runtime>>,
+    machine: Machine,
+    history: Recorder,
+    starts: AtomicUsize,
+    watches: Mutex<Vec<(usize, WatchId)>>,
+    /// A thread's host gives one order at a time.
+    hosts: [tokio::sync::Mutex<()>; THREADS],
+    /// The generation that each thread's queued call took, and when.
+    queued: Mutex<[Option<(Generation, usize)>; THREADS]>,
+}
+
+impl Agents {
+    pub(super) fn new(node: watch::Receiver<Option<Runtime>>, machine: Machine, history: Recorder) -> Self {
+        let (starts, watches, hosts, queued) = Default::default();
+        Self {
+            shared: Arc::new(Shared { node, machine, history, starts, watches, hosts, queued }),
+            calls: JoinSet::new(),
+        }
+    }
+
+    pub(super) fn start(&mut self, world: &World, rng: &mut Rng) {
+        let (thread, number) = (rng.usize(..THREADS), self.shared.starts.fetch_add(1, SeqCst));
+        let (pull, issue, which) = (rng.usize(..PULLS), rng.usize(..ISSUES), rng.usize(..COMMANDS));
+        let command = |verb: &str| {
+            CommandLine::new([verb.into(), which.to_string(), thread.to_string(), number.to_string()], "/")
+        };
+        let attached = rng.u8(..3) == 0;
+        let (subject, spec) = match rng.u8(..10) {
+            0..4 => {
+                (Subject::Pull(pull), Spec::PullRequest(PullRequestSpec::new(world.pull_url(pull).parse().unwrap())))
+            }
+            4 => (
+                Subject::Commit(world.head(pull)),
+                Spec::Ci(CiSpec::new(world.pull_url(pull).parse().unwrap(), world.head(pull))),
+            ),
+            5 | 6 => {
+                let mut spec = TicketSpec::new(world.issue_url(issue).parse().unwrap());
+                spec.attach = attached;
+                (Subject::Issue(issue), Spec::Ticket(spec))
+            }
+            7 => (Subject::Output(which), Spec::Output(OutputSpec::new(command("show")))),
+            8 => (Subject::Probe(which), Spec::Cmd(CmdSpec::new(command("probe")))),
+            _ => {
+                let due = self.shared.machine.clock.now() + rng.u32(..600) * SECOND;
+                (Subject::Time(due), Spec::Timer(TimerSpec::At(due)))
+            }
+        };
+        let attached = attached && matches!(subject, Subject::Issue(_));
+        let mut request = WatchRequest::new(spec);
+        (request.note, request.assume_access) = (Some(number.to_string()), Access::Full);
+        if !matches!(subject, Subject::Time(_)) {
+            request.every = Some(rng.u32(1..=2) * MINUTE);
+            let brief = matches!(subject, Subject::Probe(_)) || rng.u8(..5) == 0;
+            let deadline = if brief { rng.u32(5..900) * SECOND } else { LONGEST_DEADLINE };
+            request.deadline = if attached { Deadline::Default } else { Deadline::After(deadline) };
+        }
+        let shared = self.shared.clone();
+        self.calls.spawn(async move { shared.start(thread, number, subject, attached, request).await });
+    }
+
+    /// Has a thread's host do something.
+    pub(super) fn direct(&mut self, rng: &mut Rng) {
+        use ThreadAction::*;
+        let thread = rng.usize(..THREADS);
+        let orders = match rng.u8(..100) {
+            0..30 => vec![Order::Turn(Turn::Running)],
+            30..35 => vec![Order::Turn(Turn::Blocked)],
+            35..70 => vec![Order::Turn(Turn::Idle)],
+            70..75 => vec![Order::Mode(if rng.u8(..3) == 0 { Mode::Steer } else { Mode::Queue })],
+            75..81 => vec![Order::Act(Stop)],
+            81 => vec![Order::Act(Settle), Order::Act(Unsettle)],
+            82 => vec![Order::Act(Archive), Order::Act(Unarchive)],
+            83..85 => vec![Order::Restrict(true), Order::Restrict(false)],
+            85..90 => {
+                let chosen = rng.choice(self.shared.watches.lock().unwrap().iter()).cloned();
+                return chosen.into_iter().for_each(|(thread, watch)| self.order(thread, vec![Order::Cancel(watch)]));
+            }
+            _ => {
+                let shared = self.shared.clone();
+                self.calls.spawn(async move { shared.queue_a_call(thread).await });
+                return;
+            }
+        };
+        self.order(thread, orders);
+    }
+
+    pub(super) fn order(&mut self, thread: usize, orders: Vec<Order>) {
+        let shared = self.shared.clone();
+        self.calls.spawn(async move {
+            let _one_at_a_time = shared.hosts[thread].lock().await;
+            for order in orders {
+                shared.insist(thread, order).await;
+                pass(3 * SECOND).await;
+            }
+        });
+    }
+
+    /// Waits for every call to return.
+    pub(super) async fn finish(&mut self) {
+        while let Some(call) = self.calls.join_next().await {
+            call.unwrap();
+        }
+    }
+
+    /// The node, once it is up.
+    pub(super) async fn node(&self) -> Runtime {
+        self.shared.node().await
+    }
+}
+
+impl Shared {
+    async fn node(&self) -> Runtime {
+        self.node.clone().wait_for(Option::is_some).await.unwrap().clone().unwrap()
+    }
+
+    async fn queue_a_call(&self, thread: usize) {
+        if let Ok(view) = self.node().await.thread(&thread_id(thread)).await {
+            self.queued.lock().unwrap()[thread] = Some((view.generation, self.history.place()));
+        }
+    }
+
+    async fn start(&self, thread: usize, number: usize, subject: Subject, attached: bool, mut request: WatchRequest) {
+        let Some(node) = self.node.borrow().clone() else { return };
+        let generation_from;
+        (request.generation, generation_from) = self.queued.lock().unwrap()[thread].take().unzip();
+        self.history.note(Fact::Start { thread, number, subject, attached, generation_from });
+        self.history.note(match node.start(&thread_id(thread), request).await {
+            Ok(started) => {
+                let view = started.watch;
+                self.watches.lock().unwrap().push((thread, view.id.clone()));
+                let read = view.last_error.is_none();
+                Fact::Started { thread, number, watch: view.id, existing: started.existing, read }
+            }
+            Err(error) => Fact::Refused { thread, number, code: error.code },
+        });
+    }
+
+    async fn insist(&self, thread: usize, order: Order) {
+        loop {
+            let node = self.node().await;
+            self.history.note(Fact::Ordered(thread, order.clone()));
+            let earlier_starts = self.starts.load(SeqCst);
+            match carry_out(&node, &thread_id(thread), &order).await {
+                Err(error) if error.code == ErrorCode::Unavailable => pass(SECOND).await,
+                _ => {
+                    return self.history.note(Fact::Obeyed(
+                        thread,
+                        order,
+                        self.machine.shell.running(thread, earlier_starts),
+                    ));
+                }
+            }
+        }
+    }
+}
+
+async fn carry_out(node: &Runtime, thread: &ThreadId, order: &Order) -> Result<(), Error> {
+    let mut update = ThreadUpdate::default();
+    match order {
+        Order::Turn(turn) => update.turn = Some(*turn),
+        Order::Mode(mode) => update.mode = Some(*mode),
+        Order::Restrict(restricted) => {
+            update.access = Some(if *restricted { Access::Restricted } else { Access::Full })
+        }
+        Order::Act(action) => return node.act(thread, *action).await.map(drop),
+        Order::Cancel(watch) => return node.cancel(watch, None).await.map(drop),
+    }
+    node.update(thread, update).await.map(drop)
+}

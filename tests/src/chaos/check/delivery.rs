@@ -1,0 +1,104 @@
+//! How wakes reach a host, and what is left afterwards.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use jiff::Timestamp;
+use wakeful_protocol::{Mode, Turn};
+
+use super::{Case, Verdict, Violation, ensure};
+use crate::chaos::{
+    agent::{THREADS, thread_number},
+    history::{Fact, Order},
+};
+
+const TURN_LAPSE: Duration = Duration::from_secs(3600);
+/// The harness's supervisor, the keeper, the registry, the scheduler and its sleep, the coalescer and the runner.
+const RESIDENT_TASKS: usize = 7;
+
+pub(super) fn check(case: &Case<'_>) -> Verdict {
+    an_id_keeps_its_text(case)?;
+    an_accepted_wake_is_not_sent_again(case)?;
+    (0..THREADS).try_for_each(|thread| turns_are_respected(case, thread))?;
+    the_end_is_clean(case)
+}
+
+fn an_id_keeps_its_text(case: &Case<'_>) -> Verdict {
+    let mut first = BTreeMap::new();
+    case.offers().into_iter().try_for_each(|(_, (thread, wake))| {
+        ensure(*first.entry(&wake.id).or_insert(wake) == wake, thread, || {
+            format!("wake {} changed between offers", wake.id)
+        })
+    })
+}
+
+/// Only a crash between the host's answer and its commit excuses another offer.
+fn an_accepted_wake_is_not_sent_again(case: &Case<'_>) -> Verdict {
+    let mut confirmed = Vec::new();
+    for (_, fact) in case.facts() {
+        match fact {
+            Fact::Confirmed(_, wake) => confirmed.push(wake),
+            Fact::Crash(_) | Fact::Panic("thread" | "registry") => confirmed.clear(),
+            Fact::Offered(thread, wake) => {
+                ensure(!confirmed.contains(&&wake.id), *thread, || {
+                    format!("wake {} was sent after it was accepted", wake.id)
+                })?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// From when a report has returned until the next is sent, it holds wakes.
+fn turns_are_respected(case: &Case<'_>, thread: usize) -> Verdict {
+    let (mut turn, mut may_steer, mut lapse) = (Turn::Idle, false, Timestamp::MAX);
+    for entry in &case.history.entries {
+        if turn == Turn::Running && entry.wall >= lapse {
+            turn = Turn::Idle;
+        }
+        match &entry.fact {
+            Fact::Ordered(other, Order::Turn(_)) if *other == thread => {
+                (turn, lapse) = (Turn::Idle, entry.wall + TURN_LAPSE)
+            }
+            Fact::Obeyed(other, Order::Turn(now), _) if *other == thread => turn = *now,
+            Fact::Ordered(other, Order::Mode(Mode::Steer)) if *other == thread => may_steer = true,
+            Fact::Obeyed(other, Order::Mode(Mode::Queue), _) if *other == thread => may_steer = false,
+            Fact::Offered(other, wake) if *other == thread => {
+                let allowed = turn == Turn::Idle || (turn == Turn::Running && may_steer);
+                ensure(allowed, thread, || format!("wake {} was sent into a {turn} turn", wake.id))?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn the_end_is_clean(case: &Case<'_>) -> Verdict {
+    let (taken, mut offered_while_idle) = (case.taken(), false);
+    let broken = |problem| Err(Violation { thread: None, problem });
+    for (_, fact) in case.facts() {
+        match fact {
+            Fact::Settled(_) => offered_while_idle = false,
+            Fact::Offered(..) => offered_while_idle = true,
+            // A deadline can still pass in that stretch.
+            Fact::Idled(writes @ 1..) if !offered_while_idle => return broken(format!("{writes} writes with no news")),
+            Fact::Ended { tasks, .. } if *tasks > RESIDENT_TASKS => {
+                return broken(format!("{tasks} tasks run with no watch left"));
+            }
+            Fact::ShutDown { tasks: tasks @ 1.. } => return broken(format!("{tasks} tasks outlived the runtime")),
+            Fact::Ended { threads, received, .. } => {
+                for (thread, (view, received)) in threads.iter().zip(received).enumerate() {
+                    ensure(!view.waiting, thread, || "a wait outlived its deadline".into())?;
+                    let sent = taken.iter().filter(|(_, wake)| thread_number(&wake.thread) == thread);
+                    let once_each = sent.clone().count() == received.len()
+                        && sent.zip(received).all(|((_, wake), got)| got.contains(&wake.text));
+                    ensure(once_each, thread, || {
+                        "the host did not give its agent each wake that it accepted exactly once".into()
+                    })?;
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}

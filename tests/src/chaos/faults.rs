@@ -1,0 +1,139 @@
+//! Decides when things go wrong. Each seed has its own [`Weather`], so that a rare fault is not always drowned by
+//! the common ones.
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
+    },
+    time::Duration,
+};
+
+use fastrand::Rng;
+use tokio::sync::Notify;
+
+use super::history::{Fact, Recorder};
+
+/// The chance of each sort of fault, at each opportunity.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Weather {
+    pub(super) crash: f64,
+    pub(super) panic: f64,
+    pub(super) store: f64,
+    pub(super) github: f64,
+    pub(super) host: f64,
+    /// Outages, suspends and clock jumps, at each step of the world.
+    pub(super) upheaval: f64,
+    /// The one point at which a sweep's run crashes.
+    pub(super) crash_at: Option<u64>,
+    pub(super) steps: u32,
+}
+
+impl Weather {
+    pub(super) fn stormy(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(!seed);
+        let mut pick = |mild: f64| mild * [0.0, 1.0, 1.0, 4.0][rng.usize(..4)];
+        Self {
+            crash: pick(0.01),
+            panic: pick(0.002),
+            store: pick(0.06),
+            github: pick(0.05),
+            host: pick(0.15),
+            upheaval: pick(0.02),
+            crash_at: None,
+            steps: 150,
+        }
+    }
+
+    pub(super) fn calm(crash_at: Option<u64>) -> Self {
+        Self { crash_at, steps: 30, ..Self::default() }
+    }
+}
+
+/// The source of every fault in a run.
+pub(super) struct Faults {
+    pub(super) weather: Weather,
+    pub(super) history: Recorder,
+    seed: u64,
+    /// One stream for each asker, so that the order in which a dead actor's children end changes no draw.
+    streams: Mutex<BTreeMap<&'static str, Rng>>,
+    healed: AtomicBool,
+    pub(super) crash_points: AtomicU64,
+}
+
+impl Faults {
+    pub(super) fn new(seed: u64, weather: Weather, history: Recorder) -> Self {
+        Self { weather, history, seed, streams: Mutex::default(), healed: false.into(), crash_points: 0.into() }
+    }
+
+    pub(super) fn draw<T>(&self, stream: &'static str, draw: impl FnOnce(&mut Rng) -> T) -> T {
+        let seed = stream.bytes().fold(self.seed, |seed, byte| seed.wrapping_mul(31).wrapping_add(byte.into()));
+        draw(self.streams.lock().unwrap().entry(stream).or_insert_with(|| Rng::with_seed(seed)))
+    }
+
+    pub(super) fn strikes(&self, stream: &'static str, chance: f64) -> bool {
+        !self.healed.load(SeqCst) && self.draw(stream, |rng| rng.f64() < chance)
+    }
+
+    /// One of `faults`, if one strikes.
+    pub(super) fn one_of<T: Clone + std::fmt::Debug>(
+        &self,
+        stream: &'static str,
+        chance: f64,
+        faults: &[T],
+    ) -> Option<T> {
+        let fault =
+            self.strikes(stream, chance).then(|| faults[self.draw(stream, |rng| rng.usize(..faults.len()))].clone())?;
+        self.history.note(Fact::Fault(format!("{stream}: {fault:?}")));
+        Some(fault)
+    }
+
+    /// Takes up to `most`, so that calls overlap and answers overtake each other.
+    pub(super) async fn dawdle(&self, stream: &'static str, most: Duration) {
+        tokio::time::sleep(most.mul_f64(self.draw(stream, Rng::f64))).await;
+    }
+
+    pub(super) fn heal(&self) {
+        self.healed.store(true, SeqCst);
+        self.history.note(Fact::Healed);
+    }
+}
+
+/// One life of the node. Once it has crashed, nothing that it still does reaches the world.
+pub(super) struct Life {
+    pub(super) faults: Arc<Faults>,
+    dead: AtomicBool,
+    pub(super) died: Notify,
+}
+
+impl Life {
+    pub(super) fn new(faults: Arc<Faults>) -> Self {
+        Self { faults, dead: false.into(), died: Notify::new() }
+    }
+
+    pub(super) fn is_dead(&self) -> bool {
+        self.dead.load(SeqCst)
+    }
+
+    /// Returns only if the node is alive.
+    pub(super) async fn alive(&self) {
+        if self.is_dead() {
+            std::future::pending::<()>().await;
+        }
+    }
+
+    /// A point at which the node may crash. Returns only if it does not.
+    pub(super) async fn may_crash(&self, point: &'static str) {
+        let faults = &self.faults;
+        if !self.is_dead() && !faults.healed.load(SeqCst) {
+            let number = faults.crash_points.fetch_add(1, SeqCst);
+            if faults.weather.crash_at == Some(number) || faults.strikes("crash", faults.weather.crash) {
+                self.dead.store(true, SeqCst);
+                faults.history.note(Fact::Crash(point));
+                self.died.notify_one();
+            }
+        }
+        self.alive().await;
+    }
+}

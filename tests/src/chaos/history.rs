@@ -1,0 +1,231 @@
+//! The record of a run: what the world did, what was asked and answered, and what the host was offered.
+
+use std::{
+    fmt,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use jiff::Timestamp;
+use tokio::time::Instant;
+use wakeful_protocol::{ErrorCode, Mode, ThreadAction, ThreadView, Turn, Wake, WakeId, WatchId};
+
+use super::Tally;
+use crate::sim::{SimClock, types};
+
+/// The most lines in a failure's excerpt.
+const EXCERPT_LINES: usize = 60;
+
+/// Something that can be watched. Pull requests, issues and commands are numbered apart.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Subject {
+    Pull(usize),
+    Commit(String),
+    Issue(usize),
+    Output(usize),
+    Probe(usize),
+    Time(Timestamp),
+}
+
+/// A call that a thread's host makes, again and again until it succeeds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Order {
+    Turn(Turn),
+    Mode(Mode),
+    Restrict(bool),
+    Act(ThreadAction),
+    Cancel(WatchId),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Fact {
+    Pushed {
+        pull: usize,
+        head: String,
+    },
+    Checks {
+        head: String,
+        green: bool,
+        all_green: bool,
+        failed: Vec<String>,
+    },
+    Conflicting(usize, bool),
+    Merged(usize),
+    Remark {
+        on: Subject,
+        text: String,
+        own: bool,
+    },
+    Retitled(usize, String),
+    Printed(usize, String),
+    Ready(usize),
+
+    /// `generation_from` is the place in the history at which a queued call took its generation.
+    Start {
+        thread: usize,
+        number: usize,
+        subject: Subject,
+        attached: bool,
+        generation_from: Option<usize>,
+    },
+    /// `read` says that its first look saw everything.
+    Started {
+        thread: usize,
+        number: usize,
+        watch: WatchId,
+        existing: bool,
+        read: bool,
+    },
+    Refused {
+        thread: usize,
+        number: usize,
+        code: ErrorCode,
+    },
+    Ordered(usize, Order),
+    /// The order returned, with this many of the thread's commands running.
+    Obeyed(usize, Order, usize),
+    Launched {
+        thread: usize,
+        number: usize,
+    },
+
+    Offered(usize, Wake),
+    Took(usize, WakeId),
+    /// The runtime was told that the host took it.
+    Confirmed(usize, WakeId),
+
+    Crash(&'static str),
+    Panic(&'static str),
+    Fault(String),
+    /// The node's clock alone was moved.
+    ClockSet(i64),
+    Healed,
+    /// The world has been calm for long enough that everything owed has been told.
+    Settled(Vec<ThreadView>),
+    /// A stretch in which the world did nothing ended, having cost this many writes.
+    Idled(u64),
+    /// Every deadline has passed.
+    Ended {
+        threads: Vec<ThreadView>,
+        received: Vec<Vec<String>>,
+        tasks: usize,
+    },
+    ShutDown {
+        tasks: usize,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Entry {
+    pub(super) elapsed: Duration,
+    /// By the node's clock.
+    pub(super) wall: Timestamp,
+    pub(super) fact: Fact,
+}
+
+/// Everything that happened in one run, in order. It displays as one line an entry.
+#[derive(Clone, Debug, PartialEq)]
+pub struct History {
+    pub(super) entries: Vec<Entry>,
+    /// The points at which the node could have crashed while the faults were on.
+    pub(super) crash_points: u64,
+}
+
+/// Writes a history. Clones share it.
+#[derive(Clone)]
+pub(super) struct Recorder {
+    began: Instant,
+    clock: SimClock,
+    entries: Arc<Mutex<Vec<Entry>>>,
+}
+
+impl Recorder {
+    pub(super) fn new(clock: SimClock) -> Self {
+        Self { began: Instant::now(), clock, entries: Arc::default() }
+    }
+
+    pub(super) fn note(&self, fact: Fact) {
+        self.entries.lock().unwrap().push(Entry { elapsed: self.began.elapsed(), wall: self.clock.now(), fact });
+    }
+
+    /// The place of the next entry.
+    pub(super) fn place(&self) -> usize {
+        self.entries.lock().unwrap().len()
+    }
+
+    pub(super) fn finish(&self, crash_points: u64) -> History {
+        History { entries: std::mem::take(&mut self.entries.lock().unwrap()), crash_points }
+    }
+}
+
+impl Fact {
+    fn thread(&self) -> Option<usize> {
+        match *self {
+            Self::Start { thread, .. }
+            | Self::Started { thread, .. }
+            | Self::Refused { thread, .. }
+            | Self::Launched { thread, .. }
+            | Self::Ordered(thread, _)
+            | Self::Obeyed(thread, ..)
+            | Self::Offered(thread, _)
+            | Self::Took(thread, _)
+            | Self::Confirmed(thread, _) => Some(thread),
+            _ => None,
+        }
+    }
+}
+
+impl History {
+    pub(super) fn tally(&self) -> Tally {
+        let count = |is: fn(&Fact) -> bool| self.entries.iter().filter(|entry| is(&entry.fact)).count() as u64;
+        Tally {
+            runs: 1,
+            wakes: count(|fact| matches!(fact, Fact::Took(..))),
+            crashes: count(|fact| matches!(fact, Fact::Crash(_))),
+            faults: count(|fact| matches!(fact, Fact::Panic(_) | Fact::Fault(_) | Fact::ClockSet(_))),
+        }
+    }
+
+    /// The last lines about one thread and the world, without the routine ones.
+    pub(super) fn excerpt(&self, thread: Option<usize>) -> String {
+        let bears = |entry: &&Entry| {
+            !matches!(entry.fact, Fact::Fault(_) | Fact::Launched { .. } | Fact::Ordered(..) | Fact::Confirmed(..))
+                && entry.fact.thread().is_none_or(|other| thread.is_none_or(|thread| thread == other))
+        };
+        let lines: Vec<_> = self.entries.iter().filter(bears).map(Entry::to_string).collect();
+        lines[lines.len().saturating_sub(EXCERPT_LINES)..].join("\n")
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:>10.3}s  ", self.elapsed.as_secs_f64())?;
+        match &self.fact {
+            Fact::Offered(thread, wake) => {
+                let events: Vec<_> =
+                    wake.events.iter().map(|event| format!("{} {}", event.watch, types([&event.kind])[0])).collect();
+                write!(f, "t{thread} is offered {}: {}", wake.id, events.join(", "))
+            }
+            Fact::Took(thread, wake) => write!(f, "t{thread} takes {wake}"),
+            Fact::Start { thread, number, subject, .. } => {
+                write!(f, "t{thread} asks for watch {number}, on {subject:?}")
+            }
+            Fact::Started { thread, number, watch, existing, .. } => {
+                write!(f, "t{thread} has watch {number} as {watch}{}", if *existing { ", which existed" } else { "" })
+            }
+            Fact::Refused { thread, number, code } => write!(f, "t{thread} is refused watch {number}: {code}"),
+            Fact::Obeyed(thread, order, _) => write!(f, "t{thread} has done {order:?}"),
+            Fact::Crash(point) => write!(f, "the node CRASHES {point}"),
+            Fact::Panic(actor) => write!(f, "a {actor} actor PANICS"),
+            Fact::Settled(_) => write!(f, "all should have been told by now"),
+            Fact::Ended { .. } => write!(f, "every deadline has passed"),
+            fact => write!(f, "{fact:?}"),
+        }
+    }
+}
+
+impl fmt::Display for History {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.entries.iter().try_for_each(|entry| writeln!(f, "{entry}"))
+    }
+}

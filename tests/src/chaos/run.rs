@@ -1,0 +1,185 @@
+//! One run: a stormy phase, a healed one in which all must be told, an idle one that must be free, and the end.
+
+use std::sync::{Arc, atomic::Ordering::SeqCst};
+
+use fastrand::Rng;
+use jiff::SignedDuration;
+use tokio::sync::watch;
+use wakeful_actors::Runtime;
+use wakeful_protocol::{ThreadAction, ThreadView, Turn};
+use wakeful_storage::{MemoryStore, Store};
+
+use super::{
+    History, HostUnderTest,
+    agent::{Agents, LONGEST_DEADLINE, THREADS, thread_id},
+    faults::{Faults, Life, Weather},
+    history::{Fact, Order, Recorder},
+    host::Wire,
+    seams::{Machine, seams},
+    world::{PULLS, World},
+};
+use crate::{
+    github::{Fault, SimGitHub},
+    sim::{MINUTE, SECOND, SimClock, SimLogin, pass},
+};
+
+/// Longer than the longest backoff, and than the time between two full rereads.
+const TIME_TO_SETTLE: std::time::Duration = MINUTE.saturating_mul(35);
+
+pub(super) fn run(seed: u64, weather: Weather, host: Arc<dyn HostUnderTest>) -> History {
+    let tokio = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    tokio.block_on(async {
+        // GitHub has a clock of its own, which nobody sets back.
+        let (clock, github_clock) = (SimClock::default(), SimClock::default());
+        let history = Recorder::new(clock.clone());
+        let github = SimGitHub::new(github_clock.reader());
+        let machine = Machine { clock, disk: MemoryStore::default(), github, shell: Arc::default() };
+        let faults = Arc::new(Faults::new(seed, weather, history.clone()));
+        let (up, node) = watch::channel(None);
+        let supervisor = tokio::spawn(supervise(machine.clone(), faults.clone(), host.clone(), up));
+        let mut run = Run {
+            rng: Rng::with_seed(seed),
+            world: World::new(&machine.github, machine.shell.clone(), history.clone()),
+            agents: Agents::new(node, machine.clone(), history.clone()),
+            machine,
+            github_clock,
+            faults: faults.clone(),
+        };
+        run.storm().await;
+        run.settle().await;
+        run.wind_up(&*host).await;
+        supervisor.abort();
+        run.agents.node().await.shutdown().await;
+        pass(SECOND).await;
+        history.note(Fact::ShutDown { tasks: live_tasks() });
+        history.finish(faults.crash_points.load(SeqCst))
+    })
+}
+
+fn live_tasks() -> usize {
+    tokio::runtime::Handle::current().metrics().num_alive_tasks()
+}
+
+/// Starts the node, and starts it again after each crash.
+async fn supervise(
+    machine: Machine,
+    faults: Arc<Faults>,
+    host: Arc<dyn HostUnderTest>,
+    up: watch::Sender<Option<Runtime>>,
+) {
+    loop {
+        let life = Arc::new(Life::new(faults.clone()));
+        let wire = Wire { host: host.clone(), life: life.clone() };
+        let builder = Runtime::builder().seams(seams(&machine, &life)).github(SimLogin::default()).host(wire);
+        let boot = tokio::select! {
+            biased;
+            () = life.died.notified() => None,
+            started = builder.start() => started.ok(),
+        };
+        if let Some(runtime) = boot {
+            up.send_replace(Some(runtime.clone()));
+            life.died.notified().await;
+            up.send_replace(None);
+            runtime.shutdown().await;
+        }
+        faults.dawdle("downtime", 20 * SECOND).await;
+    }
+}
+
+struct Run {
+    rng: Rng,
+    world: World,
+    agents: Agents,
+    machine: Machine,
+    github_clock: SimClock,
+    faults: Arc<Faults>,
+}
+
+impl Run {
+    async fn storm(&mut self) {
+        self.agents.node().await;
+        for step in 0..self.faults.weather.steps {
+            match self.rng.u8(..100) {
+                _ if step < 5 => self.agents.start(&self.world, &mut self.rng),
+                0..15 => self.agents.start(&self.world, &mut self.rng),
+                15..35 => self.agents.direct(&mut self.rng),
+                _ => self.world.stir(&mut self.rng),
+            }
+            if self.faults.strikes("upheaval", self.faults.weather.upheaval) {
+                self.upheaval();
+            }
+            // Many steps come close together, which is where the races are.
+            pass([0, 1, 30, 1000, 15_000, 60_000][self.rng.usize(..6)] * SECOND / 1000).await;
+        }
+    }
+
+    fn upheaval(&mut self) {
+        let (github, seconds) = (&self.machine.github, self.rng.i64(1..900));
+        let fault = match self.rng.u8(..8) {
+            0 => {
+                self.github_clock.jump(SignedDuration::from_secs(seconds));
+                self.machine.clock.jump(SignedDuration::from_secs(seconds));
+                format!("the machine sleeps for {seconds}s")
+            }
+            1 => {
+                let by = if self.rng.bool() { seconds } else { -seconds };
+                self.machine.clock.jump(SignedDuration::from_secs(by));
+                return self.faults.history.note(Fact::ClockSet(by));
+            }
+            2 | 3 => {
+                self.world.repos[self.rng.usize(..2)].forbid_checks(true);
+                "a repository's checks cannot be read".into()
+            }
+            4 => {
+                github.fail(if self.rng.bool() { Fault::Offline } else { Fault::BadGateway });
+                "GitHub goes down".into()
+            }
+            _ => return self.mend_github(),
+        };
+        self.faults.history.note(Fact::Fault(fault));
+    }
+
+    fn mend_github(&self) {
+        self.machine.github.heal();
+        self.world.repos.iter().for_each(|repo| repo.forbid_checks(false));
+    }
+
+    async fn settle(&mut self) {
+        // What the last steps set going still meets the faults.
+        pass(3 * MINUTE).await;
+        self.faults.heal();
+        self.mend_github();
+        (0..THREADS).for_each(|thread| self.agents.order(thread, vec![Order::Turn(Turn::Idle)]));
+        self.agents.finish().await;
+        pass(TIME_TO_SETTLE).await;
+        self.faults.history.note(Fact::Settled(self.threads().await));
+        let before = self.machine.disk.stats().commits;
+        pass(5 * MINUTE).await;
+        self.faults.history.note(Fact::Idled(self.machine.disk.stats().commits - before));
+    }
+
+    async fn wind_up(&mut self, host: &dyn HostUnderTest) {
+        (0..PULLS).for_each(|pull| self.world.merge(pull));
+        pass(5 * MINUTE).await;
+        // Polling through the hours that are left would show nothing more.
+        for clock in [&self.machine.clock, &self.github_clock] {
+            clock.jump((2 * LONGEST_DEADLINE).try_into().unwrap());
+        }
+        pass(5 * MINUTE).await;
+        let (threads, received) =
+            (self.threads().await, (0..THREADS).map(|thread| host.received(&thread_id(thread))).collect());
+        (0..THREADS).for_each(|thread| self.agents.order(thread, vec![Order::Act(ThreadAction::Stop)]));
+        self.agents.finish().await;
+        pass(MINUTE).await;
+        self.faults.history.note(Fact::Ended { threads, received, tasks: live_tasks() });
+    }
+
+    async fn threads(&self) -> Vec<ThreadView> {
+        let node = self.agents.node().await;
+        let views = (0..THREADS).map(|thread| {
+            let node = &node;
+            async move { node.thread(&thread_id(thread)).await.expect("a healed node answers") }
+        });
+        futures::future::join_all(views).await
+    }
+}

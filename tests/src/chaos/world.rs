@@ -1,0 +1,192 @@
+//! The world that is watched. It keeps its own account of what it has done, which is what the checker goes by.
+
+use std::sync::{Arc, Mutex};
+
+use fastrand::Rng;
+use wakeful_actors::Ran;
+use wakeful_protocol::CommandLine;
+
+use super::history::{Fact, Recorder, Subject};
+use crate::{
+    github::{Author, Commit, Job, Mergeable, Pull, Repo, SimGitHub, Ticket, Verdict},
+    sim::exit,
+};
+
+const JOBS: [&str; 3] = ["build", "test", "docs"];
+/// What the second repository requires.
+const REQUIRED: [&str; 2] = ["build", "test"];
+pub(super) const PULLS: usize = 3;
+pub(super) const ISSUES: usize = 2;
+pub(super) const COMMANDS: usize = 2;
+
+struct Change {
+    pull: Pull,
+    head: Commit,
+    /// Each job of the head, and whether it has passed or failed.
+    jobs: Vec<(&'static str, Job, Option<bool>)>,
+    gated: bool,
+    merged: bool,
+}
+
+pub(super) struct World {
+    pub(super) repos: [Repo; 2],
+    changes: Vec<Change>,
+    issues: Vec<Ticket>,
+    shell: Arc<Shell>,
+    history: Recorder,
+    words: u32,
+}
+
+impl World {
+    pub(super) fn new(github: &SimGitHub, shell: Arc<Shell>, history: Recorder) -> Self {
+        let repos = [github.repo("acme/open"), github.repo("acme/gated")];
+        repos[1].require(&REQUIRED);
+        let change = |number: usize| {
+            let pull = repos[number % 2].open_pull("A change");
+            history.note(Fact::Pushed { pull: number, head: pull.head().sha() });
+            Change { head: pull.head(), pull, jobs: Vec::new(), gated: number % 2 == 1, merged: false }
+        };
+        let (changes, issues) = (
+            (0..PULLS).map(change).collect(),
+            (0..ISSUES).map(|_| repos[0].open_issue("alice", "A question")).collect(),
+        );
+        Self { repos, changes, issues, shell, history, words: 0 }
+    }
+
+    pub(super) fn pull_url(&self, pull: usize) -> String {
+        self.changes[pull].pull.url()
+    }
+
+    pub(super) fn head(&self, pull: usize) -> String {
+        self.changes[pull].head.sha()
+    }
+
+    pub(super) fn issue_url(&self, issue: usize) -> String {
+        self.issues[issue].url()
+    }
+
+    /// Makes one thing happen.
+    pub(super) fn stir(&mut self, rng: &mut Rng) {
+        self.words += 1;
+        let (text, own) = (format!("words {}", self.words), rng.u8(..5) == 0);
+        let author = if own { Author::viewer() } else { "bob".into() };
+        let (pull, issue, command) = (rng.usize(..PULLS), rng.usize(..ISSUES), rng.usize(..COMMANDS));
+        let change = &mut self.changes[pull];
+        let fact = match rng.u8(..100) {
+            0..70 if change.merged => return,
+            0..40 => change.run_checks(rng),
+            40..45 => {
+                (change.head, change.jobs) = (change.pull.push(), Vec::new());
+                Fact::Pushed { pull, head: change.head.sha() }
+            }
+            45..63 => {
+                match rng.u8(..3) {
+                    0 => _ = change.pull.comment(author, &text),
+                    1 => _ = change.pull.review(author, Verdict::Commented, &text),
+                    _ => _ = change.pull.review(author, Verdict::Commented, "").comment("src/a.rs", &text),
+                }
+                Fact::Remark { on: Subject::Pull(pull), text, own }
+            }
+            63..69 => {
+                let conflicting = rng.bool();
+                change.pull.set_mergeable(if conflicting { Mergeable::Conflicting } else { Mergeable::Mergeable });
+                Fact::Conflicting(pull, conflicting)
+            }
+            69 => return self.merge(pull),
+            70..80 => {
+                self.issues[issue].comment(author, &text);
+                Fact::Remark { on: Subject::Issue(issue), text, own }
+            }
+            80..85 => {
+                self.issues[issue].edit_title("alice", &text);
+                Fact::Retitled(issue, text)
+            }
+            85..97 => {
+                self.shell.state.lock().unwrap().outputs[command].clone_from(&text);
+                Fact::Printed(command, text)
+            }
+            _ => {
+                self.shell.state.lock().unwrap().ready[command] = true;
+                Fact::Ready(command)
+            }
+        };
+        self.history.note(fact);
+    }
+
+    pub(super) fn merge(&mut self, pull: usize) {
+        if !std::mem::replace(&mut self.changes[pull].merged, true) {
+            self.changes[pull].pull.merge("alice");
+            self.history.note(Fact::Merged(pull));
+        }
+    }
+}
+
+impl Change {
+    /// Starts the head's workflow, or finishes or reruns one of its jobs.
+    fn run_checks(&mut self, rng: &mut Rng) -> Fact {
+        if self.jobs.is_empty() {
+            let run = self.head.workflow("CI");
+            self.jobs = JOBS.map(|name| (name, run.job(name), None)).into();
+        }
+        let unfinished = self.jobs.iter().position(|(.., passed)| passed.is_none()).filter(|_| rng.u8(..4) > 0);
+        let (_, job, passed) = &mut self.jobs[unfinished.unwrap_or(rng.usize(..JOBS.len()))];
+        *passed = passed.is_none().then(|| rng.u8(..4) > 0);
+        match passed {
+            None => job.rerun(),
+            Some(true) => job.pass(),
+            Some(false) => job.fail(),
+        }
+        let pass = |counts: &dyn Fn(&str) -> bool| {
+            self.jobs.iter().all(|(name, _, passed)| !counts(name) || *passed == Some(true))
+        };
+        let failed = self.jobs.iter().filter(|(.., passed)| *passed == Some(false));
+        Fact::Checks {
+            head: self.head.sha(),
+            green: pass(&|name| !self.gated || REQUIRED.contains(&name)),
+            all_green: pass(&|_| true),
+            failed: failed.map(|(_, job, _)| job.database_id().to_string()).collect(),
+        }
+    }
+}
+
+/// What commands find. A command is `show|probe WHICH THREAD WATCH`.
+#[derive(Default)]
+pub(super) struct Shell {
+    state: Mutex<ShellState>,
+}
+
+#[derive(Default)]
+struct ShellState {
+    outputs: [String; COMMANDS],
+    ready: [bool; COMMANDS],
+    /// The thread and watch of each command that is running.
+    running: Vec<(usize, usize)>,
+}
+
+pub(super) struct Running<'a>(&'a Shell, (usize, usize));
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        let running = &mut self.0.state.lock().unwrap().running;
+        running.iter().position(|other| *other == self.1).map(|at| running.remove(at));
+    }
+}
+
+impl Shell {
+    pub(super) fn run(&self, command: &CommandLine, history: &Recorder) -> (Running<'_>, Ran) {
+        let [which, thread, number] = [1, 2, 3].map(|at| command.arguments[at].parse::<usize>().unwrap());
+        history.note(Fact::Launched { thread, number });
+        let mut state = self.state.lock().unwrap();
+        state.running.push((thread, number));
+        let ran = match &*command.arguments[0] {
+            "show" => exit(0, &state.outputs[which], ""),
+            _ => exit(i32::from(!state.ready[which]), "", ""),
+        };
+        (Running(self, (thread, number)), ran)
+    }
+
+    /// How many of a thread's watches from before `number` have a command running.
+    pub(super) fn running(&self, thread: usize, number: usize) -> usize {
+        self.state.lock().unwrap().running.iter().filter(|(owner, watch)| *owner == thread && *watch < number).count()
+    }
+}
