@@ -11,7 +11,7 @@ use std::{
 };
 
 use fastrand::Rng;
-use tokio::sync::Notify;
+use tokio::{sync::Notify, time::Instant};
 
 use super::history::{Fact, Recorder};
 
@@ -59,12 +59,21 @@ pub(super) struct Faults {
     /// One stream for each asker, so that the order in which a dead actor's children end changes no draw.
     streams: Mutex<BTreeMap<&'static str, Rng>>,
     healed: AtomicBool,
+    disk_returns: Mutex<Instant>,
     pub(super) crash_points: AtomicU64,
 }
 
 impl Faults {
     pub(super) fn new(seed: u64, weather: Weather, history: Recorder) -> Self {
-        Self { weather, history, seed, streams: Mutex::default(), healed: false.into(), crash_points: 0.into() }
+        Self {
+            weather,
+            history,
+            seed,
+            streams: Mutex::default(),
+            healed: false.into(),
+            disk_returns: Instant::now().into(),
+            crash_points: 0.into(),
+        }
     }
 
     pub(super) fn draw<T>(&self, stream: &'static str, draw: impl FnOnce(&mut Rng) -> T) -> T {
@@ -92,6 +101,18 @@ impl Faults {
     /// Takes up to `most`, so that calls overlap and answers overtake each other.
     pub(super) async fn dawdle(&self, stream: &'static str, most: Duration) {
         tokio::time::sleep(most.mul_f64(self.draw(stream, Rng::f64))).await;
+    }
+
+    /// A disk that has failed once often goes on failing for a while.
+    pub(super) fn disk_may_stay_down(&self) {
+        if self.strikes("disk", 0.2) {
+            *self.disk_returns.lock().unwrap() =
+                Instant::now() + Duration::from_secs(self.draw("disk", |rng| rng.u64(..60)));
+        }
+    }
+
+    pub(super) fn disk_is_down(&self) -> bool {
+        !self.healed.load(SeqCst) && Instant::now() < *self.disk_returns.lock().unwrap()
     }
 
     pub(super) fn heal(&self) {

@@ -61,7 +61,12 @@ pub(super) fn seams(machine: &Machine, life: &Arc<Life>) -> Seams {
 impl Seam {
     async fn read<T>(&self, read: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
         self.1.alive().await;
-        match self.1.faults.one_of("load", self.1.faults.weather.store, &["input/output error"]) {
+        let faults = &self.1.faults;
+        match faults.one_of(
+            "load",
+            if faults.disk_is_down() { 1.0 } else { faults.weather.store },
+            &["input/output error"],
+        ) {
             Some(cause) => Err(StoreError::Io { operation: "read", cause: cause.into() }),
             None => read.await,
         }
@@ -82,7 +87,11 @@ impl Store for Seam {
         Box::pin(async move {
             life.may_crash("before a commit").await;
             let outcome = match life.faults.one_of("store", life.faults.weather.store, &STORE_FAULTS) {
-                Some(fault) => fault.commit(&machine.disk, commit).await,
+                _ if life.faults.disk_is_down() => StoreFault::Full.commit(&machine.disk, commit).await,
+                Some(fault) => {
+                    life.faults.disk_may_stay_down();
+                    fault.commit(&machine.disk, commit).await
+                }
                 None => machine.disk.commit(commit).await,
             };
             life.faults.dawdle("store", Duration::from_millis(20)).await;
