@@ -142,12 +142,23 @@ impl Node {
 
     /// Runs `wakeful serve` with `flags`, and returns once it answers on its socket.
     pub fn start(&mut self, flags: &[&str]) {
-        let mut serving = Running::new(self.command(&["serve"]).args(flags));
+        self.launch(flags);
         until("the node answers", || {
-            assert!(serving.child.try_wait().unwrap().is_none(), "the node ended: {}", rest(&serving.stderr));
+            if let Some(end) = self.ended() {
+                panic!("the node ended: {}", end.stderr);
+            }
             self.on_socket("status").code == Some(0)
         });
-        self.serving = Some(serving);
+    }
+
+    /// Runs `wakeful serve` with `flags`, and returns at once.
+    pub(crate) fn launch(&mut self, flags: &[&str]) {
+        self.serving = Some(Running::new(self.command(&["serve"]).args(flags)));
+    }
+
+    /// How the node ended, if it has done so by itself.
+    pub(crate) fn ended(&mut self) -> Option<Done> {
+        self.serving.take_if(|serving| serving.child.try_wait().unwrap().is_some()).map(Running::finish)
     }
 
     /// Sends `signal` to the node that [`Node::start`] ran, and waits for its end.

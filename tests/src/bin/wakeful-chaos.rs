@@ -10,7 +10,10 @@ use std::{
 };
 
 use clap::Parser;
-use wakeful_tests::chaos::{self, Inbox, Tally};
+use wakeful_tests::{
+    chaos::{self, Inbox, Tally},
+    kills,
+};
 
 /// Checks wakeful's promises under faults
 #[derive(Parser)]
@@ -24,6 +27,15 @@ enum Command {
         #[arg(long, default_value_t = 0)]
         from: u32,
     },
+    /// Run the real binary under load, and end each round with `kill -9` at a random moment (Linux only)
+    Kill {
+        /// How many kills
+        #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+        rounds: u32,
+        /// Fixes the load and the moments, but not the machine's timing [default: random]
+        #[arg(long)]
+        seed: Option<u64>,
+    },
     /// Print the whole history of one seed
     Trace {
         /// The seed
@@ -35,6 +47,9 @@ fn main() -> ExitCode {
     let began = Instant::now();
     let outcome = match Command::parse() {
         Command::Simulate { seeds, from } => simulate(from.into(), seeds),
+        Command::Kill { rounds, seed } => kills::run(rounds, seed.unwrap_or_else(|| fastrand::u32(..).into()))
+            .map(|tally| tally.to_string())
+            .map_err(|violation| format!("{violation:#}")),
         Command::Trace { seed } => {
             // A reader such as `head` may close the pipe.
             _ = std::io::Write::write_all(&mut std::io::stdout(), chaos::trace(seed).to_string().as_bytes());
