@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 
 use wakeful_storage::CommitError;
 
-use crate::disk::Disk;
+use crate::disk::{Disk, Fate};
 use crate::*;
 
 fn after_power_loss(disk: &Disk) -> impl Store {
-    let synced = disk.platter().synced.clone();
-    Disk::holding(synced).open().unwrap()
+    disk.cut(disk.changes(), Fate::Dropped).open().unwrap()
 }
 
 #[test]

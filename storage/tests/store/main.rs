@@ -4,6 +4,7 @@ mod conformance;
 mod disk;
 mod faults;
 mod file;
+mod power;
 mod queueing;
 
 use bytes::Bytes;

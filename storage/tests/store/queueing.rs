@@ -70,8 +70,8 @@ fn reads_and_conflicts_never_write_to_the_disk() {
     let disk = Disk::default();
     save(&disk.open().unwrap(), start("a"));
     let store = disk.open().unwrap();
-    let before = disk.platter().changes;
+    let before = disk.changes();
     assert_eq!(block_on(store.commit(start("a"))), Err(CommitError::Conflict));
     assert_eq!(everything(&store), [load(&store, "a")]);
-    assert_eq!((disk.platter().changes, store.stats().writes), (before, 0));
+    assert_eq!((disk.changes(), store.stats().writes), (before, 0));
 }
