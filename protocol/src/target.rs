@@ -50,10 +50,9 @@ impl Repository {
             "http" | "https" | "ssh" | "git" => parts.next()?,
             _ => return None,
         };
-        let host = host.strip_prefix("www.").unwrap_or(host);
-        let host = host.strip_suffix(":443").unwrap_or(host);
+        let host = host.trim_start_matches("www.").trim_end_matches(":443");
         let (owner, name) = (parts.next()?, parts.next()?);
-        let name = name.strip_suffix(".git").unwrap_or(name);
+        let name = name.trim_end_matches(".git");
         (is_name(host, "-.:") && is_name(owner, "-_") && is_name(name, "-_."))
             .then(|| (Self { host: host.into(), owner: owner.into(), name: name.into() }, parts.collect()))
     }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use jiff::Timestamp;
 use serde::{Serialize, de::DeserializeOwned};
-use wakeful_protocol::{EventKind, GiveUp, WatchId};
+use wakeful_protocol::{EventKind, GiveUp, WatchId, WatchState};
 use wakeful_storage::Stored;
 
 use super::ledger::Ledger;
@@ -74,8 +74,16 @@ pub(super) fn read(stored: Stored, sequence: u64) -> Decoded {
     Decoded { ledger, damaged, set_aside }
 }
 
-/// Ends each damaged watch with a wake, since its agent may be waiting on it.
+/// Tells the agent of damage that could have left it waiting: a watch that is lost, or a last wake that is.
 pub(super) fn report_damage(ledger: &mut Ledger, damaged: &[(String, Bytes)], now: Timestamp) {
+    let outbox_is_lost = damaged.iter().any(|(key, _)| key == OUTBOX);
+    for (id, record) in ledger.watches.iter().filter(|_| outbox_is_lost) {
+        let unheard = record.ending().filter(|ending| record.accepted_at.is_none_or(|at| at < ending.at));
+        if let Some(ending) = unheard.filter(|ending| !record.muted && ending.state != WatchState::Cancelled) {
+            let cause = format!("it ended ({}), and its last news was lost to a damaged record", ending.reason);
+            Arc::make_mut(&mut ledger.outbox).push(id, EventKind::GaveUp { reason: GiveUp::Failures, cause }, now);
+        }
+    }
     for id in damaged.iter().filter_map(|(key, _)| watch_id(key)) {
         let cause = "its stored record is damaged; start it again if it is still wanted".to_owned();
         ledger.watches.insert(id.clone(), Arc::new(WatchRecord::unreadable(cause.clone(), now)));

@@ -49,7 +49,9 @@ impl State {
 
     fn hold(&self, now: Timestamp) -> Option<Hold> {
         let by_turn = self.ledger.hold(self.consumer.as_ref().and_then(|consumer| consumer.mode), now);
-        by_turn.or(self.host().is_none().then_some(Hold::NoConsumer))
+        // A write in doubt may have thawed the frozen wake on disk, and a crash would then tell it under a second id.
+        let in_doubt = self.upkeep.is_behind() && !self.journal.holds(&self.ledger);
+        by_turn.or(self.host().is_none().then_some(Hold::NoConsumer)).or(in_doubt.then_some(Hold::StoreFailing))
     }
 
     pub(super) fn delivery(&self, now: Timestamp) -> Delivery {

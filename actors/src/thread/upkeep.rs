@@ -39,6 +39,10 @@ impl Upkeep {
         self.behind = (!stored).then(|| (failures, Wait::new(cx.now(), cx.backoff(failures))));
     }
 
+    pub(super) fn is_behind(&self) -> bool {
+        self.behind.is_some()
+    }
+
     pub(super) fn consumer_left(&mut self, now: Timestamp) {
         self.orphaned = Some(Wait::new(now, SUBSCRIBER_RETURNING));
     }

@@ -14,7 +14,7 @@ use super::Tally;
 use crate::sim::{SimClock, types};
 
 /// The most lines in a failure's excerpt.
-const EXCERPT_LINES: usize = 60;
+const EXCERPT_LINES: usize = 40;
 
 /// Something that can be watched. Pull requests, issues and commands are numbered apart.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -186,14 +186,20 @@ impl History {
         }
     }
 
-    /// The last lines about one thread and the world, without the routine ones.
-    pub(super) fn excerpt(&self, thread: Option<usize>) -> String {
+    /// The lines about one thread and the world that lead up to the last mention of what `problem` names.
+    pub(super) fn excerpt(&self, thread: Option<usize>, problem: &str) -> String {
         let bears = |entry: &&Entry| {
             !matches!(entry.fact, Fact::Fault(_) | Fact::Launched { .. } | Fact::Ordered(..) | Fact::Confirmed(..))
                 && entry.fact.thread().is_none_or(|other| thread.is_none_or(|thread| thread == other))
         };
         let lines: Vec<_> = self.entries.iter().filter(bears).map(Entry::to_string).collect();
-        lines[lines.len().saturating_sub(EXCERPT_LINES)..].join("\n")
+        let ids = problem.split([' ', '(', ')']).filter(|word| word.starts_with("w-") || word.starts_with("wake-"));
+        let named: Vec<_> = ids.chain(problem.split('"').nth(1)).collect();
+        let end = lines
+            .iter()
+            .rposition(|line| named.iter().any(|name| line.contains(name)))
+            .map_or(lines.len(), |at| at + 1);
+        lines[end.saturating_sub(EXCERPT_LINES)..end].join("\n")
     }
 }
 

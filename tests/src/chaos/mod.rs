@@ -79,7 +79,7 @@ pub fn simulate<H: HostUnderTest>(seed: u64, host: impl Fn() -> H) -> Result<Tal
         match check::check(&history) {
             Ok(()) => Ok(history),
             Err(check::Violation { thread, problem }) => {
-                Err(Failure { seed, problem, excerpt: history.excerpt(thread) })
+                Err(Failure { seed, excerpt: history.excerpt(thread, &problem), problem })
             }
         }
     };

@@ -15,6 +15,8 @@ pub enum StoreFault {
     Lost,
     /// It is written, and the store cannot tell.
     Landed,
+    /// It is written, the store cannot tell, and nothing can be read back.
+    Dark,
 }
 
 /// Clones share it.
@@ -41,7 +43,7 @@ impl StoreFault {
     /// Commits to `disk`, failing in this way.
     pub async fn commit(self, disk: &MemoryStore, commit: Commit) -> Result<Revision, CommitError> {
         let cause = StoreError::Io { operation: "commit", cause: "no space left on device".into() };
-        if self == Self::Landed {
+        if matches!(self, Self::Landed | Self::Dark) {
             disk.commit(commit).await?;
         }
         Err(if self == Self::Full { CommitError::NotApplied(cause) } else { CommitError::Unknown(cause) })
@@ -50,7 +52,12 @@ impl StoreFault {
 
 impl Store for FlakyStore {
     fn load(&self, thread: &ThreadId) -> BoxFuture<'_, Result<Stored, StoreError>> {
-        self.disk.load(thread)
+        match *self.fault.lock().unwrap() {
+            Some(StoreFault::Dark) => {
+                Box::pin(async { Err(StoreError::Io { operation: "read", cause: "no disk".into() }) })
+            }
+            _ => self.disk.load(thread),
+        }
     }
 
     fn scan(&self, after: Option<&ThreadId>, limit: usize) -> BoxFuture<'_, Result<Vec<Stored>, StoreError>> {

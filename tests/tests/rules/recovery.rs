@@ -97,3 +97,31 @@ async fn a_damaged_record_costs_only_itself_and_is_reported() {
     rig.quiet().await;
     assert_eq!(rig.runtime.status().await.unwrap().damaged_records, 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_wake_that_may_have_been_thawed_on_disk_is_not_offered_again() {
+    let mut rig = Rig::new().await;
+    rig.host.will_answer([None]);
+    rig.start(timer("0s")).await;
+    pass(SECOND).await;
+    rig.store.fail(Some(StoreFault::Dark));
+    rig.runtime.answer(&rig.host.offered()[0].id, Answer::Busy).await.unwrap_err();
+    pass(MINUTE).await;
+    rig.restart_after(SECOND, |rig| rig.store.fail(None)).await;
+    assert_eq!(rig.news().await, ["timer"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_last_wake_that_is_lost_to_damage_is_still_a_wake() {
+    let mut rig = Rig::new().await;
+    rig.host.will_answer([None]);
+    rig.start(timer("0s")).await;
+    pass(SECOND).await;
+    let (thread, expected) = (rig.thread.clone(), rig.store.load(&rig.thread).await.unwrap().revision);
+    rig.store
+        .commit(Commit { thread, expected, put: vec![("outbox".into(), "?".into())], delete: vec![] })
+        .await
+        .unwrap();
+    rig.restart().await;
+    assert_eq!(rig.news().await, ["gave_up"]);
+}

@@ -49,36 +49,34 @@ fn truths(case: &Case<'_>, subject: &Subject) -> Vec<Truth> {
     let is_check = |item: &Item| matches!(item, Item::Red(_) | Item::Green(_));
     for (place, fact) in case.facts() {
         // What holds from here on, and which sort of item that is a whole account of.
-        let (holds, sort): (Vec<Item>, &dyn Fn(&Item) -> bool) = match (fact, subject) {
+        let (holds, sort): (_, fn(&Item) -> bool) = match (fact, subject) {
             (Fact::Pushed { pull, head: sha }, Subject::Pull(mine)) if pull == mine => {
                 head = Some(sha);
-                (Vec::new(), &is_check)
+                (Vec::new(), is_check)
             }
             (Fact::Checks { head: sha, green, all_green, failed }, _) if Some(sha) == head => {
                 let green = if matches!(subject, Subject::Commit(_)) { all_green } else { green };
                 (
                     failed.iter().cloned().map(Item::Red).chain(green.then(|| Item::Green(sha.clone()))).collect(),
-                    &is_check,
+                    is_check,
                 )
             }
             (Fact::Conflicting(pull, is), Subject::Pull(mine)) if pull == mine => {
-                (is.then_some(Item::Conflict).into_iter().collect(), &|item| *item == Item::Conflict)
+                (is.then_some(Item::Conflict).into_iter().collect(), |item| *item == Item::Conflict)
             }
-            (Fact::Remark { on, text, own: false }, _) if on == subject => {
-                (vec![Item::Words(text.clone())], &|_| false)
-            }
+            (Fact::Remark { on, text, own: false }, _) if on == subject => (vec![Item::Words(text.clone())], |_| false),
             (Fact::Retitled(issue, text), Subject::Issue(mine)) if issue == mine => {
-                (vec![Item::Words(text.clone())], &|_| false)
+                (vec![Item::Words(text.clone())], |_| false)
             }
             (Fact::Printed(which, text), Subject::Output(mine)) if which == mine => {
-                (vec![Item::Words(text.clone())], &|_| true)
+                (vec![Item::Words(text.clone())], |_| true)
             }
             (Fact::Merged(other), Subject::Pull(mine)) | (Fact::Ready(other), Subject::Probe(mine))
                 if other == mine =>
             {
-                (vec![Item::Result], &|_| false)
+                (vec![Item::Result], |_| false)
             }
-            (_, Subject::Time(due)) if case.history.entries[place].wall >= *due => (vec![Item::Result], &|_| false),
+            (_, Subject::Time(due)) if case.history.entries[place].wall >= *due => (vec![Item::Result], |_| false),
             _ => continue,
         };
         truths
