@@ -8,9 +8,9 @@ use wakeful_tests::chaos::{HostUnderTest, Inbox, simulate, trace};
 
 #[test]
 fn the_same_seed_gives_the_same_history() {
-    let history = trace(5);
+    let history = trace(8, None);
     assert!(history.to_string().contains("CRASHES") && history.to_string().contains("PANICS"));
-    assert!(history == trace(5));
+    assert!(history == trace(8, None));
 }
 
 /// The host is busy, the thaw lands unknown to the store, and the node crashes while the disk is still down.

@@ -40,6 +40,9 @@ enum Command {
     Trace {
         /// The seed
         seed: u64,
+        /// For a seed that is a multiple of 100: the point at which the node crashes
+        #[arg(long)]
+        crash_at: Option<u64>,
     },
 }
 
@@ -50,9 +53,9 @@ fn main() -> ExitCode {
         Command::Kill { rounds, seed } => kills::run(rounds, seed.unwrap_or_else(|| fastrand::u32(..).into()))
             .map(|tally| tally.to_string())
             .map_err(|violation| format!("{violation:#}")),
-        Command::Trace { seed } => {
+        Command::Trace { seed, crash_at } => {
             // A reader such as `head` may close the pipe.
-            _ = std::io::Write::write_all(&mut std::io::stdout(), chaos::trace(seed).to_string().as_bytes());
+            _ = std::io::Write::write_all(&mut std::io::stdout(), chaos::trace(seed, crash_at).to_string().as_bytes());
             return ExitCode::SUCCESS;
         }
     };

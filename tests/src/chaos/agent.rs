@@ -96,11 +96,11 @@ impl Agents {
             request.deadline = if attached { Deadline::Default } else { Deadline::After(deadline) };
         }
         let shared = self.shared.clone();
-        self.calls.spawn(async move { shared.start(thread, number, subject, attached, request).await });
+        self.calls.spawn(async move { shared.start(thread, number, subject, request).await });
     }
 
     /// Has a thread's host do something.
-    pub(super) fn direct(&mut self, rng: &mut Rng) {
+    pub(super) fn direct(&mut self, halts: bool, rng: &mut Rng) {
         use ThreadAction::*;
         let thread = rng.usize(..THREADS);
         let orders = match rng.u8(..100) {
@@ -108,6 +108,7 @@ impl Agents {
             30..35 => vec![Order::Turn(Turn::Blocked)],
             35..70 => vec![Order::Turn(Turn::Idle)],
             70..75 => vec![Order::Mode(if rng.u8(..3) == 0 { Mode::Steer } else { Mode::Queue })],
+            75..83 if !halts => return,
             75..81 => vec![Order::Act(Stop)],
             81 => vec![Order::Act(Settle), Order::Act(Unsettle)],
             82 => vec![Order::Act(Archive), Order::Act(Unarchive)],
@@ -160,11 +161,13 @@ impl Shared {
         }
     }
 
-    async fn start(&self, thread: usize, number: usize, subject: Subject, attached: bool, mut request: WatchRequest) {
+    async fn start(&self, thread: usize, number: usize, subject: Subject, mut request: WatchRequest) {
         let Some(node) = self.node.borrow().clone() else { return };
         let generation_from;
         (request.generation, generation_from) = self.queued.lock().unwrap()[thread].take().unzip();
-        self.history.note(Fact::Start { thread, number, subject, attached, generation_from });
+        let deadline =
+            if let Deadline::After(wait) = request.deadline { Some(self.machine.clock.now() + wait) } else { None };
+        self.history.note(Fact::Start { thread, number, subject, deadline, generation_from });
         self.history.note(match node.start(&thread_id(thread), request).await {
             Ok(started) => {
                 let view = started.watch;

@@ -27,6 +27,8 @@ pub(super) struct Weather {
     pub(super) upheaval: f64,
     /// The one point at which a sweep's run crashes.
     pub(super) crash_at: Option<u64>,
+    /// Whether threads are ever stopped. If not, everything that happens is owed.
+    pub(super) halts: bool,
     pub(super) steps: u32,
 }
 
@@ -42,12 +44,13 @@ impl Weather {
             host: pick(0.15),
             upheaval: pick(0.02),
             crash_at: None,
+            halts: seed.is_multiple_of(2),
             steps: 150,
         }
     }
 
     pub(super) fn calm(crash_at: Option<u64>) -> Self {
-        Self { crash_at, steps: 30, ..Self::default() }
+        Self { crash_at, halts: true, steps: 30, ..Self::default() }
     }
 }
 

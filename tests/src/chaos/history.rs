@@ -65,7 +65,7 @@ pub(super) enum Fact {
         thread: usize,
         number: usize,
         subject: Subject,
-        attached: bool,
+        deadline: Option<Timestamp>,
         generation_from: Option<usize>,
     },
     /// `read` says that its first look saw everything.
@@ -129,6 +129,8 @@ pub struct History {
     pub(super) entries: Vec<Entry>,
     /// The points at which the node could have crashed while the faults were on.
     pub(super) crash_points: u64,
+    /// Why the run did not reach its end, if it did not.
+    pub(super) broke_off: Option<&'static str>,
 }
 
 /// Writes a history. Clones share it.
@@ -153,8 +155,8 @@ impl Recorder {
         self.entries.lock().unwrap().len()
     }
 
-    pub(super) fn finish(&self, crash_points: u64) -> History {
-        History { entries: std::mem::take(&mut self.entries.lock().unwrap()), crash_points }
+    pub(super) fn finish(&self, crash_points: u64, broke_off: Option<&'static str>) -> History {
+        History { entries: std::mem::take(&mut self.entries.lock().unwrap()), crash_points, broke_off }
     }
 }
 

@@ -1,7 +1,8 @@
 //! The seeded simulation: the real actors, folds and GitHub client on paused time, in a world full of faults.
 //!
 //! A seed makes a world and its faults. The faults then stop, and the run must converge. Everything that happens goes
-//! into a [`History`], which a checker that knows nothing of the folds holds against the six promises.
+//! into a [`History`], which a checker that knows nothing of the folds holds against the promises. (That other people's text stays text is left to
+//! the property tests.)
 //!
 //! ```
 //! use wakeful_tests::chaos::{Inbox, simulate};
@@ -21,7 +22,7 @@ mod run;
 mod seams;
 mod world;
 
-use std::{fmt, sync::Arc};
+use std::fmt;
 
 pub use history::History;
 pub use host::{HostUnderTest, Inbox};
@@ -70,30 +71,30 @@ impl fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
-/// Runs a seed against the host that `host` makes, and checks it. This builds a Tokio runtime of its own.
+/// Runs a seed against the host that `host` makes, and checks it. This builds a Tokio runtime of its own, so call
+/// it from a plain `#[test]`.
 pub fn simulate<H: HostUnderTest>(seed: u64, host: impl Fn() -> H) -> Result<Tally, Failure> {
     let mut tally = Tally::default();
-    let mut checked = |weather| {
-        let history = run::run(seed, weather, Arc::new(host()));
+    let mut checked = |crash_at: Option<u64>| {
+        let history = run::run(seed, weather(seed, crash_at), &host);
         tally += history.tally();
-        match check::check(&history) {
-            Ok(()) => Ok(history),
-            Err(check::Violation { thread, problem }) => {
-                Err(Failure { seed, excerpt: history.excerpt(thread, &problem), problem })
-            }
-        }
+        check::check(&history).map(|()| history.crash_points).map_err(|check::Violation { thread, problem }| {
+            let point = crash_at.map(|point| format!(" (with --crash-at {point})")).unwrap_or_default();
+            Failure { seed, excerpt: history.excerpt(thread, &problem), problem: problem + &point }
+        })
     };
-    if !seed.is_multiple_of(SWEEP_EVERY) {
-        checked(faults::Weather::stormy(seed))?;
-        return Ok(tally);
-    }
-    for point in 0..checked(faults::Weather::calm(None))?.crash_points {
-        checked(faults::Weather::calm(Some(point)))?;
+    let points = checked(None)?;
+    if seed.is_multiple_of(SWEEP_EVERY) {
+        (0..points).try_for_each(|point| checked(Some(point)).map(drop))?;
     }
     Ok(tally)
 }
 
-/// The whole history of a seed's stormy run, which is the same every time.
-pub fn trace(seed: u64) -> History {
-    run::run(seed, faults::Weather::stormy(seed), Arc::new(Inbox::default()))
+/// The whole history of a seed's run, which is the same every time. `crash_at` picks one run of a sweep.
+pub fn trace(seed: u64, crash_at: Option<u64>) -> History {
+    run::run(seed, weather(seed, crash_at), Inbox::default)
+}
+
+fn weather(seed: u64, crash_at: Option<u64>) -> faults::Weather {
+    if seed.is_multiple_of(SWEEP_EVERY) { faults::Weather::calm(crash_at) } else { faults::Weather::stormy(seed) }
 }

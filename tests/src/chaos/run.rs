@@ -2,7 +2,10 @@
 
 use std::sync::{Arc, atomic::Ordering::SeqCst};
 
+use std::panic::AssertUnwindSafe;
+
 use fastrand::Rng;
+use futures::FutureExt;
 use jiff::SignedDuration;
 use tokio::sync::watch;
 use wakeful_actors::Runtime;
@@ -26,9 +29,12 @@ use crate::{
 /// Longer than the longest backoff, and than the time between two full rereads.
 const TIME_TO_SETTLE: std::time::Duration = MINUTE.saturating_mul(35);
 
-pub(super) fn run(seed: u64, weather: Weather, host: Arc<dyn HostUnderTest>) -> History {
+const LONGEST_RUN: std::time::Duration = MINUTE.saturating_mul(6 * 60);
+
+pub(super) fn run<H: HostUnderTest>(seed: u64, weather: Weather, host: impl Fn() -> H) -> History {
     let tokio = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
     tokio.block_on(async {
+        let host: Arc<dyn HostUnderTest> = Arc::new(host());
         // GitHub has a clock of its own, which nobody sets back.
         let (clock, github_clock) = (SimClock::default(), SimClock::default());
         let history = Recorder::new(clock.clone());
@@ -44,15 +50,23 @@ pub(super) fn run(seed: u64, weather: Weather, host: Arc<dyn HostUnderTest>) -> 
             machine,
             github_clock,
             faults: faults.clone(),
+            hosts_tasks: live_tasks() - 1,
         };
-        run.storm().await;
-        run.settle().await;
-        run.wind_up(&*host).await;
-        supervisor.abort();
-        run.agents.node().await.shutdown().await;
-        pass(SECOND).await;
-        history.note(Fact::ShutDown { tasks: live_tasks() });
-        history.finish(faults.crash_points.load(SeqCst))
+        let phases = async {
+            run.storm().await;
+            run.settle().await;
+            run.wind_up(&*host).await;
+            supervisor.abort();
+            run.agents.node().await.shutdown().await;
+            pass(SECOND).await;
+            history.note(Fact::ShutDown { tasks: live_tasks().saturating_sub(run.hosts_tasks) });
+        };
+        let broke_off = match tokio::time::timeout(LONGEST_RUN, AssertUnwindSafe(phases).catch_unwind()).await {
+            Ok(Ok(())) => None,
+            Ok(Err(_)) => Some("a call panicked, or failed after the faults had stopped"),
+            Err(_) => Some("it did not converge after the faults had stopped"),
+        };
+        history.finish(faults.crash_points.load(SeqCst), broke_off)
     })
 }
 
@@ -93,6 +107,8 @@ struct Run {
     machine: Machine,
     github_clock: SimClock,
     faults: Arc<Faults>,
+    /// Those that the host under test started when it was made.
+    hosts_tasks: usize,
 }
 
 impl Run {
@@ -102,7 +118,7 @@ impl Run {
             match self.rng.u8(..100) {
                 _ if step < 5 => self.agents.start(&self.world, &mut self.rng),
                 0..15 => self.agents.start(&self.world, &mut self.rng),
-                15..35 => self.agents.direct(&mut self.rng),
+                15..35 => self.agents.direct(self.faults.weather.halts, &mut self.rng),
                 _ => self.world.stir(&mut self.rng),
             }
             if self.faults.strikes("upheaval", self.faults.weather.upheaval) {
@@ -171,7 +187,11 @@ impl Run {
         (0..THREADS).for_each(|thread| self.agents.order(thread, vec![Order::Act(ThreadAction::Stop)]));
         self.agents.finish().await;
         pass(MINUTE).await;
-        self.faults.history.note(Fact::Ended { threads, received, tasks: live_tasks() });
+        self.faults.history.note(Fact::Ended {
+            threads,
+            received,
+            tasks: live_tasks().saturating_sub(self.hosts_tasks),
+        });
     }
 
     async fn threads(&self) -> Vec<ThreadView> {

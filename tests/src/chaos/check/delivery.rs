@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
-use wakeful_protocol::{Mode, Turn};
+use wakeful_protocol::{Mode, Turn, WakeId};
 
 use super::{Case, Verdict, Violation, ensure};
 use crate::chaos::{
@@ -12,6 +12,8 @@ use crate::chaos::{
 };
 
 const TURN_LAPSE: Duration = Duration::from_secs(3600);
+/// Longer than a failing disk, with the backoff after it, keeps an acceptance from being stored.
+const LONGEST_OUTAGE: Duration = Duration::from_secs(15 * 60);
 /// The harness's supervisor, the keeper, the registry, the scheduler and its sleep, the coalescer and the runner.
 const RESIDENT_TASKS: usize = 7;
 
@@ -33,15 +35,16 @@ fn an_id_keeps_its_text(case: &Case<'_>) -> Verdict {
 
 /// Only a crash between the host's answer and its commit excuses another offer.
 fn an_accepted_wake_is_not_sent_again(case: &Case<'_>) -> Verdict {
-    let mut confirmed = Vec::new();
-    for (_, fact) in case.facts() {
-        match fact {
-            Fact::Confirmed(_, wake) => confirmed.push(wake),
-            Fact::Crash(_) | Fact::Panic("thread" | "registry") => confirmed.clear(),
+    let mut confirmed: [Vec<(Duration, &WakeId)>; THREADS] = Default::default();
+    for entry in &case.history.entries {
+        match &entry.fact {
+            Fact::Confirmed(thread, wake) => confirmed[*thread].push((entry.elapsed, wake)),
+            Fact::Crash(_) | Fact::Panic("thread" | "registry") => {
+                confirmed.iter_mut().for_each(|wakes| _ = wakes.pop_if(|(at, _)| entry.elapsed < *at + LONGEST_OUTAGE));
+            }
             Fact::Offered(thread, wake) => {
-                ensure(!confirmed.contains(&&wake.id), *thread, || {
-                    format!("wake {} was sent after it was accepted", wake.id)
-                })?;
+                let again = confirmed[*thread].iter().any(|(_, accepted)| **accepted == wake.id);
+                ensure(!again, *thread, || format!("wake {} was sent after it was accepted", wake.id))?;
             }
             _ => {}
         }

@@ -1,4 +1,4 @@
-//! Holds a history against the six promises. It goes by what the world and the callers recorded, and shares no code
+//! Holds a history against the promises. It goes by what the world and the callers recorded, and shares no code
 //! with the folds. A **place** is an index into the history, so "before" is exact even within one instant.
 
 mod delivery;
@@ -7,6 +7,7 @@ mod stop;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::{SignedDuration, Timestamp};
 use wakeful_protocol::{EventKind, ThreadAction, ThreadView, Wake, WatchId, WatchState, WatchView};
 
 use super::{
@@ -26,6 +27,9 @@ fn ensure(holds: bool, thread: usize, problem: impl FnOnce() -> String) -> Verdi
 }
 
 pub(super) fn check(history: &History) -> Verdict {
+    if let Some(problem) = history.broke_off {
+        return Err(Violation { thread: None, problem: problem.into() });
+    }
     let case = Case::new(history);
     delivery::check(&case)?;
     stop::check(&case)?;
@@ -43,6 +47,7 @@ struct Watch<'a> {
     thread: usize,
     number: usize,
     subject: &'a Subject,
+    deadline: Option<Timestamp>,
     /// The place at which its start was issued.
     asked: usize,
     /// The place at which its start returned, and whether its first look saw everything.
@@ -73,10 +78,12 @@ impl<'a> Case<'a> {
         for view in listed(ended) {
             let Some(number) = view.note.as_ref().and_then(|note| note.parse().ok()) else { continue };
             let start = case.first(|fact| match fact {
-                Fact::Start { number: other, thread, subject, .. } if *other == number => Some((*thread, subject)),
+                Fact::Start { number: other, thread, subject, deadline, .. } if *other == number => {
+                    Some((*thread, subject, *deadline))
+                }
                 _ => None,
             });
-            let (asked, (thread, subject)) = start.unwrap();
+            let (asked, (thread, subject, deadline)) = start.unwrap();
             let answered = case.first(|fact| match fact {
                 Fact::Started { number: other, read, .. } if *other == number => Some(*read),
                 _ => None,
@@ -96,6 +103,7 @@ impl<'a> Case<'a> {
                 thread,
                 number,
                 subject,
+                deadline,
                 asked,
                 answered,
                 interrupted,
@@ -116,6 +124,15 @@ impl<'a> Case<'a> {
 
     fn first<T>(&self, pick: impl Fn(&'a Fact) -> Option<T>) -> Option<(usize, T)> {
         self.facts().find_map(|(place, fact)| Some((place, pick(fact)?)))
+    }
+
+    /// The latest that the node's clock had shown at a place, counting the moment before it was set back.
+    fn latest_time(&self, place: usize) -> Timestamp {
+        let entry = &self.history.entries[place];
+        match entry.fact {
+            Fact::ClockSet(by @ ..0) => entry.wall - SignedDuration::from_secs(by),
+            _ => entry.wall,
+        }
     }
 
     fn offers(&self) -> Vec<(usize, (usize, &'a Wake))> {

@@ -1,9 +1,12 @@
 //! What one watch told: all of it true, none of it twice, and nothing that was owed left out.
 
-use wakeful_protocol::{EventKind, WatchState};
+use wakeful_protocol::{EventKind, GiveUp, WatchState};
 
 use super::{Case, Verdict, Watch, ensure};
-use crate::chaos::history::{Fact, Subject};
+use crate::chaos::history::{Fact, Order, Subject};
+
+/// The time for which the run goes on in real steps after its idle stretch.
+const LAST_CALM: std::time::Duration = std::time::Duration::from_secs(300);
 
 /// A piece of news, named so that the world's account and a wake can be compared.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,7 +79,7 @@ fn truths(case: &Case<'_>, subject: &Subject) -> Vec<Truth> {
             {
                 (vec![Item::Result], |_| false)
             }
-            (_, Subject::Time(due)) if case.history.entries[place].wall >= *due => (vec![Item::Result], |_| false),
+            (_, Subject::Time(due)) if case.latest_time(place) >= *due => (vec![Item::Result], |_| false),
             _ => continue,
         };
         truths
@@ -103,19 +106,18 @@ pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>) -> Verdict {
         watch.told.iter().flat_map(|(place, event)| items(event).into_iter().map(move |item| (*place, item)))
     {
         let shown = || truths.iter().filter(|truth| truth.item == item && truth.place <= place);
-        // A timer can fall due between two entries, and the clock be set back before the next.
-        let excused = matches!(watch.subject, Subject::Time(_)) && clock_was_set(case, watch.asked);
-        ensure(excused || shown().next().is_some(), thread, || {
-            format!("{name} told {item:?}, which the world never showed")
-        })?;
+        ensure(shown().next().is_some(), thread, || format!("{name} told {item:?}, which the world never showed"))?;
         told.push(item.clone());
         let occasions = shown().filter(|truth| !had_baseline || truth.place > watch.asked).count();
         let times = told.iter().filter(|other| **other == item).count();
-        ensure(excused || times <= occasions, thread, || {
+        ensure(times <= occasions, thread, || {
             format!("{name} told {item:?} {times} times, and it was news {occasions} times")
         })?;
     }
 
+    for (place, event) in &watch.told {
+        ensure(has_cause(case, watch, *place, event), thread, || format!("{name} ended with no cause: {event:?}"))?;
+    }
     let ends = |event: &EventKind| match event {
         EventKind::Expired { .. } | EventKind::GaveUp { .. } => true,
         _ => items(event).iter().any(|item| fires_once || *item == Item::Result),
@@ -129,20 +131,31 @@ pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>) -> Verdict {
         format!("{name} is {state}, and its thread was never told that it had ended")
     })?;
 
-    // A watch that gave up or expired has said so, and owes no more than that.
-    let merged = matches!(watch.subject, Subject::Pull(_)) && state == WatchState::Fired;
+    // A watch that gave up, or whose deadline came before the calm had done its work, has said so and owes no more.
+    let (idled, _) = case.first(|fact| matches!(fact, Fact::Idled(_)).then_some(())).unwrap();
+    let outlasted =
+        watch.deadline.is_none_or(|deadline| (0..=idled).all(|place| case.latest_time(place) + LAST_CALM < deadline));
+    let told_one = |is: fn(&EventKind) -> bool| watch.told.iter().any(|(_, event)| is(event));
+    let saw_it_out = outlasted && !told_one(|event| matches!(event, EventKind::GaveUp { .. }));
+    let is_result = |truth: &Truth| {
+        truth.stands && (truth.item == Item::Result || (fires_once && matches!(truth.item, Item::Green(_))))
+    };
+    let missed =
+        saw_it_out && truths.iter().any(is_result) && told_one(|event| matches!(event, EventKind::Expired { .. }));
+    ensure(!missed, thread, || format!("{name} expired, though what it waited for had happened"))?;
+    let merged = matches!(watch.subject, Subject::Pull(_)) && told.contains(&Item::Result);
     // With no first look, remarks are dated against a clock that may since have been set.
     let dates_hold = read || !clock_was_set(case, watch.asked);
     for truth in truths.iter().filter(|truth| truth.place > answered && truth.stands && !fires_once) {
         let owed = match truth.item {
-            Item::Words(_) => dates_hold && (watch.pending_when_settled || merged),
+            Item::Words(_) => dates_hold && (saw_it_out || watch.pending_when_settled || merged),
             // Left and regained between two looks, it was never seen to change.
             Item::Green(_) | Item::Conflict
                 if truths.iter().any(|earlier| earlier.item == truth.item && earlier.place < answered) =>
             {
                 false
             }
-            Item::Result => merged,
+            Item::Result => saw_it_out,
             _ => watch.pending_when_settled,
         };
         ensure(!owed || told.contains(&truth.item), thread, || format!("{name} never told {:?}", truth.item))?;
@@ -152,4 +165,20 @@ pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>) -> Verdict {
 
 fn clock_was_set(case: &Case<'_>, since: usize) -> bool {
     case.facts().skip(since).any(|(_, fact)| matches!(fact, Fact::ClockSet(_)))
+}
+
+/// Whether the history explains an event that ends a watch without its result.
+fn has_cause(case: &Case<'_>, watch: &Watch<'_>, told_at: usize, event: &EventKind) -> bool {
+    let mut before = case.facts().take(told_at).map(|(_, fact)| fact);
+    match event {
+        EventKind::Expired { .. } => {
+            watch.deadline.is_some_and(|at| (watch.asked..=told_at).any(|place| case.latest_time(place) >= at))
+        }
+        EventKind::GaveUp { reason: GiveUp::WakeLimit, .. } => watch.told.len() > 10,
+        EventKind::GaveUp { reason: GiveUp::AccessLost, .. } => {
+            before.any(|fact| *fact == Fact::Ordered(watch.thread, Order::Restrict(true)))
+        }
+        EventKind::GaveUp { .. } => before.any(|fact| matches!(fact, Fact::Fault(_) | Fact::Panic(_))),
+        _ => true,
+    }
 }

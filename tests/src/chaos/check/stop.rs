@@ -1,6 +1,6 @@
 //! Stop is final, and a start that was answered is never lost.
 
-use wakeful_protocol::WatchState;
+use wakeful_protocol::{ErrorCode, WatchState};
 
 use super::{Case, Verdict, ensure};
 use crate::chaos::history::{Fact, Order};
@@ -18,6 +18,29 @@ pub(super) fn check(case: &Case<'_>) -> Verdict {
             Fact::Started { thread, watch, .. } => {
                 ensure(case.watches.contains_key(watch), *thread, || {
                     format!("watch {watch} was started, and then lost")
+                })?;
+            }
+            Fact::Obeyed(thread, Order::Cancel(watch), _) => {
+                let lives = case.watches.get(watch).is_some_and(|watch| watch.pending_when_settled);
+                ensure(!lives, *thread, || format!("watch {watch} survived being cancelled"))?;
+            }
+            Fact::Refused { thread, number, code: ErrorCode::Stopped } => {
+                let explained = case
+                    .facts()
+                    .take(returned)
+                    .any(|(_, fact)| matches!(fact, Fact::Ordered(other, order) if other == thread && order.halts()));
+                let begun = case.first(|fact| match fact {
+                    Fact::Start { number: other, generation_from, .. } if other == number => Some(*generation_from),
+                    _ => None,
+                });
+                let begun = begun.map_or(0, |(asked, queued)| queued.unwrap_or(asked));
+                // A Stop returns after it has taken effect, so only one that returned later can have come between.
+                let overlapped = case
+                    .facts()
+                    .skip(begun)
+                    .any(|(_, fact)| matches!(fact, Fact::Obeyed(other, order, _) if other == thread && order.halts()));
+                ensure(explained && overlapped, *thread, || {
+                    format!("watch {number} was refused for a Stop that was over")
                 })?;
             }
             Fact::Obeyed(thread, order, running) if order.halts() || *order == Order::Restrict(true) => {
