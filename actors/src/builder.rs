@@ -7,12 +7,13 @@ use std::{
 
 use jiff::Timestamp;
 use wakeful_github::{GhLogin, GitHubAccess, HttpTransport, Transport};
-use wakeful_protocol::Error;
+use wakeful_protocol::{Error, Route};
 use wakeful_storage::{MemoryStore, RedbStore, Store};
 
 use crate::{
     Host, Launcher, Limits, News, Runtime, Timing,
     context::{Clock, Context, Observer},
+    host::Router,
     runner::Processes,
     wording::{self, Wording},
 };
@@ -25,6 +26,7 @@ pub struct Builder {
     timing: Timing,
     limits: Limits,
     host: Option<Arc<dyn Host>>,
+    router: Option<Router>,
     access: Option<Arc<dyn GitHubAccess>>,
     wording: Option<Wording>,
     seams: Seams,
@@ -54,9 +56,18 @@ impl Builder {
         Self { path: Some(path.into()), ..self }
     }
 
-    /// Offers wakes to this host, for every thread that has no [`Subscription`](crate::Subscription).
+    /// Offers wakes to this host, for every thread that has no route and no [`Subscription`](crate::Subscription).
     pub fn host(self, host: impl Host) -> Self {
         Self { host: Some(Arc::new(host)), ..self }
+    }
+
+    /// For a runtime with several hosts: finds the one on a thread's [`Route`], without blocking. `None` is a host that
+    /// subscribes, and an error refuses the route.
+    pub fn routes(
+        self,
+        router: impl Fn(&Route) -> Result<Option<Arc<dyn Host>>, Error> + Send + Sync + 'static,
+    ) -> Self {
+        Self { router: Some(Arc::new(router)), ..self }
     }
 
     /// Finds GitHub hosts and tokens this way, in place of [`GhLogin`].
@@ -99,6 +110,8 @@ impl Builder {
             timing: self.timing,
             limits: self.limits,
             host: self.host,
+            router: self.router,
+            changes: Default::default(),
             wording: self.wording.unwrap_or_else(|| Arc::new(wording::wake)),
             store,
             access: self.access.unwrap_or_else(|| Arc::new(GhLogin::new())),

@@ -10,12 +10,15 @@ use jiff::Timestamp;
 use ractor::ActorRef;
 use tokio::sync::{oneshot, watch};
 use wakeful_github::{Client, ClientOptions, GitHubAccess, Transport};
-use wakeful_protocol::ThreadId;
+use wakeful_protocol::{Error, Route, ThreadId};
 use wakeful_storage::Store;
 
 use crate::{
-    Host, Launcher, Limits, Timing, registry, runner, scheduler::Alarms, snapshots::Snapshots, time, wording::Wording,
+    Host, Launcher, Limits, Timing, changes::Announcer, host::Router, registry, runner, scheduler::Alarms,
+    snapshots::Snapshots, time, wording::Wording,
 };
+
+const MAX_ROUTE_BYTES: usize = 4096;
 
 pub(crate) type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 pub(crate) type Observer = Arc<dyn Fn(&'static str) + Send + Sync>;
@@ -24,6 +27,8 @@ pub(crate) struct Context {
     pub(crate) timing: Timing,
     pub(crate) limits: Limits,
     pub(crate) host: Option<Arc<dyn Host>>,
+    pub(crate) router: Option<Router>,
+    pub(crate) changes: Announcer,
     pub(crate) wording: Wording,
     pub(crate) store: Arc<dyn Store>,
     pub(crate) access: Arc<dyn GitHubAccess>,
@@ -88,6 +93,18 @@ impl Context {
         let (done, swept) = oneshot::channel();
         self.tell_registry(registry::Message::Command(runner::Message::Sweep(done)));
         swept
+    }
+
+    /// The host on a route, or the default one.
+    pub(crate) fn host_on(&self, route: Option<&Route>) -> Result<Option<Arc<dyn Host>>, Error> {
+        match (route, &self.router) {
+            (None, _) => Ok(self.host.clone()),
+            (Some(route), _) if route.host.len() + route.address.len() > MAX_ROUTE_BYTES => {
+                Err(Error::invalid(format!("a route has at most {MAX_ROUTE_BYTES} bytes; shorten its address")))
+            }
+            (Some(route), Some(router)) => router(route),
+            (Some(_), None) => Err(Error::invalid("this runtime has no routes; build it with some, or report none")),
+        }
     }
 
     pub(crate) fn client(&self, host: &str) -> Arc<Client> {

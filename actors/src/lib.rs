@@ -1,6 +1,7 @@
 //! An embeddable runtime that wakes coding agents when what they wait for happens.
 //!
-//! Build a [`Runtime`], start watches on it, and take their wakes through a [`Host`] or a [`Subscription`].
+//! Build a [`Runtime`], start watches on it, and take their wakes through a [`Host`] or a [`Subscription`]. The
+//! agent's side is in [`tools`], and `examples/host.rs` is a whole host with threads, turns and Stop.
 //!
 //! ```
 //! use wakeful_actors::protocol::{Answer, Spec, WatchRequest};
@@ -21,6 +22,7 @@
 //! ```
 
 mod builder;
+mod changes;
 mod coalescer;
 mod context;
 mod host;
@@ -36,12 +38,14 @@ mod subscription;
 mod task;
 mod thread;
 mod time;
+pub mod tools;
 mod watch;
 mod wording;
 
 pub use builder::Builder;
 #[doc(hidden)]
 pub use builder::Seams;
+pub use changes::{Changed, Changes};
 pub use futures::future::BoxFuture;
 pub use host::Host;
 #[doc(hidden)]

@@ -3,13 +3,14 @@
 use std::sync::{Arc, Mutex, atomic::Ordering::Relaxed};
 
 use tokio::sync::{Semaphore, oneshot};
+use wakeful_github::{Client, ReadError, Target};
 use wakeful_protocol::{
-    Answer, Error, ErrorCode, Item, Mode, Repository, Started, Status, StopReport, ThreadAction, ThreadId,
-    ThreadUpdate, ThreadView, TicketSnapshot, WakeId, WatchId, WatchRequest, WatchView,
+    Answer, Error, ErrorCode, GitHubStatus, Item, Mode, Repository, Started, Status, StopReport, ThreadAction,
+    ThreadId, ThreadUpdate, ThreadView, TicketSnapshot, WakeId, WatchId, WatchRequest, WatchView,
 };
 
 use crate::{
-    Builder, Subscription,
+    Builder, Changes, Subscription,
     context::{Context, lock},
     ids::Tag,
     registry::{self, Message},
@@ -79,8 +80,9 @@ impl Runtime {
         futures::future::try_join_all(ids.iter().map(|thread| self.route(thread, Request::Show))).await
     }
 
-    /// Reports a thread's turn, mode or access. If the report cannot be stored it still applies, and is an error.
+    /// Reports a thread's turn, mode, access or route. If the report cannot be stored it still applies, and is an error.
     pub async fn update(&self, thread: &ThreadId, update: ThreadUpdate) -> Result<ThreadView, Error> {
+        self.0.cx.host_on(update.route.as_ref())?;
         self.ask(thread, |reply| Request::Update(update, reply)).await
     }
 
@@ -117,15 +119,24 @@ impl Runtime {
         branch: &str,
         head_owner: Option<&str>,
     ) -> Result<Item, Error> {
-        let _permit = self.admit()?;
-        self.0.cx.access.api_url(repository.host())?;
-        let found = self.0.cx.client(repository.host()).find_pull_request(repository, branch, head_owner).await;
-        found.map_err(|error| watch::refusal(&error).unwrap_or_else(|| Error::unavailable(error.to_string())))
+        let (_permit, client) = (self.admit()?, self.client(repository.host())?);
+        client.find_pull_request(repository, branch, head_owner).await.map_err(read_error)
+    }
+
+    /// Tries a GitHub host's token with one request, and says whose it is and how its quota stands.
+    pub async fn check_github(&self, host: &str) -> Result<GitHubStatus, Error> {
+        let (_permit, client) = (self.admit()?, self.client(&host.to_ascii_lowercase())?);
+        client.check().await.map_err(read_error)
     }
 
     /// Gives the latest read of a ticket that some thread watches, without a request. `None` until there has been one.
     pub fn ticket(&self, ticket: &Item) -> Option<TicketSnapshot> {
-        self.0.cx.snapshots.get(&wakeful_github::Target::ticket(ticket))
+        self.0.cx.snapshots.get(&Target::ticket(ticket))
+    }
+
+    /// Follows changes from now on, for a UI. Take this before the first listing, so that nothing falls between.
+    pub fn changes(&self) -> Changes {
+        self.0.cx.changes.listen()
     }
 
     /// Gives counts, quota and errors.
@@ -154,6 +165,10 @@ impl Runtime {
         }
         self.0.cx.actors.closed().await;
         self.0.cx.store.close().await;
+    }
+
+    fn client(&self, host: &str) -> Result<Arc<Client>, Error> {
+        self.0.cx.access.api_url(host).map(|_| self.0.cx.client(host))
     }
 
     fn admit(&self) -> Result<tokio::sync::SemaphorePermit<'_>, Error> {
@@ -199,6 +214,10 @@ impl Runtime {
             None => Error::unavailable("wakeful stopped or restarted before it answered; try again"),
         })
     }
+}
+
+fn read_error(error: ReadError) -> Error {
+    watch::refusal(&error).unwrap_or_else(|| Error::unavailable(error.to_string()))
 }
 
 impl std::fmt::Debug for Runtime {

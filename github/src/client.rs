@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use graphql_client::GraphQLQuery;
 use jiff::Timestamp;
 use wakeful_protocol::{GitHubStatus, Item, Repository};
 
@@ -9,6 +10,7 @@ use crate::{
     GitHubAccess, ReadError, Reading, Transport, Want,
     batch::{Habits, Pass},
     connection::Connection,
+    graphql::{Viewer, viewer},
     read,
 };
 
@@ -53,6 +55,12 @@ impl Client {
         head_owner: Option<&str>,
     ) -> Result<Item, ReadError> {
         read::lookup::pull_of_branch(&mut self.pass(), repository, branch, head_owner).await
+    }
+
+    /// Tries the token with one request, and gives the status that follows.
+    pub async fn check(&self) -> Result<GitHubStatus, ReadError> {
+        self.connection.ask(&Viewer::build_query(viewer::Variables)).await?;
+        Ok(self.status())
     }
 
     /// When the present rate-limit pause ends. Until then no request is sent.

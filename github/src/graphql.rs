@@ -42,6 +42,7 @@ generate! {
     ReviewComments: "queries/review_comments.graphql",
     TicketDetails: "queries/ticket_details.graphql",
     TicketFingerprints: "queries/ticket_fingerprints.graphql",
+    Viewer: "queries/viewer.graphql",
 }
 
 /// A query on a list of node ids.

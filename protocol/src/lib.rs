@@ -36,7 +36,7 @@ pub use request::{
 pub use status::{GitHubStatus, Status};
 pub use target::{Item, Repository, Section};
 pub use thread::{
-    Access, Answer, Lifecycle, Mode, Recall, StopReport, ThreadAction, ThreadUpdate, ThreadView, Turn, WakeView,
+    Access, Answer, Lifecycle, Mode, Recall, Route, StopReport, ThreadAction, ThreadUpdate, ThreadView, Turn, WakeView,
 };
 pub use ticket::{TicketSnapshot, TicketState};
 pub use watch::{CheckCounts, Current, Delivery, Gate, Hold, Kind, Started, WatchState, WatchView};

@@ -70,6 +70,23 @@ words! {
     }
 }
 
+/// Which of several hosts wakes a thread, and where. It is stored and listed, so it must hold no secret.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Route {
+    /// The host's name, such as `codex`.
+    pub host: String,
+    /// Whatever that host needs to find the thread: at most 4 KiB.
+    pub address: String,
+}
+
+impl Route {
+    /// Names a host and an address.
+    pub fn new(host: impl Into<String>, address: impl Into<String>) -> Self {
+        Self { host: host.into(), address: address.into() }
+    }
+}
+
 /// A host's report about a thread. `None` leaves a value as it is.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -84,6 +101,8 @@ pub struct ThreadUpdate {
     pub subagent: Option<bool>,
     /// Whether it exists only for its subscriber, and is stopped when that has gone.
     pub private: Option<bool>,
+    /// Where its wakes go.
+    pub route: Option<Route>,
 }
 
 impl From<Turn> for ThreadUpdate {
@@ -132,6 +151,8 @@ pub struct ThreadView {
     pub state: Lifecycle,
     /// Whether it is a subagent's.
     pub subagent: bool,
+    /// Where its wakes go, if not to the default host.
+    pub route: Option<Route>,
     /// The generation to pass with a start that is issued now.
     pub generation: Generation,
     /// Its pending and recently ended watches, oldest first.
@@ -151,6 +172,7 @@ impl ThreadView {
             access: None,
             state: Lifecycle::default(),
             subagent: false,
+            route: None,
             generation: Generation::default(),
             watches: Vec::new(),
             wakes: Vec::new(),

@@ -20,6 +20,7 @@ impl Drop for Lifeline {
         if let Some(registry) = lock(&self.0.registry).take() {
             registry.kill();
         }
+        self.0.changes.stopped();
     }
 }
 

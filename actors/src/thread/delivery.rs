@@ -7,18 +7,23 @@ use std::{
 };
 
 use jiff::Timestamp;
-use wakeful_protocol::{Answer, Delivery, Error, Hold, Recall, ThreadUpdate, Turn, Wake, WakeId, duration, text};
+use wakeful_protocol::{
+    Answer, Delivery, Error, Hold, Recall, Started, ThreadUpdate, Turn, Wake, WakeId, duration, text,
+};
 
 use super::{
-    Message, State,
+    Message, Reply, State,
     courier::{Move, Situation},
+    ledger::Ledger,
 };
 use crate::{
     Host,
+    context::Context,
+    host::DeadEnd,
     subscription::Consumer,
     task::{Task, unless_it_panics},
     time::{self, SECOND},
-    watch,
+    watch::{self, Draft},
 };
 
 const MAX_ERROR_CHARS: usize = 300;
@@ -42,9 +47,13 @@ async fn patiently<T>(limit: Duration, call: impl Future<Output = T>) -> Option<
     tokio::time::timeout(limit, unless_it_panics(call)).await.ok().flatten()
 }
 
+pub(super) fn routed(cx: &Context, ledger: &Ledger) -> Option<Arc<dyn Host>> {
+    cx.host_on(ledger.header.route.as_deref()).unwrap_or_else(|error| Some(Arc::new(DeadEnd(error))))
+}
+
 impl State {
     fn host(&self) -> Option<Arc<dyn Host>> {
-        self.consumer.clone().map(|consumer| consumer as Arc<dyn Host>).or_else(|| self.cx.host.clone())
+        self.consumer.clone().map(|consumer| consumer as Arc<dyn Host>).or_else(|| self.routed.clone())
     }
 
     fn hold(&self, now: Timestamp) -> Option<Hold> {
@@ -205,11 +214,37 @@ impl State {
 
     /// Asks the host to take back a wake that has been discarded, and then says how that went.
     pub(super) fn recall(&mut self, wake: Arc<Wake>, then: impl FnOnce(Recall) + Send + 'static) {
-        let (host, limit, myself) = (self.host(), self.cx.timing.delivery_timeout, self.myself.clone());
-        self.recalls.push(Task::spawn(async move {
+        let (host, limit) = (self.host(), self.cx.timing.delivery_timeout);
+        self.errand(async move {
             let withdrawn = patiently(limit, async { Some(host?.withdraw(&wake).await) }).await.flatten();
             then(Recall::new(wake.id.clone(), withdrawn == Some(true)));
-            _ = myself.cast(Message::Recalled(tokio::task::id()));
+        });
+    }
+
+    /// Starts a watch once the host has said that it could deliver its wake.
+    pub(super) fn vet(&mut self, mut draft: Draft, reply: Reply<Started>, now: Timestamp) {
+        let Some(host) = self.routed.clone().filter(|_| self.consumer.is_none() && self.ledger.permits(&draft).is_ok())
+        else {
+            return self.start(draft, reply, now);
+        };
+        // So that a Stop which comes meanwhile refuses it.
+        draft.request.generation.get_or_insert(self.ledger.header.generation);
+        let (thread, limit, myself) = (self.ledger.id.clone(), self.cx.timing.delivery_timeout, self.myself.clone());
+        self.errand(async move {
+            let silent =
+                || Err(Error::unavailable("the thread's host did not answer, so it may not be woken; try again"));
+            match patiently(limit, async { host.can_wake(&thread).await }).await.unwrap_or_else(silent) {
+                Ok(()) => _ = myself.cast(Message::Vetted(Box::new((draft, reply)))),
+                Err(reason) => _ = reply.send(Err(reason)),
+            }
+        });
+    }
+
+    fn errand(&mut self, work: impl Future<Output = ()> + Send + 'static) {
+        let myself = self.myself.clone();
+        self.errands.push(Task::spawn(async move {
+            work.await;
+            _ = myself.cast(Message::Returned(tokio::task::id()));
         }));
     }
 

@@ -24,14 +24,15 @@ pub(crate) use requests::{Reply, Request};
 use tokio::sync::watch;
 use tracing::Instrument;
 use upkeep::Upkeep;
-use wakeful_protocol::{Error, ThreadId, WatchId};
+use wakeful_protocol::{Error, Started, ThreadId, WatchId};
 use wakeful_storage::Stored;
 
 use crate::{
+    Host,
     context::Context,
     subscription::Consumer,
     task::Task,
-    watch::{Begin, Occasion, Step},
+    watch::{Begin, Draft, Occasion, Step},
 };
 
 pub(crate) enum Message {
@@ -39,8 +40,10 @@ pub(crate) enum Message {
     Report(Box<Report>),
     /// The call to the host with this serial is back.
     Heard(u64, Box<Heard>),
-    /// This task has finished taking back a wake.
-    Recalled(tokio::task::Id),
+    /// The host has said whether it could wake the thread for this start.
+    Vetted(Box<(Draft, Reply<Started>)>),
+    /// This errand to the host is over.
+    Returned(tokio::task::Id),
     Ring,
 }
 
@@ -66,11 +69,14 @@ pub(crate) struct State {
     ledger: Ledger,
     journal: Journal,
     children: BTreeMap<WatchId, Child>,
+    /// The host on its route, which a consumer overrides.
+    routed: Option<Arc<dyn Host>>,
     consumer: Option<Arc<Consumer>>,
     courier: Courier,
     call: Option<Call>,
     calls: u64,
-    recalls: Vec<Task>,
+    /// Calls to the host beside the delivery: vetting a start, or taking back a wake.
+    errands: Vec<Task>,
     upkeep: Upkeep,
 }
 
@@ -143,13 +149,14 @@ impl State {
             myself,
             courier: Courier::resuming(!ledger.outbox.is_empty()),
             upkeep: Upkeep::new(cx, journal.holds(&ledger)),
+            routed: delivery::routed(cx, &ledger),
             ledger,
             journal,
             children: BTreeMap::new(),
             consumer: None,
             call: None,
             calls: 0,
-            recalls: Vec::new(),
+            errands: Vec::new(),
         };
         pending.iter().for_each(|id| state.resume(id, Begin::Resume));
         state
@@ -161,7 +168,8 @@ impl State {
             Message::Request(request) => self.serve(*request, now).await,
             Message::Report(report) => self.take_report(*report, now).await,
             Message::Heard(serial, heard) => self.hear(serial, *heard, now).await,
-            Message::Recalled(task) => self.recalls.retain(|recall| recall.id() != task),
+            Message::Vetted(start) => self.start(start.0, start.1, now),
+            Message::Returned(task) => self.errands.retain(|errand| errand.id() != task),
             Message::Ring => {}
         }
         self.carry_on().await;
@@ -186,6 +194,12 @@ impl State {
 
     /// Brings the watch actors into line with a new ledger.
     fn adopt(&mut self, next: Ledger) {
+        if next.header.route != self.ledger.header.route {
+            self.routed = delivery::routed(&self.cx, &next);
+        }
+        if next != self.ledger {
+            self.cx.changes.changed(&next.id);
+        }
         self.ledger = next;
         self.dismiss_ended();
         self.set_pauses(self.cx.now());

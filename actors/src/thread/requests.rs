@@ -28,7 +28,7 @@ impl State {
     pub(super) async fn serve(&mut self, request: Request, now: Timestamp) {
         self.upkeep.handled += 1;
         match request {
-            Request::Start(draft, reply) => self.start(*draft, reply, now),
+            Request::Start(draft, reply) => self.vet(*draft, reply, now),
             Request::Cancel(watch, reply) => _ = reply.send(self.cancel(&watch, now).await),
             Request::Show(reply) => _ = reply.send(Ok(self.view(now))),
             Request::Update(update, reply) => {
@@ -59,6 +59,9 @@ impl State {
         let mut next = self.ledger.clone();
         next.update(update, &self.cx.timing, now);
         self.refuse_starts(|draft| next.permits(draft).err());
+        if next.header.route != self.ledger.header.route && self.consumer.is_none() {
+            self.start_over().await;
+        }
         let written = self.insist(next).await;
         if update.access == Some(Access::Restricted) {
             _ = self.cx.sweep_commands().await;

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use tokio::sync::oneshot;
-use wakeful_protocol::{ThreadAction, duration};
+use wakeful_protocol::{Delivery, ThreadAction, duration};
 
 use super::{Message, State};
 use crate::{
@@ -25,13 +25,15 @@ pub(super) struct Upkeep {
     behind: Option<(u32, Wait)>,
     orphaned: Option<Wait>,
     last_chance: Option<Wait>,
+    /// How far the next wake had got when that was last announced.
+    announced: Option<Delivery>,
     alarm: Alarm,
 }
 
 impl Upkeep {
     pub(super) fn new(cx: &Arc<Context>, stored: bool) -> Self {
         let behind = (!stored).then(|| (0, Wait::new(cx.now(), Duration::ZERO)));
-        Self { handled: 0, behind, orphaned: None, last_chance: None, alarm: Alarm::new(cx) }
+        Self { handled: 0, behind, orphaned: None, last_chance: None, announced: None, alarm: Alarm::new(cx) }
     }
 
     pub(super) fn wrote(&mut self, stored: bool, cx: &Context) {
@@ -84,6 +86,10 @@ impl State {
         }
 
         self.deliver().await;
+        let delivery = (!self.ledger.outbox.is_empty()).then(|| self.delivery(now));
+        if std::mem::replace(&mut self.upkeep.announced, delivery) != self.upkeep.announced {
+            cx.changes.changed(&self.ledger.id);
+        }
         self.plan(now);
     }
 
@@ -100,7 +106,7 @@ impl State {
         let due = waits.into_iter().flatten().map(|wait| wait.until).chain(self.courier.due(now));
         upkeep.alarm.send_at(due.chain(ahead).chain(prune_at).min(), &self.myself, Message::Ring);
 
-        if drained && self.consumer.is_none() && self.recalls.is_empty() && upkeep.behind.is_none() {
+        if drained && self.consumer.is_none() && self.errands.is_empty() && upkeep.behind.is_none() {
             self.cx.tell_registry(registry::Message::Idle(Box::new(Idle {
                 thread: self.ledger.id.clone(),
                 actor: self.myself.get_id(),

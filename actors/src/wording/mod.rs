@@ -66,7 +66,7 @@ fn section(News { watch, events, more }: &News) -> String {
 }
 
 /// A watch's label with its link.
-fn name(watch: &WatchView) -> String {
+pub(crate) fn name(watch: &WatchView) -> String {
     let target = match watch.kind {
         Kind::Cmd | Kind::Output => text::quoted(&watch.target, text::MAX_SNIPPET),
         _ => text::one_line(&watch.target, events::MAX_LINK),

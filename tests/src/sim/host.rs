@@ -6,7 +6,7 @@ use std::{
 };
 
 use wakeful_actors::{BoxFuture, Host};
-use wakeful_protocol::{Answer, ThreadId, ThreadUpdate, Wake, WakeId};
+use wakeful_protocol::{Answer, Error, ThreadId, ThreadUpdate, Wake, WakeId};
 
 /// Accepts every wake, until it is given a script. Clones share it.
 #[derive(Clone, Default)]
@@ -16,6 +16,7 @@ pub struct ScriptedHost(Arc<Mutex<Script>>);
 struct Script {
     answers: VecDeque<Option<Answer>>,
     state: Option<ThreadUpdate>,
+    objection: Option<Error>,
     offered: Vec<Wake>,
     accepted: Vec<Wake>,
     known: BTreeSet<WakeId>,
@@ -35,6 +36,11 @@ impl ScriptedHost {
     /// Sets what it says when it is asked about a thread.
     pub fn will_report(&self, state: impl Into<ThreadUpdate>) {
         self.script().state = Some(state.into());
+    }
+
+    /// Has it say that it cannot wake any thread, for this reason.
+    pub fn will_object(&self, reason: &str) {
+        self.script().objection = Some(Error::unavailable(reason));
     }
 
     /// Every offer so far.
@@ -68,6 +74,10 @@ impl Host for ScriptedHost {
 
     fn thread_state<'a>(&'a self, _: &'a ThreadId) -> BoxFuture<'a, Option<ThreadUpdate>> {
         Box::pin(async { self.script().state.clone() })
+    }
+
+    fn can_wake<'a>(&'a self, _: &'a ThreadId) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(async { self.script().objection.clone().map_or(Ok(()), Err) })
     }
 
     fn withdraw<'a>(&'a self, wake: &'a Wake) -> BoxFuture<'a, bool> {

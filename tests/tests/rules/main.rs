@@ -4,6 +4,7 @@ mod checks;
 mod ci;
 mod commands;
 mod delivery;
+mod embedding;
 mod life;
 mod merging;
 mod reading;
@@ -11,6 +12,7 @@ mod recovery;
 mod remarks;
 mod stop;
 mod tickets;
+mod tools;
 mod wording;
 
 /// What nearly every test needs.

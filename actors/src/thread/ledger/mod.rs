@@ -15,7 +15,8 @@ use jiff::Timestamp;
 pub(super) use outbox::Outbox;
 use serde::{Deserialize, Serialize};
 use wakeful_protocol::{
-    Access, Generation, Hold, Mode, ThreadAction, ThreadId, ThreadUpdate, Turn, Wake, WakeId, WatchId, WatchState,
+    Access, Generation, Hold, Mode, Route, ThreadAction, ThreadId, ThreadUpdate, Turn, Wake, WakeId, WatchId,
+    WatchState,
 };
 
 use crate::{
@@ -49,6 +50,8 @@ pub(super) struct Header {
     subagent: bool,
     pub(super) private: bool,
     shelf: Shelf,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) route: Option<Arc<Route>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -183,6 +186,7 @@ impl Ledger {
         header.access = update.access.or(header.access);
         header.subagent = update.subagent.unwrap_or(header.subagent);
         header.private = update.private.unwrap_or(header.private);
+        header.route = update.route.clone().map(Arc::new).or(header.route.take());
         if *header != before {
             header.touched_at = Some(now);
         }

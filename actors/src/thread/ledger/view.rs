@@ -21,6 +21,7 @@ impl Ledger {
         let mut view = ThreadView::new(self.id.clone());
         (view.turn, view.mode, view.access) = (self.turn(now), header.mode, header.access);
         (view.state, view.subagent, view.generation) = (self.lifecycle(), header.subagent, header.generation);
+        view.route = header.route.as_deref().cloned();
         view.waiting = self.pending().any(|(_, watch)| !watch.is_attached());
         for told in self.told.iter() {
             view.wakes.push(WakeView::new(

@@ -1,0 +1,73 @@
+//! Reads a model's arguments. Models quote numbers and forget brackets, so every value is taken as words and parsed.
+
+use std::{collections::BTreeMap, fmt::Display, str::FromStr, time::Duration};
+
+use serde_json::Value;
+use wakeful_protocol::{Error, duration, text};
+
+use super::catalogue::{Entry, Parameter, Type};
+
+pub(super) struct Arguments(BTreeMap<&'static str, Vec<String>>);
+
+impl Arguments {
+    /// Refuses what the tool does not take, so that a misspelt option is not silently dropped.
+    pub(super) fn check(tool: &Entry, given: &Value) -> Result<Self, Error> {
+        if !given.is_object() && !given.is_null() {
+            return Err(Error::invalid(format!("the arguments of {} must be an object", tool.name)));
+        }
+        let mut arguments = BTreeMap::new();
+        for (key, value) in given.as_object().into_iter().flatten().filter(|(_, value)| !is_absent(value)) {
+            let Some(Parameter(name, kind, ..)) = tool.parameters().find(|parameter| parameter.0 == key) else {
+                let (key, known) =
+                    (text::excerpt(key), tool.parameters().map(|known| known.0).collect::<Vec<_>>().join(", "));
+                return Err(Error::invalid(format!("{} takes no {key}; it takes: {known}", tool.name)));
+            };
+            let words = match (kind, value) {
+                (Type::List(_), Value::Array(items)) => items.iter().map(word).collect(),
+                _ => word(value).map(|word| vec![word]),
+            };
+            arguments.insert(*name, words.ok_or_else(|| Error::invalid(format!("`{name}` does not fit its schema")))?);
+        }
+        Ok(Self(arguments))
+    }
+
+    pub(super) fn list<T: FromStr<Err: Display>, C: FromIterator<T>>(&self, name: &str) -> Result<C, Error> {
+        let parse = |word: &String| word.parse().map_err(|cause| Error::invalid(format!("`{name}`: {cause}")));
+        self.0.get(name).into_iter().flatten().map(parse).collect()
+    }
+
+    pub(super) fn optional<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, Error> {
+        Ok(self.list::<T, Vec<T>>(name)?.pop())
+    }
+
+    pub(super) fn required<T: FromStr<Err: Display>>(&self, name: &str) -> Result<T, Error> {
+        self.optional(name)?.ok_or_else(|| Error::invalid(format!("`{name}` is missing")))
+    }
+
+    pub(super) fn flag(&self, name: &str) -> Result<bool, Error> {
+        Ok(self.optional(name)?.unwrap_or_default())
+    }
+
+    /// A number of `unit`s.
+    pub(super) fn duration(&self, name: &str, unit: Duration) -> Result<Option<Duration>, Error> {
+        let parse = |word: String| {
+            duration::parse(&word, Some(unit)).map_err(|cause| Error::invalid(format!("`{name}`: {cause}")))
+        };
+        self.optional(name)?.map(parse).transpose()
+    }
+}
+
+/// Some models fill in every property, with nothing.
+fn is_absent(value: &Value) -> bool {
+    value.is_null() || value.as_str() == Some("")
+}
+
+fn word(value: &Value) -> Option<String> {
+    match value {
+        Value::String(word) => Some(word.clone()),
+        // Through f64, so that 7.0 is 7.
+        Value::Number(number) => Some(number.as_f64()?.to_string()),
+        Value::Bool(flag) => Some(flag.to_string()),
+        _ => None,
+    }
+}

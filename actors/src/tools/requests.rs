@@ -1,0 +1,79 @@
+//! Turns a tool's arguments into a request for a watch.
+
+use wakeful_protocol::{
+    CiSpec, CmdSpec, CommandLine, Deadline, Error, Item, Kind, OutputSpec, PullRequestSpec, RemarkOptions, Repository,
+    Spec, TicketSpec, WatchRequest,
+};
+
+use super::{ToolCall, arguments::Arguments};
+use crate::time::{MINUTE, SECOND};
+
+pub(super) fn start(kind: Kind, arguments: &Arguments, call: &ToolCall) -> Result<WatchRequest, Error> {
+    let mut request = WatchRequest::new(spec(kind, arguments, call)?);
+    request.every = arguments.duration("intervalSeconds", SECOND)?.or(arguments.duration("everyMinutes", MINUTE)?);
+    request.deadline = match (arguments.optional("deadlineMinutes")?, arguments.flag("noDeadline")?) {
+        (Some(_), true) => return Err(Error::invalid("give `deadlineMinutes` or `noDeadline`, not both")),
+        (None, true) => Deadline::Never,
+        (deadline, false) => deadline.unwrap_or_default(),
+    };
+    request.note = arguments.optional("note")?;
+    (request.caller, request.generation, request.assume_access) = (call.caller, call.generation, call.assume_access);
+    Ok(request)
+}
+
+fn spec(kind: Kind, arguments: &Arguments, call: &ToolCall) -> Result<Spec, Error> {
+    Ok(match kind {
+        Kind::PullRequest => {
+            let mut spec = PullRequestSpec::new(item(arguments)?);
+            (spec.on, spec.ignore, spec.remarks) =
+                (arguments.list("on")?, arguments.list("ignore")?, remarks(arguments)?);
+            Spec::PullRequest(spec)
+        }
+        Kind::Ci => {
+            let mut spec = CiSpec::new(arguments.required("repository")?, arguments.required::<String>("sha")?);
+            spec.fail_fast = arguments.flag("failFast")?;
+            Spec::Ci(spec)
+        }
+        Kind::Ticket => {
+            let mut spec = TicketSpec::new(item(arguments)?);
+            spec.remarks = remarks(arguments)?;
+            Spec::Ticket(spec)
+        }
+        Kind::Cmd => {
+            let mut spec = CmdSpec::new(command(arguments, call)?);
+            spec.exit_codes = arguments.list("exitCodes")?;
+            Spec::Cmd(spec)
+        }
+        Kind::Output => {
+            let mut spec = OutputSpec::new(command(arguments, call)?);
+            (spec.label, spec.added_lines) = (arguments.optional("label")?, arguments.flag("addedLines")?);
+            Spec::Output(spec)
+        }
+        _ => Spec::Timer(arguments.required("duration")?),
+    })
+}
+
+pub(super) fn item(arguments: &Arguments) -> Result<Item, Error> {
+    if let Some(item) = arguments.optional("url")? {
+        return Ok(item);
+    }
+    match (arguments.optional::<Repository>("repository")?, arguments.optional::<String>("number")?) {
+        (Some(repository), Some(number)) => format!("{repository}#{}", number.trim_start_matches('#')).parse(),
+        _ => Err(Error::invalid("give `url`, or both `repository` and `number`")),
+    }
+}
+
+fn remarks(arguments: &Arguments) -> Result<RemarkOptions, Error> {
+    let mut options = RemarkOptions::default();
+    options.ignore_authors = arguments.list("ignoreAuthors")?;
+    (options.quote, options.own) = (arguments.optional("quote")?, arguments.optional("own")?);
+    Ok(options)
+}
+
+fn command(arguments: &Arguments, call: &ToolCall) -> Result<CommandLine, Error> {
+    let directory =
+        call.directory.as_ref().ok_or_else(|| Error::invalid("the host has given no directory to run commands in"))?;
+    let mut command = CommandLine::new([arguments.required::<String>("command")?], directory);
+    command.path.clone_from(&call.path);
+    Ok(command)
+}
