@@ -1,0 +1,46 @@
+//! A change as lines removed and added. The rest of a host's file may hold secrets, so none of it is shown: there are
+//! no lines of context, and a word that a changed line merely keeps is left out.
+
+use std::collections::HashSet;
+
+use similar::{ChangeTag, TextDiff};
+
+pub(super) fn render(before: &str, after: &str) -> String {
+    let diff = TextDiff::from_lines(before, after);
+    let lines = |tag| diff.iter_all_changes().filter(|line| line.tag() == tag).map(|line| line.value()).collect();
+    let (mut removed, mut added): (Vec<&str>, Vec<&str>) = (lines(ChangeTag::Delete), lines(ChangeTag::Insert));
+    // The line before an addition gains a comma, which is not worth showing it for.
+    let gist = |line: &str| line.replace([' ', '\t', '\r', '\n', ','], "");
+    removed.retain(|old| added.iter().position(|new| gist(new) == gist(old)).map(|at| added.remove(at)).is_none());
+    let kept = &words(&removed) & &words(&added);
+    let show = |sign: char, line: &str| format!("{sign} {}\n", without(line.trim_end(), &kept));
+    removed.iter().map(|line| show('-', line)).chain(added.iter().map(|line| show('+', line))).collect()
+}
+
+fn divides(c: char) -> bool {
+    c.is_whitespace() || "\"'{}[],:=".contains(c)
+}
+
+fn words<'a>(lines: &[&'a str]) -> HashSet<&'a str> {
+    lines.iter().flat_map(|line| line.split(divides)).filter(|word| !word.is_empty()).collect()
+}
+
+fn without(line: &str, kept: &HashSet<&str>) -> String {
+    let hide = |piece: &str| {
+        let word = piece.trim_end_matches(divides);
+        if kept.contains(word) { piece.replacen(word, "…", 1) } else { piece.to_owned() }
+    };
+    line.split_inclusive(divides).map(hide).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_changes_is_shown() {
+        assert_eq!(render("{\n \"key\": \"hush\"\n}\n", "{\n \"key\": \"hush\",\n \"new\": 1\n}\n"), "+  \"new\": 1\n");
+        let one_line = render(r#"{"key":"hush"}"#, "{\n\"key\":\"hush\",\n\"new\": 1\n}");
+        assert!(one_line.contains("+ \"new\": 1") && !one_line.contains("hush"), "{one_line}");
+    }
+}

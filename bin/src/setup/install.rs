@@ -1,0 +1,93 @@
+//! Finds the [`Install`]: this binary, its home, and the variables to **pin** for a node that a host or a service
+//! manager starts with a bare environment.
+
+use std::{env, fs, path::PathBuf};
+
+use wakeful_protocol::Error;
+
+use crate::{environment::variable, home::Home, hosts::Install};
+
+/// What finds `gh`, its login and its keyring, and whom to trust.
+const PLAIN: [&str; 13] = [
+    "PATH",
+    "GH_HOST",
+    "GH_CONFIG_DIR",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
+    "XDG_RUNTIME_DIR",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NO_PROXY",
+    "no_proxy",
+    "WAKEFUL_NO_AUTOSTART",
+];
+const PROXIES: [&str; 6] = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
+const TOKENS: [&str; 4] = ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
+
+pub(crate) fn find() -> Result<Install, Error> {
+    let home = Home::locate()?;
+    let set = PLAIN.into_iter().chain(PROXIES).filter_map(|name| Some((name, variable(name)?)));
+    let pinned = set.filter(|(name, value)| !holds_credentials(name, value));
+    let environment = std::iter::once(("WAKEFUL_HOME", home.to_string())).chain(pinned).collect();
+    Ok(Install { program: program()?, home, environment })
+}
+
+/// What a node that a host starts will lack, because it is a secret.
+pub(crate) fn cautions() -> Vec<String> {
+    let token = TOKENS.into_iter().find(|name| variable(name).is_some()).filter(|_| !gh_has_login()).map(|name| {
+        format!(
+            "Your GitHub token is only in {name}, and setup never saves a token, so a node that a host or the login \
+             service starts may have none. Unset it and run `gh auth login`, or start the node from this shell with \
+             `wakeful status`."
+        )
+    });
+    let proxies = PROXIES.into_iter().filter(|name| variable(name).is_some_and(|url| holds_credentials(name, &url)));
+    let proxies = proxies.map(|name| {
+        format!("{name} holds credentials, so it is not saved. Start the node from this shell with `wakeful status`.")
+    });
+    token.into_iter().chain(proxies).collect()
+}
+
+/// The folder that `name` sets, or else `default` in the user's home.
+pub(crate) fn folder(name: &str, default: &str) -> Result<PathBuf, Error> {
+    match variable(name).map(PathBuf::from) {
+        Some(set) => match set.strip_prefix("~") {
+            Ok(rest) => Ok(user_home()?.join(rest)),
+            Err(_) => std::path::absolute(&set).map_err(|cause| Error::invalid(format!("{name}: {cause}"))),
+        },
+        None => Ok(user_home()?.join(default)),
+    }
+}
+
+pub(crate) fn user_home() -> Result<PathBuf, Error> {
+    env::home_dir().ok_or_else(|| Error::invalid("there is no home folder; set HOME"))
+}
+
+/// One word of a POSIX shell's command line.
+pub(crate) fn shell_word(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-:,+@".contains(c));
+    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+fn holds_credentials(name: &str, value: &str) -> bool {
+    PROXIES.contains(&name) && value.contains('@')
+}
+
+fn gh_has_login() -> bool {
+    let folder = variable("GH_CONFIG_DIR").map(PathBuf::from);
+    let folder = folder.or_else(|| Some(self::folder("XDG_CONFIG_HOME", ".config").ok()?.join("gh")));
+    // After a logout the file holds `{}`.
+    folder.and_then(|folder| fs::metadata(folder.join("hosts.yml")).ok()).is_some_and(|file| file.len() > 3)
+}
+
+/// A link on the PATH is preferred, since package managers keep it across upgrades and move its target.
+fn program() -> Result<PathBuf, Error> {
+    let real = env::current_exe().and_then(fs::canonicalize);
+    let real = real.map_err(|cause| Error::unavailable(format!("cannot find this program's own path: {cause}")))?;
+    let path = env::var_os("PATH").unwrap_or_default();
+    let mut on_path =
+        env::split_paths(&path).filter(|folder| folder.is_absolute()).map(|folder| folder.join("wakeful"));
+    Ok(on_path.find(|link| fs::canonicalize(link).is_ok_and(|target| target == real)).unwrap_or(real))
+}

@@ -1,0 +1,194 @@
+//! Edits of a JSON file that is someone else's. Comments, order, indentation, line ends and a BOM are all kept.
+//!
+//! **Keys** lead from the top object to a member, as in `["mcpServers", "wakeful"]`.
+
+use std::path::PathBuf;
+
+use jsonc_parser::{
+    ParseOptions,
+    cst::{CstContainerNode, CstInputValue, CstNode, CstObject, CstRootNode},
+};
+use serde_json::Value;
+
+use super::Edit;
+
+const BOM: &str = "\u{feff}";
+/// JSON with comments and trailing commas. Anything looser is a mistake that the host would refuse too.
+const JSONC: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+/// The edit that sets one member, and whose undoing removes it.
+pub(crate) fn member(path: PathBuf, summary: &str, keys: &'static [&'static str], value: Value) -> Edit {
+    Edit {
+        path,
+        summary: summary.into(),
+        apply: Box::new(move |text| rewrite(text, |document| document.set(keys, &value))),
+        undo: Box::new(move |text| rewrite(text, |document| document.remove(keys))),
+    }
+}
+
+/// A file's value. A blank file is an empty object.
+pub(crate) fn read(text: &str) -> Result<Value, String> {
+    Ok(Document::parse(text)?.0.to_serde_value().unwrap_or_else(|| Value::Object(Default::default())))
+}
+
+/// A file's text after `change`. A missing file stays missing unless something is put in it.
+pub(crate) fn rewrite(
+    text: Option<&str>,
+    change: impl FnOnce(&Document) -> Result<(), String>,
+) -> Result<Option<String>, String> {
+    let document = Document::parse(text.unwrap_or_default())?;
+    change(&document)?;
+    let bom = if text.is_some_and(|text| text.starts_with(BOM)) { BOM } else { "" };
+    let after = format!("{bom}{}", document.0);
+    Ok((text.is_some() || !after.is_empty()).then_some(after))
+}
+
+/// A parsed file, which is changed in place.
+pub(crate) struct Document(CstRootNode);
+
+impl Document {
+    fn parse(text: &str) -> Result<Self, String> {
+        let root = CstRootNode::parse(text.trim_start_matches(BOM), &JSONC).map_err(|error| {
+            format!("line {}, column {}: {}", error.line_display(), error.column_display(), error.kind())
+        })?;
+        match root.value() {
+            Some(value) if value.as_object().is_none() => Err("line 1: it does not hold a JSON object".into()),
+            _ => Ok(Self(root)),
+        }
+    }
+
+    /// Sets a member. One that is equal already keeps its layout.
+    pub(crate) fn set(&self, keys: &[&str], value: &Value) -> Result<(), String> {
+        let (parent, name) = self.make_parent(keys)?;
+        match parent.get(name) {
+            Some(old) if old.value().and_then(|old| old.to_serde_value()).as_ref() == Some(value) => {}
+            Some(old) => old.set_value(input(value)),
+            None => drop(parent.append(name, input(value))),
+        }
+        Ok(())
+    }
+
+    /// Removes a member, and the objects that this leaves empty.
+    pub(crate) fn remove(&self, keys: &[&str]) -> Result<(), String> {
+        if let Some(member) = self.find(keys).and_then(|value| value.parent()) {
+            member.remove();
+            self.prune(&keys[..keys.len() - 1])?;
+        }
+        Ok(())
+    }
+
+    /// Sees that an array holds `value`, in place of any element that `is_ours`.
+    pub(crate) fn include(&self, keys: &[&str], value: &Value, is_ours: fn(&Value) -> bool) -> Result<(), String> {
+        let (parent, name) = self.make_parent(keys)?;
+        let array = parent.array_value_or_create(name).ok_or_else(|| self.misshapen(keys, "an array"))?;
+        let mut ours = elements(array.elements(), is_ours);
+        if ours.iter().position(|old| old.to_serde_value().as_ref() == Some(value)).map(|at| ours.remove(at)).is_none()
+        {
+            array.append(input(value));
+        }
+        ours.into_iter().for_each(CstNode::remove);
+        Ok(())
+    }
+
+    /// Removes each element that `is_ours` from an array, and whatever this leaves empty.
+    pub(crate) fn exclude(&self, keys: &[&str], is_ours: fn(&Value) -> bool) -> Result<(), String> {
+        let all = self.find(keys).and_then(|value| value.as_array()).map(|array| array.elements());
+        let ours = elements(all.unwrap_or_default(), is_ours);
+        if ours.is_empty() {
+            return Ok(());
+        }
+        ours.into_iter().for_each(CstNode::remove);
+        self.prune(keys)
+    }
+
+    /// Removes a member that holds nothing, not even a comment.
+    fn prune(&self, keys: &[&str]) -> Result<(), String> {
+        let is_bare = |value: CstNode| value.to_string().chars().all(|c| c.is_whitespace() || "{}[]".contains(c));
+        if !keys.is_empty() && self.find(keys).is_some_and(is_bare) { self.remove(keys) } else { Ok(()) }
+    }
+
+    fn find(&self, keys: &[&str]) -> Option<CstNode> {
+        keys.iter().try_fold(self.0.value()?, |node, key| node.as_object()?.get(key)?.value())
+    }
+
+    fn make_parent<'k>(&self, keys: &[&'k str]) -> Result<(CstObject, &'k str), String> {
+        let (name, parents) = keys.split_last().ok_or("no member is named")?;
+        let mut object = self.0.object_value_or_set();
+        for (depth, key) in parents.iter().enumerate() {
+            object = object.object_value_or_create(key).ok_or_else(|| self.misshapen(&keys[..=depth], "an object"))?;
+        }
+        Ok((object, name))
+    }
+
+    fn misshapen(&self, keys: &[&str], wanted: &str) -> String {
+        let outwards = std::iter::successors(self.find(keys), |node| node.parent().map(CstContainerNode::into));
+        let before = outwards.flat_map(|node| node.previous_siblings().collect::<Vec<_>>());
+        let line = 1 + before.map(|node| node.to_string().matches('\n').count()).sum::<usize>();
+        format!("line {line}: `{}` is not {wanted}", keys.join("."))
+    }
+}
+
+fn elements(mut all: Vec<CstNode>, wanted: fn(&Value) -> bool) -> Vec<CstNode> {
+    all.retain(|element| element.to_serde_value().is_some_and(|value| wanted(&value)));
+    all
+}
+
+fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(value) => CstInputValue::Bool(*value),
+        Value::Number(value) => CstInputValue::Number(value.to_string()),
+        Value::String(value) => CstInputValue::String(value.clone()),
+        Value::Array(values) => CstInputValue::Array(values.iter().map(input).collect()),
+        Value::Object(members) => {
+            CstInputValue::Object(members.iter().map(|(name, value)| (name.clone(), input(value))).collect())
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn edit() -> Edit {
+        member(PathBuf::new(), "", &["servers", "ours"], json!({"command": "a \"b\" \\ c"}))
+    }
+
+    #[test]
+    fn an_edit_keeps_comments_order_bom_and_line_ends_and_is_undone_exactly() {
+        let before = "\u{feff}{\r\n\t// mine\r\n\t\"z\": 1.50,\r\n\t\"a\": [] /* too */\r\n}\r\n";
+        let after = (edit().apply)(Some(before)).unwrap().unwrap();
+        assert!(after.starts_with("\u{feff}{\r\n\t// mine\r\n\t\"z\": 1.50,\r\n"), "{after}");
+        assert_eq!(after.matches('\n').count(), after.matches("\r\n").count());
+        assert_eq!(read(&after).unwrap()["servers"]["ours"]["command"], "a \"b\" \\ c");
+        assert_eq!((edit().apply)(Some(&after)).unwrap().unwrap(), after);
+        assert_eq!((edit().undo)(Some(&after)).unwrap().unwrap(), before);
+    }
+
+    #[test]
+    fn undoing_what_was_never_done_changes_nothing() {
+        for text in [None, Some(""), Some("{\"servers\": {}}"), Some("{\"servers\": 1}")] {
+            assert_eq!((edit().undo)(text).unwrap().as_deref(), text);
+        }
+    }
+
+    #[test]
+    fn a_broken_or_misshapen_file_is_refused_with_its_line() {
+        for text in ["{\n\"a\": 1,\n\"b\" 2}", "{\n\"a\": 1,\n\"servers\": []}"] {
+            assert!((edit().apply)(Some(text)).unwrap_err().starts_with("line 3"), "{text}");
+        }
+    }
+}
