@@ -1,6 +1,7 @@
 //! Rigs for wakeful: a simulated [`github`], the real actors on [`sim`]ulated time, the [`chaos`] harness, and the real
-//! binary as a [`node`] and under [`kills`].
+//! binary as a [`node`], under [`kills`] and waking real [`agents`].
 
+pub mod agents;
 pub mod chaos;
 pub mod github;
 pub mod kills;

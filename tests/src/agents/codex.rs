@@ -1,0 +1,147 @@
+//! The real Codex: its app-server on the control socket, driven as its terminal interface drives it.
+
+use std::{
+    fs,
+    os::unix::net::UnixStream,
+    path::{Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
+
+use http::HeaderMap;
+use serde_json::{Value, json};
+use tokio_tungstenite::tungstenite::{self, WebSocket};
+
+use super::{
+    Agent, Dialect,
+    model::{Heard, Message, Reply},
+    sandbox,
+};
+use crate::node::{Node, Running, Signal, until};
+
+const CONFIG: &str = r#"# A user's own settings.
+model = "scripted"
+model_provider = "scripted"
+check_for_update_on_startup = false
+web_search = "disabled"
+analytics.enabled = false
+feedback.enabled = false
+
+[features]
+daemon_updates = false
+in_app_updates = false
+api_key_model_discovery = false
+apps = false
+plugins = false
+remote_plugin = false
+enable_request_compression = false
+
+[model_providers.scripted]
+name = "scripted"
+wire_api = "responses"
+env_key = "SCRIPTED_KEY"
+"#;
+
+pub(super) struct Codex {
+    socket: WebSocket<UnixStream>,
+    server: Running,
+    work: PathBuf,
+}
+
+impl Agent for Codex {
+    const NAME: &str = "codex";
+    const DIALECT: Dialect = Dialect { hear, speak };
+
+    fn configure(node: &mut Node, base_url: &str) {
+        let home = Path::new(&node.env["HOME"]).join("codex");
+        fs::create_dir(&home).unwrap();
+        fs::write(home.join("config.toml"), format!("{CONFIG}base_url = \"{base_url}\"\n")).unwrap();
+        node.env.extend([("CODEX_HOME", home.display().to_string()), ("SCRIPTED_KEY", "none".into())]);
+    }
+
+    fn start(node: &Node) -> Self {
+        let mut command = node.program(sandbox::program("codex"));
+        let server = Running::new(command.args(["app-server", "--listen", "unix://"]).stdout(Stdio::null()));
+        let path = Path::new(&node.env["CODEX_HOME"]).join("app-server-control/app-server-control.sock");
+        until("Codex listens", || UnixStream::connect(&path).is_ok());
+        let stream = UnixStream::connect(&path).unwrap();
+        stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        let (socket, _) = tungstenite::client("ws://localhost/", stream).expect("Codex speaks WebSocket");
+        let mut codex = Self { socket, server, work: node.work() };
+        let client = json!({ "name": "user", "version": "1" });
+        codex.call("initialize", json!({ "clientInfo": client, "capabilities": { "experimentalApi": true } }));
+        codex.socket.send(json!({ "method": "initialized" }).to_string().into()).unwrap();
+        codex
+    }
+
+    fn open_thread(&mut self) -> String {
+        self.open(json!({}))
+    }
+
+    fn prompt(&mut self, thread: &str, text: &str) {
+        self.call("turn/start", json!({ "threadId": thread, "input": [{ "type": "text", "text": text }] }));
+    }
+
+    fn is_idle(&mut self, thread: &str) -> bool {
+        self.call("thread/read", json!({ "threadId": thread }))["thread"]["status"]["type"] == "idle"
+    }
+}
+
+impl Codex {
+    fn open(&mut self, mut settings: Value) -> String {
+        settings["cwd"] = json!(self.work);
+        self.call("thread/start", settings)["thread"]["id"].as_str().expect("a thread has an id").into()
+    }
+
+    fn call(&mut self, method: &str, params: Value) -> Value {
+        self.socket.send(json!({ "id": method, "method": method, "params": params }).to_string().into()).unwrap();
+        loop {
+            let frame = self.socket.read().unwrap_or_else(|cause| panic!("Codex did not answer {method}: {cause}"));
+            let mut message: Value = serde_json::from_slice(&frame.into_data()).unwrap_or_default();
+            if message["id"] == method {
+                assert!(message["error"].is_null(), "Codex refused {method}: {}", message["error"]);
+                return message["result"].take();
+            }
+            assert!(message["id"].is_null(), "Codex asked the user: {message}");
+        }
+    }
+}
+
+impl Drop for Codex {
+    fn drop(&mut self) {
+        // The npm launcher passes this on to the program, which a kill would leave running.
+        self.server.signal(Signal::TERM);
+    }
+}
+
+fn hear(headers: &HeaderMap, body: &Value) -> Option<Heard> {
+    let words = |content: &Value| match content.as_array() {
+        Some(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
+        None => content.as_str().unwrap_or_default().to_owned(),
+    };
+    let messages = body["input"].as_array()?.iter().filter_map(|item| match item["role"].as_str() {
+        Some("user") => Some(Message::User(words(&item["content"]))),
+        Some("assistant") => Some(Message::Assistant(words(&item["content"]))),
+        _ => item.get("output").map(|output| Message::ToolResult(words(output))),
+    });
+    Some(Heard { thread: headers.get("thread-id")?.to_str().ok()?.into(), messages: messages.collect() })
+}
+
+fn speak(reply: Reply) -> String {
+    let id = fastrand::u64(..).to_string();
+    let item = match reply {
+        Reply::Say(text) => {
+            json!({ "type": "message", "role": "assistant", "content": [{ "type": "output_text", "text": text }] })
+        }
+        Reply::Call { tool, arguments } => json!({
+            "type": "function_call", "call_id": id, "namespace": "mcp__wakeful", "name": tool,
+            "arguments": arguments.to_string(),
+        }),
+    };
+    let events = [
+        json!({ "type": "response.created", "response": { "id": id } }),
+        json!({ "type": "response.output_item.done", "item": item }),
+        json!({ "type": "response.completed", "response": { "id": id } }),
+    ];
+    events.map(|event| format!("data: {event}\n\n")).concat()
+}

@@ -1,0 +1,73 @@
+//! Real agent programs, woken by the real node. An [`Agent`] is one such program, talking to a scripted [`Model`].
+//! A [`Scenario`] is a story that must hold for it. [`sandbox`] fetches the programs, and cuts them off from the network.
+
+mod codex;
+mod model;
+mod opencode;
+pub mod sandbox;
+mod scenarios;
+
+use std::panic;
+
+use self::model::{Dialect, Model};
+use crate::node::Node;
+
+/// A real agent program. Every method blocks, and panics on a surprise. Dropping it ends the program.
+trait Agent: Sized {
+    /// Its name in `wakeful setup`.
+    const NAME: &str;
+    /// How it talks to a model.
+    const DIALECT: Dialect;
+
+    /// Writes the configuration that a user had before `wakeful setup`, with the model at `base_url`.
+    fn configure(node: &mut Node, base_url: &str);
+
+    /// Starts the program, after `wakeful setup`.
+    fn start(node: &Node) -> Self;
+
+    /// Opens a thread, and gives the id that [`Dialect::hear`] finds in its requests.
+    fn open_thread(&mut self) -> String;
+
+    /// Sends the user's words, and does not wait for the turn.
+    fn prompt(&mut self, thread: &str, text: &str);
+
+    /// Whether no turn is running.
+    fn is_idle(&mut self, thread: &str) -> bool;
+
+    /// Stories for this program alone.
+    fn own_scenarios() -> Vec<Scenario> {
+        Vec::new()
+    }
+}
+
+/// A guarantee, and the story that panics if it is broken.
+type Scenario = (&'static str, fn());
+
+/// An agent program that can be run for real.
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub enum Program {
+    /// Codex.
+    Codex,
+    /// OpenCode.
+    Opencode,
+}
+
+impl Program {
+    /// Runs the scenarios whose names hold `filter`, and prints a line for each. Gives whether each passed.
+    pub fn run(self, filter: &str) -> Vec<bool> {
+        match self {
+            Self::Codex => run::<codex::Codex>(filter),
+            Self::Opencode => run::<opencode::OpenCode>(filter),
+        }
+    }
+}
+
+fn run<A: Agent>(filter: &str) -> Vec<bool> {
+    let all = scenarios::shared::<A>().into_iter().chain(A::own_scenarios());
+    let outcomes = all.filter(|(name, _)| name.contains(filter)).map(|(name, story)| {
+        let passed = panic::catch_unwind(story).is_ok();
+        println!("{} {}: {name}", if passed { "ok    " } else { "FAILED" }, A::NAME);
+        passed
+    });
+    outcomes.collect()
+}
