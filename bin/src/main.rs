@@ -5,7 +5,10 @@ mod cli;
 mod client;
 mod environment;
 mod home;
+mod hosts;
+mod mcp;
 mod node;
+mod setup;
 mod signal;
 
 /// This release, which client and node exchange.

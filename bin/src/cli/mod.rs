@@ -7,6 +7,7 @@ mod kinds;
 mod live;
 mod output;
 mod query;
+mod setup;
 mod show;
 mod wait;
 mod watch;
@@ -14,16 +15,13 @@ mod watch;
 use std::{process::ExitCode, time::Duration};
 
 use clap::{CommandFactory, Parser};
-use wakeful_protocol::{Error, ThreadId, duration, text};
+use wakeful_protocol::{Error, duration, text};
 
 use self::{
     args::{Cli, Command, Watch},
     output::{Failure, Output},
 };
-use crate::{environment, node};
-
-/// Where the thread is named when `--thread` is absent: by the user, then by the agent's host.
-const THREAD_VARIABLES: [&str; 3] = ["WAKEFUL_THREAD", "CODEX_THREAD_ID", "CLAUDE_CODE_SESSION_ID"];
+use crate::{mcp, node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Exit {
@@ -103,8 +101,10 @@ async fn run(command: Command, out: Output) -> Result<Exit, Failure> {
         Command::Ack { wake_id, thread: _ } => query::ack(&wake_id, out).await?,
         Command::Thread(command) => query::thread(command, out).await?,
         Command::Ticket { target } => query::ticket(&target, out).await?,
+        Command::Setup(options) => return setup::command(&options, out),
         Command::Status => query::status(out).await?,
         Command::Shutdown => query::shutdown(out).await?,
+        Command::Mcp(options) => mcp::serve(options).await?,
         Command::Serve(options) => node::serve(options).await?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -114,13 +114,6 @@ async fn run(command: Command, out: Output) -> Result<Exit, Failure> {
         }
     }
     Ok(Exit::Done)
-}
-
-/// The thread that the flag names, or else the environment.
-fn named_thread(flag: Option<&str>) -> Result<Option<ThreadId>, Error> {
-    let set = THREAD_VARIABLES.into_iter().find_map(|name| Some((name, environment::variable(name)?)));
-    let named = flag.map(|id| ("--thread", id.to_owned())).or(set);
-    named.map(|(source, id)| id.parse().map_err(blame(source))).transpose()
 }
 
 /// A flag's duration, where a bare number is seconds.

@@ -5,11 +5,14 @@ use wakeful_protocol::{Error, ThreadAction, ThreadId, ThreadUpdate, Timestamp, W
 
 use super::{
     args::{Cancel, Ls, Thread},
-    checkout,
+    blame, checkout,
     output::{Failure, Output},
     show,
 };
-use crate::client::{Autostart, Client};
+use crate::{
+    client::{Autostart, Client},
+    hosts,
+};
 
 async fn connect() -> Result<Client, Error> {
     Client::connect(Autostart::Allowed).await
@@ -55,6 +58,7 @@ pub(super) async fn thread(command: Thread, out: Output) -> Result<(), Failure> 
             let (id, mut update) = (set.thread.parse()?, ThreadUpdate::default());
             (update.turn, update.mode, update.access) = (set.turn, set.mode, set.access);
             update.subagent = set.subagent.then_some(true);
+            update.route = set.route.as_deref().map(hosts::route).transpose().map_err(blame("--route"))?;
             let thread = connect().await?.update(&id, update).await?;
             return Ok(out.print(&thread, || show::headline(&thread))?);
         }

@@ -10,12 +10,13 @@ use tokio::{
 use wakeful_protocol::{Error, ErrorCode, Mode, ThreadId, Wake, duration};
 
 use super::{
-    Exit, args, live, named_thread,
+    Exit, args, live,
     output::{Failure, Output},
     seconds,
 };
 use crate::{
     client::{Autostart, Client},
+    hosts::caller,
     signal,
 };
 
@@ -28,7 +29,8 @@ const OWNERS_HEAD_START: Duration = Duration::from_secs(5);
 const SHORTEST_WAIT: Duration = Duration::from_millis(250);
 
 pub(super) async fn command(args: args::Wait, out: Output) -> Result<Exit, Failure> {
-    let thread = named_thread(args.thread.as_deref())?
+    let thread = caller::of_shell(args.thread.as_deref())?
+        .map(|caller| caller.thread)
         .ok_or_else(|| Error::invalid("there is no thread to wait on; give --thread, or set WAKEFUL_THREAD"))?;
     let limit = seconds("--timeout", args.timeout.as_deref())?;
     let mut waiter = Waiter::new(Client::connect(Autostart::Allowed).await?, thread, None);

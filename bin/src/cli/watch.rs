@@ -10,12 +10,15 @@ use wakeful_protocol::{
 use super::{
     Exit,
     args::Start,
-    blame, named_thread,
+    blame,
     output::{Failure, Output},
     seconds, show,
     wait::{Waiter, interruptible},
 };
-use crate::client::{Autostart, Client};
+use crate::{
+    client::{Autostart, Client},
+    hosts::{Identity, caller},
+};
 
 const STARTS_AT_ONCE: usize = 8;
 /// How long an ending command tries to stop its private thread. Failing that, the node stops it.
@@ -30,7 +33,7 @@ pub(super) async fn start(specs: Vec<Spec>, start: Start, out: Output) -> Result
 /// The options of every watch, checked.
 pub(super) struct Plan {
     /// `None` asks for a private thread.
-    thread: Option<ThreadId>,
+    caller: Option<Identity>,
     every: Option<Duration>,
     deadline: Deadline,
     note: Option<String>,
@@ -41,7 +44,7 @@ pub(super) struct Plan {
 impl Plan {
     pub(super) fn new(start: Start) -> Result<Self, Error> {
         let plan = Self {
-            thread: named_thread(start.thread.as_deref())?,
+            caller: caller::of_shell(start.thread.as_deref())?,
             every: seconds("--every", start.every.as_deref())?,
             deadline: start
                 .deadline
@@ -51,7 +54,7 @@ impl Plan {
             wait: start.wait,
             timeout: seconds("--timeout", start.timeout.as_deref())?,
         };
-        if plan.thread.is_none() && !plan.wait {
+        if plan.caller.is_none() && !plan.wait {
             return Err(Error::invalid(
                 "there is no thread to wake; add --wait to wait here, or name one with --thread or WAKEFUL_THREAD",
             ));
@@ -60,13 +63,13 @@ impl Plan {
     }
 
     pub(super) async fn run(&self, client: Client, specs: Vec<Spec>, out: Output) -> Result<Exit, Failure> {
-        let thread = match &self.thread {
-            Some(thread) => thread.clone(),
+        let thread = match &self.caller {
+            Some(caller) => caller.thread.clone(),
             None => format!("private-{:012x}", fastrand::u64(..1 << 48)).parse()?,
         };
         let mut waiter = Waiter::new(client, thread, Some(Mode::Steer));
         let exit = interruptible(self.start_and_wait(&mut waiter, specs, out)).await;
-        if self.thread.is_none() {
+        if self.caller.is_none() {
             tokio::time::timeout(STOP_PATIENCE, waiter.client.act(&waiter.thread, ThreadAction::Stop)).await.ok();
         }
         exit
@@ -76,11 +79,16 @@ impl Plan {
         let (client, thread) = (&waiter.client, &waiter.thread);
         // A private thread is stopped when it has no subscriber, and first looks can be slow.
         let mut _keeper = None;
-        if self.thread.is_none() {
-            let mut update = ThreadUpdate::default();
-            update.private = Some(true);
-            client.update(thread, update).await?;
-            _keeper = Some(client.subscribe(thread, Some(Mode::Steer)).await?);
+        match &self.caller {
+            None => {
+                let mut update = ThreadUpdate::default();
+                update.private = Some(true);
+                client.update(thread, update).await?;
+                _keeper = Some(client.subscribe(thread, Some(Mode::Steer)).await?);
+            }
+            // The wake comes here, so it needs no route.
+            Some(_) if self.wait => {}
+            Some(caller) => caller.report(client).await?,
         }
         match self.start_all(client, thread, specs, out).await? {
             Exit::Done if self.wait => waiter.deliver(self.timeout, true, out).await,

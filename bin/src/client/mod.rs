@@ -94,6 +94,11 @@ impl Client {
         within(limit, self.api().start_watch(v1::StartWatchRequest::new(thread, request))).await?.try_into()
     }
 
+    /// This has no time limit, since it may start a command. The agent's host has its own.
+    pub(crate) async fn call_tool(&self, call: v1::CallToolRequest) -> Result<v1::CallToolResponse, Error> {
+        Ok(self.api().call_tool(call).await?.into_inner())
+    }
+
     pub(crate) async fn cancel(&self, watch: &WatchId, only_in: Option<&ThreadId>) -> Result<WatchView, Error> {
         let request = v1::CancelWatchRequest { watch: watch.to_string(), thread: only_in.map(ToString::to_string) };
         call(self.api().cancel_watch(request)).await?.try_into()

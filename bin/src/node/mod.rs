@@ -6,8 +6,13 @@ mod log;
 mod port;
 mod routes;
 mod service;
+mod tools;
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use tokio::{signal::unix::SignalKind, sync::watch, task::JoinSet, time::timeout};
 use tokio_stream::wrappers::UnixListenerStream;
@@ -15,7 +20,12 @@ use wakeful_actors::Runtime;
 use wakeful_protocol::{Error, grpc::v1};
 
 use self::{config::Config, port::Port, service::Service};
-use crate::{VERSION, home::Home, signal};
+use crate::{
+    VERSION,
+    home::Home,
+    hosts::{self, Site},
+    signal,
+};
 
 /// Covers a client that is only testing the node lock, and a node that is just exiting.
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
@@ -42,6 +52,9 @@ pub(crate) struct Options {
     /// Leave the terminal's session and log to the home. A command passes this when it starts the node
     #[arg(long, hide = true)]
     autostarted: bool,
+    /// Log to the home, and succeed at once if a node is running already. The login service passes this
+    #[arg(long, hide = true)]
+    service: bool,
 }
 
 /// How a request reached the node. Every request has one among its extensions.
@@ -60,17 +73,25 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     let home = Home::locate()?;
     home.prepare()?;
     let config = Config::load(&home.config())?;
-    let lock = home.node_lock(LOCK_PATIENCE).await?.ok_or_else(|| {
+    let lock = home.node_lock(LOCK_PATIENCE).await?;
+    if lock.is_none() && options.service {
+        return Ok(());
+    }
+    let lock = lock.ok_or_else(|| {
         Error::unavailable(format!(
             "another node is already running on {home}; stop it with `wakeful shutdown`, or set another WAKEFUL_HOME"
         ))
     })?;
     // Released by the end of the process, when the store's file is certainly closed.
     std::mem::forget(lock);
-    log::install(options.autostarted.then(|| home.log()))?;
+    log::install((options.autostarted || options.service).then(|| home.log()))?;
     let port = Port::open(&options).await?;
     let builder = Runtime::builder().store(home.store()).timing(config.timing).limits(config.limits);
-    let runtime = builder.github(config.github).start().await?;
+    let site = Arc::new(Site { home: home.clone(), config: hosts::Config::default(), runtime: OnceLock::new() });
+    let router = site.clone();
+    let runtime = builder.github(config.github).routes(move |route| router.resolve(route)).start().await?;
+    site.runtime.get_or_init(|| runtime.clone());
+    let _following: JoinSet<()> = hosts::ADAPTERS.iter().map(|adapter| adapter.follow(site.clone())).collect();
     let socket = UnixListenerStream::new(home.bind()?);
 
     let url = port.as_ref().map(Port::url);

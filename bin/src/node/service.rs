@@ -12,7 +12,7 @@ use wakeful_protocol::{
     text,
 };
 
-use super::Door;
+use super::{Door, tools};
 
 const DEFAULT_PAGE_THREADS: usize = 100;
 /// Under the 4 MiB that gRPC clients accept by default.
@@ -29,6 +29,17 @@ pub(super) struct Service {
     pub(super) allow_commands: bool,
 }
 
+impl Service {
+    /// Whether a caller may run commands. The thread's access is no guard here, since a caller on the port can set it.
+    fn may_run<T>(&self, request: &Request<T>) -> Result<(), Error> {
+        if self.allow_commands || request.extensions().get() == Some(&Door::Socket) {
+            return Ok(());
+        }
+        let message = "this node runs no commands for callers on its port; start it with `serve --allow-commands`";
+        Err(Error::new(ErrorCode::NotPermitted, message))
+    }
+}
+
 fn reply<T>(answer: impl Into<T>) -> Reply<T> {
     Ok(Response::new(answer.into()))
 }
@@ -38,12 +49,10 @@ impl Wakeful for Service {
     type SubscribeStream = BoxStream<'static, Result<v1::Notice, Status>>;
 
     async fn start_watch(&self, request: Request<v1::StartWatchRequest>) -> Reply<v1::StartWatchResponse> {
-        let may_run = self.allow_commands || request.extensions().get() == Some(&Door::Socket);
+        let may_run = self.may_run(&request);
         let (thread, request) = request.into_inner().read()?;
-        // The thread's access is no guard here, since a caller on the port can set it.
-        if !may_run && matches!(request.spec.kind(), Kind::Cmd | Kind::Output) {
-            let message = "this node runs no commands for callers on its port; start it with `serve --allow-commands`";
-            return Err(Error::new(ErrorCode::NotPermitted, message).into());
+        if matches!(request.spec.kind(), Kind::Cmd | Kind::Output) {
+            may_run?;
         }
         reply(self.runtime.start(&thread, request).await?)
     }
@@ -108,6 +117,19 @@ impl Wakeful for Service {
 
     async fn get_status(&self, _: Request<v1::GetStatusRequest>) -> Reply<v1::Status> {
         reply(self.runtime.status().await?)
+    }
+
+    async fn list_tools(&self, _: Request<v1::ListToolsRequest>) -> Reply<v1::ListToolsResponse> {
+        reply(tools::list())
+    }
+
+    async fn call_tool(&self, request: Request<v1::CallToolRequest>) -> Reply<v1::CallToolResponse> {
+        let may_run = self.may_run(&request);
+        let (thread, call) = tools::read(request.into_inner())?;
+        if tools::runs_commands(&call) {
+            may_run?;
+        }
+        reply(tools::answer(self.runtime.call_tool(&thread, call).await?))
     }
 }
 

@@ -49,11 +49,27 @@ impl v1::StartWatchRequest {
     }
 }
 
+impl v1::CallToolRequest {
+    /// Checks who is calling, and the access to assume for them.
+    pub fn standing(&self) -> Result<(Caller, Access), Error> {
+        let access = Access::asked(self.assume_access, "assume_access")?.unwrap_or(Access::Restricted);
+        Ok((Caller::asked(self.caller, "caller")?.unwrap_or_default(), access))
+    }
+}
+
 impl v1::UpdateThreadRequest {
     /// Reports on a thread.
-    pub fn new(thread: &ThreadId, ThreadUpdate { turn, mode, access, subagent, private }: ThreadUpdate) -> Self {
+    pub fn new(thread: &ThreadId, ThreadUpdate { turn, mode, access, subagent, private, route }: ThreadUpdate) -> Self {
         let thread = thread.to_string();
-        Self { thread, turn: number(turn), mode: number(mode), access: number(access), subagent, private }
+        Self {
+            thread,
+            turn: number(turn),
+            mode: number(mode),
+            access: number(access),
+            subagent,
+            private,
+            route: route.map(Into::into),
+        }
     }
 
     /// Checks the request.
@@ -64,6 +80,7 @@ impl v1::UpdateThreadRequest {
             access: Numbered::asked(self.access, "access")?,
             subagent: self.subagent,
             private: self.private,
+            route: self.route.map(Into::into),
         };
         Ok((self.thread.parse()?, update))
     }

@@ -79,6 +79,10 @@ pub(super) enum Command {
     },
     /// Show the node's counts, quota and errors
     Status,
+    /// Connect your agent hosts to wakeful, after showing what that changes
+    Setup(super::setup::Options),
+    /// Serve the agent's tools over MCP, on standard input and output
+    Mcp(crate::mcp::Options),
     /// Run the node in the foreground
     Serve(node::Options),
     /// Stop the node. Its watches go on when it next starts
@@ -158,6 +162,9 @@ pub(super) struct Set {
     /// What its agent may do unasked
     #[arg(long, value_parser = Word(Access::ALL, Access::as_str))]
     pub(super) access: Option<Access>,
+    /// Where its wakes go, such as exec:NAME or t3
+    #[arg(long, value_name = "HOST[:ADDRESS]")]
+    pub(super) route: Option<String>,
     /// It is a subagent's, and so may start no watch
     #[arg(long)]
     pub(super) subagent: bool,

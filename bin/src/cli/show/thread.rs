@@ -1,6 +1,6 @@
 //! Threads in words.
 
-use wakeful_protocol::{StopReport, ThreadAction, ThreadView, Timestamp};
+use wakeful_protocol::{StopReport, ThreadAction, ThreadView, Timestamp, text};
 
 use super::{count, listing, watch::delivery};
 
@@ -8,6 +8,10 @@ pub(in crate::cli) fn headline(thread: &ThreadView) -> String {
     let mut facts = vec![thread.state.to_string(), format!("turn {}", thread.turn), format!("{} mode", thread.mode)];
     facts.extend(thread.access.map(|access| format!("{access} access")));
     facts.extend(thread.subagent.then(|| "a subagent's".into()));
+    facts.extend(thread.route.as_ref().map(|route| match route.address.as_str() {
+        "" => format!("route {}", route.host),
+        address => format!("route {}:{}", route.host, text::one_line(address, text::MAX_SNIPPET)),
+    }));
     facts.push(if thread.waiting { "waiting" } else { "not waiting" }.into());
     format!("Thread {}: {}.", thread.id, facts.join(", "))
 }
