@@ -202,6 +202,9 @@ impl Job {
         let outdated = matches!(&self.print.subject, Subject::Pull { open, head, .. }
             if pull.head != *head || (pull.state == PullState::Open && !open));
         checks.take_if(|_| outdated);
+        // It has ended since its fingerprint, which may therefore lack the last remarks.
+        let was_open = matches!(self.print.subject, Subject::Pull { open: true, .. });
+        marks.remarks.take_if(|_| was_open && pull.state != PullState::Open);
         marks.status.take_if(|_| outdated || !whole);
         // A watch hears of a conflict from the details, so a mark must not run ahead of them.
         marks.mergeable = mergeable.mark();

@@ -19,6 +19,12 @@ fn seed_2440_tells_nothing_under_two_ids() {
     simulate(2440, Inbox::default).unwrap_or_else(|failure| panic!("{failure}"));
 }
 
+/// The read that sees a merge gets only part of the remarks.
+#[test]
+fn seed_1337_loses_no_remark_to_a_merge() {
+    simulate(1337, Inbox::default).unwrap_or_else(|failure| panic!("{failure}"));
+}
+
 /// Passes on every offer, where a good host passes on every id.
 #[derive(Default)]
 struct Forgetful(Mutex<Vec<Wake>>);

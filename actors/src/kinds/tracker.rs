@@ -86,6 +86,11 @@ impl Tracker {
         self.checks_gap.is_some()
     }
 
+    /// Why remarks may be missing, unless that has been told.
+    pub(super) fn missing_remarks(&self) -> Option<String> {
+        self.trouble().filter(|_| self.remarks_gap.is_some() && self.degraded != Some(Degraded::Told))
+    }
+
     pub(super) fn trouble(&self) -> Option<String> {
         let gaps = [("checks", &self.checks_gap), ("remarks", &self.remarks_gap)];
         let causes =

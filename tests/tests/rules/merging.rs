@@ -62,3 +62,15 @@ async fn a_merge_that_is_turned_off_ends_the_watch_silently() {
     rig.quiet().await;
     assert!(!rig.view().await.waiting);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_remark_and_a_merge_in_the_middle_of_a_read_are_both_told() {
+    let rig = Rig::new().await;
+    let pull = rig.watched_pull().await;
+    pull.head().check("test");
+    rig.github.set_delay(2 * SECOND);
+    pass(MINUTE + SECOND).await;
+    pull.comment("alice", "one last thing");
+    pull.merge("alice");
+    assert_eq!(rig.news().await, ["remark", "merged"]);
+}

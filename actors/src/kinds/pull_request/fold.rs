@@ -6,8 +6,11 @@ use wakeful_protocol::{Change, Error, ErrorCode, EventKind, EventType};
 use super::{PullRequestWatch, head::Head};
 use crate::{
     kinds::{checks::Standing, tracker::is_since_start},
-    watch::{Folded, Moment},
+    watch::{Folded, Moment, Occasion},
 };
+
+/// The most looks for which an end is put off.
+const MAX_PUT_OFF: u8 = 2;
 
 impl PullRequestWatch {
     pub(in crate::kinds) fn fold(&mut self, reading: &Reading, moment: Moment<'_>) -> Result<Folded, Error> {
@@ -29,6 +32,13 @@ impl PullRequestWatch {
         }
         folded.events.extend(self.conversation.fold(reading, moment));
         if let Some((event, how)) = ending {
+            // Nothing is read after the end, so it waits a little for remarks that this read may have missed.
+            if reading.marks.remarks.is_none() && moment.occasion != Occasion::Last && self.end_put_off < MAX_PUT_OFF {
+                self.end_put_off += 1;
+                self.tracker.distrust_status(None);
+                return Ok(folded);
+            }
+            folded.events.extend(self.tracker.missing_remarks().map(|cause| EventKind::Degraded { cause }));
             // Whatever stood in the way of a merge no longer matters.
             (self.conflicting, self.behind) = (false, false);
             folded.fire(event, format!("the pull request was {how}"));

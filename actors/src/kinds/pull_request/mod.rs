@@ -44,6 +44,9 @@ pub(crate) struct PullRequestWatch {
     behind: bool,
     /// The id of the last removal from the merge queue.
     ejection: Option<String>,
+    /// The looks that saw it end without all its remarks.
+    #[serde(default)]
+    end_put_off: u8,
 }
 
 impl PullRequestWatch {
@@ -72,6 +75,7 @@ impl PullRequestWatch {
             conflicting: false,
             behind: false,
             ejection: None,
+            end_put_off: 0,
         })
     }
 

@@ -145,10 +145,12 @@ pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>) -> Verdict {
     ensure(!missed, thread, || format!("{name} expired, though what it waited for had happened"))?;
     let merged = matches!(watch.subject, Subject::Pull(_)) && told.contains(&Item::Result);
     // With no first look, remarks are dated against a clock that may since have been set.
-    let dates_hold = read || !clock_was_set(case, watch.asked);
+    let words_are_owed = read || !clock_was_set(case, watch.asked);
+    // One that ended while its remarks could not be read has said so.
+    let words_are_owed = words_are_owed && !(merged && told_one(|event| matches!(event, EventKind::Degraded { .. })));
     for truth in truths.iter().filter(|truth| truth.place > answered && truth.stands && !fires_once) {
         let owed = match truth.item {
-            Item::Words(_) => dates_hold && (saw_it_out || watch.pending_when_settled || merged),
+            Item::Words(_) => words_are_owed && (saw_it_out || watch.pending_when_settled || merged),
             // Left and regained between two looks, it was never seen to change.
             Item::Green(_) | Item::Conflict
                 if truths.iter().any(|earlier| earlier.item == truth.item && earlier.place < answered) =>
