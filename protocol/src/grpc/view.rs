@@ -5,8 +5,8 @@ use super::{
     v1::{self, delivery},
 };
 use crate::{
-    CheckCounts, Current, Delivery, Error, Gate, Generation, GitHubStatus, Kind, Recall, Started, Status, StopReport,
-    ThreadView, TicketSnapshot, Turn, WakeView, WatchView,
+    CheckCounts, Current, Delivery, Error, Gate, Generation, GitHubStatus, Kind, Recall, Route, Started, Status,
+    StopReport, ThreadView, TicketSnapshot, Turn, WakeView, WatchView,
 };
 
 impl From<WatchView> for v1::Watch {
@@ -113,6 +113,7 @@ impl From<ThreadView> for v1::Thread {
             access: number(thread.access),
             state: thread.state.number(),
             subagent: thread.subagent,
+            route: thread.route.map(Into::into),
             generation: thread.generation.0,
             watches: thread.watches.into_iter().map(Into::into).collect(),
             wakes: thread.wakes.into_iter().map(wake).collect(),
@@ -136,10 +137,23 @@ impl TryFrom<v1::Thread> for ThreadView {
             access: Numbered::known(thread.access),
             state: Numbered::known(thread.state).unwrap_or_default(),
             subagent: thread.subagent,
+            route: thread.route.map(Into::into),
             generation: Generation(thread.generation),
             watches: thread.watches.into_iter().filter_map(|watch| watch.try_into().ok()).collect(),
             wakes: thread.wakes.into_iter().filter_map(wake).collect(),
         })
+    }
+}
+
+impl From<Route> for v1::Route {
+    fn from(Route { host, address }: Route) -> Self {
+        Self { host, address }
+    }
+}
+
+impl From<v1::Route> for Route {
+    fn from(v1::Route { host, address }: v1::Route) -> Self {
+        Self { host, address }
     }
 }
 
