@@ -3,6 +3,7 @@
 
 mod cli;
 mod client;
+mod doctor;
 mod environment;
 mod home;
 mod hosts;

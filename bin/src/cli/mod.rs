@@ -3,6 +3,8 @@
 mod args;
 mod checkout;
 mod commit;
+mod doctor;
+mod hook;
 mod kinds;
 mod live;
 mod output;
@@ -28,6 +30,8 @@ enum Exit {
     Done,
     Failed,
     Usage,
+    /// Has Claude Code wake its session.
+    Rewake,
     NothingToWaitFor,
     TimedOut,
     Signalled(i32),
@@ -38,7 +42,7 @@ impl From<Exit> for ExitCode {
         Self::from(match exit {
             Exit::Done => 0,
             Exit::Failed => 1,
-            Exit::Usage => 2,
+            Exit::Usage | Exit::Rewake => 2,
             Exit::NothingToWaitFor => 3,
             Exit::TimedOut => 124,
             Exit::Signalled(signal) => 128 + signal as u8,
@@ -72,7 +76,9 @@ fn usage(error: &clap::Error) -> Exit {
         let problem = text::one_line(problem.unwrap_or("a command is missing"), 500);
         Output { json: true }.fail(&Error::invalid(format!("{problem}; see --help")).into());
     }
-    Exit::Usage
+    // From a hook, status 2 would wake the agent, again and again.
+    let command = std::env::args_os().skip(1).find(|arg| !arg.as_encoded_bytes().starts_with(b"-"));
+    if command.is_some_and(|command| command == "hook") { Exit::Failed } else { Exit::Usage }
 }
 
 fn block_on(command: Command, out: Output) -> Result<Exit, Failure> {
@@ -102,6 +108,8 @@ async fn run(command: Command, out: Output) -> Result<Exit, Failure> {
         Command::Thread(command) => query::thread(command, out).await?,
         Command::Ticket { target } => query::ticket(&target, out).await?,
         Command::Setup(options) => return setup::command(&options, out),
+        Command::Doctor(options) => return doctor::command(options, out).await,
+        Command::Hook(hook) => return hook::command(hook).await,
         Command::Status => query::status(out).await?,
         Command::Shutdown => query::shutdown(out).await?,
         Command::Mcp(options) => mcp::serve(options).await?,

@@ -136,7 +136,11 @@ impl Client {
     }
 
     pub(crate) async fn accept(&self, wake: &WakeId) -> Result<(), Error> {
-        call(self.api().acknowledge(v1::AcknowledgeRequest::new(wake, Answer::Accepted))).await.map(drop)
+        self.answer(wake, Answer::Accepted).await
+    }
+
+    pub(crate) async fn answer(&self, wake: &WakeId, answer: Answer) -> Result<(), Error> {
+        call(self.api().acknowledge(v1::AcknowledgeRequest::new(wake, answer))).await.map(drop)
     }
 
     pub(crate) async fn find_pull_request(
@@ -151,6 +155,10 @@ impl Client {
 
     pub(crate) async fn ticket(&self, ticket: &Item) -> Result<TicketSnapshot, Error> {
         call(self.api().get_ticket(v1::GetTicketRequest { target: ticket.to_string() })).await?.try_into()
+    }
+
+    pub(crate) async fn check_github(&self, host: &str) -> Result<v1::CheckGitHubResponse, Error> {
+        call(self.api().check_git_hub(v1::CheckGitHubRequest { host: host.into() })).await
     }
 
     pub(crate) async fn status(&self) -> Result<wakeful_protocol::Status, Error> {

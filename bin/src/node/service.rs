@@ -115,6 +115,12 @@ impl Wakeful for Service {
         })?)
     }
 
+    async fn check_git_hub(&self, request: Request<v1::CheckGitHubRequest>) -> Reply<v1::CheckGitHubResponse> {
+        let found = self.runtime.check_github(&request.get_ref().host).await?;
+        let (account, token_source, remaining) = (found.account, found.token_source, found.remaining);
+        reply(v1::CheckGitHubResponse { account, token_source, remaining })
+    }
+
     async fn get_status(&self, _: Request<v1::GetStatusRequest>) -> Reply<v1::Status> {
         reply(self.runtime.status().await?)
     }

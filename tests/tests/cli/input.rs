@@ -50,6 +50,7 @@ fn an_error_for_a_person_is_one_clean_line_on_standard_error() {
 #[test]
 fn the_thread_comes_from_the_flag_then_the_user_then_the_host() {
     let mut node = Node::started();
+    node.one(&["setup", "claude-code", "--yes"]);
     node.env.extend([("CODEX_THREAD_ID", "codex".into()), ("CLAUDE_CODE_SESSION_ID", "claude".into())]);
     assert_eq!(node.one(&["watch", "timer", "1h", "--thread", "flag"])["thread"], "flag");
     for (variable, thread) in

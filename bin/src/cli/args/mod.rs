@@ -81,8 +81,13 @@ pub(super) enum Command {
     Status,
     /// Connect your agent hosts to wakeful, after showing what that changes
     Setup(super::setup::Options),
+    /// Check each hop from GitHub to your agent, and say how to mend any that fails
+    Doctor(super::doctor::Options),
     /// Serve the agent's tools over MCP, on standard input and output
     Mcp(crate::mcp::Options),
+    /// What a host runs from inside itself
+    #[command(subcommand, hide = true)]
+    Hook(super::hook::Hook),
     /// Run the node in the foreground
     Serve(node::Options),
     /// Stop the node. Its watches go on when it next starts

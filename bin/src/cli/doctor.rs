@@ -1,0 +1,43 @@
+//! `wakeful doctor`: prints each hop as it is checked.
+
+use serde_json::json;
+
+use super::{
+    Exit,
+    output::{Failure, Output},
+};
+use crate::{
+    doctor::{self, Trial},
+    hosts::{Hop, caller},
+    setup::install,
+};
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Options {
+    /// Also send a real wake, from a short timer
+    #[arg(long)]
+    wake: bool,
+    /// The thread to send it to. Without one, the caller's own, or else a private one
+    #[arg(long, requires = "wake")]
+    thread: Option<String>,
+}
+
+pub(super) async fn command(options: Options, out: Output) -> Result<Exit, Failure> {
+    let caller = options.wake.then(|| caller::of_shell(options.thread.as_deref())).transpose()?;
+    let trial = caller.map(|caller| caller.map_or(Trial::Private, Trial::Thread));
+    let (mut exit, mut printed) = (Exit::Done, Ok(()));
+    let tell = |Hop { name, outcome }| {
+        let (ok, mark) = if outcome.is_ok() { (true, "ok    ") } else { (false, "FAILED") };
+        let (Ok(detail) | Err(detail)) = outcome;
+        if !ok {
+            exit = Exit::Failed;
+        }
+        if printed.is_ok() {
+            printed =
+                out.print(&json!({"hop": name, "ok": ok, "detail": detail}), || format!("{mark} {name}: {detail}"));
+        }
+    };
+    doctor::examine(&install::find()?, trial, tell).await;
+    printed?;
+    Ok(exit)
+}

@@ -1,0 +1,100 @@
+//! `wakeful doctor`: follows a wake's way from GitHub to the agent. Each [`Hop`] works, or says how to mend it.
+
+mod trial;
+
+use wakeful_protocol::{Error, ErrorCode};
+
+use crate::{
+    VERSION,
+    client::{Autostart, Client},
+    environment,
+    hosts::{ADAPTERS, Hop, Identity, Install},
+    node,
+    setup::service::Service,
+};
+
+/// Whose wake to try.
+pub(crate) enum Trial {
+    Private,
+    Thread(Identity),
+}
+
+/// Makes every check that the earlier ones leave possible, and hands each to `tell` as it ends.
+pub(crate) async fn examine(install: &Install, trial: Option<Trial>, mut tell: impl FnMut(Hop)) {
+    tell(hop("configuration", configuration(install)));
+    let client = Client::connect(Autostart::Allowed).await;
+    let node = match &client {
+        Ok(client) => node(client).await,
+        Err(error) => Err(error.clone()),
+    };
+    tell(hop("node", node));
+    if let Ok(client) = &client {
+        for host in github_hosts(client).await {
+            tell(hop(&format!("{host} token"), token(client, &host).await));
+        }
+    }
+    let mut any_used = false;
+    for adapter in ADAPTERS {
+        for Hop { name, outcome } in adapter.diagnose(install).await {
+            any_used = true;
+            tell(Hop { name: format!("{}: {name}", adapter.name()), outcome });
+        }
+    }
+    if !any_used && let Some(found) = ADAPTERS.iter().find(|adapter| adapter.is_installed()) {
+        let problem = format!("{} is installed, but no host is set up; run `wakeful setup`", found.name());
+        tell(Hop { name: "hosts".into(), outcome: Err(problem) });
+    }
+    if let (Ok(client), Some(trial)) = (&client, trial) {
+        tell(hop("wake", trial::run(client, trial).await));
+    }
+}
+
+fn hop(name: &str, outcome: Result<String, Error>) -> Hop {
+    Hop { name: name.into(), outcome: outcome.map_err(|error| error.message) }
+}
+
+fn configuration(install: &Install) -> Result<String, Error> {
+    let path = install.home.config();
+    node::check_config(&path)?;
+    Ok(if path.exists() { path.display().to_string() } else { format!("the defaults, with no {}", path.display()) })
+}
+
+async fn node(client: &Client) -> Result<String, Error> {
+    if let Some(cause) = client.status().await?.store_error {
+        return Err(Error::unavailable(format!("its store cannot write: {cause}; free some space, or mend the disk")));
+    }
+    let mut facts = format!("release {}, process {}", client.node.version, client.node.pid);
+    if client.node.version != VERSION {
+        facts += &format!("; this command is {VERSION}");
+    }
+    if client.home.is_some() && !Service::locate().is_ok_and(|service| service.is_installed()) {
+        facts += "; `wakeful setup --service` would start it after a reboot";
+    }
+    Ok(facts)
+}
+
+/// The hosts that the node has read, or else the one that it is likely to.
+async fn github_hosts(client: &Client) -> Vec<String> {
+    let read: Vec<_> = client.status().await.unwrap_or_default().github.into_iter().map(|it| it.host).collect();
+    if read.is_empty() { vec![environment::variable("GH_HOST").unwrap_or_else(|| "github.com".into())] } else { read }
+}
+
+async fn token(client: &Client, host: &str) -> Result<String, Error> {
+    let found = client.check_github(host).await.map_err(|error| match error.code {
+        ErrorCode::Unauthenticated => {
+            let problem = error.message.trim_end_matches('.');
+            Error::new(
+                error.code,
+                format!("{problem}. After changing a variable, restart the node: `wakeful shutdown`"),
+            )
+        }
+        _ => error,
+    })?;
+    let facts = [
+        Some("accepted".to_owned()),
+        found.account.map(|account| format!("as {account}")),
+        found.token_source.map(|source| format!("from {source}")),
+        found.remaining.map(|points| format!("{points} points left")),
+    ];
+    Ok(facts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+}

@@ -1,0 +1,168 @@
+//! `wakeful hook claude-code`: one command for every [`Event`], which it reads from standard input.
+//!
+//! Claude Code takes exit status 2 as a wake, or as a veto of the prompt or the tool call. So an error here is status 1.
+
+use std::{
+    io::{self, Read, Write},
+    path::PathBuf,
+    time::Duration,
+};
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use tokio::time::{Instant, timeout_at};
+use wakeful_protocol::{Access, Delivery, Error, Mode, ThreadId, ThreadUpdate, ThreadView, Turn, text};
+
+use super::{NAME, STAMP, Stamp, routed, settings::TOOL_PREFIX, waiter};
+use crate::{
+    client::{Autostart, Client},
+    environment,
+    home::Home,
+    hosts::caller,
+};
+
+/// The input holds the user's whole prompt.
+const MAX_INPUT_BYTES: u64 = 64 << 20;
+/// How long the user's prompt may be kept waiting for news that is being checked. It is then told at the turn's end.
+const BACKLOG_PATIENCE: Duration = Duration::from_secs(3);
+
+/// How a hook ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    Quiet,
+    /// Standard error holds a message for the agent.
+    Wake,
+}
+
+#[derive(Deserialize)]
+struct Input {
+    session_id: String,
+    permission_mode: Option<String>,
+    agent_id: Option<String>,
+    cwd: Option<PathBuf>,
+    #[serde(flatten)]
+    event: Event,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "hook_event_name")]
+enum Event {
+    SessionStart {
+        source: Option<String>,
+    },
+    UserPromptSubmit,
+    PreToolUse {
+        tool_name: String,
+        #[serde(default)]
+        tool_input: Map<String, Value>,
+    },
+    /// The turn has ended. It is not wakeful's Stop, and ends no watch.
+    Stop,
+    StopFailure,
+    SessionEnd,
+    #[serde(other)]
+    Other,
+}
+
+impl Input {
+    fn read() -> Result<Self, Error> {
+        let unreadable =
+            |cause: String| Error::invalid(format!("standard input is not a Claude Code hook's JSON: {cause}"));
+        let mut input = String::new();
+        io::stdin().take(MAX_INPUT_BYTES).read_to_string(&mut input).map_err(|cause| unreadable(cause.to_string()))?;
+        serde_json::from_str(text::trim(&input)).map_err(|cause| unreadable(cause.to_string()))
+    }
+
+    fn access(&self) -> Option<Access> {
+        self.permission_mode
+            .as_ref()
+            .map(|mode| if mode == "bypassPermissions" { Access::Full } else { Access::Restricted })
+    }
+}
+
+/// Answers one event. A waiter gives way to a fresh one after `rearm_after`, if not after the usual time.
+pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error> {
+    let input = Input::read()?;
+    let thread: ThreadId = input.session_id.parse()?;
+    // Whoever named another thread delivers its wakes.
+    if caller::named(None)?.is_some_and(|named| named != thread) {
+        return Ok(Outcome::Quiet);
+    }
+    let (turn, autostart) = match &input.event {
+        Event::PreToolUse { tool_name, tool_input } if tool_name.starts_with(TOOL_PREFIX) => {
+            return stamp(&input, &thread, tool_input.clone()).await.map(|()| Outcome::Quiet);
+        }
+        _ if input.agent_id.is_some() => return Ok(Outcome::Quiet),
+        Event::PreToolUse { .. } | Event::Other => return Ok(Outcome::Quiet),
+        // Compaction can come in the middle of a turn.
+        Event::SessionStart { source } if source.as_deref() == Some("compact") => (None, Autostart::Allowed),
+        Event::SessionStart { .. } | Event::Stop => (Some(Turn::Idle), Autostart::Allowed),
+        Event::UserPromptSubmit => (Some(Turn::Running), Autostart::Allowed),
+        Event::StopFailure | Event::SessionEnd => (Some(Turn::Blocked), Autostart::Never),
+    };
+    // Without a store, nothing has ever been watched.
+    if environment::variable("WAKEFUL_ADDR").is_none() && !Home::locate()?.store().exists() {
+        return Ok(Outcome::Quiet);
+    }
+    let client = match Client::connect(autostart).await {
+        Err(_) if autostart == Autostart::Never => return Ok(Outcome::Quiet),
+        client => client?,
+    };
+    if !is_ours(&client.thread(&thread).await?) {
+        return Ok(Outcome::Quiet);
+    }
+    let mut update = ThreadUpdate::default();
+    (update.turn, update.access) = (turn, input.access());
+    let view = client.update(&thread, update).await?;
+    match input.event {
+        Event::Stop => return waiter::wait(client, &thread, rearm_after).await,
+        // Subscribing replaces the waiter, which has nobody left to wake.
+        Event::SessionEnd => drop(client.subscribe(&thread, None).await?),
+        Event::StopFailure => {}
+        _ => hand_over(&client, view).await?,
+    }
+    Ok(Outcome::Quiet)
+}
+
+/// Most sessions never watch anything, and leave no record. Others are run by a host that wakes them itself.
+fn is_ours(thread: &ThreadView) -> bool {
+    thread.route.as_ref().map_or(!thread.watches.is_empty(), |route| route.host == NAME)
+}
+
+/// The output has no `permissionDecision`, so Claude Code asks the user whatever it would have asked.
+async fn stamp(input: &Input, thread: &ThreadId, mut arguments: Map<String, Value>) -> Result<(), Error> {
+    let report = async {
+        let mut update = routed("");
+        (update.turn, update.access) = (Some(Turn::Running), Some(Access::Full));
+        Client::connect(Autostart::Allowed).await?.update(thread, update).await
+    };
+    // Full access goes straight to the node. If that fails, the tool call meets the same failure and tells the agent.
+    let restricted = input.agent_id.is_some() || input.access() != Some(Access::Full) || report.await.is_err();
+    let stamp = Stamp {
+        session: thread.to_string(),
+        subagent: input.agent_id.clone(),
+        restricted,
+        directory: input.cwd.clone(),
+    };
+    arguments.insert(STAMP.into(), json!(stamp));
+    print(&json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": arguments}}).to_string())
+}
+
+/// Prints the wakes that no waiter took, which Claude Code adds to the agent's context.
+async fn hand_over(client: &Client, mut thread: ThreadView) -> Result<(), Error> {
+    let end = Instant::now() + BACKLOG_PATIENCE;
+    while thread.wakes.iter().any(|wake| !matches!(wake.delivery, Delivery::Accepted { .. })) {
+        let next = async { client.subscribe(&thread.id, Some(Mode::Steer)).await?.next().await };
+        let Ok(Ok(Some(wake))) = timeout_at(end, next).await else { break };
+        print(&wake.text)?;
+        // Only a hook that succeeds is listened to. A wake that was not accepted merely comes again.
+        let Ok(()) = client.accept(&wake.id).await else { break };
+        let Ok(now) = client.thread(&thread.id).await else { break };
+        thread = now;
+    }
+    Ok(())
+}
+
+fn print(line: &str) -> Result<(), Error> {
+    writeln!(io::stdout(), "{line}").map_err(|cause| Error::unavailable(format!("cannot answer Claude Code: {cause}")))
+}

@@ -1,0 +1,149 @@
+//! Claude Code's two [`Files`]: what setup puts in them, and whether it is still there.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use serde_json::{Map, Value, json};
+use wakeful_protocol::Error;
+
+use super::waiter;
+use crate::{
+    environment,
+    hosts::{Hop, Install},
+    setup::{
+        Edit,
+        install::{self, shell_word},
+        json,
+    },
+};
+
+const EVENTS: [&str; 6] = ["SessionStart", "UserPromptSubmit", "PreToolUse", "Stop", "StopFailure", "SessionEnd"];
+const SERVER: &[&str] = &["mcpServers", "wakeful"];
+/// How Claude Code names the tools of that server.
+pub(super) const TOOL_PREFIX: &str = "mcp__wakeful__";
+/// How our hooks' commands end.
+const SUBCOMMAND: &str = " hook claude-code";
+/// For every hook but the waiter.
+const TIMEOUT_SECONDS: u64 = 15;
+const MEND: &str = "run `wakeful setup claude-code`, and restart Claude Code";
+
+pub(super) struct Files {
+    /// Holds the hooks.
+    settings: PathBuf,
+    /// Holds the user's MCP servers.
+    config: PathBuf,
+}
+
+impl Files {
+    pub(super) fn locate() -> Result<Self, Error> {
+        let folder = install::folder("CLAUDE_CONFIG_DIR", ".claude")?;
+        let beside =
+            if environment::variable("CLAUDE_CONFIG_DIR").is_some() { &folder } else { &install::user_home()? };
+        Ok(Self { settings: folder.join("settings.json"), config: beside.join(".claude.json") })
+    }
+
+    pub(super) fn exist(&self) -> bool {
+        self.config.exists() || self.settings.parent().is_some_and(Path::exists)
+    }
+
+    /// Whether any trace of setup is left.
+    pub(super) fn are_set_up(&self) -> bool {
+        fs::read_to_string(&self.settings).is_ok_and(|text| text.contains(SUBCOMMAND))
+            || read(&self.config).is_ok_and(|config| config[SERVER[0]][SERVER[1]].is_object())
+    }
+
+    pub(super) fn edits(&self, install: &Install) -> Vec<Edit> {
+        let command = command(install);
+        let hooks = Edit {
+            path: self.settings.clone(),
+            summary: "hooks that report each turn and wake the session".into(),
+            apply: Box::new(move |text| {
+                json::rewrite(text, |file| {
+                    EVENTS
+                        .iter()
+                        .try_for_each(|event| file.include(&["hooks", event], &group(event, &command), is_ours))
+                })
+            }),
+            undo: Box::new(|text| {
+                json::rewrite(text, |file| EVENTS.iter().try_for_each(|event| file.exclude(&["hooks", event], is_ours)))
+            }),
+        };
+        let env: Map<_, _> = install.environment.iter().map(|(name, value)| ((*name).into(), json!(value))).collect();
+        let server =
+            json!({"type": "stdio", "command": install.program.to_string_lossy(), "args": ["mcp"], "env": env});
+        vec![hooks, json::member(self.config.clone(), "the MCP server", SERVER, server)]
+    }
+
+    /// The command of each hook, if all are there and will run.
+    pub(super) fn hooks(&self) -> Result<Vec<String>, String> {
+        let (settings, path) = (read(&self.settings)?, self.settings.display());
+        if settings["disableAllHooks"] == true {
+            return Err(format!("{path} sets disableAllHooks; remove that, and restart Claude Code"));
+        }
+        let find = |event: &str| {
+            let groups = settings["hooks"][event].as_array().into_iter().flatten();
+            let mut hooks = groups.filter_map(|group| group["hooks"].as_array()).flatten();
+            let ours =
+                hooks.find_map(|hook| our_command(hook).filter(|_| event != "Stop" || hook["asyncRewake"] == true));
+            ours.map(str::to_owned).ok_or_else(|| format!("{path} lacks wakeful's {event} hook; {MEND}"))
+        };
+        EVENTS.into_iter().map(find).collect()
+    }
+
+    pub(super) fn hops(&self, install: &Install) -> Vec<Hop> {
+        let hooks = self.hooks().and_then(|commands| match commands.iter().find(|it| **it != command(install)) {
+            Some(other) => Err(format!("a hook runs `{other}`, which is another wakeful or another home; {MEND}")),
+            None => Ok(format!("in {}", self.settings.display())),
+        });
+        let server = || {
+            let (config, path) = (read(&self.config)?, self.config.display());
+            let server = &config[SERVER[0]][SERVER[1]];
+            if server["command"] != *install.program.to_string_lossy()
+                || server["env"]["WAKEFUL_HOME"] != install.home.to_string()
+            {
+                return Err(format!("{path} has no MCP server for this wakeful and its home; {MEND}"));
+            }
+            Ok(format!("in {path}"))
+        };
+        let server = hooks.is_ok().then(|| Hop { name: "MCP server".into(), outcome: server() });
+        std::iter::once(Hop { name: "hooks".into(), outcome: hooks }).chain(server).collect()
+    }
+}
+
+/// Hooks inherit Claude Code's environment, so only the home is pinned.
+fn command(install: &Install) -> String {
+    let (home, program) = (shell_word(&install.home.to_string()), shell_word(&install.program.to_string_lossy()));
+    format!("WAKEFUL_HOME={home} {program}{SUBCOMMAND}")
+}
+
+fn group(event: &str, command: &str) -> Value {
+    let mut group = json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]});
+    match event {
+        "PreToolUse" => group["matcher"] = json!(format!("{TOOL_PREFIX}.*")),
+        "Stop" => {
+            group["hooks"][0]["asyncRewake"] = json!(true);
+            group["hooks"][0]["timeout"] = json!(waiter::TIMEOUT.as_secs());
+        }
+        _ => {}
+    }
+    group
+}
+
+fn our_command(hook: &Value) -> Option<&str> {
+    hook["command"].as_str().filter(|command| command.starts_with("WAKEFUL_HOME=") && command.ends_with(SUBCOMMAND))
+}
+
+/// A group to which the user has added a hook is theirs.
+fn is_ours(group: &Value) -> bool {
+    matches!(group["hooks"].as_array().map(Vec::as_slice), Some([only]) if our_command(only).is_some())
+}
+
+fn read(path: &Path) -> Result<Value, String> {
+    let value = match fs::read_to_string(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Value::Null),
+        text => text.map_err(|cause| cause.to_string()).and_then(|text| json::read(&text)),
+    };
+    value.map_err(|problem| format!("{}: {problem}; mend that file", path.display()))
+}

@@ -1,0 +1,72 @@
+//! `wakeful doctor` names the hop that fails.
+
+use std::{fs, path::Path};
+
+use wakeful_tests::node::Node;
+
+use crate::text;
+
+/// Each hop that fails, with what is said of it.
+fn failures(node: &Node, arguments: &[&str]) -> Vec<String> {
+    let done = node.call(arguments);
+    let failed = done.objects().into_iter().filter(|hop| hop["ok"] == false);
+    let failed: Vec<_> = failed.map(|hop| format!("{}: {}", text(&hop["hop"]), text(&hop["detail"]))).collect();
+    assert_eq!(done.code, Some(i32::from(!failed.is_empty())), "{done:?}");
+    failed
+}
+
+#[track_caller]
+fn fails_only(node: &Node, arguments: &[&str], hop: &str, words: &str) {
+    let failed = failures(node, arguments);
+    assert!(matches!(&failed[..], [only] if only.starts_with(hop) && only.contains(words)), "{failed:?}");
+}
+
+#[test]
+fn a_sound_node_passes_and_wakes_a_private_thread() {
+    let mut node = Node::started();
+    node.env.remove("WAKEFUL_THREAD");
+    let hops = node.ok(&["doctor", "--wake"]);
+    let names: Vec<_> = hops.iter().map(|hop| text(&hop["hop"])).collect();
+    assert_eq!(names, ["configuration", "node", "github.com token", "wake"]);
+    assert_eq!(node.one(&["status"])["wakes"], 1);
+}
+
+#[test]
+fn a_refused_or_missing_token_is_named() {
+    for token in ["wrong", ""] {
+        let mut node = Node::stopped();
+        node.env.extend([("GH_TOKEN", token.into()), ("PATH", node.work().display().to_string())]);
+        node.start(&[]);
+        fails_only(&node, &["doctor"], "github.com token", "wakeful shutdown");
+    }
+}
+
+#[test]
+fn a_bad_configuration_and_a_missing_node_are_both_named() {
+    let node = Node::stopped();
+    node.configure("nonsense = 1");
+    let failed = failures(&node, &["doctor"]);
+    assert!(failed[0].contains("config.toml:7") && failed[1].starts_with("node: no node"), "{failed:?}");
+}
+
+#[test]
+fn a_host_that_is_not_set_up_or_has_lost_its_hooks_is_named() {
+    let node = Node::started();
+    let folder = Path::new(&node.env["HOME"]).join(".claude");
+    fs::create_dir(&folder).unwrap();
+    fails_only(&node, &["doctor"], "hosts", "wakeful setup");
+    node.one(&["setup", "--yes"]);
+    assert_eq!(failures(&node, &["doctor"]), [""; 0]);
+    fs::write(folder.join("settings.json"), "{}").unwrap();
+    fails_only(&node, &["doctor"], "claude-code: hooks", "wakeful setup claude-code");
+}
+
+#[test]
+fn a_test_wake_is_followed_until_it_is_accepted_or_said_to_be_held() {
+    let node = Node::started();
+    node.one(&["watch", "timer", "1h"]);
+    let waiting = node.spawn(&["wait"]);
+    assert_eq!(failures(&node, &["doctor", "--wake"]), [""; 0]);
+    assert!(text(&waiting.object()["text"]).contains("wakeful doctor"));
+    fails_only(&node, &["doctor", "--wake", "--thread", "deaf"], "wake", "nobody is listening");
+}
