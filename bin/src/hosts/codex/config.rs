@@ -1,0 +1,168 @@
+//! The **entry** for wakeful in Codex's `config.toml`: `[mcp_servers.wakeful]`.
+
+use std::{fs, path::Path};
+
+use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
+use wakeful_actors::tools::{self, Effect};
+
+use super::Install;
+use crate::setup::Edit;
+
+const FILE: &str = "config.toml";
+const SERVERS: &str = "mcp_servers";
+const ENTRY: &str = "wakeful";
+/// Covers a node's start, its question to the daemon, and a command's first run of a minute.
+const TOOL_TIMEOUT_SECONDS: i64 = 120;
+const BOM: char = '\u{feff}';
+
+pub(super) fn edit(home: &Path, install: &Install) -> Edit {
+    let program = install.program.to_string_lossy().into_owned();
+    let mut environment = install.environment.clone();
+    environment.push(("CODEX_HOME", home.to_string_lossy().into_owned()));
+    Edit {
+        path: home.join(FILE),
+        summary: "the MCP server, whose tools need no approval unless they run commands".into(),
+        apply: Box::new(move |text| rewrite(text, |document| add(document, &program, &environment))),
+        undo: Box::new(|text| rewrite(text, remove)),
+    }
+}
+
+/// Says whether the entry would start this wakeful, on this home.
+pub(super) fn check(home: &Path, install: &Install) -> Result<String, String> {
+    let path = home.join(FILE);
+    let fault = |what: &str| format!("{} {what}; run `wakeful setup codex`", path.display());
+    let text = fs::read_to_string(&path).map_err(|cause| fault(&format!("cannot be read ({cause})")))?;
+    let document = parse(&text).map_err(|cause| format!("{}: {cause}", path.display()))?;
+    let entry = document.get(SERVERS).and_then(|servers| servers.get(ENTRY));
+    let entry = entry.ok_or_else(|| fault("has no entry for wakeful"))?;
+    let program = entry.get("command").and_then(Item::as_str).and_then(|path| fs::canonicalize(path).ok());
+    let pinned_home = entry.get("env").and_then(|env| env.get("WAKEFUL_HOME")?.as_str());
+    if entry.get("enabled").and_then(Item::as_bool) == Some(false) {
+        Err(format!("{} turns wakeful off; remove its `enabled = false`", path.display()))
+    } else if program != fs::canonicalize(&install.program).ok() {
+        Err(fault("starts another program than this wakeful"))
+    } else if pinned_home.map(Path::new) != Some(install.home.path()) {
+        Err(fault("names another WAKEFUL_HOME"))
+    } else {
+        Ok(format!("is in {}", path.display()))
+    }
+}
+
+fn parse(text: &str) -> Result<DocumentMut, String> {
+    // The parser's own message quotes the line, which may hold another server's secret.
+    let text = text.trim_start_matches(BOM);
+    text.parse().map_err(|error: toml_edit::TomlError| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        format!("line {} is not valid TOML ({}); correct it", before.split('\n').count(), error.message())
+    })
+}
+
+fn rewrite(text: Option<&str>, change: impl Fn(&mut Table) -> Result<(), String>) -> Result<Option<String>, String> {
+    let original = text.unwrap_or_default();
+    let mut document = parse(original)?;
+    let before = document.to_string();
+    change(&mut document)?;
+    let mut after = document.to_string();
+    if after == before {
+        return Ok(text.map(Into::into));
+    }
+    if original.contains("\r\n") {
+        after = after.replace("\r\n", "\n").replace('\n', "\r\n");
+    }
+    if original.starts_with(BOM) {
+        after.insert(0, BOM);
+    }
+    Ok(Some(after).filter(|text| !text.trim().is_empty()))
+}
+
+fn add(document: &mut Table, program: &str, environment: &[(&str, String)]) -> Result<(), String> {
+    let entry = table(table(document, SERVERS)?, ENTRY)?;
+    set(entry, "command", program.into());
+    set(entry, "args", Array::from_iter(["mcp"]).into());
+    keep_or_set(entry, "tool_timeout_sec", TOOL_TIMEOUT_SECONDS.into());
+    let pinned = table(entry, "env")?;
+    for (name, value) in environment {
+        set(pinned, name, value.into());
+    }
+    let approvals = table(entry, "tools")?;
+    for tool in tools::definitions() {
+        if matches!(tool.effect, Effect::Lists | Effect::Watches | Effect::Cancels) {
+            let approved = Value::from_iter([("approval_mode", "approve")]);
+            keep_or_set(approvals, tool.name, approved);
+        }
+    }
+    Ok(())
+}
+
+fn remove(document: &mut Table) -> Result<(), String> {
+    if document.contains_key(SERVERS) {
+        table(document, SERVERS)?.remove(ENTRY);
+    }
+    Ok(())
+}
+
+fn table<'a>(parent: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn TableLike, String> {
+    if !parent.contains_key(key) {
+        let mut new = Table::new();
+        new.set_implicit(true);
+        parent.insert(key, new.into());
+    }
+    parent.get_mut(key).and_then(Item::as_table_like_mut).ok_or_else(|| format!("`{key}` is not a table; correct it"))
+}
+
+/// Keeps the comments around a value that is there.
+fn set(table: &mut dyn TableLike, key: &str, mut value: Value) {
+    match table.get_mut(key).and_then(Item::as_value_mut) {
+        Some(old) => {
+            *value.decor_mut() = old.decor().clone();
+            *old = value;
+        }
+        None => _ = table.insert(key, value.into()),
+    }
+}
+
+/// For what the user may have chosen differently.
+fn keep_or_set(table: &mut dyn TableLike, key: &str, value: Value) {
+    if !table.contains_key(key) {
+        set(table, key, value);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn apply(text: Option<&str>) -> Result<Option<String>, String> {
+        rewrite(text, |document| add(document, "/bin/wakeful", &[("CODEX_HOME", "/codex".into())]))
+    }
+
+    #[test]
+    fn any_layout_gains_the_entry_once_and_is_restored() {
+        for original in [
+            None,
+            Some("# mine\nmodel = 'x' # too\n\n[mcp_servers.other]\ncommand = 'o'\n# last\n"),
+            Some("\u{feff}# mine\r\nmodel = 'x'\r\n"),
+            Some("mcp_servers.other.command = 'o'\n"),
+            Some("mcp_servers = {other = {command = 'o'}}\n"),
+        ] {
+            let applied = apply(original).unwrap();
+            let document = parse(applied.as_deref().unwrap()).unwrap();
+            assert_eq!(document[SERVERS][ENTRY]["env"]["CODEX_HOME"].as_str(), Some("/codex"), "{applied:?}");
+            assert_eq!(apply(applied.as_deref()).unwrap(), applied);
+            assert_eq!(rewrite(applied.as_deref(), remove).unwrap().as_deref(), original);
+        }
+    }
+
+    #[test]
+    fn tools_that_run_commands_still_need_approval() {
+        let text = apply(None).unwrap().unwrap();
+        assert!(text.contains("watch_pull_request = { approval_mode = \"approve\" }"), "{text}");
+        assert!(!["\nwatch_command", "\nwatch_until", "default_tools"].iter().any(|key| text.contains(key)), "{text}");
+    }
+
+    #[test]
+    fn a_broken_file_is_refused_without_being_quoted() {
+        let error = apply(Some("a = 1\ntoken = \"secret\n")).unwrap_err();
+        assert!(error.contains("line 2") && !error.contains("secret"), "{error}");
+    }
+}

@@ -1,0 +1,146 @@
+//! Follows each Codex thread that has a **live** watch: one that is pending, or whose news is not yet delivered.
+//! A follower reports the thread's turn and access, and turns the user's interrupt into Stop.
+
+use std::{
+    collections::HashMap,
+    convert::Infallible,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use tokio::task::{AbortHandle, JoinSet};
+use wakeful_actors::{Changed, Runtime};
+use wakeful_protocol::{Delivery, Error, ThreadAction, ThreadId, ThreadView, Turn, WatchState, WatchView};
+
+use super::{
+    NAME, Site,
+    daemon::{Daemon, Failure, Notice},
+    history::History,
+    host::Receipt,
+};
+
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const MAX_PAUSE: Duration = Duration::from_secs(30);
+const PAGE: usize = 100;
+
+pub(super) async fn all(node: Arc<Site>) {
+    let Some(runtime) = node.runtime.get() else { return };
+    let mut changes = runtime.changes();
+    let mut followers = Followers { node: &node, runtime, tasks: JoinSet::new(), sockets: HashMap::new() };
+    let mut next = Some(Changed::Everything);
+    while let Some(changed) = next {
+        next = match followers.review(changed).await {
+            Ok(()) => changes.next().await,
+            Err(error) => {
+                tracing::debug!(%error, "cannot list the threads to follow in Codex");
+                tokio::time::sleep(FIRST_PAUSE).await;
+                Some(Changed::Everything)
+            }
+        };
+    }
+}
+
+struct Followers<'a> {
+    node: &'a Site,
+    runtime: &'a Runtime,
+    tasks: JoinSet<()>,
+    sockets: HashMap<ThreadId, (String, AbortHandle)>,
+}
+
+impl Followers<'_> {
+    async fn review(&mut self, changed: Changed) -> Result<(), Error> {
+        while self.tasks.try_join_next().is_some() {}
+        if let Changed::Thread(thread) = changed {
+            return self.adjust(&self.runtime.thread(&thread).await?).await;
+        }
+        let mut after = None;
+        loop {
+            let page = self.runtime.threads(after.as_ref(), PAGE).await?;
+            let Some(last) = page.last() else { return Ok(()) };
+            after = Some(last.id.clone());
+            for view in &page {
+                self.adjust(view).await?;
+            }
+        }
+    }
+
+    async fn adjust(&mut self, view: &ThreadView) -> Result<(), Error> {
+        let route = view.route.as_ref().filter(|route| route.host == NAME);
+        let wanted = route.filter(|_| view.watches.iter().any(is_live)).map(|route| &route.address);
+        if wanted == self.sockets.get(&view.id).map(|(socket, _)| socket) {
+            return Ok(());
+        }
+        if let Some((_, task)) = self.sockets.remove(&view.id) {
+            task.abort();
+        }
+        if let Some(socket) = wanted {
+            let task = self.tasks.spawn(one(self.runtime.clone(), view.id.clone(), socket.into()));
+            self.sockets.insert(view.id.clone(), (socket.clone(), task));
+        } else if route.is_some() {
+            Receipt::of(self.node, &view.id).discard();
+            // Nobody is left to report the end of its turn.
+            self.runtime.update(&view.id, Turn::Idle.into()).await?;
+        }
+        Ok(())
+    }
+}
+
+fn is_live(watch: &WatchView) -> bool {
+    watch.state == WatchState::Pending || !matches!(watch.delivery, None | Some(Delivery::Accepted { .. }))
+}
+
+async fn one(runtime: Runtime, thread: ThreadId, socket: PathBuf) {
+    let mut pause = FIRST_PAUSE;
+    loop {
+        let Err(failure) = listen(&runtime, &thread, &socket, &mut pause).await;
+        if pause == FIRST_PAUSE {
+            tracing::info!(%thread, %failure, "lost sight of a Codex thread, and will look again");
+        }
+        tokio::time::sleep(pause).await;
+        pause = MAX_PAUSE.min(pause * 2);
+    }
+}
+
+async fn listen(
+    runtime: &Runtime,
+    thread: &ThreadId,
+    socket: &Path,
+    pause: &mut Duration,
+) -> Result<Infallible, Failure> {
+    let mut daemon = Daemon::connect(socket).await?;
+    daemon.heeded = Some(thread.clone());
+    loop {
+        report(runtime, thread, &mut daemon).await?;
+        *pause = FIRST_PAUSE;
+        if daemon.notice().await? == Notice::Stopped {
+            runtime.act(thread, ThreadAction::Stop).await?;
+        }
+    }
+}
+
+async fn report(runtime: &Runtime, thread: &ThreadId, daemon: &mut Daemon) -> Result<(), Failure> {
+    let update = daemon.observe(thread).await?;
+    let view = runtime.thread(thread).await?;
+    // Before the report, as an idle thread is offered its wake.
+    stop_if_interrupted(runtime, &view, &daemon.history(&view).await?).await?;
+    runtime.update(thread, update).await?;
+    Ok(())
+}
+
+/// Ends the watches that an interrupt would have ended, had it been seen at the time. Gives whether there were any.
+pub(super) async fn stop_if_interrupted(runtime: &Runtime, view: &ThreadView, past: &History) -> Result<bool, Error> {
+    let Some(second) = past.interrupted_before() else { return Ok(false) };
+    let live = view.watches.iter().filter(|watch| is_live(watch));
+    let (older, newer): (Vec<_>, Vec<_>) = live.partition(|watch| watch.started_at.as_second() < second);
+    if newer.is_empty() && !older.is_empty() {
+        runtime.act(&view.id, ThreadAction::Stop).await?;
+        return Ok(true);
+    }
+    // Stop would end the newer ones too. A wake that is frozen already cannot be cancelled, and must not hold up theirs.
+    let mut ended = false;
+    for watch in older {
+        ended |= !is_live(&runtime.cancel(&watch.id, Some(&view.id)).await?);
+    }
+    Ok(ended)
+}

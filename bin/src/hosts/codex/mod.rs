@@ -1,0 +1,87 @@
+//! Codex, woken through its app-server **daemon**. A route's address is the path of the daemon's control socket.
+
+mod caller;
+mod config;
+mod daemon;
+mod follow;
+mod history;
+mod host;
+mod thread;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use futures::future::BoxFuture;
+use serde_json::{Map, Value};
+use wakeful_actors::Host;
+use wakeful_protocol::{Error, text};
+
+use self::{daemon::Daemon, host::CodexHost};
+use super::{Adapter, Hop, Identity, Install, Site};
+use crate::{
+    environment::variable,
+    setup::{Edit, install},
+};
+
+const NAME: &str = "codex";
+
+pub(super) struct Codex;
+
+impl Adapter for Codex {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn host(&self, address: &str, node: &Arc<Site>) -> Result<Option<Arc<dyn Host>>, Error> {
+        if !Path::new(address).is_absolute() {
+            let given = text::excerpt(address);
+            return Err(Error::invalid(format!("Codex's address is the absolute path of its socket, not {given}")));
+        }
+        Ok(Some(Arc::new(CodexHost { socket: address.into(), node: node.clone() })))
+    }
+
+    fn follow(&self, node: Arc<Site>) -> BoxFuture<'static, ()> {
+        Box::pin(follow::all(node))
+    }
+
+    fn identify_call(&self, meta: &Map<String, Value>, _: &mut Map<String, Value>) -> Option<Result<Identity, Error>> {
+        let turn = meta.get("x-codex-turn-metadata")?;
+        Some(caller::of_call(meta.get("threadId").unwrap_or(&turn["thread_id"]), turn))
+    }
+
+    fn identify_shell(&self) -> Option<Result<Identity, Error>> {
+        variable("CODEX_THREAD_ID").map(|thread| caller::of_shell(&thread))
+    }
+
+    fn is_installed(&self) -> bool {
+        home().is_ok_and(|home| home.is_dir())
+    }
+
+    fn setup(&self, install: &Install) -> Result<Vec<Edit>, Error> {
+        Ok(vec![config::edit(&home()?, install)])
+    }
+
+    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<Hop>> {
+        Box::pin(async move {
+            let Some(home) = home().ok().filter(|home| home.is_dir()) else { return Vec::new() };
+            let mut hops = vec![Hop { name: "MCP entry".into(), outcome: config::check(&home, install) }];
+            if hops[0].outcome.is_ok() {
+                let socket = socket(&home);
+                let answer = Daemon::connect(&socket).await.map_err(|failure| failure.to_string());
+                let outcome = answer.map(|_| format!("answers on {}", socket.display()));
+                hops.push(Hop { name: "daemon".into(), outcome });
+            }
+            hops
+        })
+    }
+}
+
+fn home() -> Result<PathBuf, Error> {
+    install::folder("CODEX_HOME", ".codex")
+}
+
+fn socket(home: &Path) -> PathBuf {
+    home.join("app-server-control/app-server-control.sock")
+}
