@@ -4,13 +4,14 @@
 //! address of its own choosing. The route is stored with the thread, and the node turns it into a [`Host`].
 
 pub(crate) mod caller;
-mod claude_code;
+pub(crate) mod claude_code;
 mod codex;
 mod exec;
 mod opencode;
-mod t3;
+pub(crate) mod t3;
 
 use std::{
+    collections::BTreeMap,
     path::PathBuf,
     sync::{Arc, OnceLock},
 };
@@ -87,9 +88,14 @@ pub(crate) struct Site {
 }
 
 /// The `[hosts]` table of `config.toml`.
-#[derive(Clone, Debug, Default, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Config {}
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Config {
+    /// Each command's words, by its name in lower case. None is empty.
+    pub(crate) exec: BTreeMap<String, Vec<String>>,
+    pub(crate) t3: Option<t3::Settings>,
+    /// How often a host that has to be asked is asked, from `[timing]`.
+    pub(crate) ask_again: std::time::Duration,
+}
 
 /// This wakeful, as a host's configuration has to name it.
 pub(crate) struct Install {

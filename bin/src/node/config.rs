@@ -1,5 +1,7 @@
 //! `config.toml`. It is optional, but a [`Mistake`] in it stops the node, with the file, line and key.
 
+mod hosts;
+
 use std::{io, path::Path};
 
 use toml::{
@@ -13,6 +15,7 @@ pub(super) struct Config {
     pub(super) timing: Timing,
     pub(super) limits: Limits,
     pub(super) github: GhLogin,
+    pub(super) hosts: crate::hosts::Config,
 }
 
 /// What is wrong, and at which byte.
@@ -50,9 +53,18 @@ impl Config {
 
     fn read(source: &str) -> Result<Self, Mistake> {
         let document = DeTable::parse(source).map_err(|error| bad_syntax(source, &error))?;
-        let mut config = Self { timing: Timing::default(), limits: Limits::default(), github: GhLogin::new() };
+        let mut config = Self {
+            timing: Timing::default(),
+            limits: Limits::default(),
+            github: GhLogin::new(),
+            hosts: Default::default(),
+        };
         for section in entries(document.get_ref(), "") {
-            section.expect_key(&["github", "timing", "limits"])?;
+            section.expect_key(&["github", "hosts", "timing", "limits"])?;
+            if section.key == "hosts" {
+                config.hosts = hosts::read(&section)?;
+                continue;
+            }
             for entry in section.table()? {
                 match section.key {
                     "timing" => config.set_timing(&entry)?,
@@ -61,6 +73,7 @@ impl Config {
                 }
             }
         }
+        config.hosts.ask_again = config.timing.ask_again;
         Ok(config)
     }
 

@@ -64,6 +64,16 @@ enum Door {
     Port,
 }
 
+/// Says what in a configuration file would stop a node.
+pub(crate) fn check_config(path: &std::path::Path) -> Result<(), Error> {
+    Config::load(path).map(drop)
+}
+
+/// The hosts in a home's `config.toml`. One with a mistake has none, as no node would start on it.
+pub(crate) fn configured_hosts(home: &Home) -> hosts::Config {
+    Config::load(&home.config()).map(|config| config.hosts).unwrap_or_default()
+}
+
 /// Runs a node until it is signalled or asked to stop.
 pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     if options.autostarted {
@@ -87,7 +97,7 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     log::install((options.autostarted || options.service).then(|| home.log()))?;
     let port = Port::open(&options).await?;
     let builder = Runtime::builder().store(home.store()).timing(config.timing).limits(config.limits);
-    let site = Arc::new(Site { home: home.clone(), config: hosts::Config::default(), runtime: OnceLock::new() });
+    let site = Arc::new(Site { home: home.clone(), config: config.hosts, runtime: OnceLock::new() });
     let router = site.clone();
     let runtime = builder.github(config.github).routes(move |route| router.resolve(route)).start().await?;
     site.runtime.get_or_init(|| runtime.clone());

@@ -8,7 +8,7 @@ use wakeful_tests::node::{Node, Running, Signal, until};
 use crate::{remote::listen, text, types};
 
 /// Leaves a child that holds both pipes, and writes its own id and the child's to `pids`.
-const FORK: &str = "sleep 300 & echo $$ $! > pids.new; mv pids.new pids";
+pub(crate) const FORK: &str = "sleep 300 & echo $$ $! > pids.new; mv pids.new pids";
 
 /// Replaces a file in one step, so that no run sees half of it.
 fn write(node: &Node, name: &str, content: &str) {
@@ -17,16 +17,16 @@ fn write(node: &Node, name: &str, content: &str) {
 }
 
 /// The processes of a run of [`FORK`].
-struct Forked(String);
+pub(crate) struct Forked(String);
 
 impl Forked {
-    fn wait_for(node: &Node) -> Self {
+    pub(crate) fn wait_for(node: &Node) -> Self {
         until("the command has forked", || node.work().join("pids").exists());
         Self(fs::read_to_string(node.work().join("pids")).unwrap().trim().replace(' ', ","))
     }
 
     /// A zombie is dead: in a container, nothing may reap it.
-    fn alive(&self, node: &Node) -> usize {
+    pub(crate) fn alive(&self, node: &Node) -> usize {
         let states = Running::new(node.program("ps").args(["-o", "stat=", "-p", &self.0])).finish().stdout;
         states.lines().filter(|state| !state.trim().starts_with('Z')).count()
     }

@@ -69,6 +69,29 @@ fn a_refusal_has_a_status_and_its_own_code() {
 }
 
 #[test]
+fn a_host_lists_the_tools_and_calls_them_with_restricted_access_unless_it_says() {
+    let node = Node::started();
+    node.runtime().block_on(async {
+        let mut client = WakefulClient::new(on_socket(&node).await);
+        let listed = client.list_tools(v1::ListToolsRequest {}).await.unwrap().into_inner();
+        let tool = listed.tools.iter().find(|tool| tool.effect() == v1::Effect::RunsCommands).unwrap();
+        assert!(listed.instructions.contains("[wakeful]") && tool.input_schema_json.contains("\"command\""));
+        let call = |arguments: &str| v1::CallToolRequest {
+            thread: "t".into(),
+            name: tool.name.clone(),
+            arguments_json: arguments.into(),
+            directory: Some(node.work().display().to_string()),
+            ..Default::default()
+        };
+        assert_eq!(client.call_tool(call("{")).await.unwrap_err().code(), Code::InvalidArgument);
+        let command = call(r#"{"command": "true"}"#);
+        assert_eq!(client.call_tool(command.clone()).await.unwrap_err().code(), Code::PermissionDenied);
+        let allowed = v1::CallToolRequest { assume_access: v1::Access::Full.into(), ..command };
+        assert!(client.call_tool(allowed).await.unwrap().get_ref().structured_json.contains("watchId"));
+    });
+}
+
+#[test]
 fn ls_pages_through_more_threads_than_a_page_holds() {
     let node = Node::started();
     let threads: Vec<_> = (0..510).map(|n| format!("thread-{n:03}")).collect();

@@ -2,13 +2,20 @@
 
 mod autostart;
 mod ci_and_tickets;
+mod claude_code;
 mod commands;
+mod doctor;
+mod exec;
 mod grpc;
 mod input;
 mod listing;
+mod mcp;
+mod opencode;
 mod pull_request;
 mod remote;
 mod serve;
+mod setup;
+mod t3;
 mod waiting;
 
 use serde_json::Value;

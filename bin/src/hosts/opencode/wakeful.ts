@@ -211,11 +211,13 @@ class Sessions {
     if (turn === "blocked" || (turn === "running" && !wake.steer) || !wanted()) return { is: "busy" };
 
     // Left out, these fall back to the defaults, and a plan session would start to build.
-    const { agent, model } = session;
-    if (!agent) return { is: "failed", why: "OpenCode does not say which agent the session has; update OpenCode" };
+    // A session in which the user has only run shell commands names neither, but its messages do.
+    const last = history.map(({ info }) => info).findLast((info) => info.role === "user");
+    const { agent = last?.agent, model } = session;
+    if (!agent) return { is: "failed", why: "the session has no agent yet; send it a prompt" };
     const body = {
       agent,
-      model: model && { providerID: model.providerID, modelID: model.id },
+      model: model ? { providerID: model.providerID, modelID: model.id } : last?.model,
       variant: model?.variant === "default" ? undefined : model?.variant,
       parts: [{ id: part, type: "text" as const, text: wake.text }],
     };

@@ -1,0 +1,105 @@
+//! Wakes anything that a command can reach. The route `exec:NAME` selects a command from `config.toml`, which reads the
+//! wake on its standard input and answers with its exit status. Nothing in a route or a wake is ever run.
+
+mod run;
+
+use std::{env, path::Path, sync::Arc};
+
+use futures::future::BoxFuture;
+use tokio::process::Command;
+use wakeful_actors::Host;
+use wakeful_protocol::{Answer, Error, Wake, text};
+
+use super::{Adapter, Hop, Install, Site, t3};
+use crate::node;
+
+/// `EX_TEMPFAIL`.
+const BUSY: i32 = 75;
+/// `EX_NOHOST`. Its neighbour `EX_NOUSER` is how curl reports a refused login, which must not end a thread's watches.
+const GONE: i32 = 68;
+
+/// The node's secrets.
+const WITHHELD: [&str; 6] = [
+    "WAKEFUL_TOKEN",
+    "WAKEFUL_WEBHOOK_SECRET",
+    "GH_TOKEN",
+    "GITHUB_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+    "GITHUB_ENTERPRISE_TOKEN",
+];
+
+pub(super) struct Exec;
+
+/// One `[hosts.exec.NAME]`.
+struct Configured {
+    /// A program and its arguments.
+    words: Vec<String>,
+    node: Arc<Site>,
+}
+
+impl Adapter for Exec {
+    fn name(&self) -> &'static str {
+        "exec"
+    }
+
+    fn host(&self, address: &str, node: &Arc<Site>) -> Result<Option<Arc<dyn Host>>, Error> {
+        let words = node.config.exec.get(&address.to_lowercase()).cloned().ok_or_else(|| {
+            Error::invalid(format!(
+                "no command is named {}; add [hosts.exec.NAME] to {}, run `wakeful shutdown`, and route to exec:NAME",
+                text::excerpt(address),
+                node.home.config().display()
+            ))
+        })?;
+        Ok(Some(Arc::new(Configured { words, node: node.clone() })))
+    }
+
+    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<Hop>> {
+        let hop = |(name, words): (String, Vec<String>)| Hop {
+            name: format!("the command {name}"),
+            outcome: find(&words[0], install.home.path()),
+        };
+        Box::pin(async move { node::configured_hosts(&install.home).exec.into_iter().map(hop).collect() })
+    }
+}
+
+/// Looks for a program, since running it would be a wake.
+fn find(program: &str, directory: &Path) -> Result<String, String> {
+    let folders = match program.contains('/') {
+        true => vec![directory.to_owned()],
+        false => env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect(),
+    };
+    let mut places = folders.iter().map(|folder| folder.join(program));
+    let found = places.find(|path| path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok());
+    found.map(|path| path.display().to_string()).ok_or_else(|| {
+        format!("{} is missing or not executable; give its full path in config.toml", text::excerpt(program))
+    })
+}
+
+impl Configured {
+    fn command(&self, wake: &Wake) -> Command {
+        let mut command = Command::new(&self.words[0]);
+        command.args(&self.words[1..]).current_dir(self.node.home.path()).env("WAKEFUL_THREAD", wake.thread.as_str());
+        for secret in WITHHELD.into_iter().chain(self.node.config.t3.as_ref().and_then(t3::Settings::token_variable)) {
+            command.env_remove(secret);
+        }
+        command
+    }
+}
+
+impl Host for Configured {
+    fn deliver<'a>(&'a self, wake: &'a Wake) -> BoxFuture<'a, Answer> {
+        Box::pin(async move {
+            let line = format!("{}\n", serde_json::json!(wake));
+            let program = text::excerpt(&self.words[0]);
+            match run::feed(self.command(wake), line.as_bytes()).await {
+                Ok((status, complaint)) => match status.code() {
+                    Some(0) => Answer::Accepted,
+                    Some(BUSY) => Answer::Busy,
+                    Some(GONE) => Answer::Gone,
+                    _ => Answer::Retry(format!("{program} failed ({status}) {complaint}")),
+                },
+                Err(cause) => Answer::Retry(format!("{program} cannot be run: {cause}")),
+            }
+        })
+    }
+}
