@@ -1,5 +1,8 @@
 //! The real Codex: its app-server on the control socket, driven as its terminal interface drives it.
 
+mod relay;
+mod stories;
+
 use std::{
     fs,
     os::unix::net::UnixStream,
@@ -9,11 +12,12 @@ use std::{
 };
 
 use http::HeaderMap;
+use rustix::process::{Pid, kill_process, test_kill_process};
 use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::{self, WebSocket};
 
 use super::{
-    Agent, Dialect,
+    Agent, Dialect, Scenario,
     model::{Heard, Message, Reply},
     sandbox,
 };
@@ -24,6 +28,8 @@ model = "scripted"
 model_provider = "scripted"
 check_for_update_on_startup = false
 web_search = "disabled"
+sandbox_mode = "danger-full-access"
+approval_policy = "never"
 analytics.enabled = false
 feedback.enabled = false
 
@@ -44,7 +50,11 @@ env_key = "SCRIPTED_KEY"
 
 pub(super) struct Codex {
     socket: WebSocket<UnixStream>,
-    server: Running,
+    /// Of the control socket.
+    path: PathBuf,
+    /// The npm launcher, whose own end would leave the program running.
+    launcher: Option<Running>,
+    program: Pid,
     work: PathBuf,
 }
 
@@ -61,13 +71,16 @@ impl Agent for Codex {
 
     fn start(node: &Node) -> Self {
         let mut command = node.program(sandbox::program("codex"));
-        let server = Running::new(command.args(["app-server", "--listen", "unix://"]).stdout(Stdio::null()));
+        let launcher = Some(Running::new(command.args(["app-server", "--listen", "unix://"]).stdout(Stdio::null())));
         let path = Path::new(&node.env["CODEX_HOME"]).join("app-server-control/app-server-control.sock");
         until("Codex listens", || UnixStream::connect(&path).is_ok());
-        let stream = UnixStream::connect(&path).unwrap();
+        let stream = node.runtime().block_on(tokio::net::UnixStream::connect(&path)).unwrap();
+        let program = stream.peer_cred().unwrap().pid().and_then(Pid::from_raw).expect("the listener has a pid");
+        let stream = stream.into_std().unwrap();
+        stream.set_nonblocking(false).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
         let (socket, _) = tungstenite::client("ws://localhost/", stream).expect("Codex speaks WebSocket");
-        let mut codex = Self { socket, server, work: node.work() };
+        let mut codex = Self { socket, path, launcher, program, work: node.work() };
         let client = json!({ "name": "user", "version": "1" });
         codex.call("initialize", json!({ "clientInfo": client, "capabilities": { "experimentalApi": true } }));
         codex.socket.send(json!({ "method": "initialized" }).to_string().into()).unwrap();
@@ -85,9 +98,21 @@ impl Agent for Codex {
     fn is_idle(&mut self, thread: &str) -> bool {
         self.call("thread/read", json!({ "threadId": thread }))["thread"]["status"]["type"] == "idle"
     }
+
+    fn own_scenarios() -> Vec<Scenario> {
+        stories::all()
+    }
 }
 
 impl Codex {
+    /// `kill -9`, as a gentler signal waits for the running turns.
+    fn kill(&mut self) {
+        if let Some(_launcher) = self.launcher.take() {
+            kill_process(self.program, Signal::KILL).ok();
+            until("Codex has ended", || test_kill_process(self.program).is_err());
+        }
+    }
+
     fn open(&mut self, mut settings: Value) -> String {
         settings["cwd"] = json!(self.work);
         self.call("thread/start", settings)["thread"]["id"].as_str().expect("a thread has an id").into()
@@ -109,8 +134,7 @@ impl Codex {
 
 impl Drop for Codex {
     fn drop(&mut self) {
-        // The npm launcher passes this on to the program, which a kill would leave running.
-        self.server.signal(Signal::TERM);
+        self.kill();
     }
 }
 
