@@ -4,7 +4,7 @@ mod relay;
 mod stories;
 
 use std::{
-    fs,
+    fs, iter,
     os::unix::net::UnixStream,
     path::{Path, PathBuf},
     process::Stdio,
@@ -53,8 +53,8 @@ pub(super) struct Codex {
     /// Of the control socket.
     path: PathBuf,
     /// The npm launcher, whose own end would leave the program running.
-    launcher: Option<Running>,
-    program: Pid,
+    _launcher: Option<Running>,
+    program: Option<Pid>,
     work: PathBuf,
 }
 
@@ -65,26 +65,15 @@ impl Agent for Codex {
     fn configure(node: &mut Node, base_url: &str) {
         let home = Path::new(&node.env["HOME"]).join("codex");
         fs::create_dir(&home).unwrap();
-        fs::write(home.join("config.toml"), format!("{CONFIG}base_url = \"{base_url}\"\n")).unwrap();
+        let trust = format!("[projects.'{}']\ntrust_level = \"trusted\"", node.work().display());
+        fs::write(home.join("config.toml"), format!("{CONFIG}base_url = \"{base_url}\"\n\n{trust}\n")).unwrap();
         node.env.extend([("CODEX_HOME", home.display().to_string()), ("SCRIPTED_KEY", "none".into())]);
     }
 
     fn start(node: &Node) -> Self {
         let mut command = node.program(sandbox::program("codex"));
-        let launcher = Some(Running::new(command.args(["app-server", "--listen", "unix://"]).stdout(Stdio::null())));
-        let path = Path::new(&node.env["CODEX_HOME"]).join("app-server-control/app-server-control.sock");
-        until("Codex listens", || UnixStream::connect(&path).is_ok());
-        let stream = node.runtime().block_on(tokio::net::UnixStream::connect(&path)).unwrap();
-        let program = stream.peer_cred().unwrap().pid().and_then(Pid::from_raw).expect("the listener has a pid");
-        let stream = stream.into_std().unwrap();
-        stream.set_nonblocking(false).unwrap();
-        stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
-        let (socket, _) = tungstenite::client("ws://localhost/", stream).expect("Codex speaks WebSocket");
-        let mut codex = Self { socket, path, launcher, program, work: node.work() };
-        let client = json!({ "name": "user", "version": "1" });
-        codex.call("initialize", json!({ "clientInfo": client, "capabilities": { "experimentalApi": true } }));
-        codex.socket.send(json!({ "method": "initialized" }).to_string().into()).unwrap();
-        codex
+        let launcher = Running::new(command.args(["app-server", "--listen", "unix://"]).stdout(Stdio::null()));
+        Self::connect(node, Some(launcher))
     }
 
     fn open_thread(&mut self) -> String {
@@ -105,11 +94,27 @@ impl Agent for Codex {
 }
 
 impl Codex {
+    fn connect(node: &Node, launcher: Option<Running>) -> Self {
+        let path = Path::new(&node.env["CODEX_HOME"]).join("app-server-control/app-server-control.sock");
+        until("Codex listens", || UnixStream::connect(&path).is_ok());
+        let stream = node.runtime().block_on(tokio::net::UnixStream::connect(&path)).unwrap();
+        let program = stream.peer_cred().unwrap().pid().and_then(Pid::from_raw).expect("the listener has a pid");
+        let stream = stream.into_std().unwrap();
+        stream.set_nonblocking(false).unwrap();
+        stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        let (socket, _) = tungstenite::client("ws://localhost/", stream).expect("Codex speaks WebSocket");
+        let mut codex = Self { socket, path, _launcher: launcher, program: Some(program), work: node.work() };
+        let client = json!({ "name": "user", "version": "1" });
+        codex.call("initialize", json!({ "clientInfo": client, "capabilities": { "experimentalApi": true } }));
+        codex.send(&json!({ "method": "initialized" }));
+        codex
+    }
+
     /// `kill -9`, as a gentler signal waits for the running turns.
     fn kill(&mut self) {
-        if let Some(_launcher) = self.launcher.take() {
-            kill_process(self.program, Signal::KILL).ok();
-            until("Codex has ended", || test_kill_process(self.program).is_err());
+        if let Some(program) = self.program.take() {
+            kill_process(program, Signal::KILL).ok();
+            until("Codex has ended", || test_kill_process(program).is_err());
         }
     }
 
@@ -119,16 +124,29 @@ impl Codex {
     }
 
     fn call(&mut self, method: &str, params: Value) -> Value {
-        self.socket.send(json!({ "id": method, "method": method, "params": params }).to_string().into()).unwrap();
+        self.send(&json!({ "id": method, "method": method, "params": params }));
         loop {
-            let frame = self.socket.read().unwrap_or_else(|cause| panic!("Codex did not answer {method}: {cause}"));
-            let mut message: Value = serde_json::from_slice(&frame.into_data()).unwrap_or_default();
+            let mut message = self.receive(method);
             if message["id"] == method {
                 assert!(message["error"].is_null(), "Codex refused {method}: {}", message["error"]);
                 return message["result"].take();
             }
             assert!(message["id"].is_null(), "Codex asked the user: {message}");
         }
+    }
+
+    /// Waits until Codex asks the user something. Gives the id to answer under.
+    fn question(&mut self) -> Value {
+        iter::repeat_with(|| self.receive("a question")["id"].take()).find(|id| !id.is_null()).unwrap()
+    }
+
+    fn send(&mut self, message: &Value) {
+        self.socket.send(message.to_string().into()).unwrap();
+    }
+
+    fn receive(&mut self, awaited: &str) -> Value {
+        let frame = self.socket.read().unwrap_or_else(|cause| panic!("Codex is silent on {awaited}: {cause}"));
+        serde_json::from_slice(&frame.into_data()).unwrap_or_default()
     }
 }
 

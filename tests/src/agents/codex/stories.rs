@@ -1,6 +1,6 @@
 //! The stories that hold for Codex alone.
 
-use std::fs;
+use std::{fs, io, process::Stdio};
 
 use serde_json::{Value, json};
 
@@ -10,10 +10,10 @@ use super::{
 };
 use crate::{
     agents::{
-        Agent, Scenario,
+        Agent, Scenario, model, sandbox,
         scenarios::{self, is_wake},
     },
-    node::{Signal, until},
+    node::{self, Running, Signal, until},
 };
 
 const ADD: &str = "thread/queue/add";
@@ -35,6 +35,12 @@ pub(super) fn all() -> Vec<Scenario> {
         ("a_doubtful_steer_is_not_repeated", a_doubtful_steer_is_not_repeated),
         ("stop_takes_a_wake_out_of_the_queue", stop_takes_a_wake_out_of_the_queue),
         ("a_start_is_refused_without_the_daemon", a_start_is_refused_without_the_daemon),
+        ("a_start_is_refused_under_codex_exec", a_start_is_refused_under_codex_exec),
+        ("a_new_sandbox_ends_a_command_watch", a_new_sandbox_ends_a_command_watch),
+        ("archiving_is_stop", archiving_is_stop),
+        ("a_dialog_holds_the_wake", a_dialog_holds_the_wake),
+        ("a_shell_knows_its_thread", a_shell_knows_its_thread),
+        ("the_terminal_is_woken", the_terminal_is_woken),
     ]
 }
 
@@ -232,4 +238,69 @@ fn a_start_is_refused_without_the_daemon() {
     let told = stage.call("watch_timer", &json!({ "duration": "1h" }));
     assert!(told.contains("daemon does not answer") && told.contains("codex app-server daemon start"), "{told}");
     assert_eq!(stage.node.ok(&["ls"]), [] as [Value; 0]);
+}
+
+fn a_start_is_refused_under_codex_exec() {
+    let stage = Stage::new();
+    let prompt = model::call("watch_timer", &json!({ "duration": "1h" }));
+    let mut exec = stage.node.program(sandbox::program("codex"));
+    let said = Running::new(exec.args(["exec", "--json", "--skip-git-repo-check", &prompt])).finish().stdout;
+    assert!(said.contains("open outside Codex's daemon"), "{said}");
+    assert_eq!(stage.node.ok(&["ls"]), [] as [Value; 0]);
+}
+
+fn a_new_sandbox_ends_a_command_watch() {
+    let mut stage = Stage::new();
+    let told = stage.call("watch_command", &json!({ "command": "true" }));
+    assert_eq!(stage.view()["watches"][0]["state"], "pending", "{told}");
+    let settings = json!({ "threadId": stage.thread, "sandboxPolicy": { "type": "readOnly" } });
+    stage.agent.call("thread/settings/update", settings);
+    until("the watch ends", || stage.view()["watches"][0]["state"] != "pending");
+    assert!(stage.view().to_string().contains("no longer has the full access"), "{}", stage.view());
+}
+
+fn archiving_is_stop() {
+    let mut stage = Stage::new();
+    let _fail = stage.watch();
+    ask(&mut stage, "thread/archive");
+    until("the watch is cancelled", || is_cancelled(&stage));
+}
+
+/// Codex puts its question to every client of the thread, so to the node as well.
+fn a_dialog_holds_the_wake() {
+    let mut stage = Stage::new();
+    stage.thread = stage.agent.open(json!({ "sandbox": "read-only", "approvalPolicy": "on-request" }));
+    let fail = stage.watch();
+    stage.node.ok(&["thread", "set", &stage.thread, "--mode", "steer"]);
+    stage.agent.prompt(&stage.thread, &model::call("watch_command", &json!({ "command": "true" })));
+    let question = stage.agent.question();
+    fail();
+    until("the node holds the wake", || stage.view()["wakes"][0]["delivery"]["why"] == "turn_blocked");
+    assert_ne!(ask(&mut stage, "thread/read")["thread"]["status"]["activeFlags"][0], Value::Null, "it was answered");
+    stage.agent.send(&json!({ "id": question, "result": { "action": "decline" } }));
+    stage.woken_once();
+}
+
+fn a_shell_knows_its_thread() {
+    let mut stage = Stage::new();
+    let command = format!("'{}' watch timer 1s", node::binary().display());
+    stage.agent.call("thread/shellCommand", json!({ "threadId": stage.thread, "command": command }));
+    until("the model receives the wake", || stage.received().iter().any(is_wake));
+    assert_eq!(stage.view()["id"], stage.thread);
+}
+
+/// Plain `codex`, which starts the daemon itself.
+fn the_terminal_is_woken() {
+    let mut stage = Stage::new();
+    stage.agent.kill();
+    let (keys, _keyboard) = io::pipe().unwrap();
+    let prompt = model::call("watch_timer", &json!({ "duration": "1s" }));
+    let line = format!("stty rows 40 cols 120; exec '{}' '{prompt}'", sandbox::program("codex").display());
+    let mut script = stage.node.program("script");
+    script.args(["-qec", &line, "/dev/null"]).env("TERM", "xterm-256color").stdin(keys).stdout(Stdio::null());
+    let _terminal = Running::new(&mut script);
+    until("a watch is started", || !stage.node.ok(&["ls"]).is_empty());
+    stage.agent = Codex::connect(&stage.node, None);
+    stage.thread = stage.view()["id"].as_str().unwrap().into();
+    until("the model receives the wake", || stage.received().iter().any(is_wake));
 }
