@@ -88,6 +88,7 @@ impl Agent for OpenCode {
             ("a_plan_session_stays_one", a_plan_session_stays_one),
             ("an_abort_is_stop", an_abort_is_stop),
             ("an_abort_while_the_node_is_down_is_stop", an_abort_while_the_node_is_down_is_stop),
+            ("an_abort_inside_a_tool_call_is_stop", an_abort_inside_a_tool_call_is_stop),
             ("a_dialog_holds_the_wake", a_dialog_holds_the_wake),
             ("a_repeated_offer_starts_no_turn", a_repeated_offer_starts_no_turn),
             ("a_deleted_session_is_gone", a_deleted_session_is_gone),
@@ -133,8 +134,8 @@ fn a_plan_session_stays_one() {
     let fail = stage.watch();
     assert_eq!(stage.view()["access"], "full");
     stage.agent.agent = "plan";
-    stage.call("unwatch_command", &json!({ "watchId": "none" }));
-    assert_eq!(stage.view()["access"], "restricted");
+    stage.agent.prompt(&stage.thread, "Make a plan.");
+    until("the node hears of it", || stage.view()["access"] == "restricted");
     fail();
     until("the model receives the wake", || stage.received().iter().any(is_wake));
     stage.rest();
@@ -144,6 +145,7 @@ fn a_plan_session_stays_one() {
     for agent in [&wake["info"]["agent"], &answer["info"]["agent"], &session(&stage, "GET", "")["agent"]] {
         assert_eq!(agent, "plan");
     }
+    assert!(!history.to_string().contains("_opencode"), "the stamp is in the conversation");
 }
 
 fn an_abort_is_stop() {
@@ -166,14 +168,29 @@ fn an_abort_while_the_node_is_down_is_stop() {
     assert!(!session(&stage, "GET", "/message").to_string().contains("lint"), "the wake overrode the abort");
 }
 
-fn a_dialog_holds_the_wake() {
+/// A session with a watch, whose turn waits at a permission dialog. Gives a way to fail the check too.
+fn at_a_dialog() -> (Stage, impl Fn()) {
     let mut stage = Stage::new();
     let asks = json!({ "permission": [{ "permission": "wakeful_list_watches", "pattern": "*", "action": "ask" }] });
     stage.thread = stage.agent.open(&asks);
     let fail = stage.watch();
     stage.agent.prompt(&stage.thread, &model::call("list_watches", &json!({})));
-    let dialog = |stage: &Stage| stage.agent.call("GET /permission", None)[0]["id"].as_str().map(str::to_owned);
     until("OpenCode asks the user", || dialog(&stage).is_some());
+    (stage, fail)
+}
+
+fn dialog(stage: &Stage) -> Option<String> {
+    stage.agent.call("GET /permission", None)[0]["id"].as_str().map(str::to_owned)
+}
+
+fn an_abort_inside_a_tool_call_is_stop() {
+    let (stage, _fail) = at_a_dialog();
+    session(&stage, "POST", "/abort");
+    ends_as(&stage, "cancelled");
+}
+
+fn a_dialog_holds_the_wake() {
+    let (mut stage, fail) = at_a_dialog();
     fail();
     until("the thread is blocked", || stage.view()["turn"] == "blocked");
     let dialog = dialog(&stage).expect("the dialog is still open");
@@ -218,6 +235,7 @@ fn a_shell_knows_its_session() {
     let command = format!("'{}' watch timer 1s", crate::node::binary().display());
     let shell = json!({ "agent": "build", "command": command });
     stage.agent.call(&format!("POST /session/{}/shell", stage.thread), Some(&shell));
+    assert_eq!(stage.view()["id"], stage.thread);
     until("the model receives the wake", || stage.received().iter().any(is_wake));
 }
 
