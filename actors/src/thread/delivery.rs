@@ -8,7 +8,7 @@ use std::{
 
 use jiff::Timestamp;
 use wakeful_protocol::{
-    Answer, Delivery, Error, Hold, Recall, Started, ThreadUpdate, Turn, Wake, WakeId, duration, text,
+    Access, Answer, Delivery, Error, Hold, Recall, Started, ThreadUpdate, Turn, Wake, WakeId, duration, text,
 };
 
 use super::{
@@ -40,6 +40,11 @@ pub(super) struct Call {
 pub(crate) enum Heard {
     State(Option<ThreadUpdate>),
     Answer(Answer),
+    /// The thread's access, which a start asked for when it `was` too little. It belongs to no [`Call`].
+    Access {
+        was: Option<Access>,
+        is: Access,
+    },
 }
 
 /// Calls a host, which may be slow or may panic.
@@ -131,10 +136,12 @@ impl State {
     }
 
     pub(super) async fn hear(&mut self, serial: u64, heard: Heard, now: Timestamp) {
-        let Some(call) = self.call.as_ref().filter(|call| call.serial == serial) else { return };
-        match heard {
-            Heard::Answer(answer) => _ = self.take_answer(answer, now).await,
-            Heard::State(update) => {
+        match (heard, self.call.as_ref().filter(|call| call.serial == serial)) {
+            // A report that came meanwhile outranks it.
+            (Heard::Access { was, is }, _) if was == self.access(now) => _ = self.update(&is.into(), now).await,
+            (Heard::Access { .. }, _) | (_, None) => {}
+            (Heard::Answer(answer), _) => _ = self.take_answer(answer, now).await,
+            (Heard::State(update), Some(call)) => {
                 let update = update.filter(|_| !call.overtaken);
                 self.call = None;
                 self.courier.answered();
@@ -221,9 +228,16 @@ impl State {
         });
     }
 
-    /// Starts a watch once the host has said that it could deliver its wake.
+    /// Starts a watch once the host has said that it could deliver its wake, and has been asked for any access that it lacks.
     pub(super) fn vet(&mut self, mut draft: Draft, reply: Reply<Started>, now: Timestamp) {
-        let Some(host) = self.routed.clone().filter(|_| self.consumer.is_none() && self.ledger.permits(&draft).is_ok())
+        let permitted = self.ledger.permits(&draft).is_ok();
+        let was = if permitted { None } else { self.access(now) };
+        let lacks_only_access = || {
+            let mut widened = self.ledger.clone();
+            widened.update(&Access::Full.into(), &self.cx.timing, now);
+            widened.permits(&draft).is_ok()
+        };
+        let Some(host) = self.routed.clone().filter(|_| self.consumer.is_none() && (permitted || lacks_only_access()))
         else {
             return self.start(draft, reply, now);
         };
@@ -231,6 +245,12 @@ impl State {
         draft.request.generation.get_or_insert(self.ledger.header.generation);
         let (thread, limit, myself) = (self.ledger.id.clone(), self.cx.timing.delivery_timeout, self.myself.clone());
         self.errand(async move {
+            if !permitted {
+                let state = patiently(limit, async { host.thread_state(&thread).await }).await.flatten();
+                if let Some(is) = state.and_then(|state| state.access) {
+                    _ = myself.cast(Message::Heard(0, Box::new(Heard::Access { was, is })));
+                }
+            }
             let silent =
                 || Err(Error::unavailable("the thread's host did not answer, so it may not be woken; try again"));
             match patiently(limit, async { host.can_wake(&thread).await }).await.unwrap_or_else(silent) {
@@ -238,6 +258,10 @@ impl State {
                 Err(reason) => _ = reply.send(Err(reason)),
             }
         });
+    }
+
+    fn access(&self, now: Timestamp) -> Option<Access> {
+        self.ledger.view(&self.delivery(now), &self.cx.wording, now).access
     }
 
     fn errand(&mut self, work: impl Future<Output = ()> + Send + 'static) {

@@ -7,6 +7,9 @@ use wakeful_protocol::{Error, duration, text};
 
 use super::catalogue::{Entry, Parameter, Type};
 
+/// What some hosts have a model send to a tool that takes nothing.
+const PLACEHOLDER: &str = "random_string";
+
 pub(super) struct Arguments(BTreeMap<&'static str, Vec<String>>);
 
 impl Arguments {
@@ -18,15 +21,19 @@ impl Arguments {
         let mut arguments = BTreeMap::new();
         for (key, value) in given.as_object().into_iter().flatten().filter(|(_, value)| !is_absent(value)) {
             let Some(Parameter(name, kind, ..)) = tool.parameters().find(|parameter| parameter.0 == key) else {
-                let (key, known) =
-                    (text::excerpt(key), tool.parameters().map(|known| known.0).collect::<Vec<_>>().join(", "));
-                return Err(Error::invalid(format!("{} takes no {key}; it takes: {known}", tool.name)));
+                let known = tool.parameters().map(|known| known.0).collect::<Vec<_>>().join(", ");
+                return Err(Error::invalid(match known.as_str() {
+                    "" if key == PLACEHOLDER => continue,
+                    "" => format!("{} takes no arguments; call it with {{}}", tool.name),
+                    _ => format!("{} takes no {}; it takes: {known}", tool.name, text::excerpt(key)),
+                }));
             };
-            let words = match (kind, value) {
-                (Type::List(_), Value::Array(items)) => items.iter().map(word).collect(),
-                _ => word(value).map(|word| vec![word]),
-            };
-            arguments.insert(*name, words.ok_or_else(|| Error::invalid(format!("`{name}` does not fit its schema")))?);
+            let misfit = || Error::invalid(format!("`{name}` does not fit its schema; give {}", kind.wanted()));
+            let words = words(*kind, value).ok_or_else(misfit)?;
+            if matches!(kind, Type::Number) && words.iter().any(|word| word.parse() == Ok(0.0)) {
+                return Err(Error::invalid(format!("`{name}` cannot be 0; leave it out")));
+            }
+            arguments.insert(*name, words);
         }
         Ok(Self(arguments))
     }
@@ -60,6 +67,20 @@ impl Arguments {
 /// Some models fill in every property, with nothing.
 fn is_absent(value: &Value) -> bool {
     value.is_null() || value.as_str() == Some("")
+}
+
+fn words(kind: Type, value: &Value) -> Option<Vec<String>> {
+    match (kind, value) {
+        (Type::List(_), Value::Array(items)) => items.iter().filter(|item| !is_absent(item)).map(word).collect(),
+        // No item holds a comma or a quote, though a bot's login ends in a bracket.
+        (Type::List(_), Value::String(list)) => {
+            let items = list.trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(list);
+            let items = items.split(',').map(|item| item.trim().trim_matches(['"', '\'']));
+            Some(items.filter(|item| !item.is_empty()).map(Into::into).collect())
+        }
+        (Type::Flag, _) => Some(vec![word(value)?.trim().to_ascii_lowercase()]),
+        _ => Some(vec![word(value)?]),
+    }
 }
 
 fn word(value: &Value) -> Option<String> {

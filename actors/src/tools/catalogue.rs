@@ -171,6 +171,16 @@ pub(super) const TOOLS: &[Entry] = &[
 ];
 
 impl Type {
+    pub(super) fn wanted(self) -> &'static str {
+        match self {
+            Self::Text | Self::OneOf(_) => "one string",
+            Self::Number | Self::Integer => "a number",
+            Self::Flag => "true or false",
+            Self::List(Self::Integer) => "a list of numbers",
+            Self::List(_) => "a list of strings",
+        }
+    }
+
     fn schema(self) -> Value {
         match self {
             Self::Text => json!({"type": "string"}),

@@ -54,10 +54,14 @@ fn spec(kind: Kind, arguments: &Arguments, call: &ToolCall) -> Result<Spec, Erro
 }
 
 pub(super) fn item(arguments: &Arguments) -> Result<Item, Error> {
-    if let Some(item) = arguments.optional("url")? {
-        return Ok(item);
-    }
-    match (arguments.optional::<Repository>("repository")?, arguments.optional::<String>("number")?) {
+    let number = arguments.optional::<String>("number")?;
+    let repository = match arguments.optional("url") {
+        Ok(Some(item)) => return Ok(item),
+        Ok(None) => arguments.optional::<Repository>("repository")?,
+        // A repository's URL will do, with a number.
+        Err(error) => Some(arguments.required("url").ok().filter(|_| number.is_some()).ok_or(error)?),
+    };
+    match (repository, number) {
         (Some(repository), Some(number)) => format!("{repository}#{}", number.trim_start_matches('#')).parse(),
         _ => Err(Error::invalid("give `url`, or both `repository` and `number`")),
     }

@@ -63,6 +63,14 @@ async fn a_bad_call_is_refused_with_its_cause() {
         ("watch_pull_request", json!({"number": 1}), "both `repository` and `number`"),
         ("watch_until", json!({"command": "true", "exitCodes": [256]}), "`exitCodes`"),
         ("watch_until", json!({"command": "true"}), "full access"),
+        ("watch_until", json!({"command": ["ls", "-l"]}), "give one string"),
+        (
+            "watch_ticket",
+            json!({"url": "acme/app#1", "intervalSeconds": 0}),
+            "`intervalSeconds` cannot be 0; leave it out",
+        ),
+        ("watch_ticket", json!({"url": "acme/app#1", "noDeadline": true, "deadlineMinutes": 0}), "leave it out"),
+        ("list_watches", json!({"thread": "other"}), "takes no arguments"),
         ("sleep", json!({}), "no tool `sleep`"),
     ] {
         let refusal = call(&rig, name, arguments).await.unwrap_err().message;
@@ -75,4 +83,30 @@ async fn a_bad_call_is_refused_with_its_cause() {
 fn the_tools_that_run_commands_say_so() {
     let tools = tools::definitions().into_iter().filter(|tool| tool.effect == Effect::RunsCommands);
     assert_eq!(tools.map(|tool| tool.name).collect::<Vec<_>>(), ["watch_until", "watch_command"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn arguments_are_read_as_models_write_them() {
+    let rig = Rig::new().await;
+    rig.set(Access::Full).await;
+    rig.repo.open_pull("A change");
+    rig.commands.set("probe", exit(2, "", ""));
+    call(&rig, "watch_until", json!({"command": "probe", "exitCodes": "[0, 2]"})).await.unwrap();
+    pass(MINUTE).await;
+    assert_eq!(rig.watch().await.state, WatchState::Fired);
+    call(&rig, "watch_command", json!({"command": "show", "addedLines": "True"})).await.unwrap();
+    let pull = json!({"url": "https://github.com/acme/app", "number": 1, "on": [""], "ignore": "[\"remark\"]"});
+    assert_eq!(call(&rig, "watch_pull_request", pull).await.unwrap()["kind"], "pr");
+    let listed = call(&rig, "list_watches", json!({"random_string": "x"})).await.unwrap();
+    assert_eq!(listed["watches"].as_array().unwrap().len(), 3);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_host_is_asked_for_access_before_a_command_is_refused() {
+    let rig = Rig::new().await;
+    let start = async || call(&rig, "watch_until", json!({"command": "probe"})).await;
+    rig.host.will_report(Access::Restricted);
+    assert!(start().await.unwrap_err().message.contains("is restricted"));
+    rig.host.will_report(Access::Full);
+    start().await.unwrap();
 }
