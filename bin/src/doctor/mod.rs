@@ -1,5 +1,6 @@
 //! `wakeful doctor`: follows a wake's way from GitHub to the agent. Each [`Hop`] works, or says how to mend it.
 
+mod threads;
 mod trial;
 
 use wakeful_protocol::{Error, ErrorCode};
@@ -43,6 +44,10 @@ pub(crate) async fn examine(install: &Install, trial: Option<Trial>, mut tell: i
     if !any_used && let Some(found) = ADAPTERS.iter().find(|adapter| adapter.is_installed()) {
         let problem = format!("{} is installed, but no host is set up; run `wakeful setup`", found.name());
         tell(Hop { name: "hosts".into(), outcome: Err(problem) });
+    }
+    if let Ok(client) = &client {
+        let stuck = threads::hops(client).await.unwrap_or_else(|error| vec![hop("threads", Err(error))]);
+        stuck.into_iter().for_each(&mut tell);
     }
     if let (Ok(client), Some(trial)) = (&client, trial) {
         tell(hop("wake", trial::run(client, trial).await));

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 use wakeful_protocol::{Error, ThreadId, ThreadUpdate};
 
-use super::{ADAPTERS, Identity};
+use super::{ADAPTERS, Identity, is_operators};
 use crate::{client::Client, environment};
 
 /// The thread that `--thread` names, or else `WAKEFUL_THREAD`.
@@ -38,10 +38,15 @@ fn choose(named: Option<ThreadId>, claim: Option<Result<Identity, Error>>) -> Re
 }
 
 impl Identity {
-    /// Tells the node what the host said of the thread, if it said anything.
+    /// Tells the node what the host said of the thread, if it said anything. An operator's route stands.
     pub(crate) async fn report(&self, client: &Client) -> Result<(), Error> {
-        if self.update != ThreadUpdate::default() {
-            client.update(&self.thread, self.update.clone()).await?;
+        let mut update = self.update.clone();
+        if update.route.is_some() && client.thread(&self.thread).await?.route.as_ref().is_some_and(is_operators) {
+            // Nor would this host report the end of the turn.
+            (update.route, update.turn) = (None, None);
+        }
+        if update != ThreadUpdate::default() {
+            client.update(&self.thread, update).await?;
         }
         Ok(())
     }

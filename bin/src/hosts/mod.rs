@@ -27,6 +27,9 @@ use crate::{home::Home, setup::Edit};
 pub(crate) const ADAPTERS: &[&dyn Adapter] =
     &[&codex::Codex, &opencode::OpenCode, &claude_code::ClaudeCode, &t3::T3Code, &exec::Exec];
 
+/// The route that takes the place of a cleared one. Its thread's wakes go to whoever subscribes.
+const NO_HOST: &str = "none";
+
 /// All that wakeful knows of one agent host.
 pub(crate) trait Adapter: Sync {
     /// The name in routes, and in `wakeful setup NAME`.
@@ -114,18 +117,27 @@ pub(crate) struct Hop {
 
 impl Site {
     pub(crate) fn resolve(self: &Arc<Self>, route: &Route) -> Result<Option<Arc<dyn Host>>, Error> {
-        named(&route.host)?.host(&route.address, self)
+        if route.host == NO_HOST { Ok(None) } else { named(&route.host)?.host(&route.address, self) }
     }
 }
 
-/// Reads `HOST[:ADDRESS]`.
+/// Whether a route is one that no caller's host gives, and so was chosen by a person.
+fn is_operators(route: &Route) -> bool {
+    [t3::T3Code.name(), exec::Exec.name()].contains(&route.host.as_str())
+}
+
+/// Reads `HOST[:ADDRESS]`, or `none`.
 pub(crate) fn route(given: &str) -> Result<Route, Error> {
+    if text::trim(given).eq_ignore_ascii_case(NO_HOST) {
+        return Ok(Route::new(NO_HOST, ""));
+    }
     let (host, address) = given.split_once(':').unwrap_or((given, ""));
     Ok(Route::new(named(host)?.name(), text::trim(address)))
 }
 
 pub(crate) fn named(name: &str) -> Result<&'static dyn Adapter, Error> {
     let wanted = text::trim(name).to_ascii_lowercase().replace([' ', '_'], "-");
+    let wanted = if wanted == "claude" { claude_code::NAME } else { &wanted };
     ADAPTERS.iter().copied().find(|adapter| adapter.name() == wanted).ok_or_else(|| {
         let known = ADAPTERS.iter().map(|adapter| adapter.name()).collect::<Vec<_>>().join(", ");
         Error::invalid(format!("{} is not a host; use one of: {known}", text::excerpt(name)))

@@ -1,5 +1,5 @@
 //! A change as lines removed and added. The rest of a host's file may hold secrets, so none of it is shown: there are
-//! no lines of context, and a word that a changed line merely keeps is left out.
+//! no lines of context, a removed line shows only its key, and a word that a changed line merely keeps is left out.
 
 use std::collections::HashSet;
 
@@ -13,8 +13,23 @@ pub(super) fn render(before: &str, after: &str) -> String {
     let gist = |line: &str| line.replace([' ', '\t', '\r', '\n', ','], "");
     removed.retain(|old| added.iter().position(|new| gist(new) == gist(old)).map(|at| added.remove(at)).is_none());
     let kept = &words(&removed) & &words(&added);
-    let show = |sign: char, line: &str| format!("{sign} {}\n", without(line.trim_end(), &kept));
-    removed.iter().map(|line| show('-', line)).chain(added.iter().map(|line| show('+', line))).collect()
+    let removed = removed.iter().map(|line| format!("- {}\n", key_of(line.trim_end())));
+    removed.chain(added.iter().map(|line| format!("+ {}\n", without(line.trim_end(), &kept)))).collect()
+}
+
+/// A line up to its value. Even inside our own entry, any value may be one that the user put there.
+fn key_of(line: &str) -> String {
+    let is_name = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+    let bare = line.trim_start();
+    let is_heading = bare.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).is_some_and(is_name);
+    if is_heading || bare.chars().all(divides) {
+        return line.into();
+    }
+    let key = ["\":", " = "].into_iter().find_map(|mark| {
+        let (key, _) = line.split_once(mark)?;
+        is_name(key.trim_start().trim_start_matches('"')).then(|| format!("{key}{} ", mark.trim_end()))
+    });
+    format!("{}…", key.as_deref().unwrap_or(&line[..line.len() - bare.len()]))
 }
 
 fn divides(c: char) -> bool {
@@ -36,6 +51,12 @@ fn without(line: &str, kept: &HashSet<&str>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_removed_line_shows_no_value() {
+        let before = "[a.env]\nKEY = 'hush'\nK='hush'\n  \"key\": \"hush\",\n  \"hush:x==\",\n}\n";
+        assert_eq!(render(before, ""), "- [a.env]\n- KEY = …\n- …\n-   \"key\": …\n-   …\n- }\n");
+    }
 
     #[test]
     fn only_what_changes_is_shown() {

@@ -34,7 +34,14 @@ pub(crate) fn find() -> Result<Install, Error> {
     Ok(Install { program: program()?, home, environment })
 }
 
-/// What a node that a host starts will lack, because it is a secret.
+/// Whether an earlier setup may have pinned this, and the present one does not. Credentials can only be the user's.
+pub(crate) fn is_stale(name: &str, value: &str, pinned: &[(&str, String)]) -> bool {
+    (PLAIN.contains(&name) || PROXIES.contains(&name))
+        && !holds_credentials(name, value)
+        && pinned.iter().all(|(pinned, _)| *pinned != name)
+}
+
+/// What a node or a tool that a host starts will lack, because it is a secret or needs one.
 pub(crate) fn cautions() -> Vec<String> {
     let token = TOKENS.into_iter().find(|name| variable(name).is_some()).filter(|_| !gh_has_login()).map(|name| {
         format!(
@@ -47,7 +54,12 @@ pub(crate) fn cautions() -> Vec<String> {
     let proxies = proxies.map(|name| {
         format!("{name} holds credentials, so it is not saved. Start the node from this shell with `wakeful status`.")
     });
-    token.into_iter().chain(proxies).collect()
+    let remote = variable("WAKEFUL_ADDR").map(|_| {
+        "WAKEFUL_ADDR is not saved, since it needs a token, so a host that does not pass it on will use a local node. \
+         To use the remote one, give the host and its MCP entry WAKEFUL_ADDR and WAKEFUL_TOKEN yourself."
+            .to_owned()
+    });
+    token.into_iter().chain(proxies).chain(remote).collect()
 }
 
 /// The folder that `name` sets, or else `default` in the user's home.

@@ -27,12 +27,12 @@ const JSONC: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-/// The edit that sets one member, and whose undoing removes it.
+/// The edit that merges `value` into one member, and whose undoing removes that member.
 pub(crate) fn member(path: PathBuf, summary: &str, keys: &'static [&'static str], value: Value) -> Edit {
     Edit {
         path,
         summary: summary.into(),
-        apply: Box::new(move |text| rewrite(text, |document| document.set(keys, &value))),
+        apply: Box::new(move |text| rewrite(text, |document| document.merge(keys, &value))),
         undo: Box::new(move |text| rewrite(text, |document| document.remove(keys))),
     }
 }
@@ -50,8 +50,19 @@ pub(crate) fn rewrite(
     let document = Document::parse(text.unwrap_or_default())?;
     change(&document)?;
     let bom = if text.is_some_and(|text| text.starts_with(BOM)) { BOM } else { "" };
-    let after = format!("{bom}{}", document.0);
+    let after = format!("{bom}{}", as_compact(text.unwrap_or_default(), document.0.to_string()));
     Ok((text.is_some() || !after.is_empty()).then_some(after))
+}
+
+/// Keeps a file of one line on one line, since a removal would not close up what an addition had spread out.
+fn as_compact(before: &str, after: String) -> String {
+    let line = before.trim_end();
+    if line.contains('\n') || !line.contains("\":") || !after.trim_end().contains('\n') {
+        return after;
+    }
+    let gap = |piece: &str| if piece.ends_with(',') && line.contains(", \"") { " " } else { "" };
+    let pieces = after.trim_end().lines().map(str::trim).flat_map(|piece| [piece, gap(piece)]);
+    pieces.chain([&before[line.len()..]]).collect()
 }
 
 /// A parsed file, which is changed in place.
@@ -68,8 +79,23 @@ impl Document {
         }
     }
 
+    /// Sets what `value` holds, and keeps the user's other members, and their words after a command line's last.
+    fn merge(&self, keys: &[&str], value: &Value) -> Result<(), String> {
+        match (value, self.value(keys)) {
+            (Value::Object(members), Some(Value::Object(_))) => {
+                members.iter().try_for_each(|(name, value)| self.merge(&[keys, &[name.as_str()]].concat(), value))
+            }
+            (Value::Array(ours), Some(Value::Array(old)))
+                if old.get(..ours.len()).is_some_and(|it| it.last() == ours.last()) =>
+            {
+                self.set(keys, &[ours, &old[ours.len()..]].concat().into())
+            }
+            _ => self.set(keys, value),
+        }
+    }
+
     /// Sets a member. One that is equal already keeps its layout.
-    pub(crate) fn set(&self, keys: &[&str], value: &Value) -> Result<(), String> {
+    fn set(&self, keys: &[&str], value: &Value) -> Result<(), String> {
         let (parent, name) = self.make_parent(keys)?;
         match parent.get(name) {
             Some(old) if old.value().and_then(|old| old.to_serde_value()).as_ref() == Some(value) => {}
@@ -88,27 +114,46 @@ impl Document {
         Ok(())
     }
 
-    /// Sees that an array holds `value`, in place of any element that `is_ours`.
-    pub(crate) fn include(&self, keys: &[&str], value: &Value, is_ours: fn(&Value) -> bool) -> Result<(), String> {
+    /// Removes an object's strings that are `unwanted`, by name and value.
+    pub(crate) fn remove_strings(&self, keys: &[&str], unwanted: impl Fn(&str, &str) -> bool) -> Result<(), String> {
+        let Some(Value::Object(members)) = self.value(keys) else { return Ok(()) };
+        let mut doomed = members.iter().filter(|(name, value)| value.as_str().is_some_and(|it| unwanted(name, it)));
+        doomed.try_for_each(|(name, _)| self.remove(&[keys, &[name.as_str()]].concat()))
+    }
+
+    /// In an array of groups, each with an array `list` of items, sees that the one item that `is_ours` is `group`'s.
+    /// It may share its group with other items.
+    pub(crate) fn include(
+        &self,
+        keys: &[&str],
+        list: &str,
+        group: &Value,
+        is_ours: fn(&Value) -> bool,
+    ) -> Result<(), String> {
         let (parent, name) = self.make_parent(keys)?;
         let array = parent.array_value_or_create(name).ok_or_else(|| self.misshapen(keys, "an array"))?;
-        let mut ours = elements(array.elements(), is_ours);
-        if ours.iter().position(|old| old.to_serde_value().as_ref() == Some(value)).map(|at| ours.remove(at)).is_none()
-        {
-            array.append(input(value));
+        let mut ours = items(array.elements(), list, is_ours);
+        let is_wanted = |(old, item): &(CstNode, CstNode)| {
+            let mut alone = old.to_serde_value().unwrap_or_default();
+            alone[list] = item.to_serde_value().into_iter().collect();
+            alone == *group
+        };
+        match ours.iter().position(is_wanted) {
+            Some(at) => drop(ours.remove(at)),
+            None => drop(array.append(input(group))),
         }
-        ours.into_iter().for_each(CstNode::remove);
+        remove_items(ours, list);
         Ok(())
     }
 
-    /// Removes each element that `is_ours` from an array, and whatever this leaves empty.
-    pub(crate) fn exclude(&self, keys: &[&str], is_ours: fn(&Value) -> bool) -> Result<(), String> {
-        let all = self.find(keys).and_then(|value| value.as_array()).map(|array| array.elements());
-        let ours = elements(all.unwrap_or_default(), is_ours);
+    /// Removes each item that `is_ours` from an array of groups, and whatever this leaves empty.
+    pub(crate) fn exclude(&self, keys: &[&str], list: &str, is_ours: fn(&Value) -> bool) -> Result<(), String> {
+        let groups = self.find(keys).and_then(|value| value.as_array()).map(|array| array.elements());
+        let ours = items(groups.unwrap_or_default(), list, is_ours);
         if ours.is_empty() {
             return Ok(());
         }
-        ours.into_iter().for_each(CstNode::remove);
+        remove_items(ours, list);
         self.prune(keys)
     }
 
@@ -116,6 +161,10 @@ impl Document {
     fn prune(&self, keys: &[&str]) -> Result<(), String> {
         let is_bare = |value: CstNode| value.to_string().chars().all(|c| c.is_whitespace() || "{}[]".contains(c));
         if !keys.is_empty() && self.find(keys).is_some_and(is_bare) { self.remove(keys) } else { Ok(()) }
+    }
+
+    fn value(&self, keys: &[&str]) -> Option<Value> {
+        self.find(keys)?.to_serde_value()
     }
 
     fn find(&self, keys: &[&str]) -> Option<CstNode> {
@@ -139,9 +188,21 @@ impl Document {
     }
 }
 
-fn elements(mut all: Vec<CstNode>, wanted: fn(&Value) -> bool) -> Vec<CstNode> {
-    all.retain(|element| element.to_serde_value().is_some_and(|value| wanted(&value)));
-    all
+fn listed(group: &CstNode, list: &str) -> Vec<CstNode> {
+    group.as_object().and_then(|group| group.array_value(list)).map(|array| array.elements()).unwrap_or_default()
+}
+
+/// Each item that is `wanted`, after its group.
+fn items(groups: Vec<CstNode>, list: &str, wanted: fn(&Value) -> bool) -> Vec<(CstNode, CstNode)> {
+    let all = groups.iter().flat_map(|group| listed(group, list).into_iter().map(|item| (group.clone(), item)));
+    all.filter(|(_, item)| item.to_serde_value().is_some_and(|value| wanted(&value))).collect()
+}
+
+/// A group goes with its last item.
+fn remove_items(items: Vec<(CstNode, CstNode)>, list: &str) {
+    for (group, item) in items {
+        if listed(&group, list).len() == 1 { group.remove() } else { item.remove() }
+    }
 }
 
 fn input(value: &Value) -> CstInputValue {
@@ -176,6 +237,14 @@ mod tests {
         assert_eq!(read(&after).unwrap()["servers"]["ours"]["command"], "a \"b\" \\ c");
         assert_eq!((edit().apply)(Some(&after)).unwrap().unwrap(), after);
         assert_eq!((edit().undo)(Some(&after)).unwrap().unwrap(), before);
+    }
+
+    #[test]
+    fn a_file_of_one_line_is_undone_exactly() {
+        for before in ["{\"servers\":{\"a\":[1,2]},\"b\":1}\n", "{\"a\": 1, \"b\": 2}"] {
+            let after = (edit().apply)(Some(before)).unwrap();
+            assert_eq!((edit().undo)(after.as_deref()).unwrap().unwrap(), before);
+        }
     }
 
     #[test]

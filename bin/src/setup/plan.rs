@@ -46,7 +46,12 @@ impl Plan {
     pub(crate) fn edit(&mut self, edit: &Edit, direction: Direction) -> Result<(), Error> {
         let rewrite = if direction == Direction::Apply { &edit.apply } else { &edit.undo };
         let change = self.open(&edit.path, &edit.summary, Form::File)?;
-        change.after = rewrite(change.after.as_deref()).map_err(|problem| unusable(&edit.path, &problem))?;
+        let rewrite = |text: Option<&str>| rewrite(text).map_err(|problem| unusable(&edit.path, &problem));
+        change.after = rewrite(change.after.as_deref())?;
+        // A linked file is emptied, and stays linked. One that is wholly ours goes even when it is empty.
+        if change.after.is_none() && change.before.is_some() && edit.path.is_symlink() {
+            change.after = rewrite(Some(""))?;
+        }
         Ok(())
     }
 

@@ -98,6 +98,8 @@ fn nothing_but_a_wake_exits_2() {
     }
     assert_eq!(code(&["hook", "claude-code"], r#"{"session_id": "s", "hook_event_name": "Later"}"#), Some(0));
     fs::write(node.home().join("store.redb"), "").unwrap();
+    assert_eq!(code(&["hook", "claude-code"], stop), Some(0), "with no node, in a session that has not used one");
+    node.call(&["watch", "timer", "1h"]).refused("unavailable", "no node");
     assert_eq!(code(&["hook", "claude-code"], stop), Some(1), "with no node");
 }
 
@@ -218,4 +220,34 @@ fn without_hooks_a_start_is_refused_but_waiting_in_the_shell_works() {
     node.one(&["setup", "claude-code", "--undo", "--yes"]);
     node.call(&["watch", "timer", "1h"]).refused("unavailable", "setup claude-code");
     assert_eq!(node.ok(&["watch", "timer", "100ms", "--wait"]).len(), 2);
+}
+
+#[test]
+fn the_mode_that_the_hooks_saw_applies_to_a_sessions_first_start() {
+    let mut node = session(Node::stopped());
+    quiet(&node, "UserPromptSubmit", json!({"permission_mode": "plan"}));
+    node.start(&[]);
+    let command = ["watch", "cmd", "--", "touch ran; false"];
+    node.call(&command).refused("not_permitted", "restricted");
+    assert!(!node.work().join("ran").exists());
+    quiet(&node, "UserPromptSubmit", json!({"permission_mode": "bypassPermissions"}));
+    node.one(&command);
+    node.env.insert("CLAUDE_CODE_SESSION_ID", "unreported".into());
+    node.one(&command);
+}
+
+#[test]
+fn an_operators_route_stands_until_it_is_cleared() {
+    let mut node = session(Node::stopped());
+    node.configure("[hosts.exec.mine]\ncommand = [\"true\"]");
+    node.start(&[]);
+    node.one(&["thread", "set", "s", "--route", "exec:mine"]);
+    node.one(&["watch", "timer", "1h"]);
+    stamped_call(&node, "watch_timer", json!({"duration": "2h"}), json!({"permission_mode": "bypassPermissions"}));
+    quiet(&node, "UserPromptSubmit", json!({"permission_mode": "plan"}));
+    let kept = thread(&node);
+    assert_eq!([&kept["route"]["host"], &kept["turn"], &kept["access"]].map(text), ["exec", "idle", "restricted"]);
+    node.one(&["thread", "set", "s", "--route", "none"]);
+    node.one(&["watch", "timer", "3h"]);
+    assert_eq!(thread(&node)["route"]["host"], "claude-code");
 }

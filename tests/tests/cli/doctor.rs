@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use wakeful_tests::node::Node;
+use wakeful_tests::node::{Node, until};
 
 use crate::text;
 
@@ -69,4 +69,20 @@ fn a_test_wake_is_followed_until_it_is_accepted_or_said_to_be_held() {
     assert_eq!(failures(&node, &["doctor", "--wake"]), [""; 0]);
     assert!(text(&waiting.object()["text"]).contains("wakeful doctor"));
     fails_only(&node, &["doctor", "--wake", "--thread", "deaf"], "wake", "nobody is listening");
+}
+
+#[test]
+fn a_live_thread_whose_offer_fails_or_whose_route_has_gone_is_named() {
+    let mut node = Node::stopped();
+    node.configure("[hosts.exec.mine]\ncommand = [\"sh\", \"-c\", \"echo no luck >&2; false\"]");
+    node.start(&[]);
+    node.ok(&["thread", "set", "t", "--route", "exec:mine"]);
+    node.ok(&["watch", "timer", "10ms"]);
+    until("the failure is named", || {
+        failures(&node, &["doctor"]).iter().any(|it| it.starts_with("thread t") && it.contains("no luck"))
+    });
+    node.configure("");
+    fails_only(&node, &["doctor"], "thread t", "no command is named");
+    node.ok(&["thread", "stop", "t"]);
+    assert_eq!(failures(&node, &["doctor"]), [""; 0]);
 }

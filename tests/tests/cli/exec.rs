@@ -85,3 +85,15 @@ fn a_route_only_selects_what_is_configured() {
     node.start(&[]);
     node.call(&["watch", "timer", "2h"]).refused("invalid", "no command is named");
 }
+
+#[test]
+fn a_start_is_refused_until_the_command_can_run_from_the_users_home() {
+    let mut node = Node::stopped();
+    node.configure("[hosts.exec.mine]\ncommand = [\"~/work/sh\", \"-c\", \"true\"]");
+    node.start(&[]);
+    node.ok(&["thread", "set", "t", "--route", "exec:mine"]);
+    node.call(&["watch", "timer", "10ms"]).refused("unavailable", "missing or not executable");
+    std::os::unix::fs::symlink("/bin/sh", node.work().join("sh")).unwrap();
+    node.ok(&["watch", "timer", "10ms"]);
+    until_delivery_shows(&node, "accepted");
+}

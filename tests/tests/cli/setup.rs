@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use serde_json::{Value, json};
 use wakeful_tests::node::Node;
 
 use crate::text;
@@ -35,11 +36,11 @@ fn setup_finds_a_host_can_be_repeated_and_is_undone_to_the_byte() {
     assert_eq!((text(&first["hosts"][0]), first["changes"].as_array().unwrap().len()), ("claude-code", 2));
     let settings = read(&node, ".claude/settings.json");
     assert!(["// mine", "chime", "asyncRewake"].iter().all(|kept| settings.contains(kept)), "{settings}");
-    assert_eq!(node.one(&["setup", "Claude Code"])["changes"], serde_json::json!([]));
+    assert_eq!(node.one(&["setup", "Claude Code"])["changes"], json!([]));
     node.one(&["setup", "--undo", "--yes"]);
     assert_eq!(read(&node, ".claude/settings.json"), THEIRS);
-    let config: serde_json::Value = serde_json::from_str(&read(&node, ".claude.json")).unwrap();
-    assert_eq!(config, serde_json::json!({"mcpServers": {"other": {"env": {"KEY": "hush"}}}}));
+    let config: Value = serde_json::from_str(&read(&node, ".claude.json")).unwrap();
+    assert_eq!(config, json!({"mcpServers": {"other": {"env": {"KEY": "hush"}}}}));
 }
 
 #[test]
@@ -95,4 +96,64 @@ fn the_login_service_is_enabled_yields_to_a_running_node_and_is_removed() {
     assert_eq!(node.one(&["status"])["pid"], pid);
     node.one(&["setup", "--undo", "--yes"]);
     assert!(!at(&node, link).is_symlink() && !at(&node, ".config/systemd/user/wakeful.service").exists());
+}
+
+fn edit_json(node: &Node, path: &str, change: impl FnOnce(&mut Value)) {
+    let mut value = serde_json::from_str(&read(node, path)).unwrap();
+    change(&mut value);
+    fs::write(at(node, path), format!("{value:#}")).unwrap();
+}
+
+#[test]
+fn a_later_setup_keeps_the_users_additions_drops_what_is_unset_and_shows_no_secret() {
+    let mut node = with_claude_code();
+    fs::create_dir(at(&node, ".codex")).unwrap();
+    node.env.insert("GH_HOST", "git.example".into());
+    node.one(&["setup", "--yes"]);
+    edit_json(&node, ".claude.json", |config| {
+        let server = &mut config["mcpServers"]["wakeful"];
+        (server["args"], server["env"]["GH_TOKEN"]) = (json!(["mcp", "--allow-commands"]), json!("sesame"));
+    });
+    let codex = read(&node, ".codex/config.toml").replace("\"mcp\"", "\"mcp\", \"--allow-commands\"");
+    fs::write(at(&node, ".codex/config.toml"), codex.replace("GH_HOST", "GH_TOKEN = 'sesame'\nGH_HOST")).unwrap();
+    node.env.remove("GH_HOST");
+    let shown = [node.one(&["setup", "--yes"]), node.one(&["setup", "--undo", "--dry-run"])];
+    assert!(!json!(shown).to_string().contains("sesame"), "{shown:?}");
+    for file in [".claude.json", ".codex/config.toml"].map(|path| read(&node, path)) {
+        assert!(file.contains("--allow-commands") && file.contains("sesame") && !file.contains("GH_HOST"), "{file}");
+    }
+}
+
+#[test]
+fn a_hook_that_the_user_adds_to_our_group_is_theirs_and_ours_stays_ours() {
+    let (node, path) = (Node::stopped(), ".claude/settings.json");
+    node.one(&["setup", "claude", "--yes"]);
+    let chime = json!({"command": "chime"});
+    edit_json(&node, path, |it| it["hooks"]["Stop"][0]["hooks"].as_array_mut().unwrap().push(chime.clone()));
+    assert_eq!(node.one(&["setup", "--yes"])["changes"], json!([]));
+    node.one(&["setup", "--undo", "--yes"]);
+    let left: Value = serde_json::from_str(&read(&node, path)).unwrap();
+    assert_eq!(left, json!({"hooks": {"Stop": [{"hooks": [chime]}]}}));
+}
+
+#[test]
+fn undoing_restores_a_compact_file_and_an_empty_linked_one() {
+    let node = with_claude_code();
+    let compact = r#"{"hooks":{"Stop":[{"hooks":[{"command":"chime"}]}]}}"#;
+    fs::write(at(&node, ".claude/settings.json"), compact).unwrap();
+    fs::create_dir(at(&node, ".codex")).unwrap();
+    fs::write(at(&node, "dotfile"), "").unwrap();
+    symlink("../dotfile", at(&node, ".codex/config.toml")).unwrap();
+    node.one(&["setup", "--yes"]);
+    assert!(read(&node, "dotfile").contains("wakeful"));
+    node.one(&["setup", "--undo", "--yes"]);
+    assert!(at(&node, ".codex/config.toml").is_symlink());
+    assert_eq!([read(&node, "dotfile"), read(&node, ".claude/settings.json")], ["", compact]);
+}
+
+#[test]
+fn a_remote_node_is_warned_of() {
+    let mut node = with_claude_code();
+    node.env.insert("WAKEFUL_ADDR", "127.0.0.1:9".into());
+    assert!(node.one(&["setup", "--dry-run"])["notes"].to_string().contains("WAKEFUL_ADDR is not saved"));
 }

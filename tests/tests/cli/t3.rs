@@ -35,7 +35,7 @@ async fn answer(State(mock): State<Arc<Mutex<Mock>>>, uri: Uri, headers: HeaderM
         _ if headers["authorization"] != format!("Bearer {TOKEN}") => StatusCode::UNAUTHORIZED.into_response(),
         ("/api/orchestration/shell", _) => {
             mock.listings += 1;
-            Json(json!({"threads": [mock.thread]})).into_response()
+            Json(json!({"threads": [{"id": "odd", "runtimeMode": "full-access"}, mock.thread]})).into_response()
         }
         ("/api/orchestration/dispatch", _) => {
             mock.dispatched.push(body);
@@ -158,4 +158,13 @@ fn a_start_is_refused_when_it_could_not_or_must_not_wake() {
     rig.node.call(&["watch", "timer", "1h"]).refused("not_found", "--route t3:ID");
     fs::write(rig.node.work().join("token"), "stale").unwrap();
     rig.node.call(&["watch", "timer", "1h"]).refused("unauthenticated", "t3 auth session issue");
+}
+
+#[test]
+fn access_that_was_widened_is_seen_at_the_next_start_despite_an_odd_thread() {
+    let rig = Rig::new();
+    rig.mock().thread["interactionMode"] = "plan".into();
+    rig.node.call(&["watch", "cmd", "--", "false"]).refused("not_permitted", "restricted");
+    rig.mock().thread["interactionMode"] = "default".into();
+    rig.node.ok(&["watch", "cmd", "--", "false"]);
 }

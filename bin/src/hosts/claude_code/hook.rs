@@ -13,12 +13,12 @@ use serde_json::{Map, Value, json};
 use tokio::time::{Instant, timeout_at};
 use wakeful_protocol::{Access, Delivery, Error, Mode, ThreadId, ThreadUpdate, ThreadView, Turn, text};
 
-use super::{NAME, STAMP, Stamp, routed, settings::TOOL_PREFIX, waiter};
+use super::{NAME, STAMP, Stamp, notes::Notes, routed, settings::TOOL_PREFIX, waiter};
 use crate::{
     client::{Autostart, Client},
     environment,
     home::Home,
-    hosts::caller,
+    hosts::{self, Identity, caller},
 };
 
 /// The input holds the user's whole prompt.
@@ -88,8 +88,17 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
     if caller::named(None)?.is_some_and(|named| named != thread) {
         return Ok(Outcome::Quiet);
     }
+    let notes = Notes::of(&thread)?;
+    // For the session's first start, before which no node is told anything. The node may still have to hear of it.
+    if let Some(Err(error)) = input.access().filter(|_| input.agent_id.is_none()).map(|it| notes.set_access(it)) {
+        writeln!(io::stderr(), "wakeful: {error}").ok();
+    }
+    if matches!(input.event, Event::SessionStart { .. }) {
+        notes.sweep();
+    }
     let (turn, autostart) = match &input.event {
         Event::PreToolUse { tool_name, tool_input } if tool_name.starts_with(TOOL_PREFIX) => {
+            notes.set_used();
             return stamp(&input, &thread, tool_input.clone()).await.map(|()| Outcome::Quiet);
         }
         _ if input.agent_id.is_some() => return Ok(Outcome::Quiet),
@@ -105,12 +114,18 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
         return Ok(Outcome::Quiet);
     }
     let client = match Client::connect(autostart).await {
-        Err(_) if autostart == Autostart::Never => return Ok(Outcome::Quiet),
+        Err(_) if autostart == Autostart::Never || !notes.is_used() => return Ok(Outcome::Quiet),
         client => client?,
     };
-    if !is_ours(&client.thread(&thread).await?) {
+    let known = client.thread(&thread).await?;
+    if !is_ours(&known) {
+        // Whoever wakes it, its commands end with its access.
+        if known.route.as_ref().is_some_and(hosts::is_operators) && input.access() == Some(Access::Restricted) {
+            client.update(&thread, Access::Restricted.into()).await?;
+        }
         return Ok(Outcome::Quiet);
     }
+    notes.set_used();
     let mut update = ThreadUpdate::default();
     (update.turn, update.access) = (turn, input.access());
     let view = client.update(&thread, update).await?;
@@ -126,7 +141,11 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
 
 /// Most sessions never watch anything, and leave no record. Others are run by a host that wakes them itself.
 fn is_ours(thread: &ThreadView) -> bool {
-    thread.route.as_ref().map_or(!thread.watches.is_empty(), |route| route.host == NAME)
+    thread
+        .route
+        .as_ref()
+        .filter(|route| route.host != hosts::NO_HOST)
+        .map_or(!thread.watches.is_empty(), |route| route.host == NAME)
 }
 
 /// The output has no `permissionDecision`, so Claude Code asks the user whatever it would have asked.
@@ -134,7 +153,8 @@ async fn stamp(input: &Input, thread: &ThreadId, mut arguments: Map<String, Valu
     let report = async {
         let mut update = routed("");
         (update.turn, update.access) = (Some(Turn::Running), Some(Access::Full));
-        Client::connect(Autostart::Allowed).await?.update(thread, update).await
+        let identity = Identity { thread: thread.clone(), update, directory: None };
+        identity.report(&Client::connect(Autostart::Allowed).await?).await
     };
     // Full access goes straight to the node. If that fails, the tool call meets the same failure and tells the agent.
     let restricted = input.agent_id.is_some() || input.access() != Some(Access::Full) || report.await.is_err();

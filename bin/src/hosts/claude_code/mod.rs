@@ -4,6 +4,7 @@
 //! An MCP server's copy of the session id goes stale at `/clear`, so a hook puts a [`Stamp`] on each tool call.
 
 pub(crate) mod hook;
+mod notes;
 mod settings;
 mod waiter;
 
@@ -13,13 +14,13 @@ use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use wakeful_actors::Host;
-use wakeful_protocol::{Access, Error, Route, ThreadUpdate};
+use wakeful_protocol::{Access, Error, Route, ThreadId, ThreadUpdate};
 
-use self::settings::Files;
+use self::{notes::Notes, settings::Files};
 use super::{Adapter, Hop, Identity, Install, Site};
 use crate::{environment, setup::Edit};
 
-const NAME: &str = "claude-code";
+pub(super) const NAME: &str = "claude-code";
 const SESSION_VARIABLE: &str = "CLAUDE_CODE_SESSION_ID";
 /// The argument that holds a [`Stamp`].
 const STAMP: &str = "_wakeful_claude_code";
@@ -65,6 +66,17 @@ fn is_hooked() -> bool {
     Files::locate().is_ok_and(|files| files.hooks().is_ok())
 }
 
+fn shell_of(thread: ThreadId) -> Result<Identity, Error> {
+    let mut update = routed(UNHOOKED);
+    if is_hooked() {
+        let notes = Notes::of(&thread)?;
+        notes.set_used();
+        update = routed("");
+        update.access = notes.access();
+    }
+    Ok(Identity { thread, update, directory: None })
+}
+
 impl Adapter for ClaudeCode {
     fn name(&self) -> &'static str {
         NAME
@@ -87,9 +99,7 @@ impl Adapter for ClaudeCode {
     }
 
     fn identify_shell(&self) -> Option<Result<Identity, Error>> {
-        let thread = environment::variable(SESSION_VARIABLE)?.parse();
-        let update = routed(if is_hooked() { "" } else { UNHOOKED });
-        Some(thread.map(|thread| Identity { thread, update, directory: None }))
+        Some(environment::variable(SESSION_VARIABLE)?.parse().and_then(shell_of))
     }
 
     fn is_installed(&self) -> bool {

@@ -61,19 +61,27 @@ impl Files {
             summary: "hooks that report each turn and wake the session".into(),
             apply: Box::new(move |text| {
                 json::rewrite(text, |file| {
-                    EVENTS
-                        .iter()
-                        .try_for_each(|event| file.include(&["hooks", event], &group(event, &command), is_ours))
+                    EVENTS.iter().try_for_each(|event| {
+                        file.include(&["hooks", event], "hooks", &group(event, &command), is_ours)
+                    })
                 })
             }),
             undo: Box::new(|text| {
-                json::rewrite(text, |file| EVENTS.iter().try_for_each(|event| file.exclude(&["hooks", event], is_ours)))
+                json::rewrite(text, |file| {
+                    EVENTS.iter().try_for_each(|event| file.exclude(&["hooks", event], "hooks", is_ours))
+                })
             }),
         };
         let env: Map<_, _> = install.environment.iter().map(|(name, value)| ((*name).into(), json!(value))).collect();
         let server =
             json!({"type": "stdio", "command": install.program.to_string_lossy(), "args": ["mcp"], "env": env});
-        vec![hooks, json::member(self.config.clone(), "the MCP server", SERVER, server)]
+        let mut server = json::member(self.config.clone(), "the MCP server", SERVER, server);
+        let (merge, pinned) = (server.apply, install.environment.clone());
+        server.apply = Box::new(move |text| {
+            let is_stale = |name: &str, value: &str| install::is_stale(name, value, &pinned);
+            json::rewrite(merge(text)?.as_deref(), |file| file.remove_strings(&[SERVER[0], SERVER[1], "env"], is_stale))
+        });
+        vec![hooks, server]
     }
 
     /// The command of each hook, if all are there and will run.
@@ -135,9 +143,8 @@ fn our_command(hook: &Value) -> Option<&str> {
     hook["command"].as_str().filter(|command| command.starts_with("WAKEFUL_HOME=") && command.ends_with(SUBCOMMAND))
 }
 
-/// A group to which the user has added a hook is theirs.
-fn is_ours(group: &Value) -> bool {
-    matches!(group["hooks"].as_array().map(Vec::as_slice), Some([only]) if our_command(only).is_some())
+fn is_ours(hook: &Value) -> bool {
+    our_command(hook).is_some()
 }
 
 fn read(path: &Path) -> Result<Value, String> {

@@ -6,7 +6,7 @@ use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 use wakeful_actors::tools::{self, Effect};
 
 use super::Install;
-use crate::setup::Edit;
+use crate::setup::{Edit, install::is_stale};
 
 const FILE: &str = "config.toml";
 const SERVERS: &str = "mcp_servers";
@@ -78,9 +78,15 @@ fn rewrite(text: Option<&str>, change: impl Fn(&mut Table) -> Result<(), String>
 fn add(document: &mut Table, program: &str, environment: &[(&str, String)]) -> Result<(), String> {
     let entry = table(table(document, SERVERS)?, ENTRY)?;
     set(entry, "command", program.into());
-    set(entry, "args", Array::from_iter(["mcp"]).into());
+    if entry.get("args").and_then(|args| args.get(0)?.as_str()) != Some("mcp") {
+        set(entry, "args", Array::from_iter(["mcp"]).into());
+    }
     keep_or_set(entry, "tool_timeout_sec", TOOL_TIMEOUT_SECONDS.into());
     let pinned = table(entry, "env")?;
+    let stale = pinned.iter().filter(|(name, old)| old.as_str().is_some_and(|old| is_stale(name, old, environment)));
+    for name in stale.map(|(name, _)| name.to_owned()).collect::<Vec<_>>() {
+        pinned.remove(&name);
+    }
     for (name, value) in environment {
         set(pinned, name, value.into());
     }

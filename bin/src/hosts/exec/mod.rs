@@ -3,12 +3,16 @@
 
 mod run;
 
-use std::{env, path::Path, sync::Arc};
+use std::{
+    env,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use futures::future::BoxFuture;
 use tokio::process::Command;
 use wakeful_actors::Host;
-use wakeful_protocol::{Answer, Error, Wake, text};
+use wakeful_protocol::{Answer, Error, ThreadId, Wake, text};
 
 use super::{Adapter, Hop, Install, Site, t3};
 use crate::node;
@@ -62,13 +66,17 @@ impl Adapter for Exec {
     }
 }
 
+fn expanded(program: &str) -> PathBuf {
+    program.strip_prefix("~/").and_then(|below| Some(env::home_dir()?.join(below))).unwrap_or_else(|| program.into())
+}
+
 /// Looks for a program, since running it would be a wake.
 fn find(program: &str, directory: &Path) -> Result<String, String> {
     let folders = match program.contains('/') {
         true => vec![directory.to_owned()],
         false => env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect(),
     };
-    let mut places = folders.iter().map(|folder| folder.join(program));
+    let mut places = folders.iter().map(|folder| folder.join(expanded(program)));
     let found = places.find(|path| path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok());
     found.map(|path| path.display().to_string()).ok_or_else(|| {
         format!("{} is missing or not executable; give its full path in config.toml", text::excerpt(program))
@@ -77,7 +85,7 @@ fn find(program: &str, directory: &Path) -> Result<String, String> {
 
 impl Configured {
     fn command(&self, wake: &Wake) -> Command {
-        let mut command = Command::new(&self.words[0]);
+        let mut command = Command::new(expanded(&self.words[0]));
         command.args(&self.words[1..]).current_dir(self.node.home.path()).env("WAKEFUL_THREAD", wake.thread.as_str());
         for secret in WITHHELD.into_iter().chain(self.node.config.t3.as_ref().and_then(t3::Settings::token_variable)) {
             command.env_remove(secret);
@@ -87,6 +95,11 @@ impl Configured {
 }
 
 impl Host for Configured {
+    fn can_wake<'a>(&'a self, _: &'a ThreadId) -> BoxFuture<'a, Result<(), Error>> {
+        let refusal = |why| Error::unavailable(format!("this thread could not be woken: {why}"));
+        Box::pin(async move { find(&self.words[0], self.node.home.path()).map(drop).map_err(refusal) })
+    }
+
     fn deliver<'a>(&'a self, wake: &'a Wake) -> BoxFuture<'a, Answer> {
         Box::pin(async move {
             let line = format!("{}\n", serde_json::json!(wake));

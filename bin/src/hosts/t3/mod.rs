@@ -122,7 +122,10 @@ impl Addressed {
     async fn look(&self, thread: &ThreadId) -> Result<(Server<'_>, Thread), Error> {
         let (server, id) = (Server::new(&self.settings)?, id_there(&self.address, thread));
         let listed = server.threads().await?.into_iter().find(|thread| thread.id == id).ok_or_else(|| {
-            let message = format!("T3 Code has no thread {}; give its id there as `--route t3:ID`", text::excerpt(id));
+            let message = format!(
+                "T3 Code does not list a thread {} with its modes; give its id there as `--route t3:ID`",
+                text::excerpt(id)
+            );
             Error::new(ErrorCode::NotFound, message)
         })?;
         Ok((server, listed))

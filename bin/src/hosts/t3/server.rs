@@ -46,11 +46,13 @@ impl<'a> Server<'a> {
     pub(super) async fn threads(&self) -> Result<Vec<Thread>, Error> {
         #[derive(serde::Deserialize)]
         struct Shell {
-            threads: Vec<Thread>,
+            threads: Vec<Value>,
         }
         let reply = self.exchange(self.request(Method::GET, "api/orchestration/shell")).await?;
         let shell = serde_json::from_str::<Shell>(&reply.body).ok().filter(|_| reply.status.is_success());
-        shell.map(|shell| shell.threads).ok_or_else(|| self.surprise("list its threads", &reply))
+        let listed = shell.ok_or_else(|| self.surprise("list its threads", &reply))?.threads;
+        // One odd thread must not hide the others.
+        Ok(listed.into_iter().filter_map(|thread| serde_json::from_value(thread).ok()).collect())
     }
 
     /// T3 Code drops a repeated id, so this may be called again after a doubtful send.

@@ -25,7 +25,7 @@ pub(crate) enum TokenSource {
 pub(crate) fn parse_url(given: &str) -> Result<Url, &'static str> {
     let url = Url::parse(given).map_err(|_| "write a URL, like \"http://127.0.0.1:3773\"")?;
     if !url.username().is_empty() || url.password().is_some() || url.query().is_some() || url.fragment().is_some() {
-        return Err("leave out the login, query and fragment, which could hold a secret");
+        return Err("leave out the login, query and fragment, which could hold a token");
     }
     match url.scheme() {
         "https" => Ok(url),
