@@ -46,13 +46,18 @@ impl Runtime {
     }
 
     /// Starts a watch, after a first look at its target. If the thread has that watch already, gives it unchanged.
+    ///
+    /// Dropping the future during the first look ends that look, and leaves no watch.
     pub async fn start(&self, thread: &ThreadId, request: WatchRequest) -> Result<Started, Error> {
         let cx = &self.0.cx;
         let draft = Draft::new(request, &cx.timing, cx.now())?;
         if let Some(target) = draft.watch.on_github() {
             draft.check_pace(&cx.access.api_url(target.repository().host())?)?;
         }
-        self.ask(thread, |reply| Request::Start(Box::new(draft), reply)).await
+        let mut caller = Starting { cx, thread: Some(thread) };
+        let started = self.ask(thread, |reply| Request::Start(Box::new(draft), reply)).await;
+        caller.thread.take();
+        started
     }
 
     /// Ends a watch without a wake, and discards its unsent news. With `only_in`, another thread's is not found.
@@ -213,6 +218,20 @@ impl Runtime {
             Some(cause) => Error::unavailable(format!("the store is failing: {cause}")),
             None => Error::unavailable("wakeful stopped or restarted before it answered; try again"),
         })
+    }
+}
+
+/// Tells the thread if a start is dropped before its answer.
+struct Starting<'a> {
+    cx: &'a Context,
+    thread: Option<&'a ThreadId>,
+}
+
+impl Drop for Starting<'_> {
+    fn drop(&mut self) {
+        if let Some(thread) = self.thread {
+            self.cx.tell_registry(Message::Route(thread.clone(), Box::new(Request::Abandon)));
+        }
     }
 }
 

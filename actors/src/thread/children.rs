@@ -64,6 +64,11 @@ impl State {
         self.children.retain(|id, child| child.starting.is_some() || is_pending(id));
     }
 
+    /// Ends the first looks that nobody is waiting on any more.
+    pub(super) fn dismiss_abandoned(&mut self) {
+        self.children.retain(|_, child| child.starting.as_ref().is_none_or(|starting| !starting.1.is_closed()));
+    }
+
     /// Refuses the starts under way that `objection` has an error for.
     pub(super) fn refuse_starts(&mut self, objection: impl Fn(&Draft) -> Option<Error>) {
         for child in self.children.values_mut() {

@@ -15,6 +15,8 @@ pub(crate) type Reply<T> = oneshot::Sender<Result<T, Error>>;
 /// A reply of `None` means that the id is not this thread's.
 pub(crate) enum Request {
     Start(Box<Draft>, Reply<Started>),
+    /// The caller of a start has gone.
+    Abandon,
     Cancel(WatchId, Reply<Option<WatchView>>),
     Show(Reply<ThreadView>),
     Update(ThreadUpdate, Reply<ThreadView>),
@@ -29,6 +31,7 @@ impl State {
         self.upkeep.handled += 1;
         match request {
             Request::Start(draft, reply) => self.vet(*draft, reply, now),
+            Request::Abandon => self.dismiss_abandoned(),
             Request::Cancel(watch, reply) => _ = reply.send(self.cancel(&watch, now).await),
             Request::Show(reply) => _ = reply.send(Ok(self.view(now))),
             Request::Update(update, reply) => {

@@ -86,8 +86,11 @@ impl Plan {
                 client.update(thread, update).await?;
                 _keeper = Some(client.subscribe(thread, Some(Mode::Steer)).await?);
             }
-            // The wake comes here, so it needs no route.
-            Some(_) if self.wait => {}
+            // The wake comes here, so it needs no route, and nothing would report the end of the turn.
+            Some(caller) if self.wait => {
+                let update = caller.update.access.map(ThreadUpdate::from).unwrap_or_default();
+                Identity { update, ..caller.clone() }.report(client).await?;
+            }
             Some(caller) => caller.report(client).await?,
         }
         match self.start_all(client, thread, specs, out).await? {

@@ -56,7 +56,7 @@ fn the_thread_comes_from_the_flag_then_the_user_then_the_host() {
     for (variable, thread) in
         [("WAKEFUL_THREAD", "t"), ("CODEX_THREAD_ID", "codex"), ("CLAUDE_CODE_SESSION_ID", "claude")]
     {
-        assert_eq!(node.one(&["watch", "timer", "1h"])["thread"], thread);
+        assert_eq!(node.ok(&["watch", "timer", "1ms", "--wait"])[1]["thread"], thread);
         node.env.insert(variable, String::new());
     }
     node.call(&["watch", "timer", "1h"]).refused("invalid", "--wait");

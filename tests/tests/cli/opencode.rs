@@ -30,12 +30,13 @@ fn plugin(node: &Node, socket: &str, replies: Vec<Value>) -> mpsc::Receiver<Valu
     let listener = UnixListener::bind(node.home().join("opencode").join(socket)).unwrap();
     let (offers, received) = mpsc::channel();
     let mut replies = replies.into_iter();
+    let restricted = serde_json::from_str::<Value>(&node.env["WAKEFUL_OPENCODE"]).unwrap()["restricted"].take();
     thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
             let Some(Ok(line)) = BufReader::new(&stream).lines().next() else { continue };
             let reply = match serde_json::from_str::<Value>(&line).unwrap().get("wake") {
                 Some(wake) => offers.send(wake.clone()).ok().and(replies.next()).unwrap_or_default(),
-                None => json!({ "is": "state", "turn": "idle", "restricted": false, "seen": 0 }),
+                None => json!({ "is": "state", "turn": "idle", "restricted": restricted, "seen": 0 }),
             };
             writeln!(stream, "{reply}").ok();
         }
@@ -79,7 +80,8 @@ fn a_start_is_refused_when_no_opencode_is_open_in_the_folder() {
 fn a_restricted_session_starts_no_command() {
     let node = in_a_session(true);
     let _offers = plugin(&node, "abc-1.sock", Vec::new());
-    node.call(&["watch", "cmd", "true"]).refused("not_permitted", "");
+    node.call(&["watch", "cmd", "--wait", "--", "true"]).refused("not_permitted", "");
+    node.call(&["watch", "cmd", "--", "true"]).refused("not_permitted", "");
 }
 
 #[test]

@@ -113,11 +113,14 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
     if environment::variable("WAKEFUL_ADDR").is_none() && !Home::locate()?.store().exists() {
         return Ok(Outcome::Quiet);
     }
-    let client = match Client::connect(autostart).await {
+    let mut client = match Client::connect(autostart).await {
         Err(_) if autostart == Autostart::Never || !notes.is_used() => return Ok(Outcome::Quiet),
         client => client?,
     };
-    let known = client.thread(&thread).await?;
+    // No other waiter will come, so this one must not be lost to a restart, even before it subscribes.
+    let is_waiter = matches!(input.event, Event::Stop) && notes.is_used();
+    let ask = async |client: &Client| client.thread(&thread).await;
+    let known = if is_waiter { waiter::persist(&mut client, ask).await? } else { ask(&client).await? };
     if !is_ours(&known) {
         // Whoever wakes it, its commands end with its access.
         if known.route.as_ref().is_some_and(hosts::is_operators) && input.access() == Some(Access::Restricted) {
@@ -128,9 +131,13 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
     notes.set_used();
     let mut update = ThreadUpdate::default();
     (update.turn, update.access) = (turn, input.access());
-    let view = client.update(&thread, update).await?;
+    let report = async |client: &Client| client.update(&thread, update.clone()).await;
+    if matches!(input.event, Event::Stop) {
+        waiter::persist(&mut client, report).await?;
+        return waiter::wait(client, &thread, rearm_after).await;
+    }
+    let view = report(&client).await?;
     match input.event {
-        Event::Stop => return waiter::wait(client, &thread, rearm_after).await,
         // Subscribing replaces the waiter, which has nobody left to wake.
         Event::SessionEnd => drop(client.subscribe(&thread, None).await?),
         Event::StopFailure => {}

@@ -51,7 +51,10 @@ async fn deliver(client: &mut Client, thread: &ThreadId) -> Result<Outcome, Erro
 }
 
 /// Outlasts a lost node for as long as it takes, since no other waiter will come while the session is idle.
-async fn persist<T>(client: &mut Client, call: impl AsyncFn(&Client) -> Result<T, Error>) -> Result<T, Error> {
+pub(super) async fn persist<T>(
+    client: &mut Client,
+    call: impl AsyncFn(&Client) -> Result<T, Error>,
+) -> Result<T, Error> {
     loop {
         match call(client).await {
             Err(error) if error.code == ErrorCode::Unavailable => *client = reconnect().await,

@@ -105,8 +105,10 @@ fn check_plugin(install: &Install) -> Result<String, String> {
 fn check_entry(install: &Install) -> Result<String, String> {
     let path = config_path().map_err(|error| error.message)?;
     let entry = entry_in(&path).map_err(|cause| format!("cannot read {}: {cause}", path.display()))?;
-    let starts_us = entry["command"][0] == command(install)[0] && entry["enabled"] != false;
-    if starts_us && entry["environment"][SERVER_VARIABLE].is_string() {
+    if entry["enabled"] == false {
+        return Err(format!("{} turns wakeful off; remove its `\"enabled\": false`", path.display()));
+    }
+    if entry["command"][0] == command(install)[0] && entry["environment"][SERVER_VARIABLE].is_string() {
         return Ok(path.display().to_string());
     }
     Err(format!("mcp.wakeful in {} is missing, disabled or out of date", path.display()))
