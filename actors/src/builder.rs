@@ -122,7 +122,7 @@ impl Builder {
             observer: self.seams.observer,
             rng: Mutex::new(self.seams.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed)),
             alarms: Default::default(),
-            clients: Default::default(),
+            readers: Default::default(),
             snapshots: Default::default(),
             registry: Default::default(),
             actors: Default::default(),

@@ -14,8 +14,15 @@ use wakeful_protocol::{Error, Route, ThreadId};
 use wakeful_storage::Store;
 
 use crate::{
-    Host, Launcher, Limits, Timing, changes::Announcer, host::Router, registry, runner, scheduler::Alarms,
-    snapshots::Snapshots, time, wording::Wording,
+    Host, Launcher, Limits, Timing,
+    changes::Announcer,
+    coalescer::{Budget, Reader},
+    host::Router,
+    registry, runner,
+    scheduler::Alarms,
+    snapshots::Snapshots,
+    time,
+    wording::Wording,
 };
 
 const MAX_ROUTE_BYTES: usize = 4096;
@@ -40,8 +47,7 @@ pub(crate) struct Context {
     /// When the runtime started. Every interval's ticks count from here.
     pub(crate) origin: Timestamp,
     pub(crate) alarms: Alarms,
-    /// Kept here, so that a rate-limit pause outlives a coalescer that crashes.
-    pub(crate) clients: Mutex<BTreeMap<String, Arc<Client>>>,
+    pub(crate) readers: Mutex<BTreeMap<String, Arc<Reader>>>,
     pub(crate) snapshots: Snapshots,
     pub(crate) registry: Mutex<Option<ActorRef<registry::Message>>>,
     /// Each actor holds a receiver, so `closed` means that all have gone.
@@ -54,6 +60,7 @@ pub(crate) struct Counts {
     pub(crate) threads: AtomicU64,
     pub(crate) watches: AtomicU64,
     pub(crate) wakes: AtomicU64,
+    pub(crate) wake_wait_millis: AtomicU64,
     pub(crate) restarts: AtomicU64,
     pub(crate) subscriptions: AtomicU64,
     pub(crate) damaged: Mutex<BTreeSet<(ThreadId, String)>>,
@@ -107,18 +114,21 @@ impl Context {
         }
     }
 
-    pub(crate) fn client(&self, host: &str) -> Arc<Client> {
-        let new = || {
-            Arc::new(Client::new(ClientOptions {
-                host: host.into(),
-                access: self.access.clone(),
-                transport: self.transport.clone(),
-                now: self.clock.clone(),
-                rate_limit_pause: self.timing.rate_limit_pause,
-                max_backoff: self.timing.max_backoff,
-            }))
-        };
-        lock(&self.clients).entry(host.into()).or_insert_with(new).clone()
+    pub(crate) fn reader(&self, host: &str) -> Arc<Reader> {
+        let mut readers = lock(&self.readers);
+        if let Some(reader) = readers.get(host) {
+            return reader.clone();
+        }
+        let client = Client::new(ClientOptions {
+            host: host.into(),
+            access: self.access.clone(),
+            transport: self.transport.clone(),
+            now: self.clock.clone(),
+            rate_limit_pause: self.timing.rate_limit_pause,
+            max_backoff: self.timing.max_backoff,
+        });
+        let budget = Mutex::new(Budget::new(self.limits.quota_percent, self.origin));
+        readers.entry(host.into()).or_insert(Arc::new(Reader { client, budget })).clone()
     }
 }
 

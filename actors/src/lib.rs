@@ -46,6 +46,7 @@ pub use builder::Builder;
 #[doc(hidden)]
 pub use builder::Seams;
 pub use changes::{Changed, Changes};
+pub use coalescer::Hint;
 pub use futures::future::BoxFuture;
 pub use host::Host;
 #[doc(hidden)]

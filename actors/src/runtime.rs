@@ -3,14 +3,15 @@
 use std::sync::{Arc, Mutex, atomic::Ordering::Relaxed};
 
 use tokio::sync::{Semaphore, oneshot};
-use wakeful_github::{Client, ReadError, Target};
+use wakeful_github::{ReadError, Target};
 use wakeful_protocol::{
     Answer, Error, ErrorCode, GitHubStatus, Item, Mode, Repository, Started, Status, StopReport, ThreadAction,
     ThreadId, ThreadUpdate, ThreadView, TicketSnapshot, WakeId, WatchId, WatchRequest, WatchView,
 };
 
 use crate::{
-    Builder, Changes, Subscription,
+    Builder, Changes, Hint, Subscription,
+    coalescer::{self, Reader},
     context::{Context, lock},
     ids::Tag,
     registry::{self, Message},
@@ -124,19 +125,31 @@ impl Runtime {
         branch: &str,
         head_owner: Option<&str>,
     ) -> Result<Item, Error> {
-        let (_permit, client) = (self.admit()?, self.client(repository.host())?);
-        client.find_pull_request(repository, branch, head_owner).await.map_err(read_error)
+        let (_permit, reader) = (self.admit()?, self.reader(repository.host())?);
+        reader.client.find_pull_request(repository, branch, head_owner).await.map_err(read_error)
     }
 
     /// Tries a GitHub host's token with one request, and says whose it is and how its quota stands.
     pub async fn check_github(&self, host: &str) -> Result<GitHubStatus, Error> {
-        let (_permit, client) = (self.admit()?, self.client(&host.to_ascii_lowercase())?);
-        client.check().await.map_err(read_error)
+        let (_permit, reader) = (self.admit()?, self.reader(&host.to_ascii_lowercase())?);
+        reader.client.check().await.map_err(read_error)
     }
 
     /// Gives the latest read of a ticket that some thread watches, without a request. `None` until there has been one.
     pub fn ticket(&self, ticket: &Item) -> Option<TicketSnapshot> {
         self.0.cx.snapshots.get(&Target::ticket(ticket))
+    }
+
+    /// Has the watches concerned look now. Bursts are merged, and polling remains the truth, so a hint that is lost,
+    /// repeated or false changes no result.
+    pub async fn hint(&self, hint: Hint) -> Result<(), Error> {
+        let _permit = self.admit()?;
+        if lock(&self.0.cx.readers).contains_key(hint.repository.host()) {
+            let (taken, done) = oneshot::channel();
+            self.0.cx.tell_registry(Message::GitHub(coalescer::Message::Hint(Box::new(hint), taken)));
+            _ = done.await;
+        }
+        Ok(())
     }
 
     /// Follows changes from now on, for a UI. Take this before the first listing, so that nothing falls between.
@@ -156,9 +169,11 @@ impl Runtime {
         status.wakes = cx.counts.wakes.load(Relaxed);
         status.restarts = cx.counts.restarts.load(Relaxed);
         status.store_writes = store.writes;
+        status.store_write_seconds = store.write_time.as_secs_f64();
+        status.wake_wait_seconds = cx.counts.wake_wait_millis.load(Relaxed) as f64 / 1000.0;
         status.store_error = store.last_error;
         status.damaged_records = lock(&cx.counts.damaged).len() as u64;
-        status.github = lock(&cx.clients).values().map(|client| client.status()).collect();
+        status.github = lock(&cx.readers).values().map(|reader| reader.status(cx.now())).collect();
         Ok(status)
     }
 
@@ -172,8 +187,8 @@ impl Runtime {
         self.0.cx.store.close().await;
     }
 
-    fn client(&self, host: &str) -> Result<Arc<Client>, Error> {
-        self.0.cx.access.api_url(host).map(|_| self.0.cx.client(host))
+    fn reader(&self, host: &str) -> Result<Arc<Reader>, Error> {
+        self.0.cx.access.api_url(host).map(|_| self.0.cx.reader(host))
     }
 
     fn admit(&self) -> Result<tokio::sync::SemaphorePermit<'_>, Error> {

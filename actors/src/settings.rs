@@ -85,6 +85,8 @@ settings! {
         first_read = 10 * SECOND,
         /// How often everything is read afresh, for what no fingerprint shows.
         reread = 30 * MINUTE,
+        /// How long after a change a watch keeps its pace while quota is short.
+        lively_for = 15 * MINUTE,
         /// How long a head may go without checks before that is news.
         no_checks_after = 15 * MINUTE,
         /// How long one run of a command may take.
@@ -123,6 +125,8 @@ settings! {
         thread_ended_watches = 1000,
         /// Requests in progress at once. A Stop is never refused.
         requests = 4096,
+        /// The part of a GitHub token's hourly quota that may be spent, in percent. Its last tenth never is.
+        quota_percent = 50,
         /// Failed looks in a row that end a watch.
         failures = 8,
         /// Wakes in a row that trip the loop guard.

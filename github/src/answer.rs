@@ -173,10 +173,19 @@ impl Part {
 
     /// The subtree of one field.
     pub(crate) fn field(mut self, name: &str) -> Result<Self, String> {
+        self.take(name)
+    }
+
+    fn take(&mut self, name: &str) -> Result<Self, String> {
         match self.value.get_mut(name).map(Value::take) {
             Some(value) => Ok(self.child(name.into(), value)),
             None => Err(self.problems.first().map_or(format!("GitHub's answer has no `{name}`"), Problem::describe)),
         }
+    }
+
+    /// The subtrees of several fields.
+    pub(crate) fn fields(mut self, names: &[String]) -> Result<Vec<Self>, String> {
+        names.iter().map(|name| self.take(name)).collect()
     }
 
     /// Forgets that a lookup among its fields found nothing.

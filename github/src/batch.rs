@@ -81,16 +81,33 @@ impl<'a> Pass<'a> {
         self.stopped.take_if(|fault| !matches!(fault, Fault::Halt(_)));
     }
 
+    /// The form of an operation that this server is asked.
+    pub(crate) fn form(&self, operation: &Operation) -> Form {
+        self.habits.with(operation, |habit| habit.form)
+    }
+
     /// Sends one request, and takes from its data what `extract` finds there.
     pub(crate) async fn ask<T>(
         &mut self,
         query: &QueryBody<impl Serialize>,
         extract: impl FnOnce(Part) -> Result<T, String>,
     ) -> Result<T, Fault> {
+        self.ask_text(query.operation_name, query.query, &query.variables, extract).await
+    }
+
+    /// The same, for an operation whose text was put together just now.
+    pub(crate) async fn ask_text<T>(
+        &mut self,
+        name: &str,
+        text: &str,
+        variables: &impl Serialize,
+        extract: impl FnOnce(Part) -> Result<T, String>,
+    ) -> Result<T, Fault> {
         if let Some(fault) = &self.stopped {
             return Err(fault.clone());
         }
-        let outcome = self.connection.ask(query).await.and_then(|data| extract(data).map_err(Fault::Failed));
+        let outcome =
+            self.connection.ask(name, text, variables).await.and_then(|data| extract(data).map_err(Fault::Failed));
         self.failures = if outcome.is_ok() { 0 } else { self.failures + 1 };
         match &outcome {
             Err(halt @ Fault::Halt(_)) => self.stopped = Some(halt.clone()),
@@ -108,7 +125,7 @@ impl<'a> Pass<'a> {
         cursors: Cursors<'_>,
     ) -> Result<(Vec<Part>, Form), Fault> {
         loop {
-            let form = self.habits.with(operation, |habit| habit.form);
+            let form = self.form(operation);
             let Operation { name, text, basic, .. } =
                 operation.basic.filter(|_| form == Form::Basic).unwrap_or(operation);
             let query = QueryBody { variables: Variables { ids, cursors }, query: text, operation_name: name };

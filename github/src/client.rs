@@ -59,7 +59,7 @@ impl Client {
 
     /// Tries the token with one request, and gives the status that follows.
     pub async fn check(&self) -> Result<GitHubStatus, ReadError> {
-        self.connection.ask(&Viewer::build_query(viewer::Variables)).await?;
+        self.pass().ask(&Viewer::build_query(viewer::Variables), Ok).await?;
         Ok(self.status())
     }
 

@@ -6,7 +6,6 @@ use std::{
 };
 
 use bytes::Bytes;
-use graphql_client::QueryBody;
 use http::{HeaderValue, Request, Response, header};
 use jiff::{SignedDuration, Timestamp};
 use secrecy::ExposeSecret;
@@ -117,14 +116,14 @@ impl Connection {
     }
 
     /// Sends a query, and gives the `data` of its answer.
-    pub(crate) async fn ask(&self, query: &QueryBody<impl Serialize>) -> Result<Part, Fault> {
+    pub(crate) async fn ask(&self, name: &str, text: &str, variables: &impl Serialize) -> Result<Part, Fault> {
         if let Some(until) = self.paused_until() {
             return Err(Fault::Halt(ReadError::RateLimited { until }));
         }
-        let body = serde_json::to_vec(query).map_err(|error| Fault::Failed(error.to_string()))?;
+        let body = serde_json::json!({"operationName": name, "query": text, "variables": variables}).to_string();
         let outcome = self.ask_with_login(body.into()).await;
         let error = outcome.as_ref().err().map(Fault::to_string);
-        tracing::debug!(host = self.options.host, operation = query.operation_name, error, "asked GitHub");
+        tracing::debug!(host = self.options.host, operation = name, error, "asked GitHub");
         self.books().status.last_error = error;
         outcome
     }
@@ -200,7 +199,8 @@ impl Connection {
         let data = verdict.as_ref().ok();
         status.limit = peek(data, "/rateLimit/limit").or(headers.limit).or(status.limit);
         status.remaining = peek(data, "/rateLimit/remaining").or(headers.remaining).or(status.remaining);
-        status.resets_at = peek(data, "/rateLimit/resetAt").or(headers.reset).or(status.resets_at);
+        let reset: Option<Timestamp> = peek(data, "/rateLimit/resetAt").or(headers.reset);
+        status.resets_at = reset.and_then(|at| at.checked_sub(*skew).ok()).or(status.resets_at);
         status.points += u64::from(peek::<u32>(data, "/rateLimit/cost").unwrap_or(0));
         status.account = peek(data, "/viewer/login").map(intake::name).or(status.account.take());
         verdict.inspect(|_| pause.relax(now)).map_err(|refusal| match refusal {

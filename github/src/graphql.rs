@@ -62,7 +62,7 @@ macro_rules! operation {
 }
 
 pub(crate) const FINGERPRINTS: Operation = operation!(pull_fingerprints, 25, Some(&SNAPSHOTS));
-const SNAPSHOTS: Operation = operation!(pull_snapshots, 25, None);
+pub(crate) const SNAPSHOTS: Operation = operation!(pull_snapshots, 25, None);
 pub(crate) const CHECKS: Operation = operation!(commit_checks, 10, None);
 pub(crate) const DETAILS: Operation = operation!(pull_details, 25, Some(&BASICS));
 const BASICS: Operation = operation!(pull_basics, 25, None);

@@ -16,6 +16,7 @@ mod login;
 mod model;
 mod pause;
 mod read;
+mod repeat;
 mod transport;
 
 pub use access::{GitHubAccess, Token};

@@ -4,8 +4,11 @@ mod activity;
 mod checks;
 mod details;
 mod fingerprint;
+mod joined;
 pub(crate) mod lookup;
 mod ticket;
+
+use std::collections::BTreeMap;
 
 use wakeful_protocol::Section;
 
@@ -15,7 +18,9 @@ use self::{
     details::Details,
     fingerprint::{Fingerprint, Kind, Subject},
 };
-use crate::{Checks, Incomplete, Known, Node, PullState, ReadError, Reading, Remarks, Ticket, Want, batch::Pass};
+use crate::{
+    Checks, Incomplete, Known, Node, PullState, ReadError, Reading, Remarks, Target, Ticket, Want, batch::Pass,
+};
 
 pub(crate) async fn read(pass: &mut Pass<'_>, wants: Vec<Want>) -> Vec<Result<Reading, ReadError>> {
     let mut jobs = begin(pass, wants).await;
@@ -43,22 +48,19 @@ pub(crate) async fn read(pass: &mut Pass<'_>, wants: Vec<Want>) -> Vec<Result<Re
 
 /// Resolves the targets that have no node, and takes every fingerprint.
 async fn begin(pass: &mut Pass<'_>, wants: Vec<Want>) -> Jobs {
-    let mut nodes = Vec::with_capacity(wants.len());
-    for want in &wants {
-        nodes.push(match &want.node {
-            Some(node) => Ok(node.clone()),
-            None => lookup::target(pass, &want.target).await,
-        });
-    }
-    let mut prints = Vec::new();
+    let mut nodes: Vec<_> = wants.iter().map(|want| want.node.clone().map(Ok)).collect();
     for kind in Kind::ALL {
-        let of_kind = wants.iter().zip(&nodes).filter(|(want, _)| Kind::of(&want.target) == kind);
-        let ids: Vec<_> = of_kind.filter_map(|(_, node)| Some(node.as_ref().ok()?.id.clone())).collect();
-        prints.push(fingerprint::read(pass, kind, &ids).await.into_iter());
+        let unknown =
+            wants.iter().zip(&mut nodes).filter(|(want, node)| node.is_none() && Kind::of(&want.target) == kind);
+        let (targets, slots): (Vec<_>, Vec<_>) = unknown.map(|(want, node)| (&want.target, node)).unzip();
+        slots.into_iter().zip(lookup::targets(pass, &targets).await).for_each(|(slot, node)| *slot = Some(node));
     }
-    let job = |(want, node): (Want, Result<Node, ReadError>)| {
+    let nodes: Vec<_> = nodes.into_iter().map(|node| node.expect("every target has a kind")).collect();
+    let mut prints = fingerprints(pass, &wants, &nodes).await;
+    let job = |(at, (want, node)): (usize, (Want, Result<Node, ReadError>))| {
         let node = node?;
-        let print = prints[Kind::of(&want.target) as usize].next().expect("a fingerprint for each node")?;
+        let mut print = prints.remove(&at).expect("a fingerprint for each node")?;
+        let detail = print.detail.take();
         let node = Node { id: node.id, url: print.url.clone().unwrap_or(node.url) };
         let mut snapshot = match &print.subject {
             Subject::Ticket { snapshot, .. } => Some(snapshot.clone()),
@@ -78,9 +80,32 @@ async fn begin(pass: &mut Pass<'_>, wants: Vec<Want>) -> Jobs {
             checks: None,
             remarks: None,
         };
-        Ok(Job { want, print, reading })
+        let mut job = Job { want, print, reading };
+        if let Some((checks, details)) = detail.map(|detail| *detail) {
+            job.take_checks(Ok(checks));
+            job.take_details(details);
+        }
+        Ok(job)
     };
-    Jobs(wants.into_iter().zip(nodes).map(job).collect())
+    Jobs(wants.into_iter().zip(nodes).enumerate().map(job).collect())
+}
+
+/// The fingerprint of each want that has a node, by its index.
+async fn fingerprints(
+    pass: &mut Pass<'_>,
+    wants: &[Want],
+    nodes: &[Result<Node, ReadError>],
+) -> BTreeMap<usize, Result<Fingerprint, ReadError>> {
+    let sorts: Vec<_> = wants.iter().map(|want| (Kind::of(&want.target), joined::suits(want, pass))).collect();
+    let mut prints = BTreeMap::new();
+    for (kind, joined) in [(Kind::Pull, true)].into_iter().chain(Kind::ALL.map(|kind| (kind, false))) {
+        let chosen = (0..wants.len()).filter(|at| sorts[*at] == (kind, joined));
+        let (chosen, ids): (Vec<_>, Vec<_>) =
+            chosen.filter_map(|at| Some((at, nodes[at].as_ref().ok()?.id.clone()))).unzip();
+        let read = if joined { joined::read(pass, &ids).await } else { fingerprint::read(pass, kind, &ids).await };
+        prints.extend(chosen.into_iter().zip(read));
+    }
+    prints
 }
 
 /// Finds a head's commit by its SHA, where the last commit in the fingerprint was another.
@@ -91,7 +116,8 @@ async fn resolve_heads(pass: &mut Pass<'_>, jobs: &mut Jobs) {
             && job.needs_checks()
             && let Subject::Pull { head, commit: commit @ None, .. } = &mut job.print.subject
         {
-            match lookup::commit(pass, job.want.target.repository(), head).await {
+            let target = Target::Commit { repository: job.want.target.repository().clone(), sha: head.clone() };
+            match lookup::targets(pass, &[&target]).await.remove(0) {
                 Ok(node) => *commit = Some(node.id),
                 Err(ReadError::NotFound(cause) | ReadError::Mistaken(cause)) => {
                     job.take_checks(Err(Incomplete::Partial(cause)));
@@ -137,13 +163,14 @@ impl Job {
         let now = self.print.marks;
         let moved = |now: Option<u8>, then| now.is_some() && now != then;
         let has_checks = !matches!(self.print.subject, Subject::Ticket { .. });
-        self.afresh_or(|known| {
-            (has_checks && known.in_flight)
-                || now.status.is_none()
-                || now.status != known.marks.status
-                || moved(now.mergeable, known.marks.mergeable)
-                || moved(now.merge_state, known.marks.merge_state)
-        })
+        self.reading.pull.is_none()
+            && self.afresh_or(|known| {
+                (has_checks && known.in_flight)
+                    || now.status.is_none()
+                    || now.status != known.marks.status
+                    || moved(now.mergeable, known.marks.mergeable)
+                    || moved(now.merge_state, known.marks.merge_state)
+            })
     }
 
     fn id_for_details(&self, kind: Kind) -> Option<String> {

@@ -14,10 +14,14 @@ pub struct Status {
     pub watches: u64,
     /// Wakes accepted.
     pub wakes: u64,
+    /// The seconds for which those wakes had waited, in all.
+    pub wake_wait_seconds: f64,
     /// Actors restarted after a crash.
     pub restarts: u64,
     /// Durable writes to the store.
     pub store_writes: u64,
+    /// The seconds that those writes took, in all.
+    pub store_write_seconds: f64,
     /// Why the store cannot write, while that is so.
     pub store_error: Option<String>,
     /// Records that could not be decoded, and were set aside.
@@ -47,6 +51,10 @@ pub struct GitHubStatus {
     pub requests: u64,
     /// Points spent.
     pub points: u64,
+    /// The most points that wakeful spends in an hour.
+    pub budget: Option<u32>,
+    /// The longest that a watch now goes between looks, while points are short.
+    pub slowed_to_seconds: Option<u32>,
     /// When the present rate-limit pause ends.
     pub paused_until: Option<Timestamp>,
     /// Why the last request failed, if it did.

@@ -85,7 +85,7 @@ pub struct WatchView {
     pub note: Option<String>,
     /// What it last saw.
     pub current: Current,
-    /// The time between looks.
+    /// The time between looks: longer than was asked for while GitHub quota is short.
     #[serde(rename = "interval_seconds", with = "crate::duration::seconds")]
     pub interval: Option<Duration>,
     /// When it started.
@@ -98,7 +98,7 @@ pub struct WatchView {
     pub last_look: Option<Timestamp>,
     /// When it looks next.
     pub next_look: Option<Timestamp>,
-    /// Why its last look failed, or saw only part.
+    /// Why its last look failed, saw only part, or was put off.
     pub last_error: Option<String>,
     /// Where its latest news is, if it has had any.
     pub delivery: Option<Delivery>,

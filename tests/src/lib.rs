@@ -2,6 +2,7 @@
 //! binary as a [`node`], under [`kills`] and waking real [`agents`].
 
 pub mod agents;
+pub mod bench;
 pub mod chaos;
 pub mod github;
 pub mod kills;

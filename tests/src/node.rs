@@ -132,6 +132,11 @@ impl Node {
         &self.runtime
     }
 
+    /// Where the simulated GitHub listens.
+    pub fn github_address(&self) -> std::net::SocketAddr {
+        self.server.address()
+    }
+
     /// Writes `config.toml`: the simulated GitHub, fast timing, and `more` from line 7 on, still under `[timing]`.
     pub fn configure(&self, more: &str) {
         let github = format!("[github.\"github.com\"]\napi_url = \"http://{}\"", self.server.address());
@@ -256,6 +261,11 @@ impl Running {
     /// Waits for the next line of standard output, which is JSON.
     pub fn object(&self) -> Value {
         serde_json::from_str(&self.stdout.recv_timeout(PATIENCE).expect("a line is printed")).expect("it is JSON")
+    }
+
+    /// Its process id.
+    pub fn id(&self) -> u32 {
+        self.child.id()
     }
 
     /// Sends it a signal.

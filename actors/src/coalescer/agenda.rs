@@ -2,12 +2,14 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    mem::discriminant,
     sync::Arc,
     time::Duration,
 };
 
 use jiff::Timestamp;
 use wakeful_github::Target;
+use wakeful_protocol::Repository;
 
 use crate::{
     time::{self, SECOND},
@@ -15,12 +17,15 @@ use crate::{
 };
 
 /// The targets in one fingerprint request.
-const BATCH: u32 = 25;
+pub(super) const BATCH: usize = 25;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Lane {
+    /// Someone is waiting on it.
     Urgent,
-    Routine,
+    /// Its checks are running, or it has changed lately.
+    Lively,
+    Quiet,
 }
 
 /// One watch's place in the agenda.
@@ -30,10 +35,16 @@ pub(super) struct Booking<A> {
     pub(super) ask: A,
 }
 
+impl Booking<()> {
+    pub(super) fn with<A>(self, ask: A) -> Booking<A> {
+        Booking { lane: self.lane, due: self.due, ask }
+    }
+}
+
 /// The batch that is being filled with watches that re-arm after a restart.
 struct Rearming {
     number: u32,
-    targets: u32,
+    targets: usize,
     due: Timestamp,
 }
 
@@ -43,8 +54,8 @@ pub(super) struct Agenda<A> {
     ticket_period: Duration,
     latest: Timestamp,
     targets: BTreeMap<Arc<Target>, Vec<Booking<A>>>,
-    /// Each target once, in the lane and at the time of its most pressing booking.
-    queues: [BTreeSet<(Timestamp, Arc<Target>)>; 2],
+    /// Each target once: at the time of its first booking, in the most pressing lane of any.
+    queues: [BTreeSet<(Timestamp, Arc<Target>)>; 3],
     rearming: BTreeMap<Duration, Rearming>,
 }
 
@@ -71,9 +82,16 @@ impl<A> Agenda<A> {
     }
 
     /// Says where a booking belongs.
-    pub(super) fn place(&mut self, target: &Target, when: When, every: Duration, now: Timestamp) -> (Lane, Timestamp) {
+    pub(super) fn place(
+        &mut self,
+        target: &Target,
+        when: When,
+        every: Duration,
+        lively: bool,
+        now: Timestamp,
+    ) -> Booking<()> {
         let due = match when {
-            When::Now => return (Lane::Urgent, now),
+            When::Now => return Booking { lane: Lane::Urgent, due: now, ask: () },
             When::At(at) => at,
             When::Next => time::next_tick(self.origin, every, now),
             When::Rearm => match self.targets.get(target).and_then(|bookings| head(bookings)) {
@@ -81,10 +99,46 @@ impl<A> Agenda<A> {
                 _ => self.rearm(every, now),
             },
         };
-        if !matches!(target, Target::Ticket(_)) {
-            return (Lane::Routine, due);
+        Booking {
+            lane: if lively { Lane::Lively } else { Lane::Quiet },
+            due: self.throttled(target, due, now),
+            ask: (),
         }
-        (Lane::Routine, time::next_tick(self.origin, self.ticket_period, (due - Duration::from_nanos(1)).max(now)))
+    }
+
+    /// Puts a ticket's routine look off to the next time at which tickets are read.
+    pub(super) fn throttled(&self, target: &Target, due: Timestamp, now: Timestamp) -> Timestamp {
+        match target {
+            Target::Ticket(_) => {
+                time::next_tick(self.origin, self.ticket_period, (due - Duration::from_nanos(1)).max(now))
+            }
+            _ => due,
+        }
+    }
+
+    /// The targets in a repository that have a booking which `matches`.
+    pub(super) fn find(&self, repository: &Repository, matches: impl Fn(&A) -> bool) -> Vec<Arc<Target>> {
+        let first = || repository.clone().item(0);
+        let firsts = [
+            Target::Pull(first()),
+            Target::Commit { repository: repository.clone(), sha: String::new() },
+            Target::Ticket(first()),
+        ];
+        let of_kind = |first: &Target| {
+            let kind = discriminant(first);
+            self.targets
+                .range::<Target, _>(first..)
+                .take_while(move |(target, _)| discriminant(&***target) == kind && target.repository() == repository)
+        };
+        let found = firsts
+            .iter()
+            .flat_map(of_kind)
+            .filter(|(_, bookings)| bookings.iter().any(|booking| matches(&booking.ask)));
+        found.map(|(target, _)| target.clone()).collect()
+    }
+
+    pub(super) fn remove(&mut self, target: &Arc<Target>) -> Vec<Booking<A>> {
+        self.edit(target, std::mem::take)
     }
 
     fn rearm(&mut self, every: Duration, now: Timestamp) -> Timestamp {
@@ -113,7 +167,7 @@ impl<A> Agenda<A> {
     pub(super) fn take(&mut self, lane: Lane, most: usize, now: Timestamp) -> Vec<Vec<Booking<A>>> {
         let is_due = |(due, _): &&(Timestamp, _)| lane == Lane::Urgent || *due <= now;
         let due: Vec<_> = self.queues[lane as usize].iter().take_while(is_due).take(most).cloned().collect();
-        due.iter().map(|(_, target)| self.edit(target, std::mem::take)).collect()
+        due.iter().map(|(_, target)| self.remove(target)).collect()
     }
 
     pub(super) fn next_due(&self, lane: Lane) -> Option<Timestamp> {
@@ -136,7 +190,7 @@ impl<A> Agenda<A> {
 }
 
 fn head<A>(bookings: &[Booking<A>]) -> Option<(Lane, Timestamp)> {
-    bookings.iter().map(|booking| (booking.lane, booking.due)).min()
+    bookings.iter().map(|booking| booking.lane).min().zip(bookings.iter().map(|booking| booking.due).min())
 }
 
 #[cfg(test)]
@@ -146,8 +200,9 @@ mod tests {
 
     fn book(agenda: &mut Agenda<u32>, number: u32, when: When, now: i64) -> Timestamp {
         let target = Arc::new(Target::Pull(format!("acme/app#{number}").parse().unwrap()));
-        let (lane, due) = agenda.place(&target, when, MINUTE, at(now));
-        agenda.book(target, Booking { lane, due, ask: number });
+        let booking = agenda.place(&target, when, MINUTE, false, at(now)).with(number);
+        let due = booking.due;
+        agenda.book(target, booking);
         due
     }
 
@@ -155,8 +210,8 @@ mod tests {
     fn starts_spread_over_an_interval_fall_due_together() {
         let mut agenda = Agenda::new(at(0), MINUTE);
         (1..=50).for_each(|n| _ = book(&mut agenda, n, When::Next, n.into()));
-        assert!(agenda.take(Lane::Routine, 500, at(59)).is_empty());
-        assert_eq!(agenda.take(Lane::Routine, 500, at(60)).len(), 50);
+        assert!(agenda.take(Lane::Quiet, 500, at(59)).is_empty());
+        assert_eq!(agenda.take(Lane::Quiet, 500, at(60)).len(), 50);
     }
 
     #[test]
@@ -165,7 +220,7 @@ mod tests {
         book(&mut agenda, 1, When::Next, 0);
         book(&mut agenda, 1, When::Now, 5);
         assert_eq!(agenda.take(Lane::Urgent, 10, at(5))[0].len(), 2);
-        assert_eq!(agenda.next_due(Lane::Routine), None);
+        assert_eq!(agenda.next_due(Lane::Quiet), None);
     }
 
     #[test]
@@ -188,6 +243,6 @@ mod tests {
         let mut agenda = Agenda::new(at(0), MINUTE);
         book(&mut agenda, 1, When::Next, 0);
         agenda.observe(at(-3600));
-        assert_eq!(agenda.take(Lane::Routine, 500, at(-3600)).len(), 1);
+        assert_eq!(agenda.take(Lane::Quiet, 500, at(-3600)).len(), 1);
     }
 }

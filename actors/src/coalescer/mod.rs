@@ -1,32 +1,51 @@
 //! Reads one GitHub host for all its watches, so that they share reads and fill batches.
 //!
 //! A watch sends one [`Ask`], saying what it knows and when it wants to look, and gets one [`Answered`]. Routine reads
-//! go out one pass at a time. Looks that someone is waiting on have lanes of their own, so no long pass delays them.
+//! go out one pass at a time, lively targets first. Looks that someone is waiting on have a lane of their own, so no
+//! long pass delays them. All of it is paid for from the host's [`Budget`].
 
 mod agenda;
+mod budget;
+mod hints;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
-use agenda::{Agenda, Booking, Lane};
+use agenda::{Agenda, BATCH, Booking, Lane};
+pub(crate) use budget::Budget;
+pub use hints::Hint;
+use hints::RecentHints;
 use jiff::Timestamp;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 use wakeful_github::{Client, Known, Node, ReadError, Reading, Target, Want};
+use wakeful_protocol::GitHubStatus;
 
 use crate::{
-    context::Context,
+    context::{Context, lock},
     scheduler::Alarm,
     task::{Task, unless_it_panics},
+    time,
     watch::{Errand, Look, When},
 };
 
-/// Reads at once in each lane, and the most targets in one. A large pass lets detail be batched too.
-const LANES: [(Lane, usize, usize); 2] = [(Lane::Urgent, 4, 10), (Lane::Routine, 1, 500)];
+const URGENT_READS: usize = 4;
+const URGENT_TARGETS: usize = 10;
+/// A large pass lets detail be batched too.
+const PASS_TARGETS: usize = 500;
+/// How long a hinted look waits for the rest of its burst, and the least time between two of them.
+const HINT_GATHER: Duration = Duration::from_millis(250);
+const HINT_GAP: Duration = Duration::from_secs(5);
 
 pub(crate) enum Message {
     Ask(Box<Ask>),
     /// A watch on this target has ended.
     Forget(Arc<Target>),
+    /// The sender is dropped once the hint is taken, which bounds how many can be on their way.
+    Hint(Box<Hint>, oneshot::Sender<()>),
     Ring,
     Read(u64, Vec<Result<Reading, ReadError>>),
 }
@@ -36,15 +55,32 @@ impl Message {
         match self {
             Self::Ask(ask) => Some(ask.interest.target.repository().host()),
             Self::Forget(target) => Some(target.repository().host()),
+            Self::Hint(hint, _) => Some(hint.repository.host()),
             Self::Ring | Self::Read(..) => None,
         }
+    }
+}
+
+/// One GitHub host and its token. It outlives a coalescer that crashes, and with it any pause and the budget.
+pub(crate) struct Reader {
+    pub(crate) client: Client,
+    pub(crate) budget: Mutex<Budget>,
+}
+
+impl Reader {
+    pub(crate) fn status(&self, now: Timestamp) -> GitHubStatus {
+        let (mut status, budget) = (self.client.status(), lock(&self.budget));
+        (status.budget, status.slowed_to_seconds) =
+            (budget.hourly(), budget.slowed_to(now).map(|time| time.as_secs() as u32));
+        status
     }
 }
 
 /// What a watch reads, and what it knows of that.
 pub(crate) struct Interest {
     pub(crate) target: Arc<Target>,
-    pub(crate) node: Option<Node>,
+    pub(crate) node: Option<Arc<Node>>,
+    pub(crate) head: Option<Box<str>>,
     pub(crate) known: Known,
 }
 
@@ -53,6 +89,10 @@ pub(crate) struct Ask {
     pub(crate) interest: Interest,
     pub(crate) when: When,
     pub(crate) every: Duration,
+    /// Whether its checks are running, or it has changed lately.
+    pub(crate) lively: bool,
+    /// When its last read was issued, or else when it began.
+    pub(crate) last_read: Timestamp,
     /// From when on the read is to be afresh.
     pub(crate) reread_at: Timestamp,
     pub(crate) errand: Errand,
@@ -62,15 +102,22 @@ pub(crate) struct Ask {
 pub(crate) struct Answered {
     pub(crate) result: Result<Reading, ReadError>,
     pub(crate) afresh: bool,
+    pub(crate) issued: Timestamp,
     /// The same for a whole batch, so that one which failed together retries together.
     pub(crate) at: Timestamp,
 }
 
+/// The bookings of one target.
+type Bookings = Vec<Booking<Box<Ask>>>;
+
 pub(crate) struct ReadCoalescer(pub(crate) Arc<Context>);
 
 pub(crate) struct State {
-    client: Arc<Client>,
+    cx: Arc<Context>,
+    myself: ActorRef<Message>,
+    reader: Arc<Reader>,
     agenda: Agenda<Box<Ask>>,
+    hints: RecentHints,
     reads: BTreeMap<u64, Read>,
     serial: u64,
     alarm: Alarm,
@@ -78,26 +125,36 @@ pub(crate) struct State {
 }
 
 struct Read {
-    lane: Lane,
+    urgent: bool,
     issued: Timestamp,
-    targets: Vec<Vec<Booking<Box<Ask>>>>,
+    /// Whether each target is read afresh, and its bookings.
+    targets: Vec<(bool, Bookings)>,
     _task: Task,
 }
 
 impl Actor for ReadCoalescer {
     type Msg = Message;
     type State = State;
-    type Arguments = Arc<Client>;
+    type Arguments = Arc<Reader>;
 
-    async fn pre_start(&self, _: ActorRef<Message>, client: Arc<Client>) -> Result<State, ActorProcessingErr> {
+    async fn pre_start(&self, myself: ActorRef<Message>, reader: Arc<Reader>) -> Result<State, ActorProcessingErr> {
         let cx = &self.0;
-        let (agenda, alarm) = (Agenda::new(cx.origin, cx.timing.min_ticket_interval), Alarm::new(cx));
-        Ok(State { client, agenda, reads: BTreeMap::new(), serial: 0, alarm, _alive: cx.actors.subscribe() })
+        Ok(State {
+            cx: cx.clone(),
+            myself,
+            reader,
+            agenda: Agenda::new(cx.origin, cx.timing.min_ticket_interval),
+            hints: RecentHints::default(),
+            reads: BTreeMap::new(),
+            serial: 0,
+            alarm: Alarm::new(cx),
+            _alive: cx.actors.subscribe(),
+        })
     }
 
     async fn handle(
         &self,
-        myself: ActorRef<Message>,
+        _: ActorRef<Message>,
         message: Message,
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
@@ -107,21 +164,13 @@ impl Actor for ReadCoalescer {
         match message {
             Message::Ask(ask) => state.book(ask, now),
             Message::Forget(target) => state.agenda.retain(&target, |ask| ask.errand.is_wanted()),
+            Message::Hint(hint, _taken) => state.hint(*hint, now),
             Message::Ring => {}
             Message::Read(serial, results) => state.answer(serial, results, now),
         }
-        let mut next = None;
-        for (lane, width, size) in LANES {
-            while state.reads.values().filter(|read| read.lane == lane).count() < width {
-                let targets = state.agenda.take(lane, size, now);
-                if targets.is_empty() {
-                    next = state.agenda.next_due(lane);
-                    break;
-                }
-                state.issue(lane, targets, now, &myself);
-            }
-        }
-        state.alarm.send_at(next, &myself, Message::Ring);
+        state.read_urgent(now);
+        let next = state.read_routine(now);
+        state.alarm.send_at(next, &state.myself, Message::Ring);
         Ok(())
     }
 }
@@ -130,51 +179,154 @@ impl State {
     fn book(&mut self, ask: Box<Ask>, now: Timestamp) {
         let target = ask.interest.target.clone();
         self.agenda.retain(&target, |other| other.errand.is_wanted());
-        if ask.errand.is_wanted() {
-            let (lane, due) = self.agenda.place(&target, ask.when, ask.every, now);
-            ask.errand.expect_at(due);
-            self.agenda.book(target, Booking { lane, due, ask });
+        if !ask.errand.is_wanted() {
+            return;
+        }
+        let mut booking = self.agenda.place(&target, ask.when, ask.every, ask.lively, now).with(ask);
+        if self.hints.came_since(booking.ask.last_read, &booking.ask.interest, now) {
+            self.hasten(&mut booking, now);
+        }
+        booking.ask.errand.expect_at(booking.due);
+        self.agenda.book(target, booking);
+    }
+
+    fn hint(&mut self, hint: Hint, now: Timestamp) {
+        for target in self.agenda.find(&hint.repository, |ask| hint.concerns(&ask.interest)) {
+            for mut booking in self.agenda.remove(&target) {
+                self.hasten(&mut booking, now);
+                booking.ask.errand.expect_at(booking.due);
+                self.agenda.book(target.clone(), booking);
+            }
+        }
+        self.hints.add(hint, now);
+    }
+
+    /// Brings a hinted look forward, unless it is backing off.
+    fn hasten(&self, booking: &mut Booking<Box<Ask>>, now: Timestamp) {
+        let ask = &booking.ask;
+        if matches!(ask.when, When::Next | When::Rearm) {
+            let soonest = now.max(ask.last_read.min(now) + HINT_GAP.min(self.cx.timing.min_interval));
+            let due =
+                self.agenda.throttled(&ask.interest.target, time::next_tick(self.cx.origin, HINT_GATHER, soonest), now);
+            (booking.lane, booking.due) = (Lane::Lively, due.min(booking.due));
         }
     }
 
-    fn issue(&mut self, lane: Lane, targets: Vec<Vec<Booking<Box<Ask>>>>, now: Timestamp, myself: &ActorRef<Message>) {
-        let wants: Vec<_> = targets.iter().map(|bookings| want(bookings, now)).collect();
+    fn read_urgent(&mut self, now: Timestamp) {
+        while self.agenda.next_due(Lane::Urgent).is_some()
+            && self.reads.values().filter(|read| read.urgent).count() < URGENT_READS
+        {
+            let targets = self.agenda.take(Lane::Urgent, URGENT_TARGETS, now);
+            let allowed = lock(&self.reader.budget).allows(Lane::Urgent, now);
+            match allowed {
+                Ok(_) => self.issue(true, targets, now),
+                Err(until) => targets.into_iter().for_each(|bookings| self.put_off(bookings, until, now)),
+            }
+        }
+    }
+
+    /// Tells those who are waiting on a look that it has to wait for the quota.
+    fn put_off(&mut self, bookings: Bookings, until: Timestamp, now: Timestamp) {
+        let answered =
+            Arc::new(Answered { result: Err(ReadError::Rationed { until }), afresh: false, issued: now, at: now });
+        self.hand_out(bookings, &answered, |booking| booking.lane == Lane::Urgent);
+    }
+
+    /// Starts a pass if one is due and can be paid for. Gives when to try next.
+    fn read_routine(&mut self, now: Timestamp) -> Option<Timestamp> {
+        if self.reads.values().any(|read| !read.urgent) {
+            return None;
+        }
+        let reader = self.reader.clone();
+        let mut budget = lock(&reader.budget);
+        let [lively, quiet] = [Lane::Lively, Lane::Quiet].map(|lane| budget.allows(lane, now));
+        let room = |allowed: usize| allowed.clamp(BATCH, PASS_TARGETS) / BATCH * BATCH;
+        // Three quarters at most, and quiet targets ride along in the rest, so that none starves.
+        let mut targets = self.agenda.take(
+            Lane::Lively,
+            lively.map_or(0, |allowed| room(allowed) * 3 / 4).next_multiple_of(BATCH),
+            now,
+        );
+        let full = match quiet {
+            Ok(allowed) => room(allowed),
+            Err(_) => (targets.len() * 4 / 3).next_multiple_of(BATCH),
+        };
+        for lane in [Lane::Quiet, Lane::Lively] {
+            targets.extend(self.agenda.take(lane, full.saturating_sub(targets.len()), now));
+        }
+
+        let waiting = [(Lane::Lively, lively), (Lane::Quiet, quiet)]
+            .map(|(lane, allowed)| self.agenda.next_due(lane).map(|due| (due, allowed)));
+        let overdue = || waiting.iter().flatten().filter(|(due, _)| *due <= now);
+        if budget.backlog.is_some() || overdue().any(|(_, allowed)| allowed.is_err()) {
+            budget.backlog = overdue().map(|(due, _)| *due).min();
+        }
+        if targets.is_empty() {
+            return waiting
+                .iter()
+                .flatten()
+                .map(|(due, allowed)| allowed.err().map_or(*due, |until| until.max(*due)))
+                .min();
+        }
+        let longest = targets.iter().flatten().map(|booking| time::between(booking.ask.last_read, now)).max();
+        budget.slowest = longest.filter(|_| budget.backlog.is_some()).unwrap_or_default();
+        drop(budget);
+        self.issue(false, targets, now);
+        None
+    }
+
+    fn issue(&mut self, urgent: bool, targets: Vec<Bookings>, now: Timestamp) {
+        // A reread is stretched as much as the interval is, or rereads alone would use the whole budget.
+        let reread = self.cx.timing.reread.as_secs_f64() * f64::from(lock(&self.reader.budget).backlog.is_some());
+        let is_afresh = |Booking { due, ask, .. }: &Booking<Box<Ask>>| {
+            let stretch = reread * time::between(*due, now).div_duration_f64(ask.every);
+            ask.reread_at <= now && time::between(ask.reread_at, now).as_secs_f64() >= stretch
+        };
+        let targets: Vec<_> = targets.into_iter().map(|bookings| (bookings.iter().any(is_afresh), bookings)).collect();
+        let wants: Vec<_> = targets.iter().map(|(afresh, bookings)| want(bookings, *afresh)).collect();
         self.serial += 1;
-        let (client, myself, serial) = (self.client.clone(), myself.clone(), self.serial);
+        let (reader, myself, serial) = (self.reader.clone(), self.myself.clone(), self.serial);
         let task = Task::spawn(async move {
-            let crashed = vec![Err(ReadError::Failed("the read crashed".into())); wants.len()];
-            let results = unless_it_panics(client.read(wants)).await.unwrap_or(crashed);
+            let count = wants.len();
+            let crashed = || vec![Err(ReadError::Failed("the read crashed".into())); count];
+            let results = unless_it_panics(reader.client.read(wants)).await.unwrap_or_else(crashed);
             _ = myself.cast(Message::Read(serial, results));
         });
-        self.reads.insert(serial, Read { lane, issued: now, targets, _task: task });
+        self.reads.insert(serial, Read { urgent, issued: now, targets, _task: task });
     }
 
     fn answer(&mut self, serial: u64, results: Vec<Result<Reading, ReadError>>, now: Timestamp) {
-        let Some(read) = self.reads.remove(&serial) else { return };
-        for (bookings, result) in read.targets.into_iter().zip(results) {
-            let answered = Arc::new(Answered { result, afresh: is_afresh(&bookings, read.issued), at: now });
-            for booking in bookings {
-                // A watch that only rode along is not charged with another's failure.
-                if answered.result.is_err() && booking.due > read.issued {
-                    self.agenda.book(booking.ask.interest.target.clone(), booking);
-                } else {
-                    booking.ask.errand.answer(Look::Read(answered.clone()));
-                }
+        lock(&self.reader.budget).observe(&self.reader.client.status(), now);
+        let Some(Read { issued, targets, .. }) = self.reads.remove(&serial) else { return };
+        let mut answers: Vec<_> = targets.into_iter().zip(results).collect();
+        // Whatever was read past its fingerprint may be news, and should not queue behind hundreds that are not.
+        answers.sort_by_key(|(_, result)| {
+            result.as_ref().is_ok_and(|reading| reading.checks.is_none() && reading.remarks.is_none())
+        });
+        for ((afresh, bookings), result) in answers {
+            let answered = Arc::new(Answered { result, afresh, issued, at: now });
+            self.hand_out(bookings, &answered, |booking| answered.result.is_ok() || booking.due <= issued);
+        }
+    }
+
+    /// A watch that only rode along is not charged with another's failure, and keeps its place.
+    fn hand_out(&mut self, bookings: Bookings, answered: &Arc<Answered>, is_owed: impl Fn(&Booking<Box<Ask>>) -> bool) {
+        for booking in bookings {
+            if is_owed(&booking) {
+                booking.ask.errand.answer(Look::Read(answered.clone()));
+            } else {
+                self.agenda.book(booking.ask.interest.target.clone(), booking);
             }
         }
     }
 }
 
-fn want(bookings: &[Booking<Box<Ask>>], now: Timestamp) -> Want {
+fn want(bookings: &Bookings, afresh: bool) -> Want {
     let interests = || bookings.iter().map(|booking| &booking.ask.interest);
     Want {
         target: Target::clone(&bookings[0].ask.interest.target),
-        node: interests().find_map(|interest| interest.node.clone()),
+        node: interests().find_map(|interest| interest.node.as_deref().cloned()),
         known: interests().map(|interest| interest.known.clone()).collect(),
-        afresh: is_afresh(bookings, now),
+        afresh,
     }
-}
-
-fn is_afresh(bookings: &[Booking<Box<Ask>>], now: Timestamp) -> bool {
-    bookings.iter().any(|booking| booking.ask.reread_at <= now)
 }

@@ -12,7 +12,7 @@ use crate::{coalescer::Interest, watch::Moment};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Tracker {
     target: Arc<Target>,
-    node: Option<Node>,
+    node: Option<Arc<Node>>,
     marks: Marks,
     checks_gap: Option<Incomplete>,
     remarks_gap: Option<Incomplete>,
@@ -44,7 +44,7 @@ impl Tracker {
     }
 
     /// GitHub's own spelling, once it has been read.
-    pub(super) fn url(&self) -> Option<&str> {
+    pub(crate) fn url(&self) -> Option<&str> {
         self.node.as_ref().map(|node| node.url.as_str())
     }
 
@@ -61,12 +61,14 @@ impl Tracker {
             remarks_too_long: self.remarks_gap == Some(Incomplete::TooLong),
             ..known
         };
-        Interest { target: self.target.clone(), node: self.node.clone(), known }
+        Interest { target: self.target.clone(), node: self.node.clone(), head: head.map(Into::into), known }
     }
 
     /// Records a fingerprint, together with whether the reads that it caused were complete.
     pub(super) fn record(&mut self, reading: &Reading) {
-        self.node = Some(reading.node.clone());
+        if self.node.as_deref() != Some(&reading.node) {
+            self.node = Some(Arc::new(reading.node.clone()));
+        }
         self.marks = self.marks.then(reading.marks);
         if let Some(checks) = &reading.checks {
             self.checks_gap = checks.as_ref().err().cloned();

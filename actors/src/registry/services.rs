@@ -80,7 +80,7 @@ impl Services {
 
     pub(super) fn forward_read(&mut self, message: coalescer::Message) {
         let Some(host) = message.host().map(String::from) else { return };
-        let spawn = || spawn_child(ReadCoalescer(self.cx.clone()), self.cx.client(&host), &self.registry);
+        let spawn = || spawn_child(ReadCoalescer(self.cx.clone()), self.cx.reader(&host), &self.registry);
         self.coalescers.entry(host.clone()).or_default().send(&self.cx, message, spawn);
     }
 

@@ -153,7 +153,7 @@ impl State {
             (started.existing, started.ignored_options) = (true, draft.ignored_by(record));
         }
         if let Some(target) = watch.on_github().filter(|_| watch.own().is_some()) {
-            started.account = self.cx.client(target.repository().host()).status().account;
+            started.account = self.cx.reader(target.repository().host()).client.status().account;
         }
         started.text = wording::started(&started, watch.own());
         started

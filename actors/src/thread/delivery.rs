@@ -168,9 +168,16 @@ impl State {
         let (first_offer, overtaken) =
             (self.courier.is_first_offer(), self.call.as_ref().is_some_and(|call| call.overtaken));
         self.hang_up().await;
+        tracing::debug!(
+            wake = self.ledger.outbox.frozen.as_ref().map(|wake| wake.id.as_str()),
+            ?answer,
+            "the host answered"
+        );
         let (mut next, timing) = (self.ledger.clone(), &self.cx.timing);
         match answer {
             Answer::Accepted | Answer::TurnStarted => {
+                let waited = next.outbox.waiting_since().map(|since| time::between(since, now)).unwrap_or_default();
+                self.cx.counts.wake_wait_millis.fetch_add(waited.as_millis() as u64, Relaxed);
                 next.accept(now);
                 if answer == Answer::TurnStarted && !overtaken {
                     next.update(&Turn::Running.into(), timing, now);

@@ -1,14 +1,16 @@
 //! What callers ask of a thread.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use tokio::sync::oneshot;
 use wakeful_protocol::{
     Access, Answer, Delivery, Error, Started, StopReport, ThreadAction, ThreadUpdate, ThreadView, Turn, WakeId,
-    WatchId, WatchView,
+    WatchId, WatchView, duration,
 };
 
 use super::{State, ledger};
-use crate::{subscription::Consumer, watch::Draft};
+use crate::{context::lock, subscription::Consumer, time, watch::Draft};
 
 pub(crate) type Reply<T> = oneshot::Sender<Result<T, Error>>;
 
@@ -127,7 +129,24 @@ impl State {
             let gauge = child.lease.gauge().clone();
             (view.last_look, view.next_look) = (gauge.last_look, gauge.next_look);
             view.last_error = gauge.delay.map(String::from).or(view.last_error);
+            self.show_slowing(&mut view, gauge.last_interval, now);
         }
         view
+    }
+
+    /// Gives a watch's real interval, and the reason, if it is waiting for quota.
+    fn show_slowing(&self, view: &mut WatchView, last_interval: Duration, now: Timestamp) -> Option<()> {
+        let target = self.ledger.watches.get(&view.id)?.progress()?.watch.on_github()?;
+        lock(&self.cx.reader(target.repository().host()).budget).slowed_to(now)?;
+        let (every, due) = (view.interval?, view.next_look?);
+        let real = last_interval.max(every + time::between(due, now));
+        if real > every + every / 2 {
+            (view.interval, view.next_look) = (Some(real), Some(now.max(due + (real - every))));
+            view.last_error.get_or_insert(format!(
+                "slowed to every {} or more, to save GitHub quota",
+                duration::approximate(real)
+            ));
+        }
+        Some(())
     }
 }

@@ -79,6 +79,9 @@ pub(crate) struct State {
     /// Lost looks and failed commits in a row.
     setbacks: u32,
     reread_at: Timestamp,
+    /// When its last read was issued, or else when the actor began.
+    last_read: Timestamp,
+    lively: Option<Wait>,
     grace: Option<Wait>,
     snapshot: Option<Claim>,
     alarm: Alarm,
@@ -103,6 +106,8 @@ impl Actor for WatchActor {
             refresh_wanted: false,
             setbacks: 0,
             reread_at: Timestamp::MAX,
+            last_read: cx.now(),
+            lively: None,
             grace: None,
             alarm: Alarm::new(cx),
             _alive: cx.actors.subscribe(),
@@ -233,7 +238,9 @@ impl State {
                 // Nothing is read after the last look, so it cannot leave anything to a reread.
                 let reread_at = if occasion == Occasion::Last { Timestamp::MIN } else { self.reread_at };
                 let errand = Errand::new(&self.myself, &self.brief.lease);
-                let ask = Ask { interest, when, every: self.every(), reread_at, errand };
+                let lively = interest.known.in_flight || time::is_waiting(self.lively, now);
+                let ask =
+                    Ask { interest, when, every: self.every(), lively, last_read: self.last_read, reread_at, errand };
                 self.cx.tell_registry(registry::Message::GitHub(coalescer::Message::Ask(Box::new(ask))));
             }
         }
@@ -254,12 +261,22 @@ impl State {
         if let Look::Read(read) = look
             && let Ok(reading) = &read.result
         {
+            brief.lease.gauge().last_interval =
+                time::between(std::mem::replace(&mut self.last_read, read.issued), read.issued);
+            // A first read that comes late changes the watch, and says nothing of how busy its target is.
+            let was_read = brief.progress.watch.tracker().is_some_and(|tracker| tracker.url().is_some());
+            if occasion == Occasion::First
+                || (was_read && step.as_ref().is_ok_and(|step| step.changes(&brief.progress)))
+            {
+                self.lively = Some(Wait::new(now, timing.lively_for));
+            }
             if read.afresh {
                 self.reread_at = Timestamp::MAX;
             }
             self.snapshot.iter().zip(&reading.snapshot).for_each(|(claim, snapshot)| claim.update(snapshot));
         }
         let failures = step.as_ref().map_or(0, |step| step.progress.failures);
+        tracing::debug!(?occasion, failures, "looked");
         let when = pace::after(look, failures, self.every(), timing, now);
         if occasion == Occasion::Routine && step.as_ref().is_ok_and(|step| !step.changes(&brief.progress)) {
             self.setbacks = 0;

@@ -5,6 +5,8 @@ use std::sync::{
     atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
 };
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use ractor::ActorRef;
 
@@ -26,6 +28,8 @@ pub(crate) struct Lease {
 pub(crate) struct Gauge {
     pub(crate) last_look: Option<Timestamp>,
     pub(crate) next_look: Option<Timestamp>,
+    /// The time between its last two reads.
+    pub(crate) last_interval: Duration,
     /// Why the last look was put off.
     pub(crate) delay: Option<Box<str>>,
 }

@@ -75,7 +75,9 @@ impl Look {
     pub(super) fn delay(&self, timing: &Timing) -> Option<String> {
         match self {
             Self::Read(read) => match &read.result {
-                Err(error @ (ReadError::RateLimited { .. } | ReadError::Offline(_))) => Some(error.to_string()),
+                Err(error @ (ReadError::RateLimited { .. } | ReadError::Rationed { .. } | ReadError::Offline(_))) => {
+                    Some(error.to_string())
+                }
                 _ => None,
             },
             Self::TimedOut => Some(format!("GitHub gave no answer within {}", duration::format(timing.first_read))),

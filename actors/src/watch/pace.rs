@@ -47,7 +47,9 @@ pub(super) fn after(look: &Look, failures: u32, every: Duration, timing: &Timing
     match look {
         Look::Read(read) => match &read.result {
             Ok(_) => When::Next,
-            Err(ReadError::RateLimited { until }) => When::At((*until).max(read.at + soon)),
+            Err(ReadError::RateLimited { until } | ReadError::Rationed { until }) => {
+                When::At((*until).max(read.at + soon))
+            }
             Err(ReadError::Offline(_)) => When::At(read.at + soon),
             Err(_) => {
                 When::At(read.at + time::backoff(soon, timing.max_backoff, failures, read.at.as_nanosecond() as u64))

@@ -3,10 +3,13 @@
 
 mod config;
 mod log;
+mod metrics;
 mod port;
 mod routes;
 mod service;
+mod tls;
 mod tools;
+mod webhook;
 
 use std::{
     path::PathBuf,
@@ -34,7 +37,7 @@ const DRAIN: Duration = Duration::from_secs(1);
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Options {
-    /// Also serve on this port, to callers who hold WAKEFUL_TOKEN
+    /// Also serve gRPC and /metrics on this port, to callers who hold WAKEFUL_TOKEN, and /webhook
     #[arg(long, value_name = "HOST:PORT")]
     listen: Option<String>,
     /// The port's certificate chain, in PEM
@@ -121,9 +124,8 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     let mut doors = JoinSet::new();
     let on_socket = routes::on_socket(&service).await;
     doors.spawn(routes::server().serve_with_incoming_shutdown(on_socket, socket, stopped()));
-    if let Some(Port { server, incoming, token, .. }) = port {
-        let on_port = routes::on_port(&service, token).await;
-        doors.spawn(server.serve_with_incoming_shutdown(on_port, incoming, stopped()));
+    if let Some(port) = port {
+        doors.spawn(port.serve(service, stopped()));
     }
     tracing::info!(version = VERSION, pid = hello.pid, socket = %home.socket().display(), port = hello.url, "serving");
 

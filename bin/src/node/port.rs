@@ -1,22 +1,19 @@
 //! The network [`Port`]: its address, its token and its TLS, all checked before anything listens.
 
-use std::{net::SocketAddr, path::Path, time::Duration};
+use std::net::SocketAddr;
 
 use secrecy::SecretString;
-use tonic::transport::{Identity, Server, ServerTlsConfig, server::TcpIncoming};
+use tonic::transport::{self, server::TcpIncoming};
 use wakeful_protocol::{Error, text};
 
-use super::{Options, routes};
-use crate::{client::root_cause, environment};
-
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+use super::{Options, routes, service::Service, tls::Tls};
+use crate::environment;
 
 pub(super) struct Port {
-    pub(super) server: Server,
-    pub(super) incoming: TcpIncoming,
-    pub(super) token: SecretString,
+    incoming: TcpIncoming,
+    token: SecretString,
     address: SocketAddr,
-    tls: bool,
+    tls: Option<Tls>,
 }
 
 impl Port {
@@ -31,19 +28,29 @@ impl Port {
         let address = resolve(listen).await?;
         let tls = options.tls_cert.as_deref().zip(options.tls_key.as_deref());
         check_exposure(address, tls.is_some() || options.allow_plaintext)?;
-        let server = match tls {
-            Some((certificate, key)) => with_tls(certificate, key)?,
-            None => routes::network_server(),
-        };
+        let tls = tls.map(|(certificate, key)| Tls::load(certificate, key)).transpose()?;
         let failure =
             |cause| Error::unavailable(format!("cannot listen on {address}: {cause}; choose another --listen"));
         let incoming = TcpIncoming::bind(address).map_err(failure)?.with_nodelay(Some(true));
         let address = incoming.local_addr().map_err(failure)?;
-        Ok(Some(Self { server, incoming, token, address, tls: tls.is_some() }))
+        Ok(Some(Self { incoming, token, address, tls }))
     }
 
     pub(super) fn url(&self) -> String {
-        format!("{}://{}", if self.tls { "https" } else { "http" }, self.address)
+        format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.address)
+    }
+
+    pub(super) async fn serve(
+        self,
+        service: Service,
+        stopped: impl Future<Output = ()>,
+    ) -> Result<(), transport::Error> {
+        let webhook_secret = environment::variable("WAKEFUL_WEBHOOK_SECRET").map(SecretString::from);
+        let (server, routes) = (routes::network_server(), routes::on_port(&service, self.token, webhook_secret).await);
+        match self.tls {
+            Some(tls) => server.serve_with_incoming_shutdown(routes, tls.accept(self.incoming), stopped).await,
+            None => server.serve_with_incoming_shutdown(routes, self.incoming, stopped).await,
+        }
     }
 }
 
@@ -65,21 +72,6 @@ fn check_exposure(address: SocketAddr, tls_or_waived: bool) -> Result<(), Error>
         "{address} is not loopback, so the network could read the token; \
          give --tls-cert and --tls-key, or --allow-plaintext if something else encrypts it"
     )))
-}
-
-fn with_tls(certificate: &Path, key: &Path) -> Result<Server, Error> {
-    let read = |flag, path: &Path| {
-        std::fs::read(path).map_err(|cause| Error::invalid(format!("cannot read {flag} {}: {cause}", path.display())))
-    };
-    let identity = Identity::from_pem(read("--tls-cert", certificate)?, read("--tls-key", key)?);
-    routes::network_server().tls_config(ServerTlsConfig::new().identity(identity).timeout(HANDSHAKE_TIMEOUT)).map_err(
-        |e| {
-            Error::invalid(format!(
-                "--tls-cert and --tls-key are not a PEM certificate and its key: {}",
-                root_cause(&e)
-            ))
-        },
-    )
 }
 
 #[cfg(test)]

@@ -20,7 +20,7 @@ use wakeful_protocol::{
     },
 };
 
-use super::{Door, service::Service};
+use super::{Door, metrics, service::Service, webhook};
 
 /// Far more than any real request needs.
 const MAX_REQUEST_BYTES: usize = 64 * 1024;
@@ -41,9 +41,11 @@ pub(super) async fn on_socket(service: &Service) -> Routes {
     finish(api(service), Door::Socket).await
 }
 
-pub(super) async fn on_port(service: &Service, token: SecretString) -> Routes {
+pub(super) async fn on_port(service: &Service, token: SecretString, webhook_secret: Option<SecretString>) -> Routes {
     let guard = middleware::from_fn_with_state(Arc::new(token), require_token);
-    finish(api(service).route_layer(guard), Door::Port).await
+    let guarded = api(service).merge(metrics::routes(&service.runtime)).route_layer(guard);
+    let webhook = webhook_secret.map(|secret| webhook::routes(&service.runtime, &secret));
+    finish(guarded.merge(webhook.unwrap_or_default()), Door::Port).await
 }
 
 fn api(service: &Service) -> Router {
@@ -69,10 +71,11 @@ async fn finish(api: Router, door: Door) -> Routes {
 }
 
 async fn unknown_path(headers: HeaderMap) -> Response {
-    match headers.get(header::CONTENT_TYPE) {
-        Some(kind) if kind.as_bytes().starts_with(b"application/grpc") => Status::unimplemented("").into_http(),
-        _ => StatusCode::NOT_FOUND.into_response(),
-    }
+    if is_grpc(&headers) { Status::unimplemented("").into_http() } else { StatusCode::NOT_FOUND.into_response() }
+}
+
+fn is_grpc(headers: &HeaderMap) -> bool {
+    headers.get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc"))
 }
 
 async fn require_token(State(token): State<Arc<SecretString>>, request: Request, next: Next) -> Response {
@@ -80,7 +83,10 @@ async fn require_token(State(token): State<Arc<SecretString>>, request: Request,
         return next.run(request).await;
     }
     let message = "the node refused the bearer token; set WAKEFUL_TOKEN to the one that the node was started with";
-    Status::from(Error::new(ErrorCode::Unauthenticated, message)).into_http()
+    if is_grpc(request.headers()) {
+        return Status::from(Error::new(ErrorCode::Unauthenticated, message)).into_http();
+    }
+    (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], message).into_response()
 }
 
 fn bears(headers: &HeaderMap, token: &SecretString) -> bool {

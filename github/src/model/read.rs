@@ -146,6 +146,12 @@ pub enum ReadError {
         /// When the pause ends.
         until: Timestamp,
     },
+    /// The node has spent its share of the quota for now. This counts as no failure.
+    #[error("reads are saving GitHub quota until {until:.0}")]
+    Rationed {
+        /// When there are points to spend again.
+        until: Timestamp,
+    },
     /// There is no connection at all. This counts as no failure.
     #[error("GitHub cannot be reached: {0}")]
     Offline(String),

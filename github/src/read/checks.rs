@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::{
     CheckRow, Checks, Incomplete, Outcome, ReadError, WorkflowRun,
-    answer::{Miss, Part},
+    answer::Miss,
     batch::Pass,
     graphql::{
         CHECKS,
@@ -43,11 +43,11 @@ pub(super) async fn read(
 ) -> Vec<Result<Result<Checks, Incomplete>, ReadError>> {
     let ids: Vec<_> = commits.iter().map(|commit| commit.id.clone()).collect();
     let needs = |_, pair: &Pair<_, _>| Ok((needs_page(&pair.forward)?, needs_page(&pair.backward)?));
-    let lists = listing::read(pass, &CHECKS, &ids, decode, needs).await;
+    let read = listing::read(pass, &CHECKS, &ids, |node| lists(node.decode_whole()?), needs).await;
     let finish = |(lists, commit): (Result<_, Miss>, &Commit)| {
         Miss::split(lists.map_err(Miss::of_a_dependent).and_then(|lists| Ok(assemble(&commit.sha, lists)?)))
     };
-    lists.into_iter().zip(commits).map(finish).collect()
+    read.into_iter().zip(commits).map(finish).collect()
 }
 
 /// Part of a commit's checks proves nothing, so a list that cannot be finished is not begun.
@@ -56,8 +56,14 @@ fn needs_page<T>(listing: &Listing<T>) -> Result<bool, Incomplete> {
     if too_long { Err(Incomplete::TooLong) } else { Ok(listing.more) }
 }
 
-fn decode(node: &Part) -> Result<Pair<Row, WorkflowRun>, Miss> {
-    let commit: Reports = node.decode_whole()?;
+/// A commit's checks, if their first pages are all of them.
+pub(super) fn of_one_page(commit: Reports) -> Option<Checks> {
+    let sha = commit.oid.clone();
+    let lists = lists(commit).ok().filter(|lists| !lists.forward.more && !lists.backward.more)?;
+    lists.forward.verify().and(lists.backward.verify()).and_then(|()| assemble(&sha, lists)).ok()
+}
+
+fn lists(commit: Reports) -> Result<Pair<Row, WorkflowRun>, Miss> {
     let forward = match commit.status_check_rollup {
         Some(rollup) => page!(forward rollup.contexts, row)?,
         None => Listing::default(),

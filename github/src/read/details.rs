@@ -29,7 +29,7 @@ pub(super) async fn read(pass: &mut Pass<'_>, ids: &[String]) -> Vec<Result<Deta
     pass.batches(&DETAILS, ids, decode).await
 }
 
-fn decode(node: &Part, form: Form) -> Result<Details, ReadError> {
+pub(super) fn decode(node: &Part, form: Form) -> Result<Details, ReadError> {
     let core: Core = node.decode()?;
     let (merge_state, removals, rulesets) = match form {
         Form::Full => {

@@ -6,10 +6,12 @@ use serde::Serialize;
 use wakeful_protocol::{Section, TicketSnapshot};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::details::Details;
 use crate::{
-    Marks, ReadError, Target,
+    Checks, Marks, ReadError, Target,
     answer::Part,
     batch::{Form, Pass},
+    connection::Connection,
     graphql::{
         COMMIT_FINGERPRINTS, FINGERPRINTS, Operation, PullRequestState, TICKET_FINGERPRINTS, commit_fingerprints,
         commit_snapshots,
@@ -30,6 +32,8 @@ pub(super) struct Fingerprint {
     /// Whether there are certainly no remarks.
     pub(super) silent: bool,
     pub(super) subject: Subject,
+    /// What came in the same request, if that was a joined one.
+    pub(super) detail: Option<Box<(Checks, Details)>>,
 }
 
 /// What the later stages need to know of each kind of target.
@@ -81,34 +85,35 @@ impl Kind {
 
 pub(super) async fn read(pass: &mut Pass<'_>, kind: Kind, ids: &[String]) -> Vec<Result<Fingerprint, ReadError>> {
     let connection = pass.connection;
+    pass.batches(kind.operation(), ids, |node, form| decode(node, kind, form, connection)).await
+}
+
+pub(super) fn decode(node: &Part, kind: Kind, form: Form, connection: &Connection) -> Result<Fingerprint, ReadError> {
     let now = connection.now().wall;
     let period = now.as_second().div_euclid(BACKSTOP_SECONDS);
-    let decode = |node: &Part, form| {
-        let mut print = match (kind, form) {
-            (Kind::Pull, Form::Full) => full(node.decode()?, node.decode()?, node.decode()?),
-            (Kind::Pull, Form::Basic) => basic(node.decode()?, period),
-            (Kind::Commit, Form::Full) => {
-                let standing: commit_fingerprints::Standing = node.decode()?;
-                let status = hash(&(&standing.status_check_rollup, &standing.status, &standing.check_suites));
-                of_commit(status, standing.oid, standing.url)
-            }
-            (Kind::Commit, Form::Basic) => {
-                let snapshot: commit_snapshots::Snapshot = node.decode()?;
-                of_commit(hash(&(period, snapshot.status_check_rollup)), snapshot.oid, snapshot.url)
-            }
-            (Kind::Ticket, _) => ticket::decode(node, now, connection.skew())?,
-        };
-        // Without the head's commit, the check counts are some other commit's.
-        let other_commit = matches!(print.subject, Subject::Pull { open: true, commit: None, .. });
-        if other_commit || node.cause_in(|field| !REMARK_FIELDS.contains(&field)).is_some() {
-            print.marks.status = None;
+    let mut print = match (kind, form) {
+        (Kind::Pull, Form::Full) => full(node.decode()?, node.decode()?, node.decode()?),
+        (Kind::Pull, Form::Basic) => basic(node.decode()?, period),
+        (Kind::Commit, Form::Full) => {
+            let standing: commit_fingerprints::Standing = node.decode()?;
+            let status = hash(&(&standing.status_check_rollup, &standing.status, &standing.check_suites));
+            of_commit(status, standing.oid, standing.url)
         }
-        if node.cause_in(|field| REMARK_FIELDS.contains(&field)).is_some() {
-            (print.marks.remarks, print.silent) = (None, false);
+        (Kind::Commit, Form::Basic) => {
+            let snapshot: commit_snapshots::Snapshot = node.decode()?;
+            of_commit(hash(&(period, snapshot.status_check_rollup)), snapshot.oid, snapshot.url)
         }
-        Ok(print)
+        (Kind::Ticket, _) => ticket::decode(node, now, connection.skew())?,
     };
-    pass.batches(kind.operation(), ids, decode).await
+    // Without the head's commit, the check counts are some other commit's.
+    let other_commit = matches!(print.subject, Subject::Pull { open: true, commit: None, .. });
+    if other_commit || node.cause_in(|field| !REMARK_FIELDS.contains(&field)).is_some() {
+        print.marks.status = None;
+    }
+    if node.cause_in(|field| REMARK_FIELDS.contains(&field)).is_some() {
+        (print.marks.remarks, print.silent) = (None, false);
+    }
+    Ok(print)
 }
 
 /// Fields are hashed in the order of their query, whatever order the answer had.
@@ -118,7 +123,7 @@ fn hash(fields: &impl Serialize) -> Option<u64> {
 
 fn of_commit(status: Option<u64>, sha: String, url: String) -> Fingerprint {
     let marks = Marks { status, ..Marks::default() };
-    Fingerprint { marks, url: intake::link(url), silent: true, subject: Subject::Commit { sha } }
+    Fingerprint { marks, url: intake::link(url), silent: true, subject: Subject::Commit { sha }, detail: None }
 }
 
 fn full(standing: Standing, talk: Talk, merging: Merging) -> Fingerprint {
@@ -137,6 +142,7 @@ fn full(standing: Standing, talk: Talk, merging: Merging) -> Fingerprint {
             head: standing.head_ref_oid,
         },
         silent: talk.comments.total_count == 0 && talk.reviews.is_some_and(|reviews| reviews.total_count == 0),
+        detail: None,
     }
 }
 
@@ -155,5 +161,6 @@ fn basic(snapshot: Snapshot, period: i64) -> Fingerprint {
             head,
         },
         silent: comments.total_count == 0 && reviews.is_some_and(|reviews| reviews.total_count == 0),
+        detail: None,
     }
 }

@@ -1,7 +1,8 @@
-//! From the names that people use to GitHub's nodes, one request each.
+//! From the names that people use to GitHub's nodes, in batches.
 
 use graphql_client::{GraphQLQuery, QueryBody};
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
 use wakeful_protocol::{Item, Repository, Section, text};
 
 use crate::{
@@ -12,19 +13,12 @@ use crate::{
         FindPull, ResolveCommit, ResolveItem, ResolveTicket, find_pull, resolve_commit, resolve_item, resolve_ticket,
     },
     intake,
+    repeat::Repeated,
 };
 
-/// Asks about a repository, and picks `what` from the answer. With any error in it, the answer is not used.
-async fn look_up<R: DeserializeOwned, T>(
-    pass: &mut Pass<'_>,
-    query: QueryBody<impl Serialize>,
-    what: String,
-    pick: impl FnOnce(R) -> Option<T>,
-) -> Result<T, ReadError> {
-    let repository = pass.ask(&query, |data| data.field("repository")).await?;
-    choose(&repository, what, pick)
-}
+const BATCH: usize = 25;
 
+/// Picks `what` from the answer about a repository. With any error in it, the answer is not used.
 fn choose<R: DeserializeOwned, T>(
     repository: &Part,
     what: String,
@@ -38,11 +32,38 @@ fn choose<R: DeserializeOwned, T>(
     }
 }
 
-pub(super) async fn target(pass: &mut Pass<'_>, target: &Target) -> Result<Node, ReadError> {
+/// Resolves targets that are all of one kind.
+pub(super) async fn targets(pass: &mut Pass<'_>, targets: &[&Target]) -> Vec<Result<Node, ReadError>> {
+    let mut nodes = Vec::with_capacity(targets.len());
+    for batch in targets.chunks(BATCH) {
+        let Repeated { name, text, variables, aliases } = Repeated::new(batch.iter().map(|target| question(target)));
+        match pass.ask_text(name, &text, &variables, |data| data.fields(&aliases)).await {
+            Ok(answers) => nodes.extend(batch.iter().zip(answers).map(|(target, answer)| match target {
+                Target::Pull(item) => pull(&answer, item),
+                Target::Commit { repository, sha } => commit(&answer, repository, sha),
+                Target::Ticket(item) => ticket(answer, item),
+            })),
+            Err(fault) => nodes.extend(batch.iter().map(|_| Err(fault.clone().into()))),
+        }
+    }
+    nodes
+}
+
+fn question(target: &Target) -> QueryBody<Value> {
+    fn untyped(QueryBody { variables, query, operation_name }: QueryBody<impl Serialize>) -> QueryBody<Value> {
+        QueryBody { variables: serde_json::json!(variables), query, operation_name }
+    }
+    let (owner, name) = (target.repository().owner().into(), target.repository().name().into());
     match target {
-        Target::Pull(item) => pull(pass, item).await,
-        Target::Commit { repository, sha } => commit(pass, repository, sha).await,
-        Target::Ticket(item) => ticket(pass, item).await,
+        Target::Pull(item) => {
+            untyped(ResolveItem::build_query(resolve_item::Variables { owner, name, number: item.number.into() }))
+        }
+        Target::Ticket(item) => {
+            untyped(ResolveTicket::build_query(resolve_ticket::Variables { owner, name, number: item.number.into() }))
+        }
+        Target::Commit { sha, .. } => {
+            untyped(ResolveCommit::build_query(resolve_commit::Variables { owner, name, sha: sha.clone() }))
+        }
     }
 }
 
@@ -50,23 +71,18 @@ fn node(id: String, url: String, name: &impl ToString) -> Node {
     Node { id, url: intake::link(url).unwrap_or_else(|| name.to_string()) }
 }
 
-async fn pull(pass: &mut Pass<'_>, item: &Item) -> Result<Node, ReadError> {
+fn pull(repository: &Part, item: &Item) -> Result<Node, ReadError> {
     use resolve_item::{ResolveItemRepository as Answer, ResolveItemRepositoryIssueOrPullRequest as Found};
 
-    let (owner, name) = (item.repository.owner().into(), item.repository.name().into());
-    let query = ResolveItem::build_query(resolve_item::Variables { owner, name, number: item.number.into() });
-    match look_up(pass, query, item.to_string(), |answer: Answer| answer.issue_or_pull_request).await? {
+    match choose(repository, item.to_string(), |answer: Answer| answer.issue_or_pull_request)? {
         Found::PullRequest(pull) => Ok(node(pull.id, pull.url, item)),
         _ => Err(ReadError::NotFound(format!("{item} is an issue, not a pull request"))),
     }
 }
 
-async fn ticket(pass: &mut Pass<'_>, item: &Item) -> Result<Node, ReadError> {
+fn ticket(mut repository: Part, item: &Item) -> Result<Node, ReadError> {
     use resolve_ticket::{ResolveTicketRepository as Answer, ResolveTicketRepositoryIssueOrPullRequest as Found};
 
-    let (owner, name) = (item.repository.owner().into(), item.repository.name().into());
-    let query = ResolveTicket::build_query(resolve_ticket::Variables { owner, name, number: item.number.into() });
-    let mut repository = pass.ask(&query, |data| data.field("repository")).await?;
     // A number has one kind, so one of the two lookups always misses.
     let is_discussion = repository.peek::<String>("/discussion/id").is_some();
     repository.excuse(if is_discussion { "issueOrPullRequest" } else { "discussion" });
@@ -77,14 +93,12 @@ async fn ticket(pass: &mut Pass<'_>, item: &Item) -> Result<Node, ReadError> {
     })
 }
 
-pub(super) async fn commit(pass: &mut Pass<'_>, repository: &Repository, sha: &str) -> Result<Node, ReadError> {
+fn commit(answer: &Part, repository: &Repository, sha: &str) -> Result<Node, ReadError> {
     use resolve_commit::{ResolveCommitRepository as Answer, ResolveCommitRepositoryObject as Found};
 
-    let (owner, name) = (repository.owner().into(), repository.name().into());
-    let query = ResolveCommit::build_query(resolve_commit::Variables { owner, name, sha: sha.into() });
     let given = format!("{} of {repository}", text::excerpt(sha));
     let mistaken = |what| Err(ReadError::Mistaken(format!("{given} {what}; give the SHA of a commit")));
-    match look_up(pass, query, format!("commit {given}"), |answer: Answer| answer.object).await? {
+    match choose(answer, format!("commit {given}"), |answer: Answer| answer.object)? {
         Found::Commit(commit) if commit.oid.starts_with(sha) => {
             Ok(node(commit.id, commit.url, &format!("{repository}@{}", commit.oid)))
         }
@@ -114,7 +128,8 @@ pub(crate) async fn pull_of_branch(
         u32::try_from(best.number).ok()
     };
     let what = format!("a pull request for branch {} of {repository}", text::excerpt(branch));
-    let mut item = repository.clone().item(look_up(pass, query, what, pick).await?);
+    let answer = pass.ask(&query, |data| data.field("repository")).await?;
+    let mut item = repository.clone().item(choose(&answer, what, pick)?);
     item.section = Some(Section::Pull);
     Ok(item)
 }

@@ -68,7 +68,7 @@ impl Transport for Server {
             "updatedAt": "2020-01-01T00:00:00Z",
             "commits": none, "comments": none, "reviews": none, "closings": none, "removals": none,
         });
-        let body = if script.old && ["PullFingerprints", "PullDetails"].contains(&operation) {
+        let body = if script.old && ["PullsJoined", "PullFingerprints", "PullDetails"].contains(&operation) {
             json!({ "errors": [{ "extensions": { "code": "undefinedField" } }] })
         } else {
             json!({ "data": { "nodes": vec![pull; ids.len()], "viewer": { "login": script.token }, "rateLimit": { "cost": 1 } } })
@@ -119,7 +119,7 @@ async fn baseline(client: &Client) -> Known {
 async fn a_quiet_pass_asks_only_for_fingerprints() {
     let (client, server) = start();
     let known = baseline(&client).await;
-    assert_eq!(server.operations(), ["PullFingerprints", "PullDetails"]);
+    assert_eq!(server.operations(), ["PullsJoined", "PullDetails"]);
     let (readings, status) =
         tokio::spawn(async move { (client.read(wants(60, &[known])).await, client.status()) }).await.unwrap();
     assert!(readings.iter().all(|reading| reading.as_ref().unwrap().pull.is_none()));
@@ -194,8 +194,12 @@ async fn an_older_server_gets_basic_queries_and_a_backstop() {
     let (client, server) = start();
     server.script().old = true;
     let known = [baseline(&client).await];
-    assert_eq!(server.operations(), ["PullFingerprints", "PullSnapshots", "PullDetails", "PullBasics"]);
-    for (wait, operations) in [(599, &["PullSnapshots"][..]), (1, &["PullSnapshots", "PullBasics"])] {
+    assert_eq!(server.operations(), ["PullsJoined", "PullSnapshots", "PullDetails", "PullBasics"]);
+    for (wait, operations) in [
+        (0, &["PullFingerprints", "PullSnapshots"][..]),
+        (599, &["PullSnapshots"]),
+        (1, &["PullSnapshots", "PullBasics"]),
+    ] {
         tokio::time::advance(Duration::from_secs(wait)).await;
         client.read(wants(1, &known)).await;
         assert_eq!(server.operations(), operations);

@@ -211,6 +211,8 @@ macro_rules! status {
                     resets_at: host.resets_at.and_then($time),
                     requests: host.requests,
                     points: host.points,
+                    budget: host.budget,
+                    slowed_to_seconds: host.slowed_to_seconds,
                     paused_until: host.paused_until.and_then($time),
                     last_error: host.last_error,
                 });
@@ -218,6 +220,8 @@ macro_rules! status {
                     threads: status.threads,
                     watches: status.watches,
                     wakes: status.wakes,
+                    wake_wait_seconds: status.wake_wait_seconds,
+                    store_write_seconds: status.store_write_seconds,
                     restarts: status.restarts,
                     store_writes: status.store_writes,
                     store_error: status.store_error,

@@ -105,7 +105,8 @@ impl Service {
     fn earned_fault(&mut self, now: Timestamp, headers: &HeaderMap, ids: usize) -> Option<Fault> {
         let credentials = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         let quota = self.ledger.quota(now);
-        if !credentials.is_some_and(|(scheme, token)| scheme.eq_ignore_ascii_case("bearer") && token == self.token) {
+        let is_known = |scheme: &str| ["bearer", "token"].iter().any(|known| known.eq_ignore_ascii_case(scheme));
+        if !credentials.is_some_and(|(scheme, token)| is_known(scheme) && token == self.token) {
             Some(Fault::BadCredentials)
         } else if quota.remaining() == 0 {
             Some(Fault::RateLimit { resets_in: quota.reset.duration_since(now).unsigned_abs() })

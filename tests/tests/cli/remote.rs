@@ -18,7 +18,7 @@ pub(crate) fn listen(node: &mut Node, flags: &[&str]) {
     node.env.insert("WAKEFUL_ADDR", url);
 }
 
-fn write_certificate(node: &Node, name: &str) {
+pub(crate) fn write_certificate(node: &Node, name: &str) {
     let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     fs::write(node.work().join(format!("{name}.pem")), made.cert.pem()).unwrap();
     fs::write(node.work().join(format!("{name}.key")), made.signing_key.serialize_pem()).unwrap();

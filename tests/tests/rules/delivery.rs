@@ -212,3 +212,18 @@ async fn a_held_green_that_cannot_be_confirmed_waits_for_a_complete_read() {
     rig.repo.forbid_checks(false);
     assert_eq!(rig.news().await, ["checks_passed"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_subscriber_that_stops_reading_holds_one_notice_and_delays_nobody() {
+    let rig = Rig::new().await;
+    let stalled = "stalled".parse().unwrap();
+    let mut subscription = rig.runtime.subscribe(&stalled, None).await.unwrap();
+    for _ in 0..20 {
+        rig.runtime.start(&stalled, timer("1s")).await.unwrap();
+        rig.start(timer("1s")).await;
+        assert_eq!(types(&rig.events_in(2 * SECOND).await), ["timer"]);
+        pass(MINUTE).await;
+    }
+    assert!(matches!(subscription.next().await, Ok(wakeful_actors::Notice::Wake(_))));
+    assert!(futures::FutureExt::now_or_never(subscription.next()).is_none());
+}

@@ -153,3 +153,29 @@ async fn a_token_that_has_changed_is_looked_for_again() {
     *rig.login.0.lock().unwrap() = "rotated".into();
     assert_eq!(rig.news().await, ["remark"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn pull_requests_with_ci_running_are_still_read_25_a_request() {
+    let rig = Rig::new().await;
+    let mut jobs = Vec::new();
+    for _ in 0..50 {
+        let pull = rig.repo.open_pull("A change");
+        jobs.push(pull.head().workflow("CI").job("test"));
+        rig.start(pr(&pull)).await;
+    }
+    assert_eq!(rig.github.requests_in(2 * MINUTE + SECOND).await, [(25, 3); 4]);
+    jobs[49].fail();
+    assert_eq!(types(&rig.events_in(MINUTE).await), ["checks_failed"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_server_that_lacks_a_detail_still_tells_of_running_checks() {
+    let rig = Rig::new().await;
+    rig.github.set_missing_fields(&["rules"]);
+    let pull = rig.repo.open_pull("A change");
+    let job = pull.head().check("test");
+    rig.start(pr(&pull)).await;
+    rig.quiet().await;
+    job.pass();
+    assert_eq!(types(&rig.events_in(MINUTE + SECOND).await), ["checks_passed"]);
+}

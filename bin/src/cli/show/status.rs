@@ -1,7 +1,9 @@
 //! The [`Report`] of `wakeful status`: the node's process, and how its runtime stands.
 
+use std::time::Duration;
+
 use serde::Serialize;
-use wakeful_protocol::{GitHubStatus, Status, Timestamp};
+use wakeful_protocol::{GitHubStatus, Status, Timestamp, duration};
 
 use super::{count, table, until};
 
@@ -39,7 +41,7 @@ impl Report<'_> {
     }
 }
 
-fn github(host: &GitHubStatus, now: Timestamp) -> [(&str, Option<String>); 5] {
+fn github(host: &GitHubStatus, now: Timestamp) -> [(&str, Option<String>); 7] {
     let account = host.account.as_deref().unwrap_or("account unknown");
     let token = host.token_source.as_ref().map_or_else(|| "no token".into(), |source| format!("token from {source}"));
     let reset = host.resets_at.map(|at| format!(", resets {}", until(at, now))).unwrap_or_default();
@@ -50,6 +52,16 @@ fn github(host: &GitHubStatus, now: Timestamp) -> [(&str, Option<String>); 5] {
             Some(format!("{}, {}", count(host.requests, "request", "requests"), count(host.points, "point", "points"))),
         ),
         ("", host.remaining.zip(host.limit).map(|(left, limit)| format!("{left} of {limit} points left{reset}"))),
+        ("", host.budget.map(|budget| format!("spends at most {budget} points an hour"))),
+        (
+            "",
+            host.slowed_to_seconds.map(|seconds| {
+                format!(
+                    "short of points: quiet watches look every {} or more",
+                    duration::approximate(Duration::from_secs(seconds.into()))
+                )
+            }),
+        ),
         ("", host.paused_until.map(|at| format!("rate limited; reads resume {}", until(at, now)))),
         ("", host.last_error.as_ref().map(|error| format!("last error: {error}"))),
     ]

@@ -62,7 +62,7 @@ pub(super) fn decode(node: &Part, now: Timestamp, skew: SignedDuration) -> Resul
     snapshot.draft = face.is_draft;
     snapshot.answered = traces.answer.is_some();
     snapshot.comments = comments.try_into().unwrap_or(0);
-    Ok(Fingerprint { marks, url, silent, subject: Subject::Ticket { section, snapshot } })
+    Ok(Fingerprint { marks, url, silent, detail: None, subject: Subject::Ticket { section, snapshot } })
 }
 
 #[cfg(test)]

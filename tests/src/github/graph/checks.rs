@@ -195,6 +195,11 @@ fn job<'w>(world: &'w World, row: &'w JobRow) -> Out<'w> {
             "name" => (&row.name).into(),
             "detailsUrl" | "url" => format!("{}/job/{}", run_url(world, row.suite), row.database_id).into(),
             "checkSuite" => suite(world, row.suite),
+            "startedAt" | "completedAt" => Out::Null,
+            "isRequired" => {
+                let repo = &world.repos[world.commits[world.suites[row.suite].commit].repo];
+                repo.required().any(|name| name == row.name).into()
+            }
             field => return progress_field(row.progress, field),
         })
     })

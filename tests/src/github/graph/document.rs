@@ -13,12 +13,21 @@ use crate::github::lock;
 /// Documents past this many are parsed anew each time.
 const MAX_CACHED: usize = 256;
 
+/// The fields that `gh pr checks` needs, beyond the client's.
+const FOR_GH: &str = "
+extend type Query { node(id: ID!): Node }
+extend type Repository { pullRequest(number: Int!): PullRequest }
+extend type PullRequest { headRefName: String! }
+extend type CheckRun { startedAt: DateTime completedAt: DateTime isRequired(pullRequestId: ID): Boolean! }
+extend type StatusContext { createdAt: DateTime description: String isRequired(pullRequestId: ID): Boolean! }
+";
+
 pub(super) type Document = Arc<Valid<ExecutableDocument>>;
 
 /// GitHub declares `databaseId` as `Int` but sends more than 32 bits, which a strict executor refuses.
 pub(super) static SCHEMA: LazyLock<Valid<Schema>> = LazyLock::new(|| {
     let source = include_str!("../../../../github/queries/schema.graphql");
-    let widened = source.replace("databaseId: Int", "databaseId: WideInt") + "\nscalar WideInt\n";
+    let widened = source.replace("databaseId: Int", "databaseId: WideInt") + "\nscalar WideInt\n" + FOR_GH;
     Schema::parse_and_validate(widened, "schema.graphql").unwrap_or_else(|invalid| panic!("{}", invalid.errors))
 });
 

@@ -80,6 +80,7 @@ impl Query {
         let refusals = RefCell::default();
         let response = Execution::new(&SCHEMA, &self.document)
             .operation(&self.operation)
+            .enable_schema_introspection(true)
             .coerced_variable_values(&self.variables)
             .execute_sync(&Resolver {
                 type_name: "Query",

@@ -27,6 +27,7 @@ pub(super) fn pull(world: &World, id: Id<PullRow>) -> Out<'_> {
                 merge.map(|event| actor(&event.actor)).into()
             }
             "headRefOid" => (&world.commits[row.shown_head(world.now)].sha).into(),
+            "headRefName" => (&row.source.branch).into(),
             "isCrossRepository" => row.source.fork_owner.is_some().into(),
             "headRepositoryOwner" => match &row.source.fork_owner {
                 Some(owner) => wrapper("User", "login", move || owner.into()),

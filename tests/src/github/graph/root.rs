@@ -27,6 +27,7 @@ impl Root<'_> {
         Some(match ask.field {
             "viewer" => wrapper("User", "login", || VIEWER.into()),
             "rateLimit" => self.rate_limit(),
+            "node" => self.node(ask.text("id")?),
             "nodes" => {
                 list(ask.argument("ids")?.as_array()?.iter().map(|id| self.node(id.as_str().unwrap_or_default())))
             }
@@ -74,7 +75,7 @@ impl Root<'_> {
         object("Repository", move |ask| {
             Some(match ask.field {
                 "pullRequests" => pulls_of_branch(world, repo, ask)?,
-                "issueOrPullRequest" => self.numbered(repo, ask, false),
+                "issueOrPullRequest" | "pullRequest" => self.numbered(repo, ask, false),
                 "discussion" => self.numbered(repo, ask, true),
                 // A revision that names nothing is null, with no error.
                 "object" => match repo.resolve(ask.text("expression")?) {

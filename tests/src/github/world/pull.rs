@@ -25,7 +25,7 @@ pub enum Mergeable {
 
 /// Where the commits of a pull request come from.
 pub(crate) struct Source {
-    pub(super) branch: String,
+    pub(crate) branch: String,
     pub(crate) fork_owner: Option<String>,
 }
 

@@ -1,0 +1,190 @@
+//! The quota governor. Pure: it is handed the time, and the costs that GitHub reports.
+//!
+//! While little has been spent in the past hour, nothing waits. Past that, **credit** accrues at the fastest steady
+//! **pace** that keeps every hour within the budget, and each read draws on it. A lane reads only while credit is above
+//! its floor, and quiet targets have the highest floor. So they are the first to wait, and for only as long as needed.
+
+use std::{collections::VecDeque, time::Duration};
+
+use jiff::Timestamp;
+use wakeful_protocol::GitHubStatus;
+
+use super::agenda::Lane;
+use crate::time::{self, HOUR, MINUTE, SECOND};
+
+/// The part of an hour's budget that may go in a burst.
+const UNPACED: f64 = 0.40;
+/// The parts of it that the pace aims at, and that can be saved as credit. The rest covers a read that costs more than
+/// was left, which is known only afterwards.
+const PACED: f64 = 0.88;
+const SAVED: f64 = 0.10;
+/// The part of the quota that is always left to the others who share the token.
+const RESERVE: f64 = 0.10;
+/// The most that a target usually costs in a full batch, which is when all of it is read afresh.
+const TARGET_COST: f64 = 0.3;
+/// The most that a read of one batch usually costs.
+const BATCH_COST: f64 = 5.0;
+
+#[derive(Clone, Copy)]
+struct Quota {
+    limit: f64,
+    remaining: f64,
+    resets_at: Timestamp,
+}
+
+pub(crate) struct Budget {
+    share: f64,
+    /// `None` until an answer has shown it, and on a server that has none.
+    quota: Option<Quota>,
+    /// The points spent in each minute of the past hour, by that minute's end.
+    spent: VecDeque<(Timestamp, f64)>,
+    /// Points a second, or `None` if there is no need to pace.
+    pace: Option<f64>,
+    paced_at: Timestamp,
+    credit: f64,
+    as_of: Timestamp,
+    /// The client's total of points when it was last seen.
+    charged: u64,
+    /// When the oldest look that is waiting for credit fell due.
+    pub(super) backlog: Option<Timestamp>,
+    /// The longest time between two looks in the last read, while there is a backlog.
+    pub(super) slowest: Duration,
+}
+
+impl Budget {
+    pub(crate) fn new(percent: u32, now: Timestamp) -> Self {
+        Self {
+            share: f64::from(percent.min(100)) / 100.0,
+            quota: None,
+            spent: VecDeque::new(),
+            pace: None,
+            paced_at: now,
+            credit: 0.0,
+            as_of: now,
+            charged: 0,
+            backlog: None,
+            slowest: Duration::ZERO,
+        }
+    }
+
+    /// Charges what the client has spent since it was last seen.
+    pub(super) fn observe(&mut self, status: &GitHubStatus, now: Timestamp) {
+        if let (Some(limit), Some(remaining), Some(resets_at)) = (status.limit, status.remaining, status.resets_at) {
+            let resets_at = resets_at.min(now + HOUR);
+            self.quota = Some(Quota { limit: limit.into(), remaining: remaining.into(), resets_at });
+        }
+        self.accrue(now);
+        let cost = (status.points - std::mem::replace(&mut self.charged, status.points)) as f64;
+        match self.spent.back_mut() {
+            Some((end, points)) if now < *end => *points += cost,
+            _ => self.spent.push_back((now + MINUTE, cost)),
+        }
+        self.credit -= cost;
+        self.set_pace(now);
+    }
+
+    /// How many targets a lane may read now, or when to ask again.
+    pub(super) fn allows(&mut self, lane: Lane, now: Timestamp) -> Result<usize, Timestamp> {
+        self.accrue(now);
+        let Some(quota) = self.quota else { return Ok(usize::MAX) };
+        let spare = self.spare(now);
+        if spare < BATCH_COST.min(quota.limit * RESERVE) {
+            return Err(quota.resets_at + SECOND);
+        }
+        let floor = match lane {
+            Lane::Urgent => 0.0,
+            Lane::Lively => 0.1 * SAVED * self.budget(),
+            Lane::Quiet => 0.5 * SAVED * self.budget(),
+        };
+        match self.pace {
+            Some(pace) if self.credit <= floor => {
+                let wait = Duration::try_from_secs_f64((floor - self.credit) / pace).unwrap_or(MINUTE);
+                Err(now + wait.min(MINUTE) + Duration::from_millis(10))
+            }
+            _ => Ok((self.credit.min(spare) / TARGET_COST) as usize),
+        }
+    }
+
+    /// The most points that it spends in an hour.
+    pub(crate) fn hourly(&self) -> Option<u32> {
+        self.quota.map(|_| self.budget() as u32)
+    }
+
+    /// The longest that a watch now goes between looks, while points are short.
+    pub(crate) fn slowed_to(&self, now: Timestamp) -> Option<Duration> {
+        self.backlog.map(|since| self.slowest.max(time::between(since, now)))
+    }
+
+    fn budget(&self) -> f64 {
+        self.quota.map_or(0.0, |quota| quota.limit * self.share)
+    }
+
+    /// The points above the reserve.
+    fn spare(&self, now: Timestamp) -> f64 {
+        self.quota.map_or(0.0, |quota| {
+            let remaining = if now < quota.resets_at { quota.remaining } else { quota.limit };
+            remaining - quota.limit * RESERVE
+        })
+    }
+
+    fn accrue(&mut self, now: Timestamp) {
+        let most = SAVED * self.budget();
+        let earned = self.pace.map_or(f64::INFINITY, |pace| pace * time::between(self.as_of, now).as_secs_f64());
+        (self.credit, self.as_of) = ((self.credit + earned).min(most), now);
+        if now.duration_since(self.paced_at).unsigned_abs() >= MINUTE {
+            self.set_pace(now);
+        }
+    }
+
+    fn set_pace(&mut self, now: Timestamp) {
+        // A clock that is set back must put nothing off.
+        self.spent.iter_mut().for_each(|(end, _)| *end = (*end).min(now + MINUTE));
+        self.spent.retain(|(end, _)| *end + HOUR > now);
+        self.paced_at = now;
+        let Some(quota) = &mut self.quota else { return };
+        quota.resets_at = quota.resets_at.min(now + HOUR);
+        let (resets_at, budget) = (quota.resets_at, self.budget());
+        let over = |points: f64, until| points.max(0.0) / time::between(now, until).max(SECOND).as_secs_f64();
+        // Each minute's points count until they are an hour old, and so do all that came after them.
+        let (mut since, mut pace) = (0.0, over(PACED * budget, now + HOUR));
+        for (end, points) in self.spent.iter().rev() {
+            since += points;
+            pace = pace.min(over(PACED * budget - since, *end + HOUR));
+        }
+        // Others may have left too little to last until the reset.
+        let spare = self.spare(now);
+        let is_roomy = since < UNPACED * budget && spare > UNPACED * budget;
+        self.pace = (!is_roomy).then(|| pace.min(over(spare, resets_at)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::time::at;
+
+    /// The points that a lane which always wants more gets in each minute, from a quota of 5,000.
+    fn greedy(lane: Lane, minutes: usize) -> Vec<u64> {
+        let (mut budget, mut status, mut spent) = (Budget::new(50, at(0)), GitHubStatus::default(), vec![0; minutes]);
+        (status.limit, status.remaining) = (Some(5000), Some(5000));
+        for second in 0..60 * minutes {
+            let now = at(second as i64);
+            status.resets_at = Some(now + HOUR);
+            while budget.allows(lane, now).is_ok() {
+                (status.points, spent[second / 60]) = (status.points + 3, spent[second / 60] + 3);
+                budget.observe(&status, now);
+            }
+        }
+        spent
+    }
+
+    #[test]
+    fn a_burst_is_allowed_no_hour_is_over_budget_and_no_minute_goes_without() {
+        for lane in [Lane::Urgent, Lane::Lively, Lane::Quiet] {
+            let spent = greedy(lane, 300);
+            assert!(spent[0] > 1000, "{lane:?} {spent:?}");
+            assert!(spent.windows(60).all(|hour| (900..=2500).contains(&hour.iter().sum::<u64>())), "{spent:?}");
+            assert!(spent.iter().all(|minute| *minute >= 9), "{lane:?} {spent:?}");
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Whether the real node's memory and store stay flat as watches come and go.
+
+use anyhow::Result;
+use futures::{StreamExt, TryStreamExt, stream};
+use wakeful_protocol::{ThreadAction, grpc::v1};
+
+use super::{
+    Row, Scale,
+    Target::AtMost,
+    fleet::{self, Served, WATCHES_A_THREAD, eventually},
+};
+use crate::{node::Node, sim::timer};
+
+const ROUNDS: usize = 10;
+/// The allocator and the file each take a few rounds to find their size.
+const WARM_UP: usize = 5;
+
+pub(super) fn rows(scale: Scale) -> Result<Vec<Row>> {
+    let (watches, mut node) = (scale.of(10_000), Node::stopped());
+    node.configure("retention = \"500ms\"");
+    let (served, threads) = (Served::start(&mut node)?, watches / WATCHES_A_THREAD);
+    let mut sizes = Vec::new();
+    for round in 0..ROUNDS {
+        let thread = |number: usize| fleet::thread(round * threads + number % threads);
+        let start = async |number| served.start_watch(&thread(number), timer("20h")).await;
+        let stop = async |number| {
+            served
+                .api
+                .clone()
+                .act_on_thread(v1::ActOnThreadRequest::new(&thread(number), ThreadAction::Stop))
+                .await
+                .map(drop)
+        };
+        node.runtime().block_on(async {
+            stream::iter(0..watches).map(start).buffer_unordered(64).try_collect::<()>().await?;
+            stream::iter(0..threads).map(stop).buffer_unordered(64).try_collect::<()>().await?;
+            eventually("every thread to be pruned", async || Ok((served.status().await?.threads == 0).then_some(())))
+                .await
+        })?;
+        sizes.push([served.process.rss()?, node.home().join("store.redb").metadata()?.len() as f64 / 1024.0 / 1024.0]);
+    }
+    let row = |(at, what): (usize, &str)| {
+        let most = |rounds: &[[f64; 2]]| rounds.iter().map(|round| round[at]).fold(0.0, f64::max);
+        let measure = format!("MiB of {what} after rounds of {watches} watches: the most in 6 to 10 : in 1 to 5");
+        Row::ratio(measure, most(&sizes[WARM_UP..]), most(&sizes[..WARM_UP]), AtMost(1.1))
+    };
+    Ok(["RSS", "store"].into_iter().enumerate().map(row).collect())
+}

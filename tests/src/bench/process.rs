@@ -1,0 +1,41 @@
+//! What Linux says of a process.
+
+use std::{fs, time::Duration};
+
+use anyhow::{Context, Result};
+
+#[derive(Clone, Copy)]
+pub(super) struct Process(pub(super) u32);
+
+impl Process {
+    fn field(self, file: &str, name: &str) -> Result<f64> {
+        let text = fs::read_to_string(format!("/proc/{}/{file}", self.0))?;
+        let value = text.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok());
+        value.with_context(|| format!("/proc/PID/{file} has no {name}"))
+    }
+
+    /// Its resident memory, in MiB.
+    pub(super) fn rss(self) -> Result<f64> {
+        Ok(self.field("smaps_rollup", "Rss:")? / 1024.0)
+    }
+
+    /// The same, with each shared page divided among its sharers.
+    pub(super) fn pss(self) -> Result<f64> {
+        Ok(self.field("smaps_rollup", "Pss:")? / 1024.0)
+    }
+
+    /// The bytes that it has caused to be written to a disk.
+    pub(super) fn bytes_written(self) -> Result<f64> {
+        self.field("io", "write_bytes:")
+    }
+
+    /// The time that its living threads have spent on a core.
+    pub(super) fn cpu(self) -> Result<Duration> {
+        let mut nanoseconds = 0;
+        for task in fs::read_dir(format!("/proc/{}/task", self.0))? {
+            let times = fs::read_to_string(task?.path().join("schedstat")).unwrap_or_default();
+            nanoseconds += times.split(' ').next().and_then(|time| time.parse().ok()).unwrap_or(0);
+        }
+        Ok(Duration::from_nanos(nanoseconds))
+    }
+}
