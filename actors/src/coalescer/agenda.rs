@@ -137,6 +137,10 @@ impl<A> Agenda<A> {
         found.map(|(target, _)| target.clone()).collect()
     }
 
+    pub(super) fn booked(&self, target: &Target) -> usize {
+        self.targets.get(target).map_or(0, Vec::len)
+    }
+
     pub(super) fn remove(&mut self, target: &Arc<Target>) -> Vec<Booking<A>> {
         self.edit(target, std::mem::take)
     }

@@ -36,6 +36,9 @@ const URGENT_READS: usize = 4;
 const URGENT_TARGETS: usize = 10;
 /// A large pass lets detail be batched too.
 const PASS_TARGETS: usize = 500;
+const FEW_WATCHES: usize = 8;
+/// How long the unchanged targets of a large pass wait, so that news does not queue behind them.
+const HEAD_START: Duration = Duration::from_millis(20);
 /// How long a hinted look waits for the rest of its burst, and the least time between two of them.
 const HINT_GATHER: Duration = Duration::from_millis(250);
 const HINT_GAP: Duration = Duration::from_secs(5);
@@ -178,7 +181,11 @@ impl Actor for ReadCoalescer {
 impl State {
     fn book(&mut self, ask: Box<Ask>, now: Timestamp) {
         let target = ask.interest.target.clone();
-        self.agenda.retain(&target, |other| other.errand.is_wanted());
+        // Asking each of a popular target's watches every time would take quadratic time.
+        let booked = self.agenda.booked(&target);
+        if booked < FEW_WATCHES || booked.is_power_of_two() {
+            self.agenda.retain(&target, |other| other.errand.is_wanted());
+        }
         if !ask.errand.is_wanted() {
             return;
         }
@@ -297,12 +304,21 @@ impl State {
 
     fn answer(&mut self, serial: u64, results: Vec<Result<Reading, ReadError>>, now: Timestamp) {
         lock(&self.reader.budget).observe(&self.reader.client.status(), now);
-        let Some(Read { issued, targets, .. }) = self.reads.remove(&serial) else { return };
-        let mut answers: Vec<_> = targets.into_iter().zip(results).collect();
-        // Whatever was read past its fingerprint may be news, and should not queue behind hundreds that are not.
-        answers.sort_by_key(|(_, result)| {
-            result.as_ref().is_ok_and(|reading| reading.checks.is_none() && reading.remarks.is_none())
-        });
+        let Some(Read { urgent, issued, targets, .. }) = self.reads.remove(&serial) else { return };
+        let (mut unchanged, mut answers): (Vec<_>, Vec<_>) =
+            targets.into_iter().zip(results).partition(|(_, result)| {
+                result.as_ref().is_ok_and(|reading| reading.checks.is_none() && reading.remarks.is_none())
+            });
+        if answers.is_empty() || unchanged.len() <= BATCH {
+            answers.append(&mut unchanged);
+        } else {
+            let ((targets, results), myself) = (unchanged.into_iter().unzip(), self.myself.clone());
+            let task = Task::spawn(async move {
+                tokio::time::sleep(HEAD_START).await;
+                _ = myself.cast(Message::Read(serial, results));
+            });
+            self.reads.insert(serial, Read { urgent, issued, targets, _task: task });
+        }
         for ((afresh, bookings), result) in answers {
             let answered = Arc::new(Answered { result, afresh, issued, at: now });
             self.hand_out(bookings, &answered, |booking| answered.result.is_ok() || booking.due <= issued);

@@ -3,6 +3,7 @@
 
 mod config;
 mod log;
+mod memory;
 mod metrics;
 mod port;
 mod routes;
@@ -84,6 +85,7 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     }
     let signalled = signal::catch(&[SignalKind::terminate(), SignalKind::interrupt()])?;
     let home = Home::locate()?;
+    memory::choose_pages(&home.store());
     home.prepare()?;
     let config = Config::load(&home.config())?;
     let lock = home.node_lock(LOCK_PATIENCE).await?;

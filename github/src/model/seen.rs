@@ -3,9 +3,10 @@
 //! A watch keeps each post's stamp, and each list's [`Tally`]. A list is explained when its last total, plus the new
 //! posts, is its present total. A deletion upsets that sum, and so sends the read on to the end of the list.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use litemap::LiteMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Entry, Incomplete, ListId, Post, PostId, Remarks, Stamp};
@@ -14,15 +15,15 @@ use crate::listing::{Listing, MAX_PAGES};
 /// How many deleted posts are remembered, in case a lagging server lists one again.
 const MAX_DELETED: usize = 1000;
 
-/// The remarks that one watch has seen.
+/// The remarks that one watch has seen. Its maps are sorted lists, since most hold only a few entries.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Seen {
     #[serde(with = "pairs")]
-    posts: BTreeMap<PostId, Stamp>,
+    posts: LiteMap<PostId, Stamp>,
     /// The lists that are not empty.
     #[serde(with = "pairs")]
-    lists: BTreeMap<ListId, Tally>,
+    lists: LiteMap<ListId, Tally>,
 }
 
 /// A list as it last stood.
@@ -182,24 +183,23 @@ pub(crate) fn needs_children(parent: &Entry, watches: &[Option<&Seen>], afresh: 
 
 /// Stores a map as a list of pairs, since serde cannot read numeric keys back from inside a tagged enum.
 mod pairs {
-    use std::collections::BTreeMap;
-
+    use litemap::LiteMap;
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
     pub(super) fn serialize<S: Serializer>(
-        map: &BTreeMap<impl Serialize, impl Serialize>,
+        map: &LiteMap<impl Serialize, impl Serialize>,
         serializer: S,
     ) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(map)
+        serializer.collect_seq(map.iter())
     }
 
-    pub(super) fn deserialize<'de, D, K, V>(deserializer: D) -> Result<BTreeMap<K, V>, D::Error>
+    pub(super) fn deserialize<'de, D, K, V>(deserializer: D) -> Result<LiteMap<K, V>, D::Error>
     where
         D: Deserializer<'de>,
         K: Deserialize<'de> + Ord,
         V: Deserialize<'de>,
     {
-        Vec::<(K, V)>::deserialize(deserializer).map(BTreeMap::from_iter)
+        Vec::<(K, V)>::deserialize(deserializer).map(LiteMap::from_iter)
     }
 }
 

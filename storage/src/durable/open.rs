@@ -10,7 +10,7 @@ use super::overlay::Overlay;
 use super::tables::{self, Contents, FORMAT};
 use crate::StoreError;
 
-const CACHE_BYTES: usize = 32 << 20;
+const CACHE_BYTES: usize = 16 << 20;
 
 /// redb creates a file by sizing it, writing a header, and only then writing this at its start.
 const REDB_MAGIC: &[u8] = b"redb\x1a\x0a\xa9\x0d\x0a";

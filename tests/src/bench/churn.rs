@@ -12,12 +12,13 @@ use super::{
 use crate::{node::Node, sim::timer};
 
 const ROUNDS: usize = 10;
-/// The allocator and the file each take a few rounds to find their size.
-const WARM_UP: usize = 5;
+/// Keeping what each round used would give about 2.
+const FLAT: f64 = 1.25;
 
 pub(super) fn rows(scale: Scale) -> Result<Vec<Row>> {
     let (watches, mut node) = (scale.of(10_000), Node::stopped());
     node.configure("retention = \"500ms\"");
+    let store = node.home().join("store.redb");
     let (served, threads) = (Served::start(&mut node)?, watches / WATCHES_A_THREAD);
     let mut sizes = Vec::new();
     for round in 0..ROUNDS {
@@ -33,16 +34,18 @@ pub(super) fn rows(scale: Scale) -> Result<Vec<Row>> {
         };
         node.runtime().block_on(async {
             stream::iter(0..watches).map(start).buffer_unordered(64).try_collect::<()>().await?;
+            // At the round's height, since the allocator and the file give space back at times of their own.
+            sizes.push([served.process.rss()?, store.metadata()?.len() as f64 / 1024.0 / 1024.0]);
             stream::iter(0..threads).map(stop).buffer_unordered(64).try_collect::<()>().await?;
             eventually("every thread to be pruned", async || Ok((served.status().await?.threads == 0).then_some(())))
                 .await
         })?;
-        sizes.push([served.process.rss()?, node.home().join("store.redb").metadata()?.len() as f64 / 1024.0 / 1024.0]);
     }
     let row = |(at, what): (usize, &str)| {
         let most = |rounds: &[[f64; 2]]| rounds.iter().map(|round| round[at]).fold(0.0, f64::max);
-        let measure = format!("MiB of {what} after rounds of {watches} watches: the most in 6 to 10 : in 1 to 5");
-        Row::ratio(measure, most(&sizes[WARM_UP..]), most(&sizes[..WARM_UP]), AtMost(1.1))
+        let (early, late) = sizes.split_at(ROUNDS / 2);
+        let measure = format!("MiB of {what}, rounds of {watches} watches: the most in 6 to 10 : in 1 to 5");
+        Row::ratio(measure, most(late), most(early), AtMost(FLAT))
     };
     Ok(["RSS", "store"].into_iter().enumerate().map(row).collect())
 }

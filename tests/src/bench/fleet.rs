@@ -127,7 +127,7 @@ impl Served {
         eventually("every watch to run", async || Ok((self.status().await?.watches == watches as u64).then_some(())))
             .await?;
         let threads = watches / WATCHES_A_THREAD;
-        for number in (0..threads).rev().step_by(threads.div_ceil(20)) {
+        for number in (0..threads).rev().step_by(threads.div_ceil(20).max(1)) {
             eventually("every watch to be armed", async || {
                 let view =
                     self.api.clone().get_thread(v1::GetThreadRequest { thread: thread(number).to_string() }).await?;

@@ -26,6 +26,7 @@ use crate::{
 };
 
 const SAMPLES: usize = 500;
+const WAKES_APART: usize = 10;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Says when each wake was offered.
@@ -138,7 +139,7 @@ pub(super) fn growth(scale: Scale) -> Result<Vec<Row>> {
     Ok(["start", "wake"].into_iter().zip(samples).map(row).collect())
 }
 
-/// Every watch is on a pull request of its own, and in each pass one thread in twenty gets a remark.
+/// Every watch is on a pull request of its own, and in each pass one thread in ten gets a remark.
 pub(super) fn answer_to_offer(scale: Scale) -> Result<Vec<Row>> {
     let (watches, github, folder) = (scale.of(10_000), github(), tempfile::tempdir()?);
     let pulls = fleet::quiet_pulls(&github.0, watches);
@@ -148,11 +149,15 @@ pub(super) fn answer_to_offer(scale: Scale) -> Result<Vec<Row>> {
         request
     };
     fleet::populate(&folder.path().join("store"), &github.0, watches, every_15s)?;
+    let copy = folder.path().join("copy");
+    std::fs::copy(folder.path().join("store"), &copy)?;
+    std::fs::File::open(&copy)?.sync_all()?;
+    let commit = percentile(raw_commits(&copy, SAMPLES, 1)?, 0.5);
     let mut samples = Vec::new();
     super::tokio_on_every_core().block_on(async {
         let mut embedded = Embedded::open(&folder, github.clone(), watches).await?;
         for pass in 0..4 {
-            let threads = (pass..watches / WATCHES_A_THREAD).step_by(20);
+            let threads = (pass..watches / WATCHES_A_THREAD).step_by(WAKES_APART);
             let remarked: BTreeMap<_, _> =
                 threads.map(|number| (fleet::thread(number), &pulls[number * WATCHES_A_THREAD])).collect();
             remarked.values().for_each(|pull| _ = pull.comment("alice", "One more thing."));
@@ -164,5 +169,5 @@ pub(super) fn answer_to_offer(scale: Scale) -> Result<Vec<Row>> {
         anyhow::Ok(())
     })?;
     let measure = format!("p99 ms from a read's answer to the offer, {watches} watches : one durable commit");
-    Ok(vec![Row::ratio(measure, percentile(samples, 0.99), percentile(raw_commits(SAMPLES, 1)?, 0.5), AtMost(20.0))])
+    Ok(vec![Row::ratio(measure, percentile(samples, 0.99), commit, AtMost(20.0))])
 }

@@ -29,13 +29,11 @@ impl Process {
         self.field("io", "write_bytes:")
     }
 
-    /// The time that its living threads have spent on a core.
+    /// The time that it has spent on a core, to the nearest 10 ms.
     pub(super) fn cpu(self) -> Result<Duration> {
-        let mut nanoseconds = 0;
-        for task in fs::read_dir(format!("/proc/{}/task", self.0))? {
-            let times = fs::read_to_string(task?.path().join("schedstat")).unwrap_or_default();
-            nanoseconds += times.split(' ').next().and_then(|time| time.parse().ok()).unwrap_or(0);
-        }
-        Ok(Duration::from_nanos(nanoseconds))
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.0))?;
+        let after_name = stat.rsplit(')').next().unwrap_or_default();
+        let user_and_system = after_name.split_whitespace().skip(11).take(2).map(str::parse::<u64>);
+        Ok(Duration::from_millis(10 * user_and_system.sum::<Result<u64, _>>()?))
     }
 }

@@ -104,15 +104,14 @@ async fn crowded(scale: Scale) -> Result<Vec<Row>> {
 /// Each of `busy` has CI running for an hour, and every five minutes a job fails and someone remarks. Gives the points
 /// spent, and the longest that an event took.
 async fn busy_hour(rig: &Rig, busy: &[&Pull]) -> Result<(f64, f64)> {
-    let start_job = |pull: &Pull| pull.head().check(&format!("job {}", rig.clock.now().as_second()));
-    let mut jobs: Vec<Job> = busy.iter().map(|pull| start_job(pull)).collect();
+    let mut jobs: Vec<Job> = busy.iter().map(|pull| pull.head().check("first job")).collect();
     let (before, mut points) = (rig.github.totals().points, 0);
     let (mut untold, mut slowest) = (BTreeMap::<String, Timestamp>::new(), 0);
     for second in 0..3600 + 300 {
         for (at, pull) in
             busy.iter().enumerate().filter(|(at, _)| second < 3600 && second % 300 == at * 300 / busy.len())
         {
-            let done = std::mem::replace(&mut jobs[at], start_job(pull));
+            let done = std::mem::replace(&mut jobs[at], pull.head().check(&format!("job {second}")));
             done.fail();
             let remark = format!("remark {at} {second}");
             pull.comment("alice", &remark);

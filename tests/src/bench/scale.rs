@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::{
     Row, Scale,
@@ -15,32 +15,48 @@ use crate::{
     sim::timer,
 };
 
-/// Longer than the scheduler's longest sleep, so that its tick is counted.
-const IDLE_FOR: Duration = Duration::from_secs(31);
+/// Twice the scheduler's longest sleep, so that its ticks are counted.
+const IDLE_FOR: Duration = Duration::from_secs(61);
+
+/// The best of these counts, on each side.
+const TRIES: usize = 5;
 
 pub(super) fn rows(scale: Scale) -> Result<Vec<Row>> {
     let (watches, mut node) = (scale.of(100_000), Node::stopped());
     let actors = watches + watches / WATCHES_A_THREAD;
+    // What an empty process costs does not shrink with the run, so a small one leaves it out.
+    let (empty, no_actors) = match scale {
+        Scale::Full => Default::default(),
+        Scale::Tenth => (restart(&mut node, 0)?, bare::measure(0)?),
+    };
     fleet::populate(&node.home().join("store.redb"), &node.github, watches, fleet::mixed(&node.github))?;
-    let (mut restart, mut spawning, mut rss, mut bare_rss) = (f64::MAX, f64::MAX, 0.0, 0.0);
-    for _ in 0..3 {
-        let began = Instant::now();
-        let served = Served::start(&mut node)?;
-        node.runtime().block_on(served.armed(watches))?;
-        (restart, rss) = (restart.min(began.elapsed().as_secs_f64()), served.process.rss()?);
-        node.signal(Signal::KILL);
-        let bare = bare::measure(actors)?;
-        (spawning, bare_rss) = (spawning.min(bare.0), bare.1);
+    let (mut seconds, mut rss) = ([f64::MAX; 2], [f64::MAX; 2]);
+    for _ in 0..TRIES {
+        for (side, (run, fixed)) in
+            [(restart(&mut node, watches)?, empty), (bare::measure(actors)?, no_actors)].iter().enumerate()
+        {
+            (seconds[side], rss[side]) = (seconds[side].min(run.0 - fixed.0), rss[side].min(run.1 - fixed.1));
+        }
     }
     Ok(vec![
-        Row::ratio(format!("MiB of RSS, {watches} watches : {actors} bare actors"), rss, bare_rss, AtMost(1.5)),
+        Row::ratio(format!("MiB of RSS, {watches} watches : {actors} bare actors"), rss[0], rss[1], AtMost(1.5)),
         Row::ratio(
             format!("seconds from a restart until {watches} watches are armed : spawning those"),
-            restart,
-            spawning,
+            seconds[0],
+            seconds[1],
             AtMost(3.0),
         ),
     ])
+}
+
+/// The seconds until the node has armed its watches, and its RSS.
+fn restart(node: &mut Node, watches: usize) -> Result<(f64, f64)> {
+    let began = Instant::now();
+    let served = Served::start(node)?;
+    node.runtime().block_on(served.armed(watches))?;
+    let measured = (began.elapsed().as_secs_f64(), served.process.rss()?);
+    node.signal(Signal::KILL);
+    Ok(measured)
 }
 
 pub(super) fn idle(scale: Scale) -> Result<Vec<Row>> {
@@ -50,6 +66,7 @@ pub(super) fn idle(scale: Scale) -> Result<Vec<Row>> {
     node.runtime().block_on(served.armed(watches))?;
     std::thread::sleep(Duration::from_secs(2));
     let (cpu, written) = (served.process.cpu()?, served.process.bytes_written()?);
+    ensure!(!cpu.is_zero() && written > 0.0, "this kernel does not count a process's time or writes");
     std::thread::sleep(IDLE_FOR);
     let percent = 100.0 * served.process.cpu()?.saturating_sub(cpu).div_duration_f64(IDLE_FOR);
     Ok(vec![

@@ -1,6 +1,9 @@
 //! Durable starts over gRPC, beside redb with nothing on top.
 
-use std::time::{Duration, Instant};
+use std::{
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use anyhow::Result;
 use redb::{Database, TableDefinition};
@@ -18,7 +21,7 @@ const RECORD_BYTES: usize = 300;
 
 pub(super) fn rows(scale: Scale) -> Result<Vec<Row>> {
     let (starts, mut node) = (scale.of(64_000), Node::stopped());
-    let raw = raw_commits(starts / CALLERS, CALLERS)?.iter().sum::<Duration>();
+    let raw = raw_commits(&node.work().join("raw.redb"), starts / CALLERS, CALLERS)?.iter().sum::<Duration>();
     let served = Served::start(&mut node)?;
     let began = Instant::now();
     let served = &served;
@@ -45,10 +48,9 @@ pub(super) fn rows(scale: Scale) -> Result<Vec<Row>> {
 }
 
 /// The time of each of `commits`, as durable as the store's, with keys spread as those of many threads are.
-pub(super) fn raw_commits(commits: usize, writes_each: usize) -> Result<Vec<Duration>> {
+pub(super) fn raw_commits(file: &Path, commits: usize, writes_each: usize) -> Result<Vec<Duration>> {
     const TABLE: TableDefinition<&str, &[u8]> = TableDefinition::new("raw");
-    let folder = tempfile::tempdir()?;
-    let database = Database::builder().set_cache_size(32 << 20).create(folder.path().join("raw.redb"))?;
+    let database = Database::builder().set_cache_size(16 << 20).create(file)?;
     let mut rng = fastrand::Rng::with_seed(0);
     let commit = |_| {
         let began = Instant::now();

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use std::collections::BTreeMap;
+
 use super::*;
 use crate::{listing::PAGE, model::List};
 
