@@ -8,6 +8,7 @@ mod environment;
 mod home;
 mod hosts;
 mod mcp;
+mod memory;
 mod node;
 mod setup;
 mod signal;
@@ -16,5 +17,6 @@ mod signal;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 fn main() -> std::process::ExitCode {
+    memory::allow_huge_pages(false);
     cli::main()
 }

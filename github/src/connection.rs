@@ -25,6 +25,9 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 /// A `Date` header has whole seconds, so a smaller difference means nothing.
 const MIN_SKEW: SignedDuration = SignedDuration::from_secs(2);
 
+/// The most points that one request usually costs.
+const REQUEST_COST: u32 = 4;
+
 /// Why a request gave no data, by what can be done about it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Fault {
@@ -115,10 +118,22 @@ impl Connection {
         status
     }
 
+    /// The reset, if the next request could take from the last tenth of the quota, which is left to others.
+    fn reserved_until(&self) -> Option<Timestamp> {
+        let (now, books) = (self.now().wall, self.books());
+        let (reserve, resets_at) = (books.status.limit? / 10, books.status.resets_at?);
+        let is_near = books.status.remaining? < reserve + reserve.min(REQUEST_COST);
+        // A reset that is further off than an hour means that the clock has been set back.
+        (is_near && now < resets_at && resets_at <= now + SignedDuration::from_mins(61)).then_some(resets_at)
+    }
+
     /// Sends a query, and gives the `data` of its answer.
     pub(crate) async fn ask(&self, name: &str, text: &str, variables: &impl Serialize) -> Result<Part, Fault> {
         if let Some(until) = self.paused_until() {
             return Err(Fault::Halt(ReadError::RateLimited { until }));
+        }
+        if let Some(until) = self.reserved_until() {
+            return Err(Fault::Halt(ReadError::Rationed { until }));
         }
         let body = serde_json::json!({"operationName": name, "query": text, "variables": variables}).to_string();
         let outcome = self.ask_with_login(body.into()).await;

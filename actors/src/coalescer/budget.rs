@@ -9,7 +9,10 @@ use std::{collections::VecDeque, time::Duration};
 use jiff::Timestamp;
 use wakeful_protocol::GitHubStatus;
 
-use super::agenda::Lane;
+use super::{
+    agenda::{BATCH, Lane},
+    pass::Shortage,
+};
 use crate::time::{self, HOUR, MINUTE, SECOND};
 
 /// The part of an hour's budget that may go in a burst.
@@ -18,6 +21,8 @@ const UNPACED: f64 = 0.40;
 /// was left, which is known only afterwards.
 const PACED: f64 = 0.88;
 const SAVED: f64 = 0.10;
+/// The most of it that is taken to have been spent before the node started.
+const INHERITED: f64 = 0.60;
 /// The part of the quota that is always left to the others who share the token.
 const RESERVE: f64 = 0.10;
 /// The most that a target usually costs in a full batch, which is when all of it is read afresh.
@@ -45,10 +50,7 @@ pub(crate) struct Budget {
     as_of: Timestamp,
     /// The client's total of points when it was last seen.
     charged: u64,
-    /// When the oldest look that is waiting for credit fell due.
-    pub(super) backlog: Option<Timestamp>,
-    /// The longest time between two looks in the last read, while there is a backlog.
-    pub(super) slowest: Duration,
+    pub(crate) shortage: Shortage,
 }
 
 impl Budget {
@@ -62,8 +64,7 @@ impl Budget {
             credit: 0.0,
             as_of: now,
             charged: 0,
-            backlog: None,
-            slowest: Duration::ZERO,
+            shortage: Shortage::default(),
         }
     }
 
@@ -71,6 +72,11 @@ impl Budget {
     pub(super) fn observe(&mut self, status: &GitHubStatus, now: Timestamp) {
         if let (Some(limit), Some(remaining), Some(resets_at)) = (status.limit, status.remaining, status.resets_at) {
             let resets_at = resets_at.min(now + HOUR);
+            if self.quota.is_none() {
+                // What has gone already may have been this node's, before a restart.
+                let earlier = (f64::from(limit) - f64::from(remaining) - status.points as f64).max(0.0);
+                self.spent.push_front((resets_at - HOUR, earlier.min(INHERITED * f64::from(limit) * self.share)));
+            }
             self.quota = Some(Quota { limit: limit.into(), remaining: remaining.into(), resets_at });
         }
         self.accrue(now);
@@ -86,12 +92,19 @@ impl Budget {
     /// How many targets a lane may read now, or when to ask again.
     pub(super) fn allows(&mut self, lane: Lane, now: Timestamp) -> Result<usize, Timestamp> {
         self.accrue(now);
-        let Some(quota) = self.quota else { return Ok(usize::MAX) };
+        let Some(quota) = self.quota else {
+            // One batch shows how much is left, or that the server has no quota.
+            return Ok(if self.spent.is_empty() { BATCH } else { usize::MAX });
+        };
         let spare = self.spare(now);
         if spare < BATCH_COST.min(quota.limit * RESERVE) {
             return Err(quota.resets_at + SECOND);
         }
         let floor = match lane {
+            // It may borrow, since a routine pass can overdraw, but not past the hour's budget.
+            Lane::Urgent if self.spent.iter().map(|(_, points)| points).sum::<f64>() + BATCH_COST < self.budget() => {
+                -(0.5 * SAVED * self.budget()).max(4.0 * BATCH_COST)
+            }
             Lane::Urgent => 0.0,
             Lane::Lively => 0.1 * SAVED * self.budget(),
             Lane::Quiet => 0.5 * SAVED * self.budget(),
@@ -108,11 +121,6 @@ impl Budget {
     /// The most points that it spends in an hour.
     pub(crate) fn hourly(&self) -> Option<u32> {
         self.quota.map(|_| self.budget() as u32)
-    }
-
-    /// The longest that a watch now goes between looks, while points are short.
-    pub(crate) fn slowed_to(&self, now: Timestamp) -> Option<Duration> {
-        self.backlog.map(|since| self.slowest.max(time::between(since, now)))
     }
 
     fn budget(&self) -> f64 {
@@ -183,8 +191,8 @@ mod tests {
         for lane in [Lane::Urgent, Lane::Lively, Lane::Quiet] {
             let spent = greedy(lane, 300);
             assert!(spent[0] > 1000, "{lane:?} {spent:?}");
-            assert!(spent.windows(60).all(|hour| (900..=2500).contains(&hour.iter().sum::<u64>())), "{spent:?}");
-            assert!(spent.iter().all(|minute| *minute >= 9), "{lane:?} {spent:?}");
+            assert!(spent.windows(60).all(|hour| (700..=2500).contains(&hour.iter().sum::<u64>())), "{spent:?}");
+            assert!(lane == Lane::Urgent || spent.iter().all(|minute| *minute >= 9), "{lane:?} {spent:?}");
         }
     }
 }

@@ -7,6 +7,7 @@
 mod agenda;
 mod budget;
 mod hints;
+mod pass;
 
 use std::{
     collections::BTreeMap,
@@ -34,8 +35,6 @@ use crate::{
 
 const URGENT_READS: usize = 4;
 const URGENT_TARGETS: usize = 10;
-/// A large pass lets detail be batched too.
-const PASS_TARGETS: usize = 500;
 const FEW_WATCHES: usize = 8;
 /// How long the unchanged targets of a large pass wait, so that news does not queue behind them.
 const HEAD_START: Duration = Duration::from_millis(20);
@@ -74,7 +73,7 @@ impl Reader {
     pub(crate) fn status(&self, now: Timestamp) -> GitHubStatus {
         let (mut status, budget) = (self.client.status(), lock(&self.budget));
         (status.budget, status.slowed_to_seconds) =
-            (budget.hourly(), budget.slowed_to(now).map(|time| time.as_secs() as u32));
+            (budget.hourly(), budget.shortage.slowed_to(now).map(|time| time.as_secs() as u32));
         status
     }
 }
@@ -244,47 +243,14 @@ impl State {
         if self.reads.values().any(|read| !read.urgent) {
             return None;
         }
-        let reader = self.reader.clone();
-        let mut budget = lock(&reader.budget);
-        let [lively, quiet] = [Lane::Lively, Lane::Quiet].map(|lane| budget.allows(lane, now));
-        let room = |allowed: usize| allowed.clamp(BATCH, PASS_TARGETS) / BATCH * BATCH;
-        // Three quarters at most, and quiet targets ride along in the rest, so that none starves.
-        let mut targets = self.agenda.take(
-            Lane::Lively,
-            lively.map_or(0, |allowed| room(allowed) * 3 / 4).next_multiple_of(BATCH),
-            now,
-        );
-        let full = match quiet {
-            Ok(allowed) => room(allowed),
-            Err(_) => (targets.len() * 4 / 3).next_multiple_of(BATCH),
-        };
-        for lane in [Lane::Quiet, Lane::Lively] {
-            targets.extend(self.agenda.take(lane, full.saturating_sub(targets.len()), now));
-        }
-
-        let waiting = [(Lane::Lively, lively), (Lane::Quiet, quiet)]
-            .map(|(lane, allowed)| self.agenda.next_due(lane).map(|due| (due, allowed)));
-        let overdue = || waiting.iter().flatten().filter(|(due, _)| *due <= now);
-        if budget.backlog.is_some() || overdue().any(|(_, allowed)| allowed.is_err()) {
-            budget.backlog = overdue().map(|(due, _)| *due).min();
-        }
-        if targets.is_empty() {
-            return waiting
-                .iter()
-                .flatten()
-                .map(|(due, allowed)| allowed.err().map_or(*due, |until| until.max(*due)))
-                .min();
-        }
-        let longest = targets.iter().flatten().map(|booking| time::between(booking.ask.last_read, now)).max();
-        budget.slowest = longest.filter(|_| budget.backlog.is_some()).unwrap_or_default();
-        drop(budget);
-        self.issue(false, targets, now);
-        None
+        let pass = pass::take(&mut self.agenda, &mut lock(&self.reader.budget), now);
+        pass.map(|targets| self.issue(false, targets, now)).err().flatten()
     }
 
     fn issue(&mut self, urgent: bool, targets: Vec<Bookings>, now: Timestamp) {
         // A reread is stretched as much as the interval is, or rereads alone would use the whole budget.
-        let reread = self.cx.timing.reread.as_secs_f64() * f64::from(lock(&self.reader.budget).backlog.is_some());
+        let reread = self.cx.timing.reread.as_secs_f64()
+            * f64::from(lock(&self.reader.budget).shortage.slowed_to(now).is_some());
         let is_afresh = |Booking { due, ask, .. }: &Booking<Box<Ask>>| {
             let stretch = reread * time::between(*due, now).div_duration_f64(ask.every);
             ask.reread_at <= now && time::between(ask.reread_at, now).as_secs_f64() >= stretch

@@ -137,7 +137,9 @@ impl State {
     /// Gives a watch's real interval, and the reason, if it is waiting for quota.
     fn show_slowing(&self, view: &mut WatchView, last_interval: Duration, now: Timestamp) -> Option<()> {
         let target = self.ledger.watches.get(&view.id)?.progress()?.watch.on_github()?;
-        lock(&self.cx.reader(target.repository().host()).budget).slowed_to(now)?;
+        let shortage = lock(&self.cx.reader(target.repository().host()).budget).shortage;
+        shortage.slowed_to(now)?;
+        let now = now.max(shortage.resumes.unwrap_or(now));
         let (every, due) = (view.interval?, view.next_look?);
         let real = last_interval.max(every + time::between(due, now));
         if real > every + every / 2 {

@@ -99,6 +99,7 @@ impl Actor for WatchActor {
         let ticket = brief.progress.watch.on_github().filter(|target| matches!(***target, Target::Ticket(_)));
         Ok(Box::new(State {
             snapshot: ticket.map(|target| Claim::new(cx, target)),
+            lively: matches!(brief.begin, Begin::Start).then(|| Wait::new(cx.now(), cx.timing.lively_for)),
             cx: cx.clone(),
             myself,
             brief: *brief,
@@ -107,7 +108,6 @@ impl Actor for WatchActor {
             setbacks: 0,
             reread_at: Timestamp::MAX,
             last_read: cx.now(),
-            lively: None,
             grace: None,
             alarm: Alarm::new(cx),
             _alive: cx.actors.subscribe(),
@@ -238,7 +238,8 @@ impl State {
                 // Nothing is read after the last look, so it cannot leave anything to a reread.
                 let reread_at = if occasion == Occasion::Last { Timestamp::MIN } else { self.reread_at };
                 let errand = Errand::new(&self.myself, &self.brief.lease);
-                let lively = interest.known.in_flight || time::is_waiting(self.lively, now);
+                let awaits_ci = interest.known.in_flight || matches!(*interest.target, Target::Commit { .. });
+                let lively = awaits_ci || time::is_waiting(self.lively, now);
                 let ask =
                     Ask { interest, when, every: self.every(), lively, last_read: self.last_read, reread_at, errand };
                 self.cx.tell_registry(registry::Message::GitHub(coalescer::Message::Ask(Box::new(ask))));
@@ -265,9 +266,7 @@ impl State {
                 time::between(std::mem::replace(&mut self.last_read, read.issued), read.issued);
             // A first read that comes late changes the watch, and says nothing of how busy its target is.
             let was_read = brief.progress.watch.tracker().is_some_and(|tracker| tracker.url().is_some());
-            if occasion == Occasion::First
-                || (was_read && step.as_ref().is_ok_and(|step| step.changes(&brief.progress)))
-            {
+            if was_read && step.as_ref().is_ok_and(|step| step.changes(&brief.progress)) {
                 self.lively = Some(Wait::new(now, timing.lively_for));
             }
             if read.afresh {

@@ -3,7 +3,6 @@
 
 mod config;
 mod log;
-mod memory;
 mod metrics;
 mod port;
 mod routes;
@@ -28,11 +27,12 @@ use crate::{
     VERSION,
     home::Home,
     hosts::{self, Site},
-    signal,
+    memory, signal,
 };
 
 /// Covers a client that is only testing the node lock, and a node that is just exiting.
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+const LARGE_STORE_BYTES: u64 = 48 << 20;
 /// How long open connections get to take their last answers.
 const DRAIN: Duration = Duration::from_secs(1);
 
@@ -85,7 +85,7 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     }
     let signalled = signal::catch(&[SignalKind::terminate(), SignalKind::interrupt()])?;
     let home = Home::locate()?;
-    memory::choose_pages(&home.store());
+    memory::allow_huge_pages(home.store().metadata().is_ok_and(|store| store.len() >= LARGE_STORE_BYTES));
     home.prepare()?;
     let config = Config::load(&home.config())?;
     let lock = home.node_lock(LOCK_PATIENCE).await?;

@@ -15,7 +15,7 @@ use wakeful_protocol::{Answer, ThreadId, Turn, Wake};
 
 use super::{
     Row, Scale,
-    Target::AtMost,
+    Target::{self, AtMost},
     fleet::{self, WATCHES_A_THREAD, eventually},
     percentile,
     starts::raw_commits,
@@ -152,9 +152,9 @@ pub(super) fn answer_to_offer(scale: Scale) -> Result<Vec<Row>> {
     let copy = folder.path().join("copy");
     std::fs::copy(folder.path().join("store"), &copy)?;
     std::fs::File::open(&copy)?.sync_all()?;
-    let commit = percentile(raw_commits(&copy, SAMPLES, 1)?, 0.5);
+    let raw = percentile(raw_commits(&copy, SAMPLES, 1)?, 0.5);
     let mut samples = Vec::new();
-    super::tokio_on_every_core().block_on(async {
+    let status = super::tokio_on_every_core().block_on(async {
         let mut embedded = Embedded::open(&folder, github.clone(), watches).await?;
         for pass in 0..4 {
             let threads = (pass..watches / WATCHES_A_THREAD).step_by(WAKES_APART);
@@ -166,8 +166,16 @@ pub(super) fn answer_to_offer(scale: Scale) -> Result<Vec<Row>> {
                 samples.push(offered - github.1.lock().unwrap()[&remarked[&thread].node_id()]);
             }
         }
-        anyhow::Ok(())
+        anyhow::Ok(embedded.runtime.status().await?)
     })?;
-    let measure = format!("p99 ms from a read's answer to the offer, {watches} watches : one durable commit");
-    Ok(vec![Row::ratio(measure, percentile(samples, 0.99), commit, AtMost(20.0))])
+    let (p99, commit) = (percentile(samples, 0.99), 1000.0 * status.store_write_seconds / status.store_writes as f64);
+    Ok(vec![
+        Row::ratio(
+            format!("p99 ms from a read's answer to the offer, {watches} watches : the store's mean commit"),
+            p99,
+            commit,
+            AtMost(20.0),
+        ),
+        Row::ratio("the same : raw redb's median commit of one record, on an idle machine", p99, raw, Target::None),
+    ])
 }

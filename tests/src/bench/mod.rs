@@ -48,6 +48,8 @@ impl Scale {
 enum Target {
     AtMost(f64),
     AtLeast(f64),
+    /// The row is for comparison.
+    None,
 }
 
 /// One measure, its baseline, and the target for their ratio.
@@ -63,7 +65,7 @@ pub struct Row {
 impl Row {
     /// The line above the rows.
     pub const HEADING: &str = concat!(
-        "measure                                                                           ",
+        "measure                                                                                 ",
         "    value   baseline   ratio  target"
     );
 
@@ -79,8 +81,9 @@ impl Row {
     pub fn is_met(&self) -> bool {
         let judged = self.value / self.baseline.unwrap_or(1.0);
         match self.target {
-            Target::AtMost(most) => judged <= most,
+            Target::AtMost(most) => (0.0..=most).contains(&judged),
             Target::AtLeast(least) => judged >= least,
+            Target::None => true,
         }
     }
 }
@@ -95,9 +98,14 @@ impl fmt::Display for Row {
         let target = match self.target {
             Target::AtMost(most) => format!("<= {}", figure(most)),
             Target::AtLeast(least) => format!(">= {}", figure(least)),
+            Target::None => "none".into(),
         };
-        let verdict = if self.is_met() { "ok" } else { "MISS" };
-        write!(f, "{:<82}{:>9}{baseline:>11}{ratio:>8}  {target:<9} {verdict}", self.measure, figure(self.value))
+        let verdict = match self.target {
+            Target::None => "",
+            _ if self.is_met() => "ok",
+            _ => "MISS",
+        };
+        write!(f, "{:<88}{:>9}{baseline:>11}{ratio:>8}  {target:<9} {verdict}", self.measure, figure(self.value))
     }
 }
 

@@ -8,7 +8,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::{
     Row, Scale,
     Target::{AtLeast, AtMost},
-    fleet::{self, Served},
+    fleet::{self, Served, WATCHES_A_THREAD},
     process::Process,
 };
 use crate::{
@@ -88,7 +88,7 @@ fn watch(node: &Node, served: &Served, pulls: &[Pull], every: Duration) -> Resul
     let start = async |(number, pull)| {
         let mut request = pr(pull);
         request.every = Some(every);
-        served.start_watch(&fleet::thread(number), request).await
+        served.start_watch(&fleet::thread(number / WATCHES_A_THREAD), request).await
     };
     node.runtime().block_on(stream::iter(pulls.iter().enumerate()).map(start).buffer_unordered(8).try_collect())
 }

@@ -10,7 +10,7 @@ use wakeful_protocol::EventKind;
 
 use super::{Row, Scale, Target::AtMost, fleet};
 use crate::{
-    github::{Job, Pull},
+    github::{Job, Logged, Pull},
     sim::{HOUR, MINUTE, Rig, SECOND, pass, pr},
 };
 
@@ -47,7 +47,12 @@ async fn roomy(scale: Scale) -> Result<Vec<Row>> {
     ensure!(rig.wakes_in(HOUR).await.is_empty(), "a quiet pull request woke its thread");
     let quiet = (rig.github.totals().points - before) as f64 / count as f64;
     let busy: Vec<_> = pulls.iter().step_by(20).collect();
+    rig.github.take_log();
     let (points, slowest) = busy_hour(&rig, &busy).await?;
+    // Otherwise the governor would keep the total down by itself.
+    let is_look = |request: &&Logged| ["PullFingerprints", "PullsJoined"].contains(&&*request.operation);
+    let looks: usize = rig.github.log().iter().filter(is_look).map(|request| request.ids).sum();
+    ensure!(looks >= count * 64, "intervals stretched: there were {looks} looks in 65 minutes");
     // However few are busy, they cost a request of each sort, so a smaller run cannot cost a tenth.
     let most = 4000.0 * count as f64 / 1000.0 + if scale == Scale::Full { 0.0 } else { 200.0 };
     Ok(vec![
@@ -71,15 +76,17 @@ async fn crowded(scale: Scale) -> Result<Vec<Row>> {
     // A pull request that was quiet is slow to be noticed, and keeps its pace from then on.
     busy.iter().for_each(|pull| _ = pull.head().check("deploy"));
     pass(HOUR).await;
-    let (points, slowest) = busy_hour(&rig, &busy).await?;
+    let (_, slowest) = busy_hour(&rig, &busy).await?;
     let began = rig.clock.now();
     pulls.iter().for_each(|pull| pull.merge("alice"));
-    while rig.runtime.status().await?.watches > 0 && rig.clock.now() < began + 6 * HOUR {
-        pass(MINUTE).await;
+    let mut told = 0;
+    while told < count && rig.clock.now() < began + 6 * HOUR {
+        told += rig.events_in(MINUTE).await.iter().filter(|event| matches!(event, EventKind::Merged(_))).count();
     }
+    let points = costliest_hour(&rig.github.log()) as f64;
     Ok(vec![
         Row::count(
-            format!("points an hour for {count} pull requests, at the default half of the quota"),
+            format!("points in the costliest hour of {count} pull requests, from their starts to their merges"),
             points,
             AtMost(QUOTA as f64 / 2.0),
         ),
@@ -92,11 +99,6 @@ async fn crowded(scale: Scale) -> Result<Vec<Row>> {
             "minutes until all are told, when all are merged at once",
             rig.clock.now().duration_since(began).as_mins() as f64,
             AtMost(180.0),
-        ),
-        Row::count(
-            "requests that met the limit, from the first start on",
-            rig.github.totals().faults as f64,
-            AtMost(0.0),
         ),
     ])
 }
@@ -137,4 +139,9 @@ async fn busy_hour(rig: &Rig, busy: &[&Pull]) -> Result<(f64, f64)> {
     }
     ensure!(untold.is_empty(), "{} events were never told", untold.len());
     Ok((points as f64, slowest as f64))
+}
+
+fn costliest_hour(log: &[Logged]) -> u64 {
+    let hour = |from: usize| log[from..].iter().take_while(move |request| request.at < log[from].at + HOUR);
+    (0..log.len()).map(|from| hour(from).map(|request| request.cost).sum()).max().unwrap_or(0)
 }

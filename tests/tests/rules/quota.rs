@@ -73,3 +73,75 @@ async fn starts_that_come_together_share_their_requests() {
     futures::future::join_all(pulls.iter().map(|pull| rig.start(pr(pull)))).await;
     assert!(rig.github.totals().points <= 60, "{:?}", rig.github.totals());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_lone_watch_that_must_wait_for_the_reset_says_so() {
+    let rig = Rig::new().await;
+    rig.watched_pull().await;
+    rig.github.spend(4700);
+    pass(MINUTE + SECOND).await;
+    let (watch, status) = (rig.watch().await, rig.runtime.status().await.unwrap());
+    assert!(watch.last_error.unwrap().contains("quota") && watch.next_look > Some(rig.clock.now() + 50 * MINUTE));
+    assert!(status.github[0].slowed_to_seconds > Some(3000));
+    pass(HOUR + 2 * MINUTE).await;
+    assert_eq!(
+        (rig.watch().await.last_error, rig.runtime.status().await.unwrap().github[0].slowed_to_seconds),
+        (None, None)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_costly_pass_stops_at_the_last_tenth() {
+    let rig = Rig::new().await;
+    for _ in 0..20 {
+        let pull = rig.repo.open_pull("A change");
+        (0..101).for_each(|job| _ = pull.head().check(&format!("job {job}")));
+        rig.start(pr(&pull)).await;
+    }
+    rig.github.spend(5000 - 515 - rig.github.totals().points);
+    assert!((1..=15).contains(&points_in(&rig, 10 * MINUTE).await));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_last_look_is_paid_for_when_routine_ones_have_overdrawn() {
+    let rig = Rig::new().await;
+    rig.github.set_hourly_limit(200);
+    let pull = rig.repo.open_pull("A change");
+    let (job, mut request) = (pull.head().check("test"), pr(&pull));
+    (request.every, request.deadline) = (Some(15 * SECOND), wakeful_protocol::Deadline::After(20 * MINUTE));
+    rig.start(request).await;
+    pass(20 * MINUTE - SECOND).await;
+    job.pass();
+    assert_eq!(types(&rig.events_in(2 * SECOND).await), ["checks_passed", "expired"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_watch_whose_first_look_failed_keeps_its_pace() {
+    let rig = Rig::new().await;
+    crowd(&rig).await;
+    pass(2 * HOUR).await;
+    rig.host.take_accepted();
+    let pull = rig.repo.open_pull("New");
+    pull.head().check("test").fail();
+    rig.github.fail_next(1, Fault::BadGateway);
+    let mut request = pr(&pull);
+    request.every = Some(15 * SECOND);
+    assert!(rig.start(request).await.watch.last_error.is_some());
+    assert_eq!(types(&rig.events_in(45 * SECOND).await), ["checks_failed"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lookup_that_times_out_is_halved() {
+    let rig = Rig::new().await;
+    let pulls: Vec<_> = (0..6).map(|_| rig.repo.open_pull("A change")).collect();
+    rig.github.fail(Fault::Offline);
+    for pull in &pulls {
+        rig.start(pr(pull)).await;
+    }
+    rig.github.heal();
+    rig.github.fail_next(1, Fault::Timeout);
+    rig.github.take_log();
+    pass(MINUTE + SECOND).await;
+    let lookups = rig.github.log().into_iter().take_while(|request| request.operation == "ResolveItem");
+    assert_eq!(lookups.count(), 3);
+}
