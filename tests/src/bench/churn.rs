@@ -11,12 +11,14 @@ use super::{
 };
 use crate::{node::Node, sim::timer};
 
+/// Not scaled: a tenth of them would be less than one step of the file's growth.
+const WATCHES: usize = 10_000;
 const ROUNDS: usize = 10;
 /// Keeping what each round used would give about 2.
 const FLAT: f64 = 1.25;
 
-pub(super) fn rows(scale: Scale) -> Result<Vec<Row>> {
-    let (watches, mut node) = (scale.of(10_000), Node::stopped());
+pub(super) fn rows(_: Scale) -> Result<Vec<Row>> {
+    let (watches, mut node) = (WATCHES, Node::stopped());
     node.configure("retention = \"500ms\"");
     let store = node.home().join("store.redb");
     let (served, threads) = (Served::start(&mut node)?, watches / WATCHES_A_THREAD);

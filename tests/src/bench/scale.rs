@@ -18,18 +18,22 @@ use crate::{
 /// Twice the scheduler's longest sleep, so that its ticks are counted.
 const IDLE_FOR: Duration = Duration::from_secs(61);
 
+const CACHE_MIB: f64 = 16.0;
 /// The best of these counts, on each side.
 const TRIES: usize = 5;
 
 pub(super) fn rows(scale: Scale) -> Result<Vec<Row>> {
     let (watches, mut node) = (scale.of(100_000), Node::stopped());
     let actors = watches + watches / WATCHES_A_THREAD;
-    // What an empty process costs does not shrink with the run, so a small one leaves it out.
-    let (empty, no_actors) = match scale {
+    // An empty process and the store's cache do not shrink with the run, so a small one leaves them out.
+    let (mut empty, no_actors) = match scale {
         Scale::Full => Default::default(),
         Scale::Tenth => (restart(&mut node, 0)?, bare::measure(0)?),
     };
     fleet::populate(&node.home().join("store.redb"), &node.github, watches, fleet::mixed(&node.github))?;
+    if scale == Scale::Tenth {
+        empty.1 += (node.home().join("store.redb").metadata()?.len() as f64 / 1024.0 / 1024.0).min(CACHE_MIB);
+    }
     let (mut seconds, mut rss) = ([f64::MAX; 2], [f64::MAX; 2]);
     for _ in 0..TRIES {
         for (side, (run, fixed)) in

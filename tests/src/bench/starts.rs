@@ -15,12 +15,14 @@ use super::{
 };
 use crate::{node::Node, sim::timer};
 
+/// Not scaled: a tenth of them would make the baseline a database of a few pages.
+const STARTS: usize = 64_000;
 const CALLERS: usize = 64;
 /// About what a timer's record holds.
 const RECORD_BYTES: usize = 300;
 
-pub(super) fn rows(scale: Scale) -> Result<Vec<Row>> {
-    let (starts, mut node) = (scale.of(64_000), Node::stopped());
+pub(super) fn rows(_: Scale) -> Result<Vec<Row>> {
+    let (starts, mut node) = (STARTS, Node::stopped());
     let raw = raw_commits(&node.work().join("raw.redb"), starts / CALLERS, CALLERS)?.iter().sum::<Duration>();
     let served = Served::start(&mut node)?;
     let began = Instant::now();
