@@ -9,20 +9,13 @@ use std::{
 use jiff::Timestamp;
 use ractor::ActorRef;
 use tokio::sync::{oneshot, watch};
-use wakeful_github::{Client, ClientOptions, GitHubAccess, Transport};
+use wakeful_github::{GitHubAccess, Transport};
 use wakeful_protocol::{Error, Route, ThreadId};
 use wakeful_storage::Store;
 
 use crate::{
-    Host, Launcher, Limits, Timing,
-    changes::Announcer,
-    coalescer::{Budget, Reader},
-    host::Router,
-    registry, runner,
-    scheduler::Alarms,
-    snapshots::Snapshots,
-    time,
-    wording::Wording,
+    Host, Launcher, Limits, Timing, changes::Announcer, coalescer::Reader, host::Router, registry, runner,
+    scheduler::Alarms, snapshots::Snapshots, time, wording::Wording,
 };
 
 const MAX_ROUTE_BYTES: usize = 4096;
@@ -119,16 +112,7 @@ impl Context {
         if let Some(reader) = readers.get(host) {
             return reader.clone();
         }
-        let client = Client::new(ClientOptions {
-            host: host.into(),
-            access: self.access.clone(),
-            transport: self.transport.clone(),
-            now: self.clock.clone(),
-            rate_limit_pause: self.timing.rate_limit_pause,
-            max_backoff: self.timing.max_backoff,
-        });
-        let budget = Mutex::new(Budget::new(self.limits.quota_percent, self.origin));
-        readers.entry(host.into()).or_insert(Arc::new(Reader { client, budget })).clone()
+        readers.entry(host.into()).or_insert(Arc::new(Reader::new(host, self))).clone()
     }
 }
 

@@ -15,11 +15,13 @@
 //!
 //! if let Notice::Wake(wake) = runtime.subscribe(&thread, None).await?.next().await? {
 //!     assert!(wake.text.starts_with("[wakeful]"));
-//!     runtime.answer(&wake.id, Answer::Accepted).await?;
+//!     runtime.acknowledge(&wake.id, Answer::Accepted).await?;
 //! }
 //! # Ok(())
 //! # }
 //! ```
+
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 mod builder;
 mod changes;

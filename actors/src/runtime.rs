@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, atomic::Ordering::Relaxed};
 use tokio::sync::{Semaphore, oneshot};
 use wakeful_github::{ReadError, Target};
 use wakeful_protocol::{
-    Answer, Error, ErrorCode, GitHubStatus, Item, Mode, Repository, Started, Status, StopReport, ThreadAction,
+    ActionReport, Answer, Error, ErrorCode, GitHubStatus, Item, Mode, Repository, Started, Status, ThreadAction,
     ThreadId, ThreadUpdate, ThreadView, TicketSnapshot, WakeId, WatchId, WatchRequest, WatchView,
 };
 
@@ -96,7 +96,7 @@ impl Runtime {
     ///
     /// Once a Stop has returned, nothing begun before it wakes the thread or keeps running. One that cannot be stored
     /// still kills, and is an error.
-    pub async fn act(&self, thread: &ThreadId, action: ThreadAction) -> Result<StopReport, Error> {
+    pub async fn act(&self, thread: &ThreadId, action: ThreadAction) -> Result<ActionReport, Error> {
         self.route(thread, |reply| Request::Act(action, reply)).await
     }
 
@@ -110,7 +110,7 @@ impl Runtime {
     }
 
     /// Answers a wake that a subscription gave. Accepting one twice is harmless.
-    pub async fn answer(&self, wake: &WakeId, answer: Answer) -> Result<(), Error> {
+    pub async fn acknowledge(&self, wake: &WakeId, answer: Answer) -> Result<(), Error> {
         let threads = self.threads_of(wake.as_str()).await?;
         let found = self.ask_each(threads, |reply| Request::Answer(wake.clone(), answer.clone(), reply)).await?;
         found.ok_or_else(|| {
@@ -119,6 +119,7 @@ impl Runtime {
     }
 
     /// Finds a branch's pull request. `head_owner` tells a fork's branch from another of the same name.
+    #[doc(hidden)]
     pub async fn find_pull_request(
         &self,
         repository: &Repository,
@@ -130,6 +131,7 @@ impl Runtime {
     }
 
     /// Tries a GitHub host's token with one request, and says whose it is and how its quota stands.
+    #[doc(hidden)]
     pub async fn check_github(&self, host: &str) -> Result<GitHubStatus, Error> {
         let (_permit, reader) = (self.admit()?, self.reader(&host.to_ascii_lowercase())?);
         reader.client.check().await.map_err(read_error)

@@ -8,7 +8,7 @@ use crate::time::{DAY, HOUR, MINUTE, SECOND};
 
 /// Declares a table of settings, so that each is a field, a default and a key in one place.
 macro_rules! settings {
-    ($(#[$meta:meta])* $name:ident: $type:ty, $range:expr, { $($(#[$doc:meta])* $key:ident = $default:expr,)+ }) => {
+    ($(#[$meta:meta])* $name:ident: $type:ty, $range:expr, { $($(#[$doc:meta])* $key:ident = $default:expr $(=> $own:expr)?,)+ }) => {
         $(#[$meta])*
         #[derive(Clone, Debug, PartialEq, Eq)]
         #[non_exhaustive]
@@ -24,9 +24,11 @@ macro_rules! settings {
 
         impl $name {
             /// The name of every setting.
+            #[doc(hidden)]
             pub const KEYS: &[&str] = &[$(stringify!($key)),+];
 
             /// Changes a setting by its name.
+            #[doc(hidden)]
             pub fn set(&mut self, key: &str, value: $type) -> Result<(), Error> {
                 let field = match key {
                     $(stringify!($key) => &mut self.$key,)+
@@ -35,13 +37,12 @@ macro_rules! settings {
                         return Err(Error::invalid(format!("{key} is not a setting; use one of: {known}")));
                     }
                 };
-                within(key, &value, $range)?;
                 *field = value;
-                Ok(())
+                self.check()
             }
 
             pub(crate) fn check(&self) -> Result<(), Error> {
-                $(within(stringify!($key), &self.$key, $range)?;)+
+                $(within(stringify!($key), &self.$key, $range)?; $(within(stringify!($key), &self.$key, $own)?;)?)+
                 Ok(())
             }
         }
@@ -55,13 +56,13 @@ fn within<T: PartialOrd + Debug>(key: &str, value: &T, (range, words): (RangeInc
 settings! {
     /// Durations. Each is from 1 ms to 365 days.
     Timing: Duration, (Duration::from_millis(1)..=365 * DAY, "from 1ms to 365d"), {
-        /// The shortest interval. GitHub is polled faster than every 15 s only on loopback.
+        /// The shortest interval of a `pr`, `ci` or `cmd` watch. GitHub is polled faster than every 15 s only on loopback.
         min_interval = 15 * SECOND,
         /// The shortest interval of an `output` watch.
         min_output_interval = MINUTE,
         /// The shortest time between two reads of one ticket.
         min_ticket_interval = MINUTE,
-        /// The longest interval.
+        /// The longest interval, but for an `output` watch.
         max_interval = HOUR,
         /// The longest interval of an `output` watch.
         max_output_interval = DAY,
@@ -126,7 +127,7 @@ settings! {
         /// Requests in progress at once. A Stop is never refused.
         requests = 4096,
         /// The part of a GitHub token's hourly quota that may be spent, in percent. Its last tenth never is.
-        quota_percent = 50,
+        quota_percent = 50 => (1..=100, "at most 100"),
         /// Failed looks in a row that end a watch.
         failures = 8,
         /// Wakes in a row that trip the loop guard.

@@ -18,8 +18,8 @@ const REATTACH_AFTER: Duration = Duration::from_millis(200);
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Notice {
-    /// An offer, to be answered with [`Runtime::answer`](crate::Runtime::answer). It comes again until it is accepted.
-    Wake(Arc<Wake>),
+    /// An offer, to be answered with [`acknowledge`](crate::Runtime::acknowledge). It comes again until it is accepted.
+    Wake(Wake),
     /// The thread has no pending watch and no unsent wake. The subscription goes on.
     Drained,
 }
@@ -54,7 +54,7 @@ impl Consumer {
 
 impl Host for Consumer {
     fn deliver<'a>(&'a self, wake: &'a Wake) -> BoxFuture<'a, Answer> {
-        self.slot.send_replace(Slot::Holding(Notice::Wake(Arc::new(wake.clone()))));
+        self.slot.send_replace(Slot::Holding(Notice::Wake(wake.clone())));
         // The answer comes through the runtime.
         Box::pin(std::future::pending())
     }

@@ -1,6 +1,8 @@
 //! `wakeful`: the [`node`] that runs watches, and the command line ([`cli`]) that drives it through a gRPC [`client`].
 //! The two meet in a [`home`].
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod cli;
 mod client;
 mod doctor;

@@ -3,6 +3,8 @@
 //! A [`Client`] reads one host with one token. It is handed a list of [`Want`]s, each a target and what its watches
 //! already know, and gives a [`Reading`] for each: it asks for fingerprints first, and for more only where one moved.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod access;
 mod answer;
 mod batch;

@@ -216,6 +216,7 @@ pub struct Check {
 
 impl Check {
     /// Describes a concluded check.
+    #[doc(hidden)]
     pub fn new(name: String, url: Option<String>, conclusion: String) -> Self {
         Self { name, url, conclusion }
     }
@@ -274,6 +275,7 @@ pub struct Change {
 
 impl Change {
     /// Says who, and where.
+    #[doc(hidden)]
     pub fn new(actor: Option<String>, url: String) -> Self {
         Self { actor, url, ..Self::default() }
     }

@@ -4,16 +4,20 @@
 //! [`WatchRequest`]. What a watch finds is an [`Event`]. A [`Wake`] is one message to a thread, holding one or more
 //! events. [`ThreadView`], [`WatchView`] and [`Status`] say how things stand.
 //!
-//! Every type serialises to the JSON that the command line prints.
+//! Views, wakes and errors serialise to the JSON that the command line prints. No other serialised form is promised.
+
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 #[macro_use]
 mod words;
 
 mod command;
+#[doc(hidden)]
 pub mod duration;
 mod error;
 mod event;
 #[cfg(feature = "grpc")]
+#[doc(hidden)]
 pub mod grpc;
 mod ids;
 mod request;
@@ -36,7 +40,8 @@ pub use request::{
 pub use status::{GitHubStatus, Status};
 pub use target::{Item, Repository, Section};
 pub use thread::{
-    Access, Answer, Lifecycle, Mode, Recall, Route, StopReport, ThreadAction, ThreadUpdate, ThreadView, Turn, WakeView,
+    Access, ActionReport, Answer, Lifecycle, Mode, Recall, Route, ThreadAction, ThreadUpdate, ThreadView, Turn,
+    WakeView,
 };
 pub use ticket::{TicketSnapshot, TicketState};
 pub use watch::{CheckCounts, Current, Delivery, Gate, Hold, Kind, Started, WatchState, WatchView};

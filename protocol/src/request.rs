@@ -3,7 +3,6 @@
 use std::{collections::BTreeSet, str::FromStr, time::Duration};
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use crate::{Access, CmdSpec, Error, EventType, Generation, Item, Kind, OutputSpec, Repository, duration, text};
 
@@ -216,7 +215,7 @@ words! {
 /// When a timer fires.
 ///
 /// Parses from an RFC 3339 time or a duration; a bare number is minutes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum TimerSpec {
     /// This long after the start.

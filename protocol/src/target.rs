@@ -36,6 +36,7 @@ impl Repository {
     }
 
     /// The item with this number, of whatever kind it turns out to be.
+    #[doc(hidden)]
     pub fn item(self, number: u32) -> Item {
         Item { repository: self, number, section: None }
     }

@@ -76,7 +76,7 @@ words! {
 pub struct Route {
     /// The host's name, such as `codex`.
     pub host: String,
-    /// Whatever that host needs to find the thread: at most 4 KiB.
+    /// Whatever that host needs to find the thread. With the name, at most 4 KiB.
     pub address: String,
 }
 
@@ -100,6 +100,7 @@ pub struct ThreadUpdate {
     /// Whether it is a subagent's, and so may start no watch.
     pub subagent: Option<bool>,
     /// Whether it exists only for its subscriber, and is stopped when that has gone.
+    #[doc(hidden)]
     pub private: Option<bool>,
     /// Where its wakes go.
     pub route: Option<Route>,
@@ -163,6 +164,7 @@ pub struct ThreadView {
 
 impl ThreadView {
     /// A thread of which nothing is known.
+    #[doc(hidden)]
     pub fn new(id: ThreadId) -> Self {
         Self {
             id,
@@ -194,11 +196,13 @@ pub struct WakeView {
 
 impl WakeView {
     /// Describes a wake.
+    #[doc(hidden)]
     pub fn new(id: Option<WakeId>, text: String, delivery: Delivery) -> Self {
         Self { id, text, delivery }
     }
 
     /// Describes a frozen wake.
+    #[doc(hidden)]
     pub fn frozen(wake: &Wake, delivery: Delivery) -> Self {
         Self::new(Some(wake.id.clone()), wake.text.clone(), delivery)
     }
@@ -207,7 +211,7 @@ impl WakeView {
 /// What a [`ThreadAction`] did.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct StopReport {
+pub struct ActionReport {
     /// The thread afterwards.
     #[serde(flatten)]
     pub thread: ThreadView,
@@ -217,8 +221,9 @@ pub struct StopReport {
     pub recalled: Option<Recall>,
 }
 
-impl StopReport {
+impl ActionReport {
     /// Describes an action's result.
+    #[doc(hidden)]
     pub fn new(thread: ThreadView, cancelled: Vec<WatchId>, recalled: Option<Recall>) -> Self {
         Self { thread, cancelled, recalled }
     }
@@ -236,6 +241,7 @@ pub struct Recall {
 
 impl Recall {
     /// Says what became of a wake.
+    #[doc(hidden)]
     pub fn new(wake: WakeId, withdrawn: bool) -> Self {
         Self { wake, withdrawn }
     }

@@ -27,6 +27,13 @@ words! {
     }
 }
 
+impl Kind {
+    /// Whether it runs a command, and so needs full access.
+    pub fn runs_commands(self) -> bool {
+        matches!(self, Self::Cmd | Self::Output)
+    }
+}
+
 words! {
     /// Where a watch is in its life. Every state but the first is final.
     WatchState, "a state" {
@@ -236,6 +243,7 @@ pub struct Started {
 
 impl Started {
     /// The answer for a new watch.
+    #[doc(hidden)]
     pub fn new(watch: WatchView, text: String) -> Self {
         Self { watch, existing: false, ignored_options: Vec::new(), account: None, text }
     }

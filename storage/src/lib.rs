@@ -4,6 +4,8 @@
 //! A [`Commit`] changes the records of one thread, all or nothing, if the thread is still at the
 //! revision that its writer expects. Revisions are drawn from one store-wide *sequence*.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod commit;
 mod durable;
 mod error;

@@ -258,9 +258,14 @@ impl Running {
         Self { stdout: lines(child.stdout.take()), stderr: lines(child.stderr.take()), child }
     }
 
-    /// Waits for the next line of standard output, which is JSON.
+    /// Waits for the next line of standard output.
+    pub fn line(&self) -> String {
+        self.stdout.recv_timeout(PATIENCE).expect("a line is printed")
+    }
+
+    /// The same, where it is JSON.
     pub fn object(&self) -> Value {
-        serde_json::from_str(&self.stdout.recv_timeout(PATIENCE).expect("a line is printed")).expect("it is JSON")
+        serde_json::from_str(&self.line()).expect("it is JSON")
     }
 
     /// Its process id.

@@ -56,7 +56,7 @@ pub(crate) struct Budget {
 impl Budget {
     pub(crate) fn new(percent: u32, now: Timestamp) -> Self {
         Self {
-            share: f64::from(percent.min(100)) / 100.0,
+            share: f64::from(percent) / 100.0,
             quota: None,
             spent: VecDeque::new(),
             pace: None,

@@ -2,28 +2,25 @@
 //!
 //! A watch sends one [`Ask`], saying what it knows and when it wants to look, and gets one [`Answered`]. Routine reads
 //! go out one pass at a time, lively targets first. Looks that someone is waiting on have a lane of their own, so no
-//! long pass delays them. All of it is paid for from the host's [`Budget`].
+//! long pass delays them. All of it is paid for from the host's budget.
 
 mod agenda;
 mod budget;
 mod hints;
 mod pass;
+mod reader;
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use agenda::{Agenda, BATCH, Booking, Lane};
-pub(crate) use budget::Budget;
+use budget::Budget;
 pub use hints::Hint;
 use hints::RecentHints;
 use jiff::Timestamp;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
+pub(crate) use reader::Reader;
 use tokio::sync::{oneshot, watch};
-use wakeful_github::{Client, Known, Node, ReadError, Reading, Target, Want};
-use wakeful_protocol::GitHubStatus;
+use wakeful_github::{Known, Node, ReadError, Reading, Target, Want};
 
 use crate::{
     context::{Context, lock},
@@ -60,21 +57,6 @@ impl Message {
             Self::Hint(hint, _) => Some(hint.repository.host()),
             Self::Ring | Self::Read(..) => None,
         }
-    }
-}
-
-/// One GitHub host and its token. It outlives a coalescer that crashes, and with it any pause and the budget.
-pub(crate) struct Reader {
-    pub(crate) client: Client,
-    pub(crate) budget: Mutex<Budget>,
-}
-
-impl Reader {
-    pub(crate) fn status(&self, now: Timestamp) -> GitHubStatus {
-        let (mut status, budget) = (self.client.status(), lock(&self.budget));
-        (status.budget, status.slowed_to_seconds) =
-            (budget.hourly(), budget.shortage.slowed_to(now).map(|time| time.as_secs() as u32));
-        status
     }
 }
 

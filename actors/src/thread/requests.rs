@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::sync::oneshot;
 use wakeful_protocol::{
-    Access, Answer, Delivery, Error, Started, StopReport, ThreadAction, ThreadUpdate, ThreadView, Turn, WakeId,
+    Access, ActionReport, Answer, Delivery, Error, Started, ThreadAction, ThreadUpdate, ThreadView, Turn, WakeId,
     WatchId, WatchView, duration,
 };
 
@@ -22,7 +22,7 @@ pub(crate) enum Request {
     Cancel(WatchId, Reply<Option<WatchView>>),
     Show(Reply<ThreadView>),
     Update(ThreadUpdate, Reply<ThreadView>),
-    Act(ThreadAction, Reply<StopReport>),
+    Act(ThreadAction, Reply<ActionReport>),
     Attach(Consumer, Reply<()>),
     Detach(u64),
     Answer(WakeId, Answer, Reply<Option<()>>),
@@ -90,7 +90,7 @@ impl State {
     }
 
     /// Everything is ended before the write, so a Stop that cannot be stored still kills.
-    pub(super) async fn act(&mut self, action: ThreadAction, reply: Reply<StopReport>, now: Timestamp) {
+    pub(super) async fn act(&mut self, action: ThreadAction, reply: Reply<ActionReport>, now: Timestamp) {
         let mut next = self.ledger.clone();
         let discarded = next.act(action, self.cx.store.sequence(), now);
         let mut cancelled = Vec::new();
@@ -106,7 +106,7 @@ impl State {
             self.commit(next).await
         };
         let view = written.map(|()| self.view(now));
-        let answer = |recalled| _ = reply.send(view.map(|view| StopReport::new(view, cancelled, recalled)));
+        let answer = |recalled| _ = reply.send(view.map(|view| ActionReport::new(view, cancelled, recalled)));
         match discarded {
             Some(wake) => self.recall(wake, |recalled| answer(Some(recalled))),
             None => answer(None),

@@ -211,7 +211,7 @@ impl Entry {
             ("required", self.required.into()),
         ];
         let effect = match self.action {
-            Action::Start(Kind::Cmd | Kind::Output) => Effect::RunsCommands,
+            Action::Start(kind) if kind.runs_commands() => Effect::RunsCommands,
             Action::Start(_) => Effect::Watches,
             Action::List => Effect::Lists,
             Action::Cancel | Action::CancelPullRequest => Effect::Cancels,

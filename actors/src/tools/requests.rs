@@ -10,7 +10,13 @@ use crate::time::{MINUTE, SECOND};
 
 pub(super) fn start(kind: Kind, arguments: &Arguments, call: &ToolCall) -> Result<WatchRequest, Error> {
     let mut request = WatchRequest::new(spec(kind, arguments, call)?);
-    request.every = arguments.duration("intervalSeconds", SECOND)?.or(arguments.duration("everyMinutes", MINUTE)?);
+    request.every = match (arguments.duration("intervalSeconds", SECOND)?, arguments.duration("everyMinutes", MINUTE)?)
+    {
+        (Some(one), Some(other)) if one != other => {
+            return Err(Error::invalid("give `everyMinutes` or `intervalSeconds`, not both"));
+        }
+        (one, other) => one.or(other),
+    };
     request.deadline = match (arguments.optional("deadlineMinutes")?, arguments.flag("noDeadline")?) {
         (Some(_), true) => return Err(Error::invalid("give `deadlineMinutes` or `noDeadline`, not both")),
         (None, true) => Deadline::Never,
@@ -49,7 +55,8 @@ fn spec(kind: Kind, arguments: &Arguments, call: &ToolCall) -> Result<Spec, Erro
             (spec.label, spec.added_lines) = (arguments.optional("label")?, arguments.flag("addedLines")?);
             Spec::Output(spec)
         }
-        _ => Spec::Timer(arguments.required("duration")?),
+        Kind::Timer => Spec::Timer(arguments.required("duration")?),
+        _ => return Err(Error::invalid(format!("no tool starts a watch of kind {kind}"))),
     })
 }
 

@@ -8,7 +8,7 @@ mod start;
 use std::{panic::AssertUnwindSafe, sync::Arc};
 
 pub(crate) use start::started;
-use wakeful_protocol::{EventKind, Kind, WatchState, WatchView, text};
+use wakeful_protocol::{EventKind, WatchState, WatchView, text};
 
 /// The most bytes in a wake's text.
 pub(crate) const MAX_WAKE_BYTES: usize = 16 * 1024;
@@ -68,7 +68,7 @@ fn section(News { watch, events, more }: &News) -> String {
 /// A watch's label with its link.
 pub(crate) fn name(watch: &WatchView) -> String {
     let target = match watch.kind {
-        Kind::Cmd | Kind::Output => text::quoted(&watch.target, text::MAX_SNIPPET),
+        kind if kind.runs_commands() => text::quoted(&watch.target, text::MAX_SNIPPET),
         _ => text::one_line(&watch.target, events::MAX_LINK),
     };
     format!("{} ({target})", text::one_line(&watch.label, text::MAX_SNIPPET))

@@ -11,6 +11,7 @@ mod output;
 mod query;
 mod setup;
 mod show;
+mod ui;
 mod wait;
 mod watch;
 
@@ -111,6 +112,7 @@ async fn run(command: Command, out: Output) -> Result<Exit, Failure> {
         Command::Doctor(options) => return doctor::command(options, out).await,
         Command::Hook(hook) => return hook::command(hook).await,
         Command::Status => query::status(out).await?,
+        Command::Ui => ui::command(out).await?,
         Command::Shutdown => query::shutdown(out).await?,
         Command::Mcp(options) => mcp::serve(options).await?,
         Command::Serve(options) => node::serve(options).await?,

@@ -13,7 +13,7 @@ use tonic::{
     transport::Channel,
 };
 use wakeful_protocol::{
-    Answer, Error, Item, Kind, Mode, Repository, Started, StopReport, ThreadAction, ThreadId, ThreadUpdate, ThreadView,
+    ActionReport, Answer, Error, Item, Mode, Repository, Started, ThreadAction, ThreadId, ThreadUpdate, ThreadView,
     TicketSnapshot, Wake, WakeId, WatchId, WatchRequest, WatchView,
     grpc::v1::{self, node_client::NodeClient, notice, wakeful_client::WakefulClient},
 };
@@ -90,7 +90,7 @@ impl Client {
 
     pub(crate) async fn start(&self, thread: &ThreadId, request: WatchRequest) -> Result<Started, Error> {
         // A command's first run waits for a slot, and then for as long as the node allows. Only the node knows either.
-        let limit = if matches!(request.spec.kind(), Kind::Cmd | Kind::Output) { Duration::MAX } else { CALL_TIMEOUT };
+        let limit = if request.spec.kind().runs_commands() { Duration::MAX } else { CALL_TIMEOUT };
         within(limit, self.api().start_watch(v1::StartWatchRequest::new(thread, request))).await?.try_into()
     }
 
@@ -127,7 +127,7 @@ impl Client {
         call(self.api().update_thread(v1::UpdateThreadRequest::new(thread, update))).await?.try_into()
     }
 
-    pub(crate) async fn act(&self, thread: &ThreadId, action: ThreadAction) -> Result<StopReport, Error> {
+    pub(crate) async fn act(&self, thread: &ThreadId, action: ThreadAction) -> Result<ActionReport, Error> {
         call(self.api().act_on_thread(v1::ActOnThreadRequest::new(thread, action))).await?.try_into()
     }
 
@@ -136,10 +136,10 @@ impl Client {
     }
 
     pub(crate) async fn accept(&self, wake: &WakeId) -> Result<(), Error> {
-        self.answer(wake, Answer::Accepted).await
+        self.acknowledge(wake, Answer::Accepted).await
     }
 
-    pub(crate) async fn answer(&self, wake: &WakeId, answer: Answer) -> Result<(), Error> {
+    pub(crate) async fn acknowledge(&self, wake: &WakeId, answer: Answer) -> Result<(), Error> {
         call(self.api().acknowledge(v1::AcknowledgeRequest::new(wake, answer))).await.map(drop)
     }
 
@@ -157,8 +157,14 @@ impl Client {
         call(self.api().get_ticket(v1::GetTicketRequest { target: ticket.to_string() })).await?.try_into()
     }
 
-    pub(crate) async fn check_github(&self, host: &str) -> Result<v1::CheckGitHubResponse, Error> {
+    pub(crate) async fn check_github(&self, host: &str) -> Result<v1::GitHubStatus, Error> {
         call(self.api().check_git_hub(v1::CheckGitHubRequest { host: host.into() })).await
+    }
+
+    pub(crate) async fn dashboard_link(&self, single_use: bool) -> Result<String, Error> {
+        Ok(call(NodeClient::new(self.channel.clone()).open_dashboard(v1::OpenDashboardRequest { single_use }))
+            .await?
+            .url)
     }
 
     pub(crate) async fn status(&self) -> Result<wakeful_protocol::Status, Error> {

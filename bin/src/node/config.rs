@@ -1,36 +1,21 @@
 //! `config.toml`. It is optional, but a [`Mistake`] in it stops the node, with the file, line and key.
 
+mod entry;
 mod hosts;
 
 use std::{io, path::Path};
 
-use toml::{
-    Spanned,
-    de::{DeTable, DeValue},
-};
+use toml::de::DeTable;
 use wakeful_actors::{GhLogin, Limits, Timing};
 use wakeful_protocol::{Error, duration, text};
+
+use self::entry::{Entry, Mistake, bad_syntax, entries};
 
 pub(super) struct Config {
     pub(super) timing: Timing,
     pub(super) limits: Limits,
     pub(super) github: GhLogin,
     pub(super) hosts: crate::hosts::Config,
-}
-
-/// What is wrong, and at which byte.
-struct Mistake {
-    offset: usize,
-    problem: String,
-}
-
-/// One key of a table, and its value.
-struct Entry<'a> {
-    key: &'a str,
-    /// The key with the tables above it, such as `timing.reread`.
-    path: String,
-    offset: usize,
-    value: &'a DeValue<'a>,
 }
 
 impl Config {
@@ -107,52 +92,6 @@ fn with_host(github: GhLogin, host: &Entry<'_>) -> Result<GhLogin, Mistake> {
     github.with_api_url(host.key.to_ascii_lowercase(), text::trim(url)).map_err(|error| setting.mistake(error))
 }
 
-/// Names the line's key but not its value, which could be a secret put in the wrong file.
-fn bad_syntax(source: &str, error: &toml::de::Error) -> Mistake {
-    let offset = error.span().map_or(0, |span| span.start);
-    let start = text::prefix(source, offset).rfind('\n').map_or(0, |newline| newline + 1);
-    let key = source[start..].lines().next().and_then(|line| line.split_once('='));
-    let key = key.map(|(key, _)| format!("{}: ", text::excerpt(key))).unwrap_or_default();
-    Mistake { offset, problem: format!("{key}this is not TOML: {}", error.message()) }
-}
-
-/// In the file's order, so that the first mistake is the one reported.
-fn entries<'a>(table: &'a DeTable<'a>, prefix: &str) -> Vec<Entry<'a>> {
-    let entry = |(key, value): (&'a Spanned<std::borrow::Cow<'a, str>>, &'a Spanned<DeValue<'a>>)| Entry {
-        key: key.get_ref(),
-        path: format!("{prefix}{}", key.get_ref()),
-        offset: key.span().start,
-        value: value.get_ref(),
-    };
-    let mut entries: Vec<_> = table.iter().map(entry).collect();
-    entries.sort_by_key(|entry| entry.offset);
-    entries
-}
-
-impl<'a> Entry<'a> {
-    fn mistake(&self, problem: impl std::fmt::Display) -> Mistake {
-        Mistake { offset: self.offset, problem: format!("{}: {problem}", text::excerpt(&self.path)) }
-    }
-
-    fn expect_key(&self, known: &[&str]) -> Result<(), Mistake> {
-        if known.contains(&self.key) {
-            return Ok(());
-        }
-        let near =
-            known.iter().map(|key| (strsim::levenshtein(key, self.key), key)).min().filter(|(edits, _)| *edits <= 2);
-        Err(self.mistake(match near {
-            Some((_, key)) => format!("no such setting; did you mean `{key}`?"),
-            None => format!("no such setting; use one of: {}", known.join(", ")),
-        }))
-    }
-
-    fn table(&self) -> Result<Vec<Self>, Mistake> {
-        let table =
-            self.value.as_table().ok_or_else(|| self.mistake(format!("write it as a table: [{}]", self.path)))?;
-        Ok(entries(table, &format!("{}.", self.path)))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::time::Duration;
@@ -176,6 +115,7 @@ mod tests {
             ("[timing]\nreread = 30", "2: `timing.reread`", "in quotes"),
             ("[timing]\nreread = 30m", "2: `reread`", "not TOML"),
             ("timing = 3", "1: `timing`", "[timing]"),
+            ("[limits]\nquota_percent = 500", "2: `limits.quota_percent`", "at most 100"),
             (&limit, "3: `limits.", "whole number"),
             ("[github.github.com]\napi_url = \"x\"", "1: `github.github`", "with the quotes"),
             ("[github.\"a.example\"]\ntoken = \"secret\"", "2: `github.a.example.token`", "api_url"),

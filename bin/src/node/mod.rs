@@ -2,6 +2,7 @@
 //! enter the home. The [`port`] is optional, and asks for a token.
 
 mod config;
+mod dashboard;
 mod log;
 mod metrics;
 mod port;
@@ -121,6 +122,7 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         runtime: runtime.clone(),
         hello: hello.clone(),
         stop: stop.clone(),
+        dashboard: Default::default(),
         allow_commands: options.allow_commands,
     };
     let mut doors = JoinSet::new();

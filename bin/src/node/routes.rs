@@ -89,7 +89,7 @@ async fn require_token(State(token): State<Arc<SecretString>>, request: Request,
     (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], message).into_response()
 }
 
-fn bears(headers: &HeaderMap, token: &SecretString) -> bool {
+pub(super) fn bears(headers: &HeaderMap, token: &SecretString) -> bool {
     let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     given.is_some_and(|(scheme, given)| {
         scheme.eq_ignore_ascii_case("bearer") && given.trim().as_bytes().ct_eq(token.expose_secret().as_bytes()).into()

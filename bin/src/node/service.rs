@@ -7,12 +7,12 @@ use tokio::sync::watch;
 use tonic::{Request, Response, Status};
 use wakeful_actors::{Notice, Runtime, Subscription};
 use wakeful_protocol::{
-    Error, ErrorCode, Item, Kind, ThreadId, ThreadView,
+    Error, ErrorCode, Item, ThreadId, ThreadView,
     grpc::v1::{self, node_server::Node, notice, wakeful_server::Wakeful},
     text,
 };
 
-use super::{Door, tools};
+use super::{Door, dashboard::Dashboard, tools};
 
 const DEFAULT_PAGE_THREADS: usize = 100;
 /// Under the 4 MiB that gRPC clients accept by default.
@@ -25,6 +25,7 @@ pub(super) struct Service {
     pub(super) runtime: Runtime,
     pub(super) hello: v1::HelloResponse,
     pub(super) stop: watch::Sender<bool>,
+    pub(super) dashboard: Dashboard,
     /// Whether a command watch may be started through the port.
     pub(super) allow_commands: bool,
 }
@@ -40,6 +41,14 @@ impl Service {
     }
 }
 
+fn only_on_socket<T>(request: &Request<T>, command: &str) -> Result<(), Error> {
+    if request.extensions().get() == Some(&Door::Socket) {
+        return Ok(());
+    }
+    let message = format!("a node does not do that through its port; run `wakeful {command}` on its machine");
+    Err(Error::new(ErrorCode::NotPermitted, message))
+}
+
 fn reply<T>(answer: impl Into<T>) -> Reply<T> {
     Ok(Response::new(answer.into()))
 }
@@ -51,7 +60,7 @@ impl Wakeful for Service {
     async fn start_watch(&self, request: Request<v1::StartWatchRequest>) -> Reply<v1::StartWatchResponse> {
         let may_run = self.may_run(&request);
         let (thread, request) = request.into_inner().read()?;
-        if matches!(request.spec.kind(), Kind::Cmd | Kind::Output) {
+        if request.spec.kind().runs_commands() {
             may_run?;
         }
         reply(self.runtime.start(&thread, request).await?)
@@ -92,7 +101,7 @@ impl Wakeful for Service {
 
     async fn acknowledge(&self, request: Request<v1::AcknowledgeRequest>) -> Reply<v1::AcknowledgeResponse> {
         let (wake, answer) = request.into_inner().read()?;
-        self.runtime.answer(&wake, answer).await?;
+        self.runtime.acknowledge(&wake, answer).await?;
         reply(v1::AcknowledgeResponse {})
     }
 
@@ -115,10 +124,8 @@ impl Wakeful for Service {
         })?)
     }
 
-    async fn check_git_hub(&self, request: Request<v1::CheckGitHubRequest>) -> Reply<v1::CheckGitHubResponse> {
-        let found = self.runtime.check_github(&request.get_ref().host).await?;
-        let (account, token_source, remaining) = (found.account, found.token_source, found.remaining);
-        reply(v1::CheckGitHubResponse { account, token_source, remaining })
+    async fn check_git_hub(&self, request: Request<v1::CheckGitHubRequest>) -> Reply<v1::GitHubStatus> {
+        reply(self.runtime.check_github(&request.get_ref().host).await?)
     }
 
     async fn get_status(&self, _: Request<v1::GetStatusRequest>) -> Reply<v1::Status> {
@@ -147,18 +154,22 @@ impl Node for Service {
     }
 
     async fn shutdown(&self, request: Request<v1::ShutdownRequest>) -> Reply<v1::ShutdownResponse> {
-        if request.extensions().get() != Some(&Door::Socket) {
-            let message = "a node cannot be shut down through its port; run `wakeful shutdown` on its machine";
-            return Err(Error::new(ErrorCode::NotPermitted, message).into());
-        }
+        only_on_socket(&request, "shutdown")?;
         self.stop.send_replace(true);
         reply(v1::ShutdownResponse {})
+    }
+
+    async fn open_dashboard(&self, request: Request<v1::OpenDashboardRequest>) -> Reply<v1::OpenDashboardResponse> {
+        only_on_socket(&request, "ui")?;
+        reply(v1::OpenDashboardResponse {
+            url: self.dashboard.link(&self.runtime, request.get_ref().single_use).await?,
+        })
     }
 }
 
 async fn next_notice(mut subscription: Subscription) -> Result<Option<(v1::Notice, Subscription)>, Status> {
     let kind = match subscription.next().await? {
-        Notice::Wake(wake) => Some(notice::Kind::Wake(std::sync::Arc::unwrap_or_clone(wake).into())),
+        Notice::Wake(wake) => Some(notice::Kind::Wake(wake.into())),
         Notice::Drained => Some(notice::Kind::Drained(notice::Drained {})),
         _ => None,
     };
@@ -183,7 +194,7 @@ fn page(threads: Vec<ThreadView>) -> v1::ListThreadsResponse {
 
 #[cfg(test)]
 mod tests {
-    use wakeful_protocol::{Timestamp, WatchView};
+    use wakeful_protocol::{Kind, Timestamp, WatchView};
 
     use super::*;
 

@@ -1,5 +1,5 @@
 //! `wakeful.v1` over gRPC: the generated messages, clients and servers in [`v1`], and conversions between them and
-//! the rest of this crate.
+//! the rest of this crate. Internal, since generated types change with every new field.
 //!
 //! The two directions treat a value from a later release differently. A request with one is refused, since ignoring
 //! it would do something other than what was asked. An answer with one is read as far as it can be.

@@ -43,7 +43,7 @@ impl v1::StartWatchRequest {
             note: self.note,
             caller: Caller::asked(self.caller, "caller")?.unwrap_or_default(),
             generation: self.generation.map(Generation),
-            assume_access: Access::asked(self.assume_access, "assume_access")?.unwrap_or(Access::Full),
+            assume_access: Access::asked(self.assume_access, "assume_access")?.unwrap_or(Access::Restricted),
         };
         Ok((self.thread.parse()?, request))
     }

@@ -77,7 +77,7 @@ fn every_view_survives_the_wire() {
         object
     };
     let report = json!({"cancelled": ["w"], "recalled": {"wake": "k", "withdrawn": true}});
-    survives::<StopReport, v1::ActOnThreadResponse>(with(thread(), report));
+    survives::<ActionReport, v1::ActOnThreadResponse>(with(thread(), report));
     let started = json!({"existing": true, "ignored_options": ["note"], "account": "me", "text": "text"});
     survives::<Started, v1::StartWatchResponse>(with(watch(Value::Null), started));
     survives::<TicketSnapshot, v1::TicketSnapshot>(json!({
@@ -125,13 +125,13 @@ fn every_start_survives_the_wire() {
 }
 
 #[test]
-fn unspecified_access_is_full_and_an_exit_status_must_fit_a_byte() {
+fn unspecified_access_is_restricted_and_an_exit_status_must_fit_a_byte() {
     let start = |code| {
         let cmd = v1::CmdSpec { command: Some(Default::default()), exit_codes: vec![code] };
         let spec = Some(v1::start_watch_request::Spec::Cmd(cmd));
         v1::StartWatchRequest { thread: "t".into(), spec, ..Default::default() }.read()
     };
-    assert_eq!(start(255).unwrap().1.assume_access, Access::Full);
+    assert_eq!(start(255).unwrap().1.assume_access, Access::Restricted);
     assert!(start(256).unwrap_err().message.contains("0 to 255"));
 }
 

@@ -5,8 +5,8 @@ use super::{
     v1::{self, delivery},
 };
 use crate::{
-    CheckCounts, Current, Delivery, Error, Gate, Generation, GitHubStatus, Kind, Recall, Route, Started, Status,
-    StopReport, ThreadView, TicketSnapshot, Turn, WakeView, WatchView,
+    ActionReport, CheckCounts, Current, Delivery, Error, Gate, Generation, GitHubStatus, Kind, Recall, Route, Started,
+    Status, ThreadView, TicketSnapshot, Turn, WakeView, WatchView,
 };
 
 impl From<WatchView> for v1::Watch {
@@ -157,8 +157,8 @@ impl From<v1::Route> for Route {
     }
 }
 
-impl From<StopReport> for v1::ActOnThreadResponse {
-    fn from(StopReport { thread, cancelled, recalled }: StopReport) -> Self {
+impl From<ActionReport> for v1::ActOnThreadResponse {
+    fn from(ActionReport { thread, cancelled, recalled }: ActionReport) -> Self {
         Self {
             thread: Some(thread.into()),
             cancelled: cancelled.iter().map(ToString::to_string).collect(),
@@ -167,7 +167,7 @@ impl From<StopReport> for v1::ActOnThreadResponse {
     }
 }
 
-impl TryFrom<v1::ActOnThreadResponse> for StopReport {
+impl TryFrom<v1::ActOnThreadResponse> for ActionReport {
     type Error = Error;
 
     fn try_from(response: v1::ActOnThreadResponse) -> Result<Self, Error> {
@@ -199,10 +199,10 @@ impl TryFrom<v1::TicketSnapshot> for TicketSnapshot {
 
 /// The two forms of a status have the same fields, and differ only in their times.
 macro_rules! status {
-    ($from:ty => $to:ty, $host:ident $(:: $rest:ident)?, $time:expr) => {
-        impl From<$from> for $to {
-            fn from(status: $from) -> Self {
-                let github = status.github.into_iter().map(|host| $host $(:: $rest)? {
+    ($from:ty => $to:ty, $from_host:ty => $to_host:ty, $time:expr) => {
+        impl From<$from_host> for $to_host {
+            fn from(host: $from_host) -> Self {
+                Self {
                     host: host.host,
                     account: host.account,
                     token_source: host.token_source,
@@ -215,7 +215,12 @@ macro_rules! status {
                     slowed_to_seconds: host.slowed_to_seconds,
                     paused_until: host.paused_until.and_then($time),
                     last_error: host.last_error,
-                });
+                }
+            }
+        }
+
+        impl From<$from> for $to {
+            fn from(status: $from) -> Self {
                 Self {
                     threads: status.threads,
                     watches: status.watches,
@@ -226,12 +231,12 @@ macro_rules! status {
                     store_writes: status.store_writes,
                     store_error: status.store_error,
                     damaged_records: status.damaged_records,
-                    github: github.collect(),
+                    github: status.github.into_iter().map(Into::into).collect(),
                 }
             }
         }
     };
 }
 
-status!(Status => v1::Status, v1::GitHubStatus, |time| Some(send_time(time)));
-status!(v1::Status => Status, GitHubStatus, read_time);
+status!(Status => v1::Status, GitHubStatus => v1::GitHubStatus, |time| Some(send_time(time)));
+status!(v1::Status => Status, v1::GitHubStatus => GitHubStatus, read_time);

@@ -1,5 +1,5 @@
-//! Real agent programs, woken by the real node. An [`Agent`] is one such program, talking to a scripted [`Model`].
-//! A [`Scenario`] is a story that must hold for it. [`sandbox`] fetches the programs, and cuts them off from the network.
+//! Real agent programs, woken by the real node. An `Agent` is one such program, talking to a scripted `Model`.
+//! A `Scenario` is a story that must hold for it. [`sandbox`] fetches the programs, and cuts them off from the network.
 
 mod codex;
 mod model;

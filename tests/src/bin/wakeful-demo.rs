@@ -1,13 +1,30 @@
 //! The real node watches a simulated pull request fail, get a review, pass and merge. It needs no token or network.
 
-use std::{thread::sleep, time::Duration};
+use std::{env, io, process::Stdio, thread::sleep, time::Duration};
 
+use clap::Parser;
 use wakeful_tests::{github::Verdict, node::Node};
+
+/// Shows wakeful at work on a simulated pull request
+#[derive(Parser)]
+struct Options {
+    /// Open the dashboard too, and wait for Enter before each step
+    #[arg(long)]
+    ui: bool,
+}
 
 /// Time to read one step before the next.
 const BEAT: Duration = Duration::from_millis(1200);
 
 fn main() {
+    let Options { ui } = Options::parse();
+    let pause = |next: &str| match ui {
+        true => {
+            eprint!("\n(Press Enter to {next}) ");
+            io::stdin().lines().next();
+        }
+        false => sleep(BEAT),
+    };
     eprintln!("Building wakeful, and starting it beside a simulated GitHub…");
     let node = Node::started();
     let pull = node.github.repo("acme/app").open_pull("Retry failed uploads");
@@ -15,8 +32,16 @@ fn main() {
     let (lint, _test) = (run.job("lint"), run.job("test"));
     show(&node, &["watch", "pr", &pull.url(), "--note", "tag the release once this is merged"]);
 
+    if ui {
+        println!("\n$ wakeful ui");
+        // The browser needs the person's own screen and home, but must reach the demo's node.
+        let mut open = node.command(&["ui"]);
+        open.envs(env::vars_os().filter(|(name, _)| !name.to_string_lossy().starts_with("WAKEFUL_")));
+        assert!(open.stdout(Stdio::inherit()).stderr(Stdio::inherit()).status().is_ok_and(|status| status.success()));
+    }
+
     let scene = |what: &str, happen: &dyn Fn()| {
-        sleep(BEAT);
+        pause("go on");
         println!("\n# On GitHub, {what}.");
         node.github.atomically(happen);
         show(&node, &["wait"]);
@@ -34,6 +59,10 @@ fn main() {
     scene("the pull request is merged", &|| pull.merge("maintainer"));
     println!();
     show(&node, &["ls"]);
+    match ui {
+        true => pause("end the demo"),
+        false => eprintln!("\nTo follow this in the dashboard: cargo run --bin wakeful-demo -- --ui"),
+    }
 }
 
 /// Runs a command as a person would, and prints it with its output.

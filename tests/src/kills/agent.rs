@@ -109,8 +109,13 @@ impl Conversation<'_> {
 
     async fn start(&mut self, spec: Spec) -> Result<String> {
         let every = if matches!(spec, Spec::Timer(_)) { None } else { Some(INTERVAL.try_into()?) };
-        let request =
-            &v1::StartWatchRequest { thread: self.thread.into(), every, spec: Some(spec), ..Default::default() };
+        let request = &v1::StartWatchRequest {
+            thread: self.thread.into(),
+            every,
+            spec: Some(spec),
+            assume_access: v1::Access::Full.into(),
+            ..Default::default()
+        };
         let asked = Instant::now();
         let answer = self.scene.link.call(|mut client| async move { client.start_watch(request.clone()).await });
         let watch = answer.await?.watch.context("a start was answered with no watch")?.id;

@@ -208,7 +208,7 @@ impl Rig {
     }
 
     /// Stops, settles or archives the thread.
-    pub async fn act(&self, action: ThreadAction) -> wakeful_protocol::StopReport {
+    pub async fn act(&self, action: ThreadAction) -> wakeful_protocol::ActionReport {
         self.runtime.act(&self.thread, action).await.unwrap()
     }
 

@@ -67,6 +67,13 @@ struct OtherRelease {
 
 #[tonic::async_trait]
 impl node_server::Node for OtherRelease {
+    async fn open_dashboard(
+        &self,
+        _: Request<v1::OpenDashboardRequest>,
+    ) -> Result<Response<v1::OpenDashboardResponse>, Status> {
+        Err(Status::unimplemented(""))
+    }
+
     async fn hello(&self, _: Request<v1::HelloRequest>) -> Result<Response<v1::HelloResponse>, Status> {
         Ok(Response::new(self.hello.clone()))
     }

@@ -4,6 +4,7 @@ mod autostart;
 mod ci_and_tickets;
 mod claude_code;
 mod commands;
+mod dashboard;
 mod doctor;
 mod exec;
 mod grpc;

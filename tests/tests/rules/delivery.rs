@@ -166,7 +166,7 @@ async fn a_newer_subscription_replaces_the_older_and_accepting_is_idempotent() {
     assert_eq!(newer.next().await.unwrap(), offer);
     let Notice::Wake(wake) = offer else { panic!("{offer:?}") };
     for _ in 0..2 {
-        rig.runtime.answer(&wake.id, Answer::Accepted).await.unwrap();
+        rig.runtime.acknowledge(&wake.id, Answer::Accepted).await.unwrap();
     }
     assert_eq!(newer.next().await.unwrap(), Notice::Drained);
     assert_eq!(rig.host.offered(), []);

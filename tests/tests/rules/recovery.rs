@@ -105,7 +105,7 @@ async fn a_wake_that_may_have_been_thawed_on_disk_is_not_offered_again() {
     rig.start(timer("0s")).await;
     pass(SECOND).await;
     rig.store.fail(Some(StoreFault::Dark));
-    rig.runtime.answer(&rig.host.offered()[0].id, Answer::Busy).await.unwrap_err();
+    rig.runtime.acknowledge(&rig.host.offered()[0].id, Answer::Busy).await.unwrap_err();
     pass(MINUTE).await;
     rig.restart_after(SECOND, |rig| rig.store.fail(None)).await;
     assert_eq!(rig.news().await, ["timer"]);

@@ -79,6 +79,8 @@ pub(super) enum Command {
     },
     /// Show the node's counts, quota and errors
     Status,
+    /// Open the dashboard in a browser; with --json, only print its link
+    Ui,
     /// Connect your agent hosts to wakeful, after showing what that changes
     Setup(super::setup::Options),
     /// Check each hop from GitHub to your agent, and say how to mend any that fails

@@ -1,6 +1,6 @@
 //! Threads in words.
 
-use wakeful_protocol::{StopReport, ThreadAction, ThreadView, Timestamp, text};
+use wakeful_protocol::{ActionReport, ThreadAction, ThreadView, Timestamp, text};
 
 use super::{count, listing, watch::delivery};
 
@@ -32,7 +32,7 @@ pub(in crate::cli) fn thread(thread: &ThreadView, now: Timestamp) -> String {
     parts.join("\n\n")
 }
 
-pub(in crate::cli) fn stop_report(report: &StopReport, action: ThreadAction) -> String {
+pub(in crate::cli) fn stop_report(report: &ActionReport, action: ThreadAction) -> String {
     let mut lines = vec![headline(&report.thread)];
     if !matches!(action, ThreadAction::Unsettle | ThreadAction::Unarchive) {
         lines.push(format!("Cancelled {}.", count(report.cancelled.len() as u64, "watch", "watches")));

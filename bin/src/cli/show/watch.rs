@@ -53,7 +53,7 @@ fn name(watch: &WatchView) -> String {
         Some(format!("CI on {}@{}", short(&repository.parse().ok()?), text::short_sha(sha)))
     };
     let name = match watch.kind {
-        Kind::Cmd | Kind::Output => {
+        kind if kind.runs_commands() => {
             Some(format!("{} ({})", fit(&watch.label, LABEL_COLUMNS), fit(&watch.target, COMMAND_COLUMNS)))
         }
         Kind::Ci => commit(),
@@ -71,7 +71,7 @@ fn short(repository: &Repository) -> String {
 /// The command, if its watch's name does not hold all of it.
 fn cut_command(watch: &WatchView) -> Option<&String> {
     let is_cut = || fit(&watch.target, COMMAND_COLUMNS) != fit(&watch.target, usize::MAX);
-    (matches!(watch.kind, Kind::Cmd | Kind::Output) && is_cut()).then_some(&watch.target)
+    (watch.kind.runs_commands() && is_cut()).then_some(&watch.target)
 }
 
 pub(super) fn delivery(delivery: &Delivery, now: Timestamp) -> String {

@@ -42,7 +42,7 @@ async fn deliver(client: &mut Client, thread: &ThreadId) -> Result<Outcome, Erro
     };
     // This fails if Claude Code has died, and the wake then stays in the node for the session's return.
     tell(&wake.text)?;
-    match persist(client, async |client: &Client| client.answer(&wake.id, Answer::TurnStarted).await).await {
+    match persist(client, async |client: &Client| client.acknowledge(&wake.id, Answer::TurnStarted).await).await {
         Ok(()) => Ok(Outcome::Wake),
         // The thread was stopped meanwhile.
         Err(error) if error.code == ErrorCode::NotFound => Ok(Outcome::Quiet),

@@ -1,0 +1,68 @@
+//! TOML with positions: each [`Entry`] knows where it is, so that a [`Mistake`] can name its line.
+
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue},
+};
+use wakeful_protocol::text;
+
+/// What is wrong, and at which byte.
+pub(super) struct Mistake {
+    pub(super) offset: usize,
+    pub(super) problem: String,
+}
+
+/// One key of a table, and its value.
+pub(super) struct Entry<'a> {
+    pub(super) key: &'a str,
+    /// The key with the tables above it, such as `timing.reread`.
+    pub(super) path: String,
+    pub(super) offset: usize,
+    pub(super) value: &'a DeValue<'a>,
+}
+
+/// Names the line's key but not its value, which could be a secret put in the wrong file.
+pub(super) fn bad_syntax(source: &str, error: &toml::de::Error) -> Mistake {
+    let offset = error.span().map_or(0, |span| span.start);
+    let start = text::prefix(source, offset).rfind('\n').map_or(0, |newline| newline + 1);
+    let key = source[start..].lines().next().and_then(|line| line.split_once('='));
+    let key = key.map(|(key, _)| format!("{}: ", text::excerpt(key))).unwrap_or_default();
+    Mistake { offset, problem: format!("{key}this is not TOML: {}", error.message()) }
+}
+
+/// In the file's order, so that the first mistake is the one reported.
+pub(super) fn entries<'a>(table: &'a DeTable<'a>, prefix: &str) -> Vec<Entry<'a>> {
+    let entry = |(key, value): (&'a Spanned<std::borrow::Cow<'a, str>>, &'a Spanned<DeValue<'a>>)| Entry {
+        key: key.get_ref(),
+        path: format!("{prefix}{}", key.get_ref()),
+        offset: key.span().start,
+        value: value.get_ref(),
+    };
+    let mut entries: Vec<_> = table.iter().map(entry).collect();
+    entries.sort_by_key(|entry| entry.offset);
+    entries
+}
+
+impl<'a> Entry<'a> {
+    pub(super) fn mistake(&self, problem: impl std::fmt::Display) -> Mistake {
+        Mistake { offset: self.offset, problem: format!("{}: {problem}", text::excerpt(&self.path)) }
+    }
+
+    pub(super) fn expect_key(&self, known: &[&str]) -> Result<(), Mistake> {
+        if known.contains(&self.key) {
+            return Ok(());
+        }
+        let near =
+            known.iter().map(|key| (strsim::levenshtein(key, self.key), key)).min().filter(|(edits, _)| *edits <= 2);
+        Err(self.mistake(match near {
+            Some((_, key)) => format!("no such setting; did you mean `{key}`?"),
+            None => format!("no such setting; use one of: {}", known.join(", ")),
+        }))
+    }
+
+    pub(super) fn table(&self) -> Result<Vec<Self>, Mistake> {
+        let table =
+            self.value.as_table().ok_or_else(|| self.mistake(format!("write it as a table: [{}]", self.path)))?;
+        Ok(entries(table, &format!("{}.", self.path)))
+    }
+}

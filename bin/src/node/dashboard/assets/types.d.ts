@@ -1,0 +1,81 @@
+// The node's JSON, as far as the page reads it.
+
+type Delivery =
+  { state: "held"; why: string } | { state: "offered"; error: string | null } | { state: "accepted"; at: string };
+
+interface Watch {
+  id: string;
+  thread: string;
+  kind: string;
+  target: string;
+  label: string;
+  attached: boolean;
+  state: string;
+  reason: string | null;
+  note: string | null;
+  current: { summary: string; checks?: string; counts?: { passed: number; failed: number; pending: number } };
+  interval_seconds: number | null;
+  deadline: string | null;
+  ended_at: string | null;
+  next_look: string | null;
+  last_error: string | null;
+}
+
+interface Wake {
+  id: string | null;
+  text: string;
+  delivery: Delivery;
+}
+
+interface Thread {
+  id: string;
+  turn: string;
+  waiting: boolean;
+  state: string;
+  route: { host: string } | null;
+  watches: Watch[];
+  wakes: Wake[];
+}
+
+interface GitHubStatus {
+  host: string;
+  limit: number | null;
+  remaining: number | null;
+  resets_at: string | null;
+  points: number;
+  slowed_to_seconds: number | null;
+  paused_until: string | null;
+  last_error: string | null;
+}
+
+interface Status {
+  watches: number;
+  store_error: string | null;
+  damaged_records: number;
+  github: GitHubStatus[];
+}
+
+interface Frame {
+  now: string;
+  status: Status;
+  order: string[];
+  threads: Thread[];
+  matching: number;
+  waiting: number;
+  woken: string[];
+}
+
+interface Tool {
+  name: string;
+  description: string;
+  input_schema: object;
+}
+
+interface About {
+  version: string;
+  instructions: string;
+  tools: Tool[];
+  holds: Record<string, string>;
+}
+
+type Child = Node | string | false | null | undefined;

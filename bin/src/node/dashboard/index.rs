@@ -1,0 +1,124 @@
+//! Which threads a page shows, and which have just had news. Pure: it is handed each thread as it changes.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use wakeful_protocol::{Delivery, ThreadId, ThreadView, Timestamp, WakeId, WatchState};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Waiting,
+    /// It has an attached ticket, or a wake on its way.
+    Live,
+    Ended,
+}
+
+struct Entry {
+    /// Only a start or an end moves a thread, so that it stays under the pointer.
+    place: (Rank, Reverse<Option<Timestamp>>),
+    matches: bool,
+    unsent: usize,
+    accepted: Option<WakeId>,
+}
+
+pub(super) struct Index {
+    /// In lower case.
+    search: String,
+    entries: BTreeMap<ThreadId, Entry>,
+}
+
+impl Index {
+    pub(super) fn new(search: &str) -> Self {
+        Self { search: search.trim().to_lowercase(), entries: BTreeMap::new() }
+    }
+
+    /// Takes a thread as it now stands. Says whether it has a wake that it did not have before.
+    pub(super) fn note(&mut self, thread: &ThreadView) -> bool {
+        let before = self.entries.remove(&thread.id);
+        if thread.watches.is_empty() && thread.wakes.is_empty() {
+            return false;
+        }
+        let (accepted, unsent): (Vec<_>, Vec<_>) =
+            thread.wakes.iter().partition(|wake| matches!(wake.delivery, Delivery::Accepted { .. }));
+        let is_live = !unsent.is_empty() || thread.watches.iter().any(|watch| watch.state == WatchState::Pending);
+        let rank = match (thread.waiting, is_live) {
+            (true, _) => Rank::Waiting,
+            (false, true) => Rank::Live,
+            (false, false) => Rank::Ended,
+        };
+        let words = thread.watches.iter().flat_map(|watch| [&*watch.target, &*watch.label, watch.id.as_str()]);
+        let entry = Entry {
+            place: (rank, Reverse(thread.watches.iter().map(|watch| watch.started_at).max())),
+            matches: words.chain([thread.id.as_str()]).any(|words| words.to_lowercase().contains(&self.search)),
+            unsent: unsent.len(),
+            accepted: accepted.last().and_then(|wake| wake.id.clone()),
+        };
+        // Counted, since a wake has no id at first, and can lose one.
+        let (was_unsent, was_accepted) = before.map_or((0, None), |before| (before.unsent, before.accepted));
+        let is_woken =
+            entry.unsent + usize::from(entry.accepted.is_some() && entry.accepted != was_accepted) > was_unsent;
+        self.entries.insert(thread.id.clone(), entry);
+        is_woken
+    }
+
+    pub(super) fn retain(&mut self, keep: impl Fn(&ThreadId) -> bool) {
+        self.entries.retain(|thread, _| keep(thread));
+    }
+
+    /// The first `limit` threads that match, and how many match in all.
+    pub(super) fn first(&self, limit: usize) -> (Vec<ThreadId>, usize) {
+        let matching = self.entries.iter().filter(|(_, entry)| entry.matches);
+        let mut matching: Vec<_> = matching.map(|(thread, entry)| (entry.place, thread)).collect();
+        matching.sort_unstable();
+        (matching.iter().take(limit).map(|(_, thread)| (*thread).clone()).collect(), matching.len())
+    }
+
+    pub(super) fn waiting(&self) -> usize {
+        self.entries.values().filter(|entry| entry.place.0 == Rank::Waiting).count()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use wakeful_protocol::{Hold, Kind, WakeView, WatchView};
+
+    use super::*;
+
+    fn thread(id: &str, waiting: bool, started: i64) -> ThreadView {
+        let mut thread = ThreadView::new(id.parse().unwrap());
+        let started = Timestamp::from_second(started).unwrap();
+        thread.watches.push(WatchView::new("w".parse().unwrap(), thread.id.clone(), Kind::Timer, started));
+        thread.waiting = waiting;
+        thread
+    }
+
+    #[test]
+    fn waiting_threads_come_first_and_then_the_newest() {
+        let mut index = Index::new(" FIX ");
+        for thread in
+            [thread("fix-a", false, 9), thread("fix-b", true, 1), thread("Fix-c", true, 2), thread("d", true, 3)]
+        {
+            index.note(&thread);
+        }
+        assert_eq!(index.first(2), (vec!["Fix-c".parse().unwrap(), "fix-b".parse().unwrap()], 3));
+        assert_eq!(index.waiting(), 3);
+    }
+
+    #[test]
+    fn a_wake_is_new_once_however_it_is_delivered() {
+        let wake = |id: &str, delivery| WakeView::new(id.parse().ok(), String::new(), delivery);
+        let (held, offered) = (Delivery::Held { why: Hold::HostBusy }, Delivery::Offered { error: None });
+        let accepted = |id| wake(id, Delivery::Accepted { at: Timestamp::UNIX_EPOCH });
+        let (mut index, mut thread) = (Index::new(""), thread("t", true, 0));
+        for (wakes, is_new) in [
+            (vec![wake("", held.clone())], true),
+            (vec![wake("1", offered)], false),
+            (vec![wake("", held)], false),
+            (vec![accepted("2")], false),
+            (vec![accepted("2"), accepted("3")], true),
+            (vec![accepted("2"), accepted("3")], false),
+        ] {
+            thread.wakes = wakes;
+            assert_eq!(index.note(&thread), is_new, "{:?}", thread.wakes);
+        }
+    }
+}
