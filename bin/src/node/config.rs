@@ -116,6 +116,8 @@ mod tests {
             ("[timing]\nreread = 30m", "2: `reread`", "not TOML"),
             ("timing = 3", "1: `timing`", "[timing]"),
             ("[limits]\nquota_percent = 500", "2: `limits.quota_percent`", "at most 100"),
+            ("[timing]\nreread\u{a0}= \"1h\"", "2: `reread`", "no-break space"),
+            ("[timing]\rreread = \"1h\"\r", "1: ", "bare CR"),
             (&limit, "3: `limits.", "whole number"),
             ("[github.github.com]\napi_url = \"x\"", "1: `github.github`", "with the quotes"),
             ("[github.\"a.example\"]\ntoken = \"secret\"", "2: `github.a.example.token`", "api_url"),

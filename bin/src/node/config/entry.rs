@@ -25,9 +25,15 @@ pub(super) struct Entry<'a> {
 pub(super) fn bad_syntax(source: &str, error: &toml::de::Error) -> Mistake {
     let offset = error.span().map_or(0, |span| span.start);
     let start = text::prefix(source, offset).rfind('\n').map_or(0, |newline| newline + 1);
-    let key = source[start..].lines().next().and_then(|line| line.split_once('='));
+    let line = source[start..].lines().next().unwrap_or_default();
+    // Neither shows in an editor.
+    if line.contains('\r') {
+        return Mistake { offset, problem: "its lines end in a bare CR; save it with LF or CRLF".into() };
+    }
+    let cause = if line.contains('\u{a0}') { "it has a no-break space; type a plain one" } else { error.message() };
+    let key = line.split_once('=');
     let key = key.map(|(key, _)| format!("{}: ", text::excerpt(key))).unwrap_or_default();
-    Mistake { offset, problem: format!("{key}this is not TOML: {}", error.message()) }
+    Mistake { offset, problem: format!("{key}this is not TOML: {cause}") }
 }
 
 /// In the file's order, so that the first mistake is the one reported.
