@@ -11,6 +11,8 @@ DECLARATION = re.compile(r'<pre class="rust item-decl">(.*?)</pre>', re.DOTALL)
 # Up to the auto traits, which follow from the fields.
 IMPLEMENTATIONS = re.compile(r'id="(?:trait-)?implementations-list">(.*?)id="synthetic-implementations"', re.DOTALL)
 HEADER = re.compile(r'<h[34] class="code-header">((?:impl|pub ).*?)</h[34]>', re.DOTALL)
+# The compiler's marker, and the conversions to and from tonic.
+UNPROMISED = re.compile(r"impl (StructuralPartialEq|From<Error> for Status|From<Status> for Error)")
 TOGGLE = re.compile(r"<summary.*?</summary>", re.DOTALL)
 
 
@@ -23,8 +25,7 @@ def items(page: str) -> Iterator[str]:
         yield from (line.strip() for line in plain(TOGGLE.sub("", declaration)).splitlines() if line.strip())
     for section in IMPLEMENTATIONS.findall(page):
         headers = (" ".join(plain(header).split()) for header in HEADER.findall(section))
-        # The wire's conversions and the compiler's marker are no promise.
-        yield from (header for header in headers if not re.match(r"impl (Try)?From<|impl StructuralPartialEq", header))
+        yield from (header for header in headers if not UNPROMISED.match(header))
 
 
 def main() -> None:
@@ -33,7 +34,8 @@ def main() -> None:
         listed = re.findall(r'<li><a href="([^"]+)">([^<]+)</a>', (docs / crate / "all.html").read_text())
         for link, name in sorted(item for item in listed if not item[0].startswith("#")):
             print(f"{crate}::{name}")
-            for line in items((docs / crate / link).read_text()):
+            # That one is jiff's, and changes with it.
+            for line in [] if name == "Timestamp" else items((docs / crate / link).read_text()):
                 print(f"    {line}")
 
 

@@ -30,15 +30,16 @@ macro_rules! settings {
             /// Changes a setting by its name.
             #[doc(hidden)]
             pub fn set(&mut self, key: &str, value: $type) -> Result<(), Error> {
+                let mut next = self.clone();
                 let field = match key {
-                    $(stringify!($key) => &mut self.$key,)+
+                    $(stringify!($key) => &mut next.$key,)+
                     _ => {
                         let (key, known) = (text::excerpt(key), Self::KEYS.join(", "));
                         return Err(Error::invalid(format!("{key} is not a setting; use one of: {known}")));
                     }
                 };
                 *field = value;
-                self.check()
+                next.check().map(|()| *self = next)
             }
 
             pub(crate) fn check(&self) -> Result<(), Error> {

@@ -1,6 +1,9 @@
 //! `wakeful ui`: gets a link to the dashboard from the node, and opens it.
 
-use std::process::{Command, Stdio};
+use std::{
+    path::Path,
+    process::{Command, Stdio},
+};
 
 use serde_json::json;
 
@@ -33,5 +36,11 @@ fn browser() -> Option<Command> {
         () if has("WSL_DISTRO_NAME") => Some("wslview"),
         () => (has("DISPLAY") || has("WAYLAND_DISPLAY")).then_some("xdg-open"),
     };
-    environment::variable("BROWSER").as_deref().or(usual).map(Command::new)
+    let chosen = environment::variable("BROWSER").or(usual.map(Into::into))?;
+    // By convention it is a list of commands, with `%s` for the URL. A path may hold spaces, too.
+    let first = chosen.split(':').next()?;
+    let mut words = first.split(|c| c == ' ' && !Path::new(first).is_file()).filter(|word| !["", "%s"].contains(word));
+    let mut browser = Command::new(words.next()?);
+    browser.args(words);
+    Some(browser)
 }

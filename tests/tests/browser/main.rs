@@ -61,7 +61,7 @@ fn it_says_what_each_thread_waits_for_at_any_size_and_in_either_scheme() {
         browser.sees(".watch", words);
     }
     browser.sees(".watch code", "grep -q healthy deploy.log");
-    browser.sees(".ended", "fired");
+    assert_eq!(browser.texts(".ended .chip:not(.passed)"), ["fired"]);
     browser.sees("#quota", "of 5,000 points left");
     assert_eq!(browser.value("all('.watch a')[0].href"), "https://github.com/acme/app/pull/7");
 
@@ -69,6 +69,7 @@ fn it_says_what_each_thread_waits_for_at_any_size_and_in_either_scheme() {
     browser.hover(".waiting");
     assert_eq!(browser.texts("[role=tooltip]"), ["Watching pull request #7"]);
     browser.sees(".wake summary", "Held the turn is running");
+    browser.sees(".gist", "Wake about pull request #7: checks failed");
     browser.click(".wake summary");
     let held = node.one(&["thread", "show", "fix-upload-retries"]);
     assert_eq!(browser.texts(".wake pre"), [held["wakes"][0]["text"].as_str().unwrap()]);
@@ -124,10 +125,12 @@ fn the_eye_closes_and_stops_one_watch_and_a_thread_is_stopped_by_keyboard() {
     until("the eye closes", || lid() == "1");
     browser.click(".eye");
     browser.sees(".ended", "cancelled");
-    assert_eq!(pending(), 2);
+    browser.value("all('.eye')[0].dispatchEvent(new MouseEvent('click', { bubbles: true, detail: 2 }))");
+    browser.sees(".watch", "Fires in");
+    assert_eq!(pending(), 2, "the second click of two stops nothing more");
 
     browser.press(&format!("/{TAB}"));
-    assert_eq!(browser.texts("[role=tooltip]"), ["Watching a timer and a timer"]);
+    assert_eq!(browser.texts("[role=tooltip]"), ["Watching a timer (×2)"]);
     browser.press(&format!("{TAB}{ENTER}"));
     browser.sees("dialog", "Stop all watches of t?");
     browser.press(ENTER);
@@ -207,6 +210,7 @@ fn ten_thousand_watches_make_a_small_page_on_which_any_can_be_found() {
     browser.sees(".more", "60 of 1,000");
     browser.press("/THREAD-0007");
     until("one thread is left", || browser.texts(".thread h3") == ["thread-0007"]);
-    browser.click(".fold");
     assert_eq!(browser.texts(".watch").len(), 10);
+    browser.click(".fold");
+    assert_eq!(browser.texts(".watch").len(), 6);
 }

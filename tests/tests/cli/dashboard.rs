@@ -53,6 +53,7 @@ fn it_cannot_start_a_command_or_change_access() {
     let (origin, bearer) = logged_in(&node);
     for (path, body) in [
         ("watch", json!({ "thread": "t", "url": "touch ran" })),
+        ("watch", json!({ "thread": "t", "url": "acme/app#1" })),
         ("watch", json!({ "thread": "t", "command": "touch ran" })),
         ("stop", json!({ "thread": "t", "access": "full" })),
     ] {
@@ -69,7 +70,7 @@ fn the_browser_is_given_a_link_that_works_once() {
     let (browser, opened) = (node.work().join("browser"), node.work().join("opened"));
     fs::write(&browser, "#!/bin/sh\necho \"$1\" >opening && mv opening opened\n").unwrap();
     fs::set_permissions(&browser, fs::Permissions::from_mode(0o700)).unwrap();
-    node.env.insert("BROWSER", browser.display().to_string());
+    node.env.insert("BROWSER", format!("{} %s:firefox", browser.display()));
     assert!(node.words(&["ui"]).stdout.contains("http://127.0.0.1:"));
     until("the browser is run", || opened.exists());
     let link = fs::read_to_string(opened).unwrap();

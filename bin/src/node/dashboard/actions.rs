@@ -41,7 +41,8 @@ pub(super) async fn watch(State(site): State<Arc<Site>>, Json(subject): Json<Sub
 /// A pull request gets its own watch, with CI. Anything else is attached, since the agent did not ask to wait on it.
 fn spec(url: &str) -> Result<Spec, Error> {
     let item: Item = url.parse()?;
-    if item.section == Some(Section::Pull) {
+    let unclear = || Error::invalid("paste its full URL, which tells a pull request from an issue");
+    if item.section.ok_or_else(unclear)? == Section::Pull {
         return Ok(Spec::PullRequest(PullRequestSpec::new(item)));
     }
     let mut ticket = TicketSpec::new(item);

@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use wakeful_protocol::{Delivery, ThreadId, ThreadView, Timestamp, WakeId, WatchState};
+use wakeful_protocol::{Delivery, Item, ThreadId, ThreadView, Timestamp, WakeId, WatchState};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
@@ -23,12 +23,14 @@ struct Entry {
 pub(super) struct Index {
     /// In lower case.
     search: String,
+    /// The same, if it spells a pull request or a ticket.
+    item: Option<Item>,
     entries: BTreeMap<ThreadId, Entry>,
 }
 
 impl Index {
     pub(super) fn new(search: &str) -> Self {
-        Self { search: search.trim().to_lowercase(), entries: BTreeMap::new() }
+        Self { search: search.trim().to_lowercase(), item: search.parse().ok(), entries: BTreeMap::new() }
     }
 
     /// Takes a thread as it now stands. Says whether it has a wake that it did not have before.
@@ -48,7 +50,7 @@ impl Index {
         let words = thread.watches.iter().flat_map(|watch| [&*watch.target, &*watch.label, watch.id.as_str()]);
         let entry = Entry {
             place: (rank, Reverse(thread.watches.iter().map(|watch| watch.started_at).max())),
-            matches: words.chain([thread.id.as_str()]).any(|words| words.to_lowercase().contains(&self.search)),
+            matches: words.chain([thread.id.as_str()]).any(|words| self.matches(words)),
             unsent: unsent.len(),
             accepted: accepted.last().and_then(|wake| wake.id.clone()),
         };
@@ -58,6 +60,15 @@ impl Index {
             entry.unsent + usize::from(entry.accepted.is_some() && entry.accepted != was_accepted) > was_unsent;
         self.entries.insert(thread.id.clone(), entry);
         is_woken
+    }
+
+    fn matches(&self, words: &str) -> bool {
+        match &self.item {
+            Some(sought) if let Ok(item) = words.parse::<Item>() => {
+                (&item.repository, item.number) == (&sought.repository, sought.number)
+            }
+            _ => words.to_lowercase().contains(&self.search),
+        }
     }
 
     pub(super) fn retain(&mut self, keep: impl Fn(&ThreadId) -> bool) {
@@ -101,6 +112,12 @@ mod tests {
         }
         assert_eq!(index.first(2), (vec!["Fix-c".parse().unwrap(), "fix-b".parse().unwrap()], 3));
         assert_eq!(index.waiting(), 3);
+    }
+
+    #[test]
+    fn a_target_is_found_however_it_is_spelt() {
+        let finds = |search| Index::new(search).matches("https://github.com/acme/app/pull/17");
+        assert!(finds("Acme/App#17") && finds("github.com/acme/app/pull/17/files") && !finds("acme/app/pull/1"));
     }
 
     #[test]

@@ -29,7 +29,8 @@ use wakeful_protocol::{Error, ErrorCode};
 use self::guard::Keys;
 
 const MAX_REQUEST_BYTES: usize = 16 * 1024;
-const MAX_OPEN_PAGES: usize = 16;
+/// A browser gives a site six connections, and one must stay free for actions.
+const MAX_OPEN_PAGES: usize = 5;
 
 #[derive(Clone, Default)]
 pub(super) struct Dashboard(Arc<OnceCell<Arc<Site>>>);

@@ -1,6 +1,7 @@
 // The node's API, and the token for it.
 
 const TOKEN = "wakeful-token";
+const PATIENCE_MS = 30_000;
 
 /** The node does not know this browser. */
 export class LoggedOut extends Error {}
@@ -20,7 +21,8 @@ export async function logIn() {
  * @param {object} [body]
  */
 export async function ask(path, body) {
-  return (await request(path, body ? { method: "POST", body: JSON.stringify(body) } : {})).json();
+  const sent = body ? { method: "POST", body: JSON.stringify(body) } : {};
+  return (await request(path, { ...sent, signal: AbortSignal.timeout(PATIENCE_MS) })).json();
 }
 
 /**

@@ -25,6 +25,8 @@ let threads = new Map();
 let lost;
 /** @type {Set<string>} */
 const unfolded = new Set();
+/** A thread to open once it is on the page. */
+let sought = "";
 let limit = PAGE;
 let feed = new AbortController();
 
@@ -62,6 +64,7 @@ function take(frame) {
   [latest, lost] = [frame, undefined];
   setClock(frame.now);
   draw();
+  if (sought && openLatestWake(sought)) sought = "";
   for (const id of frame.woken) {
     const reveal = element("button", { type: "button", "data-action": "reveal", "data-thread": id }, "Show");
     toast(`wake ${id}`, element("span", {}, "New wake for ", element("b", {}, id)), reveal);
@@ -88,11 +91,16 @@ function draw() {
 
   // With one thread there is only one answer. This never replaces what was typed.
   const field = /** @type {HTMLInputElement} */ (form.elements.namedItem("thread"));
-  field.defaultValue = threads.size === 1 ? latest.order[0] : "";
+  const isInUse = search.value || form.contains(document.activeElement) || new FormData(form).get("url");
+  if (!isInUse) field.defaultValue = threads.size === 1 ? latest.order[0] : "";
 
   const focused = /** @type {HTMLElement | null} */ (document.activeElement);
   const card = /** @type {HTMLElement | null | undefined} */ (focused?.closest(".thread"));
-  const cards = [...threads.values()].map((thread) => threadCard(thread, unfolded.has(thread.id), about?.holds ?? {}));
+  // A filter that leaves one thread may have matched any of its watches.
+  const isSought = Boolean(search.value) && matching === 1;
+  const cards = [...threads.values()].map((thread) =>
+    threadCard(thread, isSought !== unfolded.has(thread.id), about?.holds ?? {}),
+  );
   show(byId("threads"), [...cards, footer(matching)]);
   // A thread that moved has lost the focus, and a control that has done its work is gone.
   if (card && document.activeElement !== focused) {
@@ -127,24 +135,41 @@ const actions = {
   fold({ thread }) {
     if (!unfolded.delete(thread)) unfolded.add(thread);
     draw();
+    cardOf(thread)?.scrollIntoView({ block: "nearest" });
   },
   more() {
     limit += PAGE;
     follow();
   },
   reveal({ thread }) {
-    const card = document.querySelector(`.thread[data-key="${CSS.escape(thread)}"]`);
-    card?.querySelector(".wake")?.setAttribute("open", "");
-    if (card instanceof HTMLElement) return card.focus();
-    search.value = thread;
+    if (openLatestWake(thread)) return;
+    [sought, search.value] = [thread, thread];
     follow();
   },
 };
 
-document.addEventListener("click", async ({ target }) => {
+/** @param {string} thread */
+function cardOf(thread) {
+  return /** @type {HTMLElement | null} */ (document.querySelector(`.thread[data-key="${CSS.escape(thread)}"]`));
+}
+
+/**
+ * Says whether the thread is on the page.
+ * @param {string} thread
+ */
+function openLatestWake(thread) {
+  const card = cardOf(thread);
+  card?.querySelector(".wake")?.setAttribute("open", "");
+  card?.focus();
+  return Boolean(card);
+}
+
+document.addEventListener("click", async ({ target, detail }) => {
   const control = target instanceof Element && target.closest("[data-action]");
   if (!(control instanceof HTMLElement)) return;
   const { action = "", thread = "", watch = "" } = control.dataset;
+  // By the second click of two, the next watch is under the pointer.
+  if (action === "cancel" && detail > 1) return;
   try {
     await actions[action]?.({ thread, watch });
   } catch (error) {
@@ -175,6 +200,9 @@ search.addEventListener("input", () => {
 });
 
 document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && event.target instanceof Element) {
+    /** @type {HTMLElement | null | undefined} */ (event.target.closest(".waiting")?.closest(".thread"))?.focus();
+  }
   if (event.key !== "/" || event.target instanceof HTMLInputElement || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   search.focus();

@@ -75,7 +75,7 @@ export function emptyState() {
       element("code", {}, "wakeful setup"),
       " once, then say to your agent: “tell me when CI is done”.",
     ),
-    element("p", {}, "To see a wake now, paste a URL above, or run:"),
+    element("p", {}, "You can also paste a URL above. To see a wake now, run:"),
     element("pre", {}, "wakeful watch timer 10s --thread demo"),
   );
 }

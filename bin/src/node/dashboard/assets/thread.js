@@ -6,7 +6,7 @@ import { watchRow } from "./watch.js";
 
 /** What a thread shows until it is unfolded. */
 const FOLDED = { pending: 6, ended: 2, wakes: 3 };
-const NAMED_IN_TOOLTIP = 3;
+const MOST_NAMED = 3;
 
 /**
  * @param {Thread} thread
@@ -49,9 +49,7 @@ export function threadCard(thread, isUnfolded, holds) {
 
 /** @param {Watch[]} watches */
 function waitingChip(watches) {
-  const named = watches.slice(0, NAMED_IN_TOOLTIP).map((watch) => watch.label);
-  const more = watches.length > named.length ? [`${watches.length - named.length} more`] : [];
-  const words = `Watching ${new Intl.ListFormat("en-GB").format([...named, ...more])}`;
+  const words = `Watching ${listed(watches.map((watch) => watch.label))}`;
   const id = `tip-${watches[0]?.id}`;
   return element(
     "span",
@@ -88,10 +86,18 @@ function wakeRow({ text, delivery }, before, holds) {
 }
 
 /**
- * The first news in a wake, which follows its opening and the name of its target.
+ * What a wake is about. One piece of its news could hide another, so only a failure is named.
  * @param {string} text
  */
 function gist(text) {
-  const news = text.split("\n").find((line) => line && !/^(\[wakeful\]|About )/.test(line));
-  return `Wake: ${news?.replace(/:$/, "") ?? ""}`;
+  const targets = [...text.matchAll(/^About (.+?)(?: \(.*)?:$/gm)].map(([, target]) => target);
+  return `Wake about ${listed(targets)}${/^Checks failed on /m.test(text) ? ": checks failed" : ""}`;
+}
+
+/** @param {string[]} labels */
+function listed(labels) {
+  const times = (/** @type {string} */ label) => labels.filter((other) => other === label).length;
+  const named = [...new Set(labels)].map((label) => (times(label) > 1 ? `${label} (×${times(label)})` : label));
+  const more = named.length > MOST_NAMED ? [`${named.length - MOST_NAMED} more`] : [];
+  return new Intl.ListFormat("en-GB").format([...named.slice(0, MOST_NAMED), ...more]);
 }

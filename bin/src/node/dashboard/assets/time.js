@@ -7,6 +7,7 @@ const UNITS = [
   [86_400, "d"],
   [3600, "h"],
   [60, "m"],
+  [1, "s"],
 ];
 
 let skew = 0;
@@ -16,10 +17,21 @@ export function setClock(now) {
   skew = Date.parse(now) - Date.now();
 }
 
-/** @param {number} seconds */
+/**
+ * Its two largest units.
+ * @param {number} seconds
+ */
 export function span(seconds) {
-  const [size, unit] = UNITS.find(([size]) => seconds >= 2 * size || seconds === size) ?? [1, "s"];
-  return seconds > 0 && seconds < 1 ? `${Math.round(seconds * 1000)}ms` : `${Math.round(seconds / size)}${unit}`;
+  if (seconds < 1) return `${Math.round(seconds * 1000)}ms`;
+  const at = UNITS.findIndex(([size]) => seconds >= size);
+  const [step] = UNITS[at + 1] ?? [1];
+  let left = Math.round(seconds / step) * step;
+  const parts = UNITS.map(([size, unit]) => {
+    const count = Math.floor(left / size);
+    left %= size;
+    return count ? `${count}${unit}` : "";
+  });
+  return parts.filter(Boolean).join(" ");
 }
 
 /** @param {string} at */

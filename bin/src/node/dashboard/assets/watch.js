@@ -31,7 +31,7 @@ function target({ kind, target, label }) {
   if (kind === "cmd" || kind === "output") {
     return [
       element("code", { tabindex: target.length > 200 && "0" }, target),
-      !label.startsWith("a command") && minor(label),
+      !["a command", "a command's output"].includes(label) && minor(label),
     ];
   }
   const repository = /^https?:\/\/(?:github\.com\/|([^/]+\/))([^/]+\/[^/#]+)/.exec(target);
@@ -59,7 +59,8 @@ function seen({ current: { counts, summary } }) {
 
 /** @param {Watch} watch */
 function ending({ state, reason }) {
-  const tone = state === "fired" ? "passed" : state === "cancelled" ? "" : "failed";
+  // Never green: a watch also fires when its checks have failed.
+  const tone = state === "fired" || state === "cancelled" ? "" : "failed";
   return element(
     "p",
     { class: "seen" },
