@@ -25,6 +25,12 @@ fn seed_1337_loses_no_remark_to_a_merge() {
     simulate(1337, Inbox::default).unwrap_or_else(|failure| panic!("{failure}"));
 }
 
+/// A call is queued between Stops that cannot be stored, and the node crashes before one is.
+#[test]
+fn seed_1888_lets_no_queued_start_past_a_stop() {
+    simulate(1888, Inbox::default).unwrap_or_else(|failure| panic!("{failure}"));
+}
+
 /// Passes on every offer, where a good host passes on every id.
 #[derive(Default)]
 struct Forgetful(Mutex<Vec<Wake>>);

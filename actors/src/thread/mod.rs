@@ -24,7 +24,7 @@ pub(crate) use requests::{Reply, Request};
 use tokio::sync::watch;
 use tracing::Instrument;
 use upkeep::Upkeep;
-use wakeful_protocol::{Error, Started, ThreadId, WatchId};
+use wakeful_protocol::{Error, Generation, Started, ThreadId, WatchId};
 use wakeful_storage::Stored;
 
 use crate::{
@@ -68,6 +68,8 @@ pub(crate) struct State {
     myself: ActorRef<Message>,
     ledger: Ledger,
     journal: Journal,
+    /// The only one that callers are told. One that a crash could take back might be given again by a later Stop.
+    stored_generation: Generation,
     children: BTreeMap<WatchId, Child>,
     /// The host on its route, which a consumer overrides.
     routed: Option<Arc<dyn Host>>,
@@ -150,6 +152,7 @@ impl State {
             courier: Courier::resuming(!ledger.outbox.is_empty()),
             upkeep: Upkeep::new(cx, journal.holds(&ledger)),
             routed: delivery::routed(cx, &ledger),
+            stored_generation: ledger.header.generation,
             ledger,
             journal,
             children: BTreeMap::new(),
@@ -179,6 +182,7 @@ impl State {
     async fn commit(&mut self, next: Ledger) -> Result<(), Error> {
         let written = self.journal.write(&next, &self.cx).await;
         if written.is_ok() {
+            self.stored_generation = next.header.generation;
             self.adopt(next);
         }
         self.upkeep.wrote(written.is_ok(), &self.cx);

@@ -116,6 +116,7 @@ impl State {
     fn view(&self, now: Timestamp) -> ThreadView {
         let delivery = self.delivery(now);
         let mut view = self.ledger.view(&delivery, &self.cx.wording, now);
+        view.generation = self.stored_generation;
         view.watches = self.ledger.watches.keys().map(|id| self.watch_view(id, &delivery, now)).collect();
         view.watches.sort_by_key(|watch| watch.started_at);
         view

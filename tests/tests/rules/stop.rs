@@ -113,3 +113,17 @@ async fn a_frozen_wake_is_withdrawn_only_if_all_its_watches_are_cancelled() {
         assert_eq!(rig.host.withdrawn().len(), cancelled - 1);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_generation_that_a_crash_took_back_does_not_outlast_the_next_stop() {
+    let mut rig = Rig::new().await;
+    rig.start(timer("1h")).await;
+    rig.store.fail(Some(StoreFault::Full));
+    rig.runtime.act(&rig.thread, ThreadAction::Stop).await.unwrap_err();
+    let mut queued = timer("1m");
+    queued.generation = Some(rig.runtime.thread(&rig.thread).await.unwrap().generation);
+    rig.restart().await;
+    rig.store.fail(None);
+    rig.act(ThreadAction::Stop).await;
+    assert_eq!(rig.try_start(queued).await.unwrap_err().code, ErrorCode::Stopped);
+}

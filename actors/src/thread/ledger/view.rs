@@ -15,12 +15,12 @@ impl Ledger {
         }
     }
 
-    /// The thread without its watches. `delivery` is how far the next wake has got.
+    /// The thread without its watches and its generation. `delivery` is how far the next wake has got.
     pub(in crate::thread) fn view(&self, delivery: &Delivery, wording: &Wording, now: Timestamp) -> ThreadView {
         let (header, outbox) = (&self.header, &self.outbox);
         let mut view = ThreadView::new(self.id.clone());
         (view.turn, view.mode, view.access) = (self.turn(now), header.mode, header.access);
-        (view.state, view.subagent, view.generation) = (self.lifecycle(), header.subagent, header.generation);
+        (view.state, view.subagent) = (self.lifecycle(), header.subagent);
         view.route = header.route.as_deref().cloned();
         view.waiting = self.pending().any(|(_, watch)| !watch.is_attached());
         for told in self.told.iter() {
