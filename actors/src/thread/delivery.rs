@@ -138,7 +138,9 @@ impl State {
     pub(super) async fn hear(&mut self, serial: u64, heard: Heard, now: Timestamp) {
         match (heard, self.call.as_ref().filter(|call| call.serial == serial)) {
             // A report that came meanwhile outranks it.
-            (Heard::Access { was, is }, _) if was == self.access(now) => _ = self.update(&is.into(), now).await,
+            (Heard::Access { was, is }, _) if was == self.ledger.header.access => {
+                _ = self.update(&is.into(), now).await
+            }
             (Heard::Access { .. }, _) | (_, None) => {}
             (Heard::Answer(answer), _) => _ = self.take_answer(answer, now).await,
             (Heard::State(update), Some(call)) => {
@@ -238,7 +240,7 @@ impl State {
     /// Starts a watch once the host has said that it could deliver its wake, and has been asked for any access that it lacks.
     pub(super) fn vet(&mut self, mut draft: Draft, reply: Reply<Started>, now: Timestamp) {
         let permitted = self.ledger.permits(&draft).is_ok();
-        let was = if permitted { None } else { self.access(now) };
+        let was = if permitted { None } else { self.ledger.header.access };
         let lacks_only_access = || {
             let mut widened = self.ledger.clone();
             widened.update(&Access::Full.into(), &self.cx.timing, now);
@@ -265,10 +267,6 @@ impl State {
                 Err(reason) => _ = reply.send(Err(reason)),
             }
         });
-    }
-
-    fn access(&self, now: Timestamp) -> Option<Access> {
-        self.ledger.view(&self.delivery(now), &self.cx.wording, now).access
     }
 
     fn errand(&mut self, work: impl Future<Output = ()> + Send + 'static) {

@@ -5,11 +5,11 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use wakeful_protocol::{Delivery, Error, WatchState, WatchView};
+use wakeful_protocol::{Delivery, Error};
 
 use crate::{
     client::Client,
-    hosts::{Hop, Site},
+    hosts::{Hop, Site, is_live},
     node,
 };
 
@@ -39,9 +39,4 @@ pub(super) async fn hops(client: &Client) -> Result<Vec<Hop>, Error> {
         }
     }
     Ok(hops)
-}
-
-fn is_live(watch: &WatchView) -> bool {
-    watch.state == WatchState::Pending
-        || matches!(watch.delivery, Some(Delivery::Held { .. } | Delivery::Offered { .. }))
 }

@@ -19,7 +19,7 @@ use std::{
 use futures::future::BoxFuture;
 use serde_json::{Map, Value};
 use wakeful_actors::{Host, Runtime};
-use wakeful_protocol::{Error, Route, ThreadId, ThreadUpdate, text};
+use wakeful_protocol::{Delivery, Error, Route, ThreadId, ThreadUpdate, WatchState, WatchView, text};
 
 use crate::{home::Home, setup::Edit};
 
@@ -119,6 +119,11 @@ impl Site {
     pub(crate) fn resolve(self: &Arc<Self>, route: &Route) -> Result<Option<Arc<dyn Host>>, Error> {
         if route.host == NO_HOST { Ok(None) } else { named(&route.host)?.host(&route.address, self) }
     }
+}
+
+/// Whether a watch is pending, or has news that is not yet delivered.
+pub(crate) fn is_live(watch: &WatchView) -> bool {
+    watch.state == WatchState::Pending || !matches!(watch.delivery, None | Some(Delivery::Accepted { .. }))
 }
 
 /// Whether a route is one that no caller's host gives, and so was chosen by a person.

@@ -5,7 +5,11 @@ use std::{env, fs, path::PathBuf};
 
 use wakeful_protocol::Error;
 
-use crate::{environment::variable, home::Home, hosts::Install};
+use crate::{
+    environment::{GITHUB_TOKENS, variable},
+    home::Home,
+    hosts::Install,
+};
 
 /// What finds `gh`, its login and its keyring, and whom to trust.
 const PLAIN: [&str; 13] = [
@@ -24,7 +28,6 @@ const PLAIN: [&str; 13] = [
     "WAKEFUL_NO_AUTOSTART",
 ];
 const PROXIES: [&str; 6] = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
-const TOKENS: [&str; 4] = ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
 
 pub(crate) fn find() -> Result<Install, Error> {
     let home = Home::locate()?;
@@ -43,7 +46,7 @@ pub(crate) fn is_stale(name: &str, value: &str, pinned: &[(&str, String)]) -> bo
 
 /// What a node or a tool that a host starts will lack, because it is a secret or needs one.
 pub(crate) fn cautions() -> Vec<String> {
-    let token = TOKENS.into_iter().find(|name| variable(name).is_some()).filter(|_| !gh_has_login()).map(|name| {
+    let token = GITHUB_TOKENS.into_iter().find(|name| variable(name).is_some()).filter(|_| !gh_has_login()).map(|name| {
         format!(
             "Your GitHub token is only in {name}, and setup never saves a token, so a node that a host or the login \
              service starts may have none. Unset it and run `gh auth login`, or start the node from this shell with \

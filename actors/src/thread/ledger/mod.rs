@@ -46,7 +46,7 @@ pub(super) struct Header {
     turn: Turn,
     lapses_at: Option<Timestamp>,
     mode: Mode,
-    access: Option<Access>,
+    pub(super) access: Option<Access>,
     subagent: bool,
     pub(super) private: bool,
     shelf: Shelf,

@@ -11,7 +11,7 @@ use std::{
 
 use tokio::task::{AbortHandle, JoinSet};
 use wakeful_actors::{Changed, Runtime};
-use wakeful_protocol::{Delivery, Error, ThreadAction, ThreadId, ThreadView, Turn, WatchState, WatchView};
+use wakeful_protocol::{Error, ThreadAction, ThreadId, ThreadView, Turn};
 
 use super::{
     NAME, Site,
@@ -19,6 +19,7 @@ use super::{
     history::History,
     host::Receipt,
 };
+use crate::hosts::is_live;
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const MAX_PAUSE: Duration = Duration::from_secs(30);
@@ -84,10 +85,6 @@ impl Followers<'_> {
         }
         Ok(())
     }
-}
-
-fn is_live(watch: &WatchView) -> bool {
-    watch.state == WatchState::Pending || !matches!(watch.delivery, None | Some(Delivery::Accepted { .. }))
 }
 
 async fn one(runtime: Runtime, thread: ThreadId, socket: PathBuf) {

@@ -15,22 +15,15 @@ use wakeful_actors::Host;
 use wakeful_protocol::{Answer, Error, ThreadId, Wake, text};
 
 use super::{Adapter, Hop, Install, Site, t3};
-use crate::node;
+use crate::{environment::GITHUB_TOKENS, node};
 
 /// `EX_TEMPFAIL`.
 const BUSY: i32 = 75;
 /// `EX_NOHOST`. Its neighbour `EX_NOUSER` is how curl reports a refused login, which must not end a thread's watches.
 const GONE: i32 = 68;
 
-/// The node's secrets.
-const WITHHELD: [&str; 6] = [
-    "WAKEFUL_TOKEN",
-    "WAKEFUL_WEBHOOK_SECRET",
-    "GH_TOKEN",
-    "GITHUB_TOKEN",
-    "GH_ENTERPRISE_TOKEN",
-    "GITHUB_ENTERPRISE_TOKEN",
-];
+/// The node's own secrets.
+const WITHHELD: [&str; 2] = ["WAKEFUL_TOKEN", "WAKEFUL_WEBHOOK_SECRET"];
 
 pub(super) struct Exec;
 
@@ -87,7 +80,11 @@ impl Configured {
     fn command(&self, wake: &Wake) -> Command {
         let mut command = Command::new(expanded(&self.words[0]));
         command.args(&self.words[1..]).current_dir(self.node.home.path()).env("WAKEFUL_THREAD", wake.thread.as_str());
-        for secret in WITHHELD.into_iter().chain(self.node.config.t3.as_ref().and_then(t3::Settings::token_variable)) {
+        for secret in WITHHELD
+            .into_iter()
+            .chain(GITHUB_TOKENS)
+            .chain(self.node.config.t3.as_ref().and_then(t3::Settings::token_variable))
+        {
             command.env_remove(secret);
         }
         command
