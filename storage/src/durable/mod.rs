@@ -8,6 +8,7 @@ mod open;
 mod overlay;
 mod queue;
 mod tables;
+mod upgrade;
 mod writer;
 
 use std::future::ready;
@@ -42,7 +43,7 @@ pub struct RedbStore {
 impl RedbStore {
     /// Opens the store at `path`, or creates it there with mode 0600. The directory must exist.
     ///
-    /// A file that is locked, newer or not a store is refused and left untouched.
+    /// An older format is upgraded. A file that is locked, newer or not a store is refused and left untouched.
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         let file = LockedFile::open(path)?;
         Self::start(path, move || Ok(file.clone()))

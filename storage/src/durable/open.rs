@@ -7,7 +7,8 @@ use std::path::Path;
 use redb::{Database, Error, StorageBackend};
 
 use super::overlay::Overlay;
-use super::tables::{self, Contents, FORMAT};
+use super::tables::{self, Contents};
+use super::upgrade::{self, FIRST_FORMAT, FORMAT};
 use crate::StoreError;
 
 const CACHE_BYTES: usize = 16 << 20;
@@ -24,7 +25,7 @@ pub(super) struct Opened {
     pub(super) sequence: u64,
 }
 
-/// Opens or creates the store. Nothing is written until the file is known to be ours, or empty.
+/// Opens, upgrades or creates the store. Nothing is written until the file is known to be ours, or empty.
 pub(super) fn first<B: StorageBackend>(
     path: &Path,
     backends: &mut impl FnMut() -> io::Result<B>,
@@ -36,10 +37,14 @@ pub(super) fn first<B: StorageBackend>(
         tables::identify(&database(Overlay::new(backend)?)?)
     });
     let opened = match contents {
-        Ok(Contents::Format(FORMAT)) => writable(backends),
+        Ok(Contents::Format(found @ FIRST_FORMAT..=FORMAT)) => guarded(|| {
+            let opened = existing(backends()?)?;
+            upgrade::run(&opened.database, found)?;
+            Ok(opened)
+        }),
         Ok(Contents::Nothing) => guarded(|| {
             let database = database(backends()?)?;
-            tables::create(&database)?;
+            tables::create(&database, FORMAT)?;
             Ok(Opened { database, sequence: 0 })
         }),
         Ok(Contents::Format(found)) if found > FORMAT => return Err(StoreError::NewerFormat { found, known: FORMAT }),

@@ -1,4 +1,4 @@
-//! Format 1: the three tables in the file, and every transaction on them.
+//! The three tables in the file, and the transactions on them.
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
@@ -8,8 +8,6 @@ use redb::{Database, Error, ReadableDatabase, ReadableTable, Table, TableDefinit
 use wakeful_protocol::ThreadId;
 
 use crate::{Commit, CommitError, Revision, Stored};
-
-pub(super) const FORMAT: u64 = 1;
 
 /// Every format keeps this table and its `format` key, so that any release can tell what it has met.
 const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
@@ -41,12 +39,17 @@ pub(super) fn identify(database: &Database) -> Result<Contents, Error> {
     }
 }
 
-pub(super) fn create(database: &Database) -> Result<(), Error> {
+pub(super) fn create(database: &Database, format: u64) -> Result<(), Error> {
     let transaction = begin_write(database)?;
-    transaction.open_table(META)?.insert(FORMAT_KEY, FORMAT)?;
+    set_format(&transaction, format)?;
     transaction.open_table(THREADS)?;
     transaction.open_table(RECORDS)?;
     Ok(transaction.commit()?)
+}
+
+pub(super) fn set_format(transaction: &WriteTransaction, format: u64) -> Result<(), Error> {
+    transaction.open_table(META)?.insert(FORMAT_KEY, format)?;
+    Ok(())
 }
 
 pub(super) fn sequence(database: &Database) -> Result<u64, Error> {
@@ -150,7 +153,7 @@ fn change_records(records: &mut Table<RecordKey, &[u8]>, commit: &Commit) -> Res
     Ok(next.is_some_and(|(key, _)| key.value().0 == thread))
 }
 
-fn begin_write(database: &Database) -> Result<WriteTransaction, Error> {
+pub(super) fn begin_write(database: &Database) -> Result<WriteTransaction, Error> {
     let mut transaction = database.begin_write()?;
     // Without this, opening after a kill reads the whole file.
     transaction.set_quick_repair(true);

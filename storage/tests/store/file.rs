@@ -62,8 +62,8 @@ fn a_second_opener_is_refused_until_the_first_closes() {
 #[test]
 fn a_newer_format_is_refused_untouched() {
     let (_home, path) = home();
-    for newer in databases_with("meta", 2) {
-        assert_eq!(refusal_of_untouched(&path, &newer), StoreError::NewerFormat { found: 2, known: 1 });
+    for newer in databases_with("meta", 3) {
+        assert_eq!(refusal_of_untouched(&path, &newer), StoreError::NewerFormat { found: 3, known: 2 });
     }
 }
 
@@ -74,7 +74,7 @@ fn a_foreign_or_damaged_file_is_refused_untouched() {
     let store = fs::read(&path).unwrap();
     let headless = [&[0; 4096], &store[4096..]].concat();
     let damaged = [b"hi".to_vec(), vec![b'x'; 100_000], store[..100].to_vec(), store[..8192].to_vec(), headless];
-    for bytes in damaged.into_iter().chain(databases_with("theirs", 1)) {
+    for bytes in damaged.into_iter().chain(databases_with("theirs", 1)).chain(databases_with("meta", 0)) {
         let refusal = refusal_of_untouched(&path, &bytes);
         assert!(matches!(refusal, StoreError::NotAStore { .. }), "{refusal}");
     }

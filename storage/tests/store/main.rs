@@ -6,6 +6,7 @@ mod faults;
 mod file;
 mod power;
 mod queueing;
+mod upgrade;
 
 use bytes::Bytes;
 use futures::executor::block_on;

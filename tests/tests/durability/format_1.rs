@@ -6,6 +6,7 @@
 use std::{fs, io, path::Path};
 
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
 use tokio::time::{Instant, sleep_until};
 use wakeful_actors::Runtime;
 use wakeful_protocol::{
@@ -145,13 +146,23 @@ async fn write_the_file() {
     packed.finish().unwrap();
 }
 
+fn format_of(path: &Path) -> u64 {
+    let database = Database::open(path).unwrap();
+    let meta = database.begin_read().unwrap().open_table(TableDefinition::<&str, u64>::new("meta")).unwrap();
+    meta.get("format").unwrap().unwrap().value()
+}
+
+fn unpack_to(path: &Path) {
+    io::copy(&mut GzDecoder::new(fs::File::open(FILE).unwrap()), &mut fs::File::create(path).unwrap()).unwrap();
+}
+
 /// Opens a copy, and checks that the frozen wake is all that there is to tell.
 async fn resume() -> (Scene, Runtime, tempfile::TempDir) {
     let (scene, home) = (Scene::new(), tempfile::tempdir().unwrap());
     scene.make_old_news().await;
     scene.at_minute(20).await;
     let path = home.path().join("store");
-    io::copy(&mut GzDecoder::new(fs::File::open(FILE).unwrap()), &mut fs::File::create(&path).unwrap()).unwrap();
+    unpack_to(&path);
     let runtime = scene.world.boot(RedbStore::open(&path).unwrap(), 1).await;
     // Long enough for a full reread, which no stored fingerprint spares.
     pass(35 * MINUTE).await;
@@ -160,6 +171,17 @@ async fn resume() -> (Scene, Runtime, tempfile::TempDir) {
     assert_eq!(scene.world.host.offered(), [frozen]);
     assert_eq!(runtime.status().await.unwrap().damaged_records, 0);
     (scene, runtime, home)
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_file_is_of_format_1_and_resuming_upgrades_it() {
+    let (_scene, runtime, home) = resume().await;
+    runtime.shutdown().await;
+    assert_eq!(format_of(&home.path().join("store")), 2);
+
+    let original = home.path().join("original");
+    unpack_to(&original);
+    assert_eq!(format_of(&original), 1);
 }
 
 #[tokio::test(start_paused = true)]
