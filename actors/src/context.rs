@@ -57,6 +57,8 @@ pub(crate) struct Counts {
     pub(crate) restarts: AtomicU64,
     pub(crate) subscriptions: AtomicU64,
     pub(crate) damaged: Mutex<BTreeSet<(ThreadId, String)>>,
+    /// The records of a later release that have been logged.
+    pub(crate) newer: Mutex<BTreeSet<(ThreadId, String)>>,
 }
 
 impl Context {

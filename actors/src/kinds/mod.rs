@@ -129,6 +129,9 @@ pub(crate) trait Rules {
 }
 
 impl Watch {
+    /// Each variant's name in the store. Any other name there is a later release's.
+    pub(crate) const STORED_NAMES: [&str; 5] = ["pr", "timer", "ci", "command", "ticket"];
+
     pub(crate) fn new(spec: &Spec, timing: &Timing, now: Timestamp) -> Result<Self, Error> {
         match spec {
             Spec::PullRequest(spec) => Ok(Self::Pr(Box::new(PullRequestWatch::new(spec)?))),

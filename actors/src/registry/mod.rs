@@ -16,7 +16,7 @@ pub(crate) use keeper::keep;
 use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, SupervisionEvent};
 use services::Services;
 use tokio::sync::{oneshot, watch};
-use wakeful_protocol::ThreadId;
+use wakeful_protocol::{Error, ThreadId};
 use wakeful_storage::Stored;
 
 use crate::{
@@ -87,6 +87,8 @@ struct State {
     cx: Arc<Context>,
     myself: ActorRef<Message>,
     threads: BTreeMap<ThreadId, Slot>,
+    /// Threads that only a later release can run. They get no actor, so nothing writes to them.
+    newer: BTreeSet<ThreadId>,
     tags: BTreeSet<(Tag, Option<ThreadId>)>,
     actors: BTreeMap<ActorId, ThreadId>,
     crashes: BTreeMap<ThreadId, Crashes>,
@@ -107,6 +109,7 @@ impl Actor for Registry {
             services: Services::start(cx, &myself),
             myself,
             threads: BTreeMap::new(),
+            newer: BTreeSet::new(),
             tags: BTreeSet::new(),
             actors: BTreeMap::new(),
             crashes: BTreeMap::new(),
@@ -117,7 +120,7 @@ impl Actor for Registry {
             let page = cx.store.scan(after.as_ref(), SCAN_PAGE).await?;
             let Some(last) = page.last() else { return Ok(state) };
             after = Some(last.thread.clone());
-            page.into_iter().for_each(|stored| state.spawn(&stored.thread.clone(), Some(stored)));
+            page.into_iter().for_each(|stored| state.resume(stored));
         }
     }
 
@@ -137,7 +140,10 @@ impl Actor for Registry {
             }
             Message::Tagged(tag, reply) => {
                 let tagged = state.tags.range((tag, None)..).take_while(|(other, _)| *other == tag);
-                _ = reply.send(tagged.filter_map(|(_, thread)| thread.clone()).collect());
+                let mut threads: Vec<_> = tagged.filter_map(|(_, thread)| thread.clone()).collect();
+                // A refusal ends the search, so those that refuse come last.
+                threads.sort_by_key(|thread| state.newer.contains(thread));
+                _ = reply.send(threads);
             }
             Message::Idle(idle) => state.retire(*idle),
             Message::Due(thread) => state.rouse(&thread),
@@ -169,7 +175,21 @@ impl Actor for Registry {
 }
 
 impl State {
+    fn resume(&mut self, stored: Stored) {
+        let thread = stored.thread.clone();
+        if !thread::needs_later_release(&stored) {
+            return self.spawn(&thread, Some(stored));
+        }
+        tracing::error!(%thread, "a stored thread needs a later wakeful, and is left as it is");
+        self.tags.insert((Tag::of(&thread), Some(thread.clone())));
+        self.newer.insert(thread);
+    }
+
     fn route(&mut self, thread: &ThreadId, request: Box<Request>) {
+        if self.newer.contains(thread) {
+            let message = format!("thread {thread} was stored by a later release; upgrade wakeful to use it");
+            return request.refuse(Error::unavailable(message));
+        }
         self.rouse(thread);
         if let Some(Slot::Running { actor, routed }) = self.threads.get_mut(thread) {
             *routed += 1;

@@ -7,6 +7,9 @@
 //! | `outbox` | unsent events, and the frozen wake |
 //! | `told` | the last accepted wakes |
 //! | `damaged/KEY` | bytes that could not be decoded, kept as they were |
+//!
+//! A record with another key, a higher version or an unknown kind of watch is *newer*: a later release wrote it. It never
+//! enters the ledger, so no commit touches it.
 
 use std::sync::Arc;
 
@@ -25,6 +28,8 @@ const OUTBOX: &str = "outbox";
 const TOLD: &str = "told";
 const WATCH: &str = "watch/";
 const DAMAGED: &str = "damaged/";
+/// The records that a thread rewrites as it runs, whatever its watches are.
+const ESSENTIAL: [&str; 3] = [HEADER, OUTBOX, TOLD];
 
 /// What to put and delete.
 #[derive(Debug, Default)]
@@ -39,6 +44,8 @@ pub(super) struct Decoded {
     pub(super) damaged: Vec<(String, Bytes)>,
     /// The keys of those that were set aside before.
     pub(super) set_aside: Vec<String>,
+    /// The keys of those that a later release wrote.
+    pub(super) newer: Vec<String>,
 }
 
 fn encode(value: &impl Serialize) -> Bytes {
@@ -55,10 +62,28 @@ fn watch_id(key: &str) -> Option<WatchId> {
     key.strip_prefix(WATCH)?.parse().ok()
 }
 
+fn has_later_version(bytes: &[u8]) -> bool {
+    bytes.first().is_some_and(|version| *version > VERSION)
+}
+
+/// Whether a record that cannot be decoded is a later release's, and not damaged.
+fn is_newer(key: &str, bytes: &[u8]) -> bool {
+    if key.starts_with(WATCH) {
+        has_later_version(bytes) || decode(bytes).is_some_and(|json| WatchRecord::is_of_unknown_kind(&json))
+    } else {
+        has_later_version(bytes) || !ESSENTIAL.contains(&key)
+    }
+}
+
+/// Whether a later release wrote a record that the thread cannot run without.
+pub(crate) fn needs_later_release(stored: &Stored) -> bool {
+    ESSENTIAL.iter().filter_map(|key| stored.records.get(*key)).any(|bytes| has_later_version(bytes))
+}
+
 /// Reads what can be read. A damaged record costs only itself.
 pub(super) fn read(stored: Stored, sequence: u64) -> Decoded {
     let mut ledger = Ledger::blank(stored.thread, sequence);
-    let (mut damaged, mut set_aside) = (Vec::new(), Vec::new());
+    let (mut damaged, mut set_aside, mut newer) = (Vec::new(), Vec::new(), Vec::new());
     for (key, bytes) in stored.records {
         let read = match &*key {
             HEADER => decode(&bytes).map(|header| ledger.header = header),
@@ -67,11 +92,14 @@ pub(super) fn read(stored: Stored, sequence: u64) -> Decoded {
             _ if key.starts_with(DAMAGED) => key.strip_prefix(DAMAGED).map(|key| set_aside.push(key.to_owned())),
             _ => watch_id(&key).zip(decode(&bytes)).map(|(id, record)| _ = ledger.watches.insert(id, record)),
         };
-        if read.is_none() {
-            damaged.push((key, bytes));
+        match read {
+            Some(()) => {}
+            None if is_newer(&key, &bytes) => newer.push(key),
+            None => damaged.push((key, bytes)),
         }
     }
-    Decoded { ledger, damaged, set_aside }
+    ledger.has_newer_records = !newer.is_empty();
+    Decoded { ledger, damaged, set_aside, newer }
 }
 
 /// Tells the agent of damage that could have left it waiting: a watch that is lost, or a last wake that is.

@@ -24,12 +24,18 @@ struct Known {
 impl Known {
     fn read(stored: Stored, cx: &Context) -> Self {
         let revision = stored.revision;
-        let codec::Decoded { ledger, damaged, set_aside } = codec::read(stored, cx.store.sequence());
+        let codec::Decoded { ledger, damaged, set_aside, newer } = codec::read(stored, cx.store.sequence());
         for (key, _) in &damaged {
             tracing::error!(thread = %ledger.id, key, "a stored record cannot be decoded, and is set aside");
         }
         for key in damaged.iter().map(|(key, _)| key.clone()).chain(set_aside) {
             lock(&cx.counts.damaged).insert((ledger.id.clone(), key));
+        }
+        for key in newer {
+            let is_first_sight = lock(&cx.counts.newer).insert((ledger.id.clone(), key.clone()));
+            if is_first_sight {
+                tracing::warn!(thread = %ledger.id, key, "a stored record needs a later wakeful, and is left as it is");
+            }
         }
         Self { revision, ledger, damaged }
     }

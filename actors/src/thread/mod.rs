@@ -15,6 +15,7 @@ mod upkeep;
 use std::{collections::BTreeMap, sync::Arc};
 
 use children::Child;
+pub(crate) use codec::needs_later_release;
 use courier::Courier;
 use delivery::{Call, Heard};
 use journal::Journal;

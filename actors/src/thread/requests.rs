@@ -28,6 +28,20 @@ pub(crate) enum Request {
     Answer(WakeId, Answer, Reply<Option<()>>),
 }
 
+impl Request {
+    pub(crate) fn refuse(self, error: Error) {
+        match self {
+            Self::Start(_, reply) => _ = reply.send(Err(error)),
+            Self::Cancel(_, reply) => _ = reply.send(Err(error)),
+            Self::Show(reply) | Self::Update(_, reply) => _ = reply.send(Err(error)),
+            Self::Act(_, reply) => _ = reply.send(Err(error)),
+            Self::Attach(_, reply) => _ = reply.send(Err(error)),
+            Self::Answer(_, _, reply) => _ = reply.send(Err(error)),
+            Self::Abandon | Self::Detach(_) => {}
+        }
+    }
+}
+
 impl State {
     pub(super) async fn serve(&mut self, request: Request, now: Timestamp) {
         self.upkeep.handled += 1;

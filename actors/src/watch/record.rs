@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use wakeful_protocol::{Current, Kind, WatchState};
 
 use crate::kinds::Watch;
@@ -111,6 +112,16 @@ impl WatchRecord {
             streak: 0,
             muted: false,
             accepted_at: None,
+        }
+    }
+
+    /// Whether this is the JSON of a watch, pending or ended, of a kind that this release does not have.
+    pub(crate) fn is_of_unknown_kind(json: &Value) -> bool {
+        let life = &json["life"];
+        match (&life["pending"]["watch"], &life["ended"]["about"]["kind"]) {
+            (Value::Object(watch), _) => watch.keys().any(|name| !Watch::STORED_NAMES.contains(&name.as_str())),
+            (_, Value::String(kind)) => kind.parse::<Kind>().is_err(),
+            _ => false,
         }
     }
 

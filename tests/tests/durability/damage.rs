@@ -26,7 +26,7 @@ const ALL: Kept = Kept { header: true, told: true, outbox: true, watch: true, ot
 
 type Spoil = fn(&[u8]) -> Vec<u8>;
 const CUT_SHORT: Spoil = |record| record[..record.len() / 2].into();
-const UNKNOWN_VERSION: Spoil = |record| [&[0xff], record.get(1..).unwrap_or_default()].concat();
+const ZEROED: Spoil = |record| vec![0; record.len()];
 
 /// Spoils one record of a stopped node, and restarts it. Gives what was kept, and the events of the first watch.
 async fn restart_with(key: fn(&WatchId) -> String, spoil: Spoil) -> (Kept, Vec<&'static str>) {
@@ -49,7 +49,7 @@ async fn restart_with(key: fn(&WatchId) -> String, spoil: Spoil) -> (Kept, Vec<&
 
     let (store, key) = (disk.open().unwrap(), key(&watch));
     let stored = block_on(store.load(&thread)).unwrap();
-    let spoiled = Bytes::from(spoil(stored.records.get(&key).map_or(&[], |record| record)));
+    let spoiled = Bytes::from(spoil(&stored.records[&key]));
     let put = vec![(key.clone(), spoiled.clone())];
     block_on(store.commit(Commit { thread: thread.clone(), expected: stored.revision, put, delete: vec![] })).unwrap();
 
@@ -80,7 +80,7 @@ async fn restart_with(key: fn(&WatchId) -> String, spoil: Spoil) -> (Kept, Vec<&
 }
 
 async fn costs(key: fn(&WatchId) -> String, kept: Kept, news: &str) {
-    for spoil in [CUT_SHORT, UNKNOWN_VERSION] {
+    for spoil in [CUT_SHORT, ZEROED] {
         assert_eq!(restart_with(key, spoil).await, (kept, vec![news]));
     }
 }
@@ -103,9 +103,4 @@ async fn a_damaged_outbox_costs_only_its_unsent_news() {
 #[tokio::test(start_paused = true)]
 async fn a_damaged_list_of_told_wakes_retells_nothing() {
     costs(|_| "told".into(), Kept { told: false, ..ALL }, "timer").await;
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_record_with_an_unknown_key_costs_nothing() {
-    costs(|_| "of-a-later-release".into(), ALL, "timer").await;
 }

@@ -33,6 +33,8 @@ pub(super) struct Ledger {
     pub(super) outbox: Arc<Outbox>,
     /// The last few wakes that were accepted, oldest first.
     pub(super) told: Arc<Vec<Told>>,
+    /// Whether the store also holds records of a later release, which will want the header.
+    pub(super) has_newer_records: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -99,11 +101,22 @@ impl Ledger {
     /// A thread of which nothing is stored. `sequence` is the store's.
     pub(super) fn blank(id: ThreadId, sequence: u64) -> Self {
         let header = Header { generation: Generation(sequence), ..Header::default() };
-        Self { id, header, watches: BTreeMap::new(), outbox: Arc::default(), told: Arc::default() }
+        Self {
+            id,
+            header,
+            watches: BTreeMap::new(),
+            outbox: Arc::default(),
+            told: Arc::default(),
+            has_newer_records: false,
+        }
     }
 
     pub(super) fn is_blank(&self) -> bool {
-        self.header.touched_at.is_none() && self.watches.is_empty() && self.outbox.is_empty() && self.told.is_empty()
+        self.header.touched_at.is_none() && self.outbox.is_empty() && !self.has_history()
+    }
+
+    fn has_history(&self) -> bool {
+        !self.watches.is_empty() || !self.told.is_empty() || self.has_newer_records
     }
 
     pub(super) fn pending(&self) -> impl Iterator<Item = (&WatchId, &Watch)> {
@@ -225,7 +238,7 @@ impl Ledger {
     /// When the header can go, if nothing else keeps it.
     fn header_left_at(&self) -> Option<Timestamp> {
         let kept = self.header.shelf != Shelf::Active || self.header.access == Some(Access::Restricted);
-        self.header.touched_at.filter(|_| !kept && self.watches.is_empty() && self.told.is_empty())
+        self.header.touched_at.filter(|_| !kept && !self.has_history())
     }
 
     /// When there is next something to prune.
