@@ -22,7 +22,7 @@ use super::{
     world::{PULLS, World},
 };
 use crate::{
-    github::{Fault, SimGitHub},
+    github::{Fault, Permission, SimGitHub},
     sim::{MINUTE, SECOND, SimClock, SimLogin, pass},
 };
 
@@ -143,7 +143,7 @@ impl Run {
                 return self.faults.history.note(Fact::ClockSet(by));
             }
             2 | 3 => {
-                self.world.repos[self.rng.usize(..2)].forbid_checks(true);
+                self.world.repos[self.rng.usize(..2)].deny(Permission::Checks);
                 "a repository's checks cannot be read".into()
             }
             4 => {
@@ -157,7 +157,7 @@ impl Run {
 
     fn mend_github(&self) {
         self.machine.github.heal();
-        self.world.repos.iter().for_each(|repo| repo.forbid_checks(false));
+        self.world.repos.iter().for_each(|repo| repo.grant(Permission::Checks));
     }
 
     async fn settle(&mut self) {

@@ -6,10 +6,10 @@ use std::net::{Ipv4Addr, SocketAddr};
 use axum::Router;
 use axum::body::Body;
 use axum::extract::State;
-use axum::routing::post;
 use bytes::Bytes;
 use futures::future::{BoxFuture, pending};
-use http::{HeaderMap, Request, Response};
+use http::request::Parts;
+use http::{Request, Response};
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 use wakeful_github::{Transport, TransportError};
@@ -23,7 +23,7 @@ const MAX_ANSWER_BYTES: usize = 8 << 20;
 impl Transport for SimGitHub {
     fn send(&self, request: Request<Bytes>) -> BoxFuture<'_, Result<Response<Bytes>, TransportError>> {
         Box::pin(async move {
-            match self.exchange(request.headers(), request.body()).await {
+            match self.exchange(&request).await {
                 Outcome::Answer(answer) if answer.body().len() > MAX_ANSWER_BYTES => Err(TransportError::TooLarge),
                 Outcome::Answer(answer) => Ok(answer),
                 Outcome::Dropped => Err(TransportError::Broken("the connection was reset".into())),
@@ -42,7 +42,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// Where it listens. It answers at `/graphql` and, like an Enterprise server, at `/api/graphql`.
+    /// Where it listens. It answers at the paths of github.com's API and at those of an Enterprise server.
     pub fn address(&self) -> SocketAddr {
         self.address
     }
@@ -64,14 +64,14 @@ impl SimGitHub {
     pub async fn serve(&self) -> io::Result<Server> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let address = listener.local_addr()?;
-        let routes = Router::new().route("/graphql", post(answer)).route("/api/graphql", post(answer));
+        let routes = Router::new().fallback(answer);
         let task = tokio::spawn(axum::serve(listener, routes.with_state(self.clone())).into_future());
         Ok(Server { address, task })
     }
 }
 
-async fn answer(State(github): State<SimGitHub>, headers: HeaderMap, body: Bytes) -> Response<Body> {
-    match github.exchange(&headers, &body).await {
+async fn answer(State(github): State<SimGitHub>, head: Parts, body: Bytes) -> Response<Body> {
+    match github.exchange(&Request::from_parts(head, body)).await {
         Outcome::Answer(answer) => answer.map(Body::from),
         // A body that fails makes the server close the connection.
         Outcome::Dropped | Outcome::Offline => {

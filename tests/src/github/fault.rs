@@ -9,11 +9,15 @@ use http::{HeaderValue, Response, StatusCode};
 use serde_json::{Value, json};
 
 use super::SimGitHub;
+use super::graph::undefined_field;
 
 /// One mebibyte more than a client should accept.
 const OVERSIZED_BYTES: usize = 9 << 20;
 
-/// A way for a request to go wrong.
+const LACKS_SCOPE: &str = "Your token has not been granted the required scopes to execute this query. The 'id' field \
+    requires one of the following scopes: ['repo'], but your token has only been granted the: ['gist'] scopes.";
+
+/// A way for a request to go wrong. REST has a quota of its own, and meets no fault that is an error of GraphQL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Fault {
@@ -31,6 +35,17 @@ pub enum Fault {
     },
     /// A 401.
     BadCredentials,
+    /// A 401 whose headers give a limit of 0, with nothing remaining for an hour.
+    BadCredentialsWithZeroQuota,
+    /// A 200 with no data and an `INSUFFICIENT_SCOPES` error that names the `repo` scope.
+    InsufficientScopes,
+    /// A 200 with no data and an `undefinedField` error that names this field, even if the query does not select it.
+    UndefinedField(&'static str),
+    /// A 503.
+    Unavailable {
+        /// The `retry-after` header.
+        retry_after: Duration,
+    },
     /// A 502 with a proxy's HTML.
     BadGateway,
     /// A 502 with JSON whose `data` is a string, as when a query runs out of time.
@@ -64,6 +79,16 @@ impl Outcome {
     pub(super) fn json(status: StatusCode, body: &Value) -> Self {
         Self::Answer(response(status, JSON, body.to_string()))
     }
+
+    /// An answer that says no more than its status does.
+    pub(super) fn status(status: StatusCode) -> Self {
+        Self::json(status, &json!({ "message": status.canonical_reason() }))
+    }
+
+    /// The answer to a query that was not started.
+    pub(super) fn errors(errors: &[Value]) -> Self {
+        Self::json(StatusCode::OK, &json!({ "errors": errors }))
+    }
 }
 
 pub(super) const JSON: &str = "application/json; charset=utf-8";
@@ -78,7 +103,7 @@ pub(super) fn response(status: StatusCode, content_type: &'static str, body: imp
 impl Fault {
     /// What happens instead of the query, or `None` if the query runs.
     pub(super) fn instead(self) -> Option<Outcome> {
-        let error = |error| Outcome::json(StatusCode::OK, &json!({ "errors": [error] }));
+        let error = |error| Outcome::errors(&[error]);
         Some(match self {
             Self::RateLimit { .. } => error(json!({
                 "type": "RATE_LIMIT",
@@ -92,7 +117,19 @@ impl Fault {
                 response.headers_mut().extend(retry_after.map(|wait| (RETRY_AFTER, wait.as_secs().into())));
                 Outcome::Answer(response)
             }
-            Self::BadCredentials => Outcome::json(StatusCode::UNAUTHORIZED, &json!({ "message": "Bad credentials" })),
+            Self::BadCredentials | Self::BadCredentialsWithZeroQuota => {
+                Outcome::json(StatusCode::UNAUTHORIZED, &json!({ "message": "Bad credentials" }))
+            }
+            Self::InsufficientScopes => error(json!({ "type": "INSUFFICIENT_SCOPES", "message": LACKS_SCOPE })),
+            Self::UndefinedField(field) => {
+                error(undefined_field(field, "PullRequest", &["query".into(), field.into()]))
+            }
+            Self::Unavailable { retry_after } => {
+                let body = json!({ "message": "Service Unavailable" });
+                let mut response = response(StatusCode::SERVICE_UNAVAILABLE, JSON, body.to_string());
+                response.headers_mut().insert(RETRY_AFTER, retry_after.as_secs().into());
+                Outcome::Answer(response)
+            }
             Self::BadGateway => {
                 Outcome::Answer(response(StatusCode::BAD_GATEWAY, "text/html", "<html><h1>502 Bad Gateway</h1></html>"))
             }
@@ -106,6 +143,17 @@ impl Fault {
             Self::Hang => Outcome::Hang,
             Self::Saml | Self::ResourceLimits | Self::CutOff | Self::Oversized => return None,
         })
+    }
+
+    fn applies_to_rest(self) -> bool {
+        !matches!(
+            self,
+            Self::RateLimit { .. }
+                | Self::RateLimited
+                | Self::InsufficientScopes
+                | Self::UndefinedField(_)
+                | Self::ResourceLimits
+        )
     }
 
     /// What becomes of the body of a query that ran.
@@ -123,12 +171,25 @@ impl Fault {
 pub(super) struct Faults {
     counted: VecDeque<(Fault, usize)>,
     lasting: Option<Fault>,
+    pub(super) slow_operation: Option<String>,
+    pub(super) rest_status: Option<StatusCode>,
 }
 
 impl Faults {
     pub(super) fn next(&mut self) -> Option<Fault> {
+        self.next_if(|_| true)
+    }
+
+    /// A fault that only GraphQL can meet is kept for the next query.
+    pub(super) fn next_for_rest(&mut self) -> Option<Fault> {
+        self.next_if(Fault::applies_to_rest)
+    }
+
+    fn next_if(&mut self, applies: impl Fn(Fault) -> bool) -> Option<Fault> {
         while self.counted.pop_front_if(|(_, left)| *left == 0).is_some() {}
-        let Some((fault, left)) = self.counted.front_mut() else { return self.lasting };
+        let Some((fault, left)) = self.counted.front_mut().filter(|(fault, _)| applies(*fault)) else {
+            return self.lasting.filter(|&fault| applies(fault));
+        };
         *left -= 1;
         Some(*fault)
     }
@@ -143,6 +204,17 @@ impl SimGitHub {
     /// Makes every request meet a fault, until [`heal`](Self::heal).
     pub fn fail(&self, fault: Fault) {
         self.state().service.faults.lasting = Some(fault);
+    }
+
+    /// Makes every request of this operation time out with a 502.
+    pub fn time_out_operation(&self, operation: Option<&str>) {
+        self.state().service.faults.slow_operation = operation.map(Into::into);
+    }
+
+    /// Makes REST answer with this status, while GraphQL goes on.
+    pub fn fail_rest(&self, status: Option<u16>) {
+        let status = status.map(|code| StatusCode::from_u16(code).expect("the status has three digits"));
+        self.state().service.faults.rest_status = status;
     }
 
     /// Ends every injected fault.

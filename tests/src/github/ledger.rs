@@ -18,7 +18,7 @@ const USER_LIMIT: u64 = 5_000;
 pub struct Logged {
     /// When it arrived, by the server's clock.
     pub at: Timestamp,
-    /// The name of its operation, or empty.
+    /// The name of its operation, `GET branch` for REST, or empty.
     pub operation: String,
     /// The points that it was charged.
     pub cost: u64,
@@ -48,6 +48,11 @@ pub(super) struct Quota {
 }
 
 impl Quota {
+    /// An hour's quota of which nothing is spent yet.
+    pub(super) fn fresh(now: Timestamp) -> Self {
+        Self { limit: USER_LIMIT, used: 0, reset: now + SignedDuration::from_hours(1) }
+    }
+
     pub(super) fn remaining(self) -> u64 {
         self.limit.saturating_sub(self.used)
     }

@@ -10,6 +10,7 @@ mod doors;
 mod fault;
 mod graph;
 mod ledger;
+mod rest;
 mod service;
 #[cfg(test)]
 mod tests;
@@ -20,11 +21,12 @@ pub use fault::Fault;
 pub use ledger::{Logged, Totals};
 use service::Service;
 use world::World;
-pub use world::checks::{Conclusion, Job, Run};
+pub use world::checks::{Conclusion, Run};
 pub use world::commit::{Commit, StatusState};
+pub use world::job::Job;
 pub use world::pull::{Mergeable, Pull};
 pub use world::remarks::{Association, Author, Comment, Review, Verdict};
-pub use world::repo::Repo;
+pub use world::repo::{Permission, Repo};
 pub use world::ticket::{CloseReason, Ticket};
 
 /// The token that is accepted until [`SimGitHub::set_token`] names another.

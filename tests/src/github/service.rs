@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use http::header::{AUTHORIZATION, DATE, USER_AGENT};
-use http::{HeaderMap, HeaderValue, StatusCode};
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimePrinter;
 use serde_json::json;
@@ -11,8 +12,12 @@ use serde_json::json;
 use super::fault::{Fault, Faults, JSON, Outcome, response};
 use super::graph::{Query, Refusal, Request};
 use super::ledger::{Ledger, Logged, Quota};
+use super::rest::{self, BranchPath};
 use super::world::World;
 use super::{SimGitHub, TOKEN};
+
+/// That of github.com, and that of an Enterprise server.
+const GRAPHQL_PATHS: [&str; 2] = ["/graphql", "/api/graphql"];
 
 pub(super) struct Service {
     token: String,
@@ -57,10 +62,10 @@ impl SimGitHub {
         self.state().service.missing_fields = names.iter().map(ToString::to_string).collect();
     }
 
-    pub(super) async fn exchange(&self, headers: &HeaderMap, body: &[u8]) -> Outcome {
+    pub(super) async fn exchange(&self, request: &http::Request<Bytes>) -> Outcome {
         let (outcome, delay) = self.atomically(|| {
             let state = &mut *self.state();
-            (state.service.handle(&state.world, headers, body), state.service.delay)
+            (state.service.handle(&state.world, request), state.service.delay)
         });
         if !delay.is_zero() {
             tokio::time::sleep(delay).await;
@@ -70,49 +75,83 @@ impl SimGitHub {
 }
 
 impl Service {
-    fn handle(&mut self, world: &World, headers: &HeaderMap, body: &[u8]) -> Outcome {
-        let request = serde_json::from_slice::<Request>(body).ok();
-        let query = request.as_ref().map(|request| Query::prepare(request, &self.missing_fields));
-        let mut entry = Logged {
-            at: world.now,
-            operation: request.and_then(|request| request.operation_name).unwrap_or_default(),
-            cost: 0,
-            ids: 0,
-            fault: None,
-        };
-        if let Some(Ok(query)) = &query {
-            entry.operation = query.name().into();
-            entry.ids = query.price.ids;
-        }
-        entry.fault = self.faults.next().or_else(|| self.earned_fault(world.now, headers, entry.ids));
-
-        let mut outcome = entry.fault.and_then(Fault::instead).unwrap_or_else(|| match query {
-            _ if headers.get(USER_AGENT).is_none_or(HeaderValue::is_empty) => {
-                Outcome::Answer(response(StatusCode::FORBIDDEN, "text/plain", "A User-Agent header is required."))
+    fn handle(&mut self, world: &World, request: &http::Request<Bytes>) -> Outcome {
+        let mut entry = Logged { at: world.now, operation: String::new(), cost: 0, ids: 0, fault: None };
+        let path = request.uri().path();
+        let outcome = match (request.method(), BranchPath::parse(path)) {
+            (&Method::POST, _) if GRAPHQL_PATHS.contains(&path) => {
+                let outcome = self.graphql(world, request, &mut entry);
+                stamp(outcome, &entry, "graphql", *self.ledger.quota(world.now))
             }
-            None => Outcome::json(StatusCode::BAD_REQUEST, &json!({ "message": "Problems parsing JSON" })),
-            Some(Err(errors)) => Outcome::json(StatusCode::OK, &json!({ "errors": errors })),
-            Some(Ok(query)) => self.run(world, &query, &mut entry),
-        });
-        if let Outcome::Answer(response) = &mut outcome {
-            stamp(response.headers_mut(), &entry, *self.ledger.quota(world.now));
-        }
+            (&Method::GET, Some(branch)) => {
+                let outcome = self.rest(world, request.headers(), &branch, &mut entry);
+                stamp(outcome, &entry, "core", Quota::fresh(world.now))
+            }
+            _ => Outcome::status(StatusCode::NOT_FOUND),
+        };
         self.ledger.record(entry);
         outcome
     }
 
-    /// The fault that a request brings on itself.
-    fn earned_fault(&mut self, now: Timestamp, headers: &HeaderMap, ids: usize) -> Option<Fault> {
-        let credentials = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let quota = self.ledger.quota(now);
-        let is_known = |scheme: &str| ["bearer", "token"].iter().any(|known| known.eq_ignore_ascii_case(scheme));
-        if !credentials.is_some_and(|(scheme, token)| is_known(scheme) && token == self.token) {
-            Some(Fault::BadCredentials)
-        } else if quota.remaining() == 0 {
-            Some(Fault::RateLimit { resets_in: quota.reset.duration_since(now).unsigned_abs() })
-        } else {
-            (ids > self.max_ids).then_some(Fault::Timeout)
+    fn graphql(&mut self, world: &World, http: &http::Request<Bytes>, entry: &mut Logged) -> Outcome {
+        let request = serde_json::from_slice::<Request>(http.body()).ok();
+        let query = request.as_ref().map(|request| Query::prepare(request, &self.missing_fields));
+        entry.operation = request.and_then(|request| request.operation_name).unwrap_or_default();
+        if let Some(Ok(query)) = &query {
+            entry.operation = query.name().into();
+            entry.ids = query.price.ids;
         }
+        entry.fault = self.faults.next();
+        entry.fault = entry.fault.or_else(|| self.bad_credentials(http.headers()));
+        entry.fault = entry.fault.or_else(|| self.spent_quota(world.now));
+        entry.fault = entry.fault.or_else(|| self.timeout(entry));
+
+        if let (Some(Fault::UndefinedField(field)), Some(Ok(query))) = (entry.fault, &query) {
+            let errors = query.errors_without(field);
+            if !errors.is_empty() {
+                return Outcome::errors(&errors);
+            }
+        }
+        turned_away(entry.fault, http.headers()).unwrap_or_else(|| match query {
+            None => Outcome::json(StatusCode::BAD_REQUEST, &json!({ "message": "Problems parsing JSON" })),
+            Some(Err(errors)) => Outcome::errors(&errors),
+            Some(Ok(query)) => self.run(world, &query, entry),
+        })
+    }
+
+    fn rest(&mut self, world: &World, headers: &HeaderMap, branch: &BranchPath, entry: &mut Logged) -> Outcome {
+        entry.operation = rest::OPERATION.into();
+        entry.fault = self.faults.next_for_rest();
+        entry.fault = entry.fault.or_else(|| self.bad_credentials(headers));
+        entry.fault = entry.fault.or_else(|| self.timeout(entry));
+
+        let read = match (entry.fault, self.faults.rest_status) {
+            (Some(Fault::Saml), _) => Err(StatusCode::FORBIDDEN),
+            (_, Some(status)) => Err(status),
+            _ => branch.read(world),
+        };
+        turned_away(entry.fault, headers).unwrap_or_else(|| match read {
+            Ok(body) => success(body.to_string().into(), entry.fault),
+            Err(status) => Outcome::status(status),
+        })
+    }
+
+    fn bad_credentials(&self, headers: &HeaderMap) -> Option<Fault> {
+        let credentials = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let is_known = |scheme: &str| ["bearer", "token"].iter().any(|known| known.eq_ignore_ascii_case(scheme));
+        let is_good = credentials.is_some_and(|(scheme, token)| is_known(scheme) && token == self.token);
+        (!is_good).then_some(Fault::BadCredentials)
+    }
+
+    fn spent_quota(&mut self, now: Timestamp) -> Option<Fault> {
+        let quota = self.ledger.quota(now);
+        let resets_in = quota.reset.duration_since(now).unsigned_abs();
+        (quota.remaining() == 0).then_some(Fault::RateLimit { resets_in })
+    }
+
+    fn timeout(&self, entry: &Logged) -> Option<Fault> {
+        let is_slow = self.faults.slow_operation.as_ref() == Some(&entry.operation);
+        (is_slow || entry.ids > self.max_ids).then_some(Fault::Timeout)
     }
 
     fn run(&mut self, world: &World, query: &Query, entry: &mut Logged) -> Outcome {
@@ -124,23 +163,38 @@ impl Service {
             Some(Fault::ResourceLimits) => Some(Refusal::ResourceLimits),
             _ => None,
         };
-        let Some(mut body) = query.execute(world, *quota, every_target) else {
+        let Some(body) = query.execute(world, *quota, every_target) else {
             entry.fault = Some(Fault::Timeout);
             return Fault::Timeout.instead().expect("a timeout replaces the answer");
         };
-        if let Some(fault) = entry.fault {
-            fault.damage(&mut body);
-        }
-        Outcome::Answer(response(StatusCode::OK, JSON, body))
+        success(body, entry.fault)
     }
 }
 
-fn stamp(headers: &mut HeaderMap, entry: &Logged, mut quota: Quota) {
+/// What a request meets in place of an answer, whichever API it is for.
+fn turned_away(fault: Option<Fault>, headers: &HeaderMap) -> Option<Outcome> {
+    let is_anonymous = headers.get(USER_AGENT).is_none_or(HeaderValue::is_empty);
+    let refusal = || Outcome::Answer(response(StatusCode::FORBIDDEN, "text/plain", "A User-Agent header is required."));
+    fault.and_then(Fault::instead).or_else(|| is_anonymous.then(refusal))
+}
+
+fn success(mut body: Vec<u8>, fault: Option<Fault>) -> Outcome {
+    if let Some(fault) = fault {
+        fault.damage(&mut body);
+    }
+    Outcome::Answer(response(StatusCode::OK, JSON, body))
+}
+
+/// Adds the date, and the quota of the resource that was asked.
+fn stamp(mut outcome: Outcome, entry: &Logged, resource: &'static str, mut quota: Quota) -> Outcome {
+    let Outcome::Answer(response) = &mut outcome else { return outcome };
+    let headers = response.headers_mut();
     let date = DateTimePrinter::new().timestamp_to_rfc9110_string(&entry.at).expect("the year has four digits");
     headers.insert(DATE, date.try_into().expect("a date is ASCII"));
     match entry.fault {
         // These answers come from in front of the rate limiter.
-        Some(Fault::BadCredentials | Fault::BadGateway | Fault::Timeout) => return,
+        Some(Fault::BadCredentials | Fault::BadGateway | Fault::Timeout | Fault::Unavailable { .. }) => return outcome,
+        Some(Fault::BadCredentialsWithZeroQuota) => quota = Quota { limit: 0, ..Quota::fresh(entry.at) },
         Some(Fault::RateLimit { resets_in }) => {
             quota = Quota { used: quota.limit, reset: entry.at + resets_in, ..quota }
         }
@@ -151,5 +205,6 @@ fn stamp(headers: &mut HeaderMap, entry: &Logged, mut quota: Quota) {
     headers.insert("x-ratelimit-used", quota.used.into());
     headers.insert("x-ratelimit-remaining", quota.remaining().into());
     headers.insert("x-ratelimit-reset", quota.reset.as_second().into());
-    headers.insert("x-ratelimit-resource", HeaderValue::from_static("graphql"));
+    headers.insert("x-ratelimit-resource", HeaderValue::from_static(resource));
+    outcome
 }

@@ -13,6 +13,7 @@ use super::*;
 
 const QUERIES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../github/queries");
 const CONTEXTS: &str = "/data/nodes/0/statusCheckRollup/contexts";
+const STATE_QUERY: &str = "query($ids: [ID!]!) { nodes(ids: $ids) { ... on PullRequest { state } } }";
 const VIEWER_QUERY: &str = "{ viewer { login } }";
 
 fn github() -> (SimGitHub, Repo) {
@@ -26,7 +27,9 @@ fn query(name: &str) -> String {
 }
 
 fn request(query: &str, variables: Value) -> Request<Bytes> {
-    let body = json!({ "query": query, "variables": variables }).to_string();
+    // Of a document with several operations, the first is run.
+    let operation = query.lines().find_map(|line| line.strip_prefix("query ")?.split(['(', ' ']).next());
+    let body = json!({ "query": query, "operationName": operation, "variables": variables }).to_string();
     let headers = Request::post("/graphql").header(AUTHORIZATION, format!("Bearer {TOKEN}")).header(USER_AGENT, "test");
     headers.body(body.into()).unwrap()
 }
@@ -56,6 +59,8 @@ async fn every_query_of_the_client_is_answered_in_full() {
     pull.head().check("build").fail();
     pull.head().status("deploy", StatusState::Pending);
     pull.head().app_suite("idle");
+    pull.head().check("release").await_review("production");
+    pull.test_merge().app_status("ci", "merged", StatusState::Success);
     pull.comment(Author::bot("linter"), "hello").edit("hello again");
     let review = pull.review("ann", Verdict::Approved, "fine");
     review.comment("src/lib.rs", "why?").reply(Author::deleted(), "because");
@@ -141,7 +146,7 @@ async fn errors_are_partial_and_name_their_paths() {
     commit.check("build");
     commit.status("deploy", StatusState::Success);
     hidden.hide();
-    repo.forbid_checks(true);
+    repo.deny(Permission::Checks);
 
     let answer = read(&github, "commit_checks", &[commit.node_id(), hidden.node_id()]).await;
     assert_eq!(column(answer.pointer(CONTEXTS).unwrap(), "context"), json!([null, "deploy"]));
@@ -214,7 +219,7 @@ async fn an_older_server_rejects_only_documents_with_a_missing_field() {
     let ids = [repo.open_pull("One").node_id()];
     github.set_missing_fields(&["mergeStateStatus"]);
     assert_eq!(read(&github, "pull_details", &ids).await["errors"][0]["extensions"]["code"], "undefinedField");
-    assert_eq!(read(&github, "pull_basics", &ids).await["data"]["nodes"][0]["state"], "OPEN");
+    assert_eq!(ask(&github, STATE_QUERY, json!({ "ids": ids })).await["data"]["nodes"][0]["state"], "OPEN");
 }
 
 #[tokio::test(start_paused = true)]
@@ -223,7 +228,7 @@ async fn a_delayed_answer_shows_the_world_as_it_was_when_asked() {
     let pull = repo.open_pull("One");
     let ids = [pull.node_id()];
     github.set_delay(Duration::from_secs(5));
-    let (answer, ()) = tokio::join!(biased; read(&github, "pull_basics", &ids), async { pull.close("ann") });
+    let (answer, ()) = tokio::join!(biased; read(&github, "pull_snapshots", &ids), async { pull.close("ann") });
     assert_eq!(answer["data"]["nodes"][0]["state"], "OPEN");
 
     github.set_skew(SignedDuration::from_mins(2));
@@ -249,4 +254,91 @@ async fn http_answers_at_both_paths_and_can_drop_a_connection() {
     assert!(post("/graphql", "").await.starts_with("HTTP/1.1 403"));
     github.fail_next(1, Fault::Dropped);
     assert_eq!(post("/graphql", "test").await, "");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_carried_job_has_a_new_id_and_its_old_times() {
+    let (github, repo) = github();
+    let commit = repo.push("main");
+    let run = commit.workflow("CI");
+    let (lint, test) = (run.job("lint"), run.job("test"));
+    lint.fail();
+    run.conclude(Conclusion::Cancelled);
+    commit.dispatch("Release").job("publish").pass();
+    let rows = "query($id: ID!) { node(id: $id) { ... on Commit { checkSuites(last: 9) { nodes { conclusion } }
+        statusCheckRollup { contexts(first: 9) { nodes { ... on CheckRun { completedAt } } } } } } }";
+    let read = async || ask(&github, rows, json!({ "id": commit.node_id() })).await["data"]["node"].take();
+    assert_eq!(column(&read().await["checkSuites"], "conclusion"), json!(["CANCELLED", "SUCCESS"]));
+
+    tokio::time::advance(Duration::from_secs(60)).await;
+    let first_attempt = lint.database_id();
+    run.rerun(&[&test]);
+    test.pass();
+    let after = read().await;
+    assert!(lint.database_id() > first_attempt);
+    assert_eq!(column(&after["checkSuites"], "conclusion"), json!(["FAILURE", "SUCCESS"]));
+    let ends = column(&after["statusCheckRollup"]["contexts"], "completedAt");
+    assert_eq!(ends, json!(["1970-01-01T00:00:00Z", "1970-01-01T00:01:00Z"]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_waiting_run_says_what_it_waits_for() {
+    let (github, repo) = github();
+    let commit = repo.push("main");
+    let job = commit.check("deploy");
+    job.await_timer("production");
+    let suites = "query($id: ID!) { node(id: $id) { ... on Commit {
+        checkSuites(last: 1) { nodes { status workflowRun { id } } } } } }";
+    let suites = ask(&github, suites, json!({ "id": commit.node_id() })).await;
+    let suite = &suites["data"]["node"]["checkSuites"]["nodes"][0];
+    assert_eq!(suite["status"], "WAITING");
+
+    let waits = "query($ids: [ID!]!) { nodes(ids: $ids) { ... on WorkflowRun {
+        waits: pendingDeploymentRequests(first: 9) { nodes { waitTimer } } } } }";
+    let read = async || ask(&github, waits, json!({ "ids": [suite["workflowRun"]["id"]] })).await;
+    assert_eq!(column(&read().await["data"]["nodes"][0]["waits"], "waitTimer"), json!([30]));
+    job.start();
+    assert_eq!(column(&read().await["data"]["nodes"][0]["waits"], "waitTimer"), json!([]));
+    repo.deny(Permission::Actions);
+    assert_eq!(read().await["errors"][0]["type"], "FORBIDDEN");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_merge_state_follows_the_trunk_the_app_and_the_test_merge() {
+    let (github, repo) = github();
+    repo.require(&["build"]);
+    repo.require_from("build", "buildkite");
+    let pull = repo.open_pull("Upper");
+    pull.stack_on(&repo.open_pull("Lower"));
+    let state = async || {
+        let answer = read(&github, "pull_details", &[pull.node_id()]).await;
+        answer["data"]["nodes"][0]["mergeStateStatus"].clone()
+    };
+    pull.head().check("build").pass();
+    assert_eq!(state().await, "BLOCKED");
+    pull.head().app_status("buildkite", "build", StatusState::Success);
+    let merge = pull.test_merge();
+    assert_eq!(state().await, "CLEAN");
+    merge.app_status("buildkite", "build", StatusState::Failure);
+    assert_eq!(state().await, "BLOCKED");
+}
+
+#[tokio::test(start_paused = true)]
+async fn rest_shows_protection_and_leaves_graphql_its_own_faults() {
+    let (github, repo) = github();
+    repo.require(&["build"]);
+    let get = async |path: &str| {
+        let headers = Request::get(path).header(AUTHORIZATION, format!("Bearer {TOKEN}")).header(USER_AGENT, "test");
+        github.send(headers.body(Bytes::new()).unwrap()).await.unwrap()
+    };
+    github.fail_next(1, Fault::InsufficientScopes);
+    let branch: Value = serde_json::from_slice(get("/api/v3/repos/acme/app/branches/main").await.body()).unwrap();
+    assert_eq!(branch["protection"]["required_status_checks"]["contexts"], json!(["build"]));
+    assert_eq!((github.log()[0].operation.as_str(), github.log()[0].cost), ("GET branch", 0));
+    assert_eq!(ask(&github, VIEWER_QUERY, json!({})).await["errors"][0]["type"], "INSUFFICIENT_SCOPES");
+
+    assert_eq!(get("/api/v3/graphql").await.status(), 404);
+    github.fail_rest(Some(403));
+    assert_eq!(get("/repos/acme/app/branches/main").await.status(), 403);
+    assert_eq!(ping(&github).await.unwrap().status(), 200);
 }

@@ -153,7 +153,7 @@ async fn a_failure_on_a_later_page_is_found() {
 async fn unreadable_checks_are_never_green_while_remarks_still_report() {
     let rig = Rig::new().await;
     let pull = rig.watched_pull().await;
-    rig.repo.forbid_checks(true);
+    rig.repo.deny(Permission::Checks);
     pull.head().check("test").pass();
     pull.comment("bob", "hello");
     assert_eq!(rig.news().await, ["remark"]);
@@ -161,7 +161,7 @@ async fn unreadable_checks_are_never_green_while_remarks_still_report() {
     assert_eq!(watch.current.checks, Some(Gate::Unknown));
     assert!(watch.last_error.unwrap().contains("not accessible"));
     assert_eq!(types(&rig.events_in(2 * HOUR).await), ["degraded"]);
-    rig.repo.forbid_checks(false);
+    rig.repo.grant(Permission::Checks);
     assert_eq!(rig.news().await, ["checks_passed"]);
 }
 

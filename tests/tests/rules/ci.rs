@@ -159,11 +159,11 @@ async fn failed_reads_never_end_it() {
 #[tokio::test(start_paused = true)]
 async fn checks_that_cannot_all_be_read_are_never_green() {
     let (rig, commit) = watched_commit().await;
-    rig.repo.forbid_checks(true);
+    rig.repo.deny(Permission::Checks);
     commit.check("test").fail();
     commit.status("deploy", StatusState::Success);
     rig.quiet().await;
-    rig.repo.forbid_checks(false);
+    rig.repo.grant(Permission::Checks);
     assert_eq!(failures(&rig).await, ["test"]);
 }
 

@@ -206,10 +206,10 @@ async fn a_held_green_that_cannot_be_confirmed_waits_for_a_complete_read() {
     rig.watched_pull().await.head().check("test").pass();
     rig.set(Turn::Running).await;
     rig.quiet().await;
-    rig.repo.forbid_checks(true);
+    rig.repo.deny(Permission::Checks);
     rig.set(Turn::Idle).await;
     rig.quiet().await;
-    rig.repo.forbid_checks(false);
+    rig.repo.grant(Permission::Checks);
     assert_eq!(rig.news().await, ["checks_passed"]);
 }
 

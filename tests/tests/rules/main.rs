@@ -25,7 +25,7 @@ mod prelude {
         Turn, WatchState,
     };
     pub(crate) use wakeful_tests::{
-        github::{Author, Conclusion, Fault, Mergeable, StatusState, Verdict},
+        github::{Author, Conclusion, Fault, Mergeable, Permission, StatusState, Verdict},
         sim::*,
     };
 }

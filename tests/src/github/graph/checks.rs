@@ -3,72 +3,21 @@
 use std::collections::BTreeMap;
 
 use super::paging::{Key, connection, extend};
-use super::value::{Ask, Out, Refusal, constant, list, object};
+use super::rollup::{Context, Standing};
+use super::value::{Ask, Out, Refusal, constant, list, object, wrapper};
+use crate::github::Permission;
 use crate::github::world::World;
-use crate::github::world::checks::{JobRow, Stage, SuiteRow, Workflow};
+use crate::github::world::checks::{Stage, SuiteRow, Workflow};
 use crate::github::world::commit::{CommitRow, StatusRow};
+use crate::github::world::job::{Guard, JobRow, Wait};
+use crate::github::world::rules::app_id;
 use crate::github::world::table::Id;
-use crate::github::{Conclusion, StatusState};
 
-/// One row of a commit's rollup.
-#[derive(Clone, Copy)]
-pub(super) enum Context<'w> {
-    Job(&'w JobRow),
-    Status(&'w StatusRow),
-}
+/// What the node ids of workflow runs start with. The rest is the node id of the suite.
+const RUN_PREFIX: &str = "WFR_";
 
-/// How a row counts in its rollup, which takes the greatest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Standing {
-    Success,
-    Pending,
-    Failure,
-}
-
-impl<'w> Context<'w> {
-    /// Every row, those of superseded runs too.
-    pub(super) fn all(world: &'w World, commit: &'w CommitRow) -> impl Iterator<Item = Self> {
-        let jobs = commit.suites.iter().flat_map(|&suite| &world.suites[suite].jobs);
-        jobs.map(|&job| Self::Job(&world.jobs[job])).chain(commit.statuses.iter().map(Self::Status))
-    }
-
-    pub(super) fn name(self) -> &'w str {
-        match self {
-            Self::Job(job) => &job.name,
-            Self::Status(status) => &status.context,
-        }
-    }
-
-    pub(super) fn standing(self) -> Standing {
-        match self {
-            Self::Job(job) => match job.progress.conclusion() {
-                None => Standing::Pending,
-                Some(Conclusion::Success | Conclusion::Neutral | Conclusion::Skipped) => Standing::Success,
-                Some(_) => Standing::Failure,
-            },
-            Self::Status(status) => match status.state {
-                StatusState::Success => Standing::Success,
-                StatusState::Expected | StatusState::Pending => Standing::Pending,
-                StatusState::Failure | StatusState::Error => Standing::Failure,
-            },
-        }
-    }
-
-    fn key(self) -> Key {
-        Key::serial(match self {
-            Self::Job(job) => job.database_id,
-            Self::Status(status) => status.serial,
-        })
-    }
-
-    /// The state under which the rollup counts it.
-    fn counted_as(self) -> String {
-        match self {
-            Self::Job(job) => job.progress.conclusion().map_or_else(|| constant(job.progress), constant),
-            Self::Status(status) => constant(status.state),
-        }
-    }
-}
+/// How long the timer of an environment is.
+const TIMER_MINUTES: u32 = 30;
 
 pub(super) fn commit(world: &World, id: Id<CommitRow>) -> Out<'_> {
     let row = &world.commits[id];
@@ -79,9 +28,18 @@ pub(super) fn commit(world: &World, id: Id<CommitRow>) -> Out<'_> {
             "url" => format!("{}/commit/{}", world.repos[row.repo].url(), row.sha).into(),
             "checkSuites" => {
                 let suites = row.suites.iter().map(|&id| (Key::serial(id.database_id()), id));
-                connection("CheckSuiteConnection", ask, suites, move |id| guard(world, row, suite(world, id)))
+                connection("CheckSuiteConnection", ask, suites, move |id| {
+                    guard(world, row, Permission::Checks, suite(world, id))
+                })
             }
-            "status" => (!row.statuses.is_empty()).then(|| combined_status(row)).into(),
+            "parents" => {
+                let parents = (0..).map(Key::serial).zip(row.parents.iter().copied());
+                connection("CommitConnection", ask, parents, |id| commit(world, id))
+            }
+            "status" => {
+                let state = row.statuses.iter().map(|status| Context::Status(status).standing()).max();
+                state.map(|state| guard(world, row, Permission::Statuses, combined_status(row, state))).into()
+            }
             "statusCheckRollup" => {
                 Context::all(world, row).map(Context::standing).max().map(|state| rollup(world, row, state)).into()
             }
@@ -90,13 +48,17 @@ pub(super) fn commit(world: &World, id: Id<CommitRow>) -> Out<'_> {
     })
 }
 
-/// Withholds a suite or a check run from a token that may not read checks.
-fn guard<'w>(world: &World, commit: &CommitRow, node: Out<'w>) -> Out<'w> {
-    if world.repos[commit.repo].checks_forbidden { Out::Refused(Refusal::Forbidden) } else { node }
+/// Withholds a node from a token that lacks the permission for it.
+fn guard<'w>(world: &World, commit: &CommitRow, needed: Permission, node: Out<'w>) -> Out<'w> {
+    if world.repos[commit.repo].denied.contains(&needed) { Out::Refused(Refusal::Forbidden) } else { node }
 }
 
-fn combined_status(commit: &CommitRow) -> Out<'_> {
-    object("Status", move |ask| (ask.field == "contexts").then(|| list(commit.statuses.iter().map(status))))
+fn combined_status(commit: &CommitRow, state: Standing) -> Out<'_> {
+    object("Status", move |ask| match ask.field {
+        "state" => Some(constant(state).into()),
+        "contexts" => Some(list(commit.statuses.iter().map(status))),
+        _ => None,
+    })
 }
 
 fn rollup<'w>(world: &'w World, commit: &'w CommitRow, state: Standing) -> Out<'w> {
@@ -113,8 +75,8 @@ fn contexts<'w>(world: &'w World, commit: &'w CommitRow, ask: &Ask) -> Out<'w> {
     let rows = move || Context::all(world, commit);
     let page =
         connection("StatusCheckRollupContextConnection", ask, rows().map(|row| (row.key(), row)), |row| match row {
-            Context::Job(row) => guard(world, commit, job(world, row)),
-            Context::Status(row) => status(row),
+            Context::Job(row) => guard(world, commit, Permission::Checks, job(world, row)),
+            Context::Status(row) => guard(world, commit, Permission::Statuses, status(row)),
         });
     extend(page, move |ask| {
         let is_job = |row: &Context| matches!(row, Context::Job(_));
@@ -158,32 +120,67 @@ fn suite(world: &World, id: Id<SuiteRow>) -> Out<'_> {
         Some(match ask.field {
             "id" => id.node_id().into(),
             "updatedAt" => row.updated_at.into(),
-            "app" => named("App", &row.app),
-            "workflowRun" => row.workflow.as_ref().map(|workflow| workflow_run(world, id, workflow)).into(),
+            "app" => app(&row.app),
+            "workflowRun" => workflow_run(world, id).into(),
             field => return progress_field(world.progress(row), field),
         })
     })
 }
 
-/// An app or a workflow, which the world knows only by name.
-fn named<'w>(type_name: &'static str, name: &'w str) -> Out<'w> {
-    object(type_name, move |ask| match ask.field {
-        "id" => Some(format!("{type_name}_{name}").into()),
-        "name" | "slug" => Some(name.into()),
+pub(super) fn app(slug: &str) -> Out<'_> {
+    object("App", move |ask| match ask.field {
+        "id" => Some(format!("App_{slug}").into()),
+        "databaseId" => Some(app_id(slug).into()),
+        "slug" => Some(slug.into()),
         _ => None,
     })
 }
 
-fn workflow_run<'w>(world: &'w World, id: Id<SuiteRow>, workflow: &'w Workflow) -> Out<'w> {
-    object("WorkflowRun", move |ask| {
+fn workflow(row: &Workflow) -> Out<'_> {
+    object("Workflow", move |ask| match ask.field {
+        "id" => Some(format!("Workflow_{}", row.name).into()),
+        "name" => Some((&row.name).into()),
+        _ => None,
+    })
+}
+
+/// The suite of the workflow run that has this node id.
+pub(super) fn suite_of_run(world: &World, node_id: &str) -> Option<Id<SuiteRow>> {
+    world.suites.find(node_id.strip_prefix(RUN_PREFIX)?)
+}
+
+/// The workflow run of a suite, unless the suite is an app's.
+pub(super) fn workflow_run(world: &World, id: Id<SuiteRow>) -> Option<Out<'_>> {
+    let suite = &world.suites[id];
+    let row = suite.workflow.as_ref()?;
+    let run = object("WorkflowRun", move |ask| {
         Some(match ask.field {
-            "id" => format!("WFR_{}", id.database_id()).into(),
+            "id" => format!("{RUN_PREFIX}{}", id.node_id()).into(),
             "databaseId" => id.database_id().into(),
-            "event" => (&workflow.event).into(),
+            "event" => (&row.event).into(),
             "url" => run_url(world, id).into(),
-            "workflow" => named("Workflow", &workflow.name),
+            "workflow" => workflow(row),
+            "pendingDeploymentRequests" => {
+                let jobs = suite.jobs.iter().map(|&job| &world.jobs[job]);
+                let waits = jobs.filter_map(|job| Some((Key::serial(job.database_id), job.wait.as_ref()?)));
+                connection("DeploymentRequestConnection", ask, waits, deployment_request)
+            }
             _ => return None,
         })
+    });
+    Some(guard(world, &world.commits[suite.commit], Permission::Actions, run))
+}
+
+fn deployment_request(wait: &Wait) -> Out<'_> {
+    let (reviewers, minutes) = match wait.guard {
+        Guard::Reviewer => (1_u32, 0),
+        Guard::Timer => (0, TIMER_MINUTES),
+    };
+    object("DeploymentRequest", move |ask| match ask.field {
+        "environment" => Some(wrapper("Environment", "name", || (&wait.environment).into())),
+        "reviewers" => Some(wrapper("DeploymentReviewerConnection", "totalCount", move || reviewers.into())),
+        "waitTimer" => Some(minutes.into()),
+        _ => None,
     })
 }
 
@@ -195,10 +192,12 @@ fn job<'w>(world: &'w World, row: &'w JobRow) -> Out<'w> {
             "name" => (&row.name).into(),
             "detailsUrl" | "url" => format!("{}/job/{}", run_url(world, row.suite), row.database_id).into(),
             "checkSuite" => suite(world, row.suite),
-            "startedAt" | "completedAt" => Out::Null,
+            "startedAt" => row.started_at.into(),
+            "completedAt" => row.completed_at.into(),
+            "status" if row.stuck => constant(Stage::InProgress).into(),
             "isRequired" => {
                 let repo = &world.repos[world.commits[world.suites[row.suite].commit].repo];
-                repo.required().any(|name| name == row.name).into()
+                repo.rules.required().any(|name| name == row.name).into()
             }
             field => return progress_field(row.progress, field),
         })
@@ -211,6 +210,11 @@ fn status(row: &StatusRow) -> Out<'_> {
             "id" => format!("SC_{}", row.serial).into(),
             "context" => (&row.context).into(),
             "state" => constant(row.state).into(),
+            "createdAt" => row.created_at.into(),
+            "creator" => match &row.app {
+                Some(app) => wrapper("Bot", "login", move || app.into()),
+                None => wrapper("User", "login", || "ci-user".into()),
+            },
             "targetUrl" => format!("https://ci.example/builds/{}", row.serial).into(),
             _ => return None,
         })

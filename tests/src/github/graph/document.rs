@@ -18,8 +18,8 @@ const FOR_GH: &str = "
 extend type Query { node(id: ID!): Node }
 extend type Repository { pullRequest(number: Int!): PullRequest }
 extend type PullRequest { headRefName: String! }
-extend type CheckRun { startedAt: DateTime completedAt: DateTime isRequired(pullRequestId: ID): Boolean! }
-extend type StatusContext { createdAt: DateTime description: String isRequired(pullRequestId: ID): Boolean! }
+extend type CheckRun { isRequired(pullRequestId: ID): Boolean! }
+extend type StatusContext { description: String isRequired(pullRequestId: ID): Boolean! }
 ";
 
 pub(super) type Document = Arc<Valid<ExecutableDocument>>;
@@ -63,15 +63,21 @@ pub(super) fn undefined_fields(document: &ExecutableDocument, missing: &[String]
     errors
 }
 
+pub(crate) fn undefined_field(field: &str, type_name: &str, path: &[String]) -> Value {
+    json!({
+        "path": path,
+        "extensions": { "code": "undefinedField", "typeName": type_name, "fieldName": field },
+        "message": format!("Field '{field}' doesn't exist on type '{type_name}'"),
+    })
+}
+
 fn find(set: &SelectionSet, path: &[String], missing: &[String], errors: &mut Vec<Value>) {
     let below = |step: String| [path, &[step]].concat();
     for selection in &set.selections {
         match selection {
-            Selection::Field(field) if missing.iter().any(|name| name == field.name.as_str()) => errors.push(json!({
-                "path": below(field.response_key().to_string()),
-                "extensions": { "code": "undefinedField", "typeName": set.ty, "fieldName": field.name },
-                "message": format!("Field '{}' doesn't exist on type '{}'", field.name, set.ty),
-            })),
+            Selection::Field(field) if missing.iter().any(|name| name == field.name.as_str()) => {
+                errors.push(undefined_field(&field.name, &set.ty, &below(field.response_key().to_string())));
+            }
             Selection::Field(field) => {
                 find(&field.selection_set, &below(field.response_key().to_string()), missing, errors);
             }

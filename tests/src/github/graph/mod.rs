@@ -17,10 +17,13 @@ mod paging;
 mod price;
 mod pull;
 mod remarks;
+mod rollup;
 mod root;
+mod rules;
 mod ticket;
 mod value;
 
+pub(super) use document::undefined_field;
 use document::{Document, SCHEMA};
 use price::Price;
 use root::Root;
@@ -68,6 +71,11 @@ impl Query {
         let variables = variables.map_err(refuse)?;
         let price = Price::of(&document, &operation, &variables).map_err(|error| vec![error])?;
         Ok(Self { document, operation, variables, price })
+    }
+
+    /// The errors that a server without this field would give, one for each place that selects it.
+    pub(super) fn errors_without(&self, field: &str) -> Vec<Value> {
+        document::undefined_fields(&self.document, &[field.into()])
     }
 
     pub(super) fn name(&self) -> &str {

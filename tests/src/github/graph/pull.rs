@@ -1,10 +1,12 @@
-//! Resolvers for a pull request and the rules of its base branch.
+//! Resolvers for a pull request.
 
-use super::checks::{Context, Standing, commit};
-use super::paging::{Key, connection};
+use super::checks::commit;
+use super::paging::connection;
 use super::remarks::{actor, comment_count, keyed, reviews};
+use super::rollup::{Context, Standing};
+use super::rules::{branch, named_ref};
 use super::ticket::ticket_field;
-use super::value::{Ask, Out, constant, list, object, wrapper};
+use super::value::{Ask, Out, constant, object, wrapper};
 use crate::github::Mergeable;
 use crate::github::world::pull::PullRow;
 use crate::github::world::repo::{BASE_BRANCH, RepoRow};
@@ -33,8 +35,11 @@ pub(super) fn pull(world: &World, id: Id<PullRow>) -> Out<'_> {
                 Some(owner) => wrapper("User", "login", move || owner.into()),
                 None => wrapper("Organization", "login", || repo.name.split('/').next().into()),
             },
-            "baseRefName" => BASE_BRANCH.into(),
-            "baseRef" => base_ref(repo),
+            "baseRefName" => row.base().into(),
+            "baseRef" => branch(repo, row.base()),
+            "stack" => row.stacked_on.as_ref().map(|_| stack()).into(),
+            "repository" => object("Repository", |ask| (ask.field == "ref").then(|| named_ref(repo, ask))),
+            "potentialMergeCommit" => row.test_merges.shown().map(|id| commit(world, id)).into(),
             "mergeable" => constant(row.mergeable).into(),
             "mergeStateStatus" => merge_state(world, row, repo).into(),
             "isInMergeQueue" => row.queued.is_some().into(),
@@ -65,41 +70,31 @@ fn state(world: &World, pull: &PullRow) -> &'static str {
     if pull.merged { "MERGED" } else { world.tickets[pull.ticket].closed_at.map_or("OPEN", |_| "CLOSED") }
 }
 
+fn stack<'w>() -> Out<'w> {
+    wrapper("PullRequestStack", "baseRefName", || BASE_BRANCH.into())
+}
+
 fn merge_state(world: &World, pull: &PullRow, repo: &RepoRow) -> &'static str {
-    let rows = || Context::all(world, &world.commits[pull.shown_head(world.now)]);
-    let passed =
-        |name| rows().filter(|row| row.name() == name).last().map(Context::standing) == Some(Standing::Success);
+    let rows = judged_rows(world, pull);
+    let passed = |row: &Context| row.standing() == Standing::Success;
+    let is_met = |name| {
+        let is_from_its_app = |row: &&Context| repo.rules.app_for(name).is_none_or(|app| row.app(world) == Some(app));
+        let bearers = rows.iter().filter(|row| row.name() == name).filter(is_from_its_app);
+        bearers.map(|row| row.standing()).max() == Some(Standing::Success)
+    };
     match pull.mergeable {
         Mergeable::Unknown => "UNKNOWN",
         Mergeable::Conflicting => "DIRTY",
         Mergeable::Mergeable if pull.behind => "BEHIND",
-        Mergeable::Mergeable if !repo.required().all(passed) => "BLOCKED",
-        Mergeable::Mergeable if rows().any(|row| row.standing() != Standing::Success) => "UNSTABLE",
+        Mergeable::Mergeable if !repo.rules.required().all(is_met) => "BLOCKED",
+        Mergeable::Mergeable if !rows.iter().all(passed) => "UNSTABLE",
         Mergeable::Mergeable => "CLEAN",
     }
 }
 
-fn base_ref(repo: &RepoRow) -> Out<'_> {
-    let (classic, ruleset) = (&repo.required_by_protection, &repo.required_by_ruleset);
-    object("Ref", move |ask| match ask.field {
-        "refUpdateRule" => {
-            let rule = wrapper("RefUpdateRule", "requiredStatusCheckContexts", move || list(classic));
-            Some((!classic.is_empty()).then_some(rule).into())
-        }
-        "rules" => {
-            let rules = (!ruleset.is_empty()).then_some((Key::serial(1), ruleset.as_slice()));
-            Some(connection("RepositoryRuleConnection", ask, rules, rule))
-        }
-        _ => None,
-    })
-}
-
-fn rule(required: &[String]) -> Out<'_> {
-    object("RepositoryRule", move |ask| match ask.field {
-        "repositoryRuleset" => Some(wrapper("RepositoryRuleset", "enforcement", || "ACTIVE".into())),
-        "parameters" => Some(wrapper("RequiredStatusChecksParameters", "requiredStatusChecks", move || {
-            list(required.iter().map(|name| wrapper("StatusCheckConfiguration", "context", move || name.into())))
-        })),
-        _ => None,
-    })
+/// The rows that decide the merge: those of the test merge commit if it has any, else the head's.
+fn judged_rows<'w>(world: &'w World, pull: &PullRow) -> Vec<Context<'w>> {
+    let rows_of = |commit| Context::newest(world, &world.commits[commit]);
+    let tested = pull.test_merges.present.map(rows_of).filter(|rows| !rows.is_empty());
+    tested.unwrap_or_else(|| rows_of(pull.shown_head(world.now)))
 }

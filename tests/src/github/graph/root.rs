@@ -2,9 +2,10 @@
 
 use std::cell::Cell;
 
-use super::checks::commit;
+use super::checks::{commit, suite_of_run, workflow_run};
 use super::pull::{pull, pulls_of_branch};
 use super::remarks::{comment, review};
+use super::rules::named_ref;
 use super::ticket::ticket;
 use super::value::{Ask, Out, Refusal, list, object, wrapper};
 use crate::github::VIEWER;
@@ -63,6 +64,8 @@ impl Root<'_> {
             Some((world.ticket_access(world.comments[id].writing.ticket), comment(world, id)))
         } else if let Some(id) = world.commits.find(node_id) {
             Some((world.commit_access(id), commit(world, id)))
+        } else if let Some(id) = suite_of_run(world, node_id) {
+            workflow_run(world, id).map(|run| (world.commit_access(world.suites[id].commit), run))
         } else {
             let visible = world.reviews.find(node_id).filter(|&id| world.reviews[id].is_visible());
             visible.map(|id| (world.ticket_access(world.reviews[id].writing.ticket), review(world, id)))
@@ -74,6 +77,7 @@ impl Root<'_> {
         let world = self.world;
         object("Repository", move |ask| {
             Some(match ask.field {
+                "ref" => named_ref(repo, ask),
                 "pullRequests" => pulls_of_branch(world, repo, ask)?,
                 "issueOrPullRequest" | "pullRequest" => self.numbered(repo, ask, false),
                 "discussion" => self.numbered(repo, ask, true),

@@ -23,7 +23,7 @@ impl Refusal {
         let error = |kind: &str, message: &str| json!({ "type": kind, "message": message });
         match self {
             Self::NotFound(what) => error("NOT_FOUND", &format!("Could not resolve to {what}.")),
-            Self::Forbidden => error("FORBIDDEN", "Resource not accessible by personal access token"),
+            Self::Forbidden => error("FORBIDDEN", "Resource not accessible by integration"),
             Self::Saml => {
                 let mut error = error("FORBIDDEN", "Resource protected by organization SAML enforcement.");
                 error["extensions"] = json!({ "saml_failure": true });

@@ -1,9 +1,10 @@
-//! A [`Run`] is a check suite: one run of a workflow, or an app's work on a commit. A [`Job`] is a check run in it.
+//! A [`Run`] is a check suite: one run of a workflow, or an app's work on a commit.
 
 use jiff::Timestamp;
 
 use super::World;
 use super::commit::CommitRow;
+use super::job::{Job, JobRow};
 use super::table::Id;
 
 /// How a job or a run ended. A run takes the last in this order that one of its jobs has.
@@ -32,6 +33,7 @@ pub enum Conclusion {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Stage {
     Queued,
+    Waiting,
     InProgress,
     Completed(Conclusion),
 }
@@ -40,15 +42,17 @@ impl Stage {
     pub(crate) fn conclusion(self) -> Option<Conclusion> {
         match self {
             Self::Completed(conclusion) => Some(conclusion),
-            Self::Queued | Self::InProgress => None,
+            Self::Queued | Self::Waiting | Self::InProgress => None,
         }
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Workflow {
     pub(crate) name: String,
     pub(crate) event: String,
+    /// Whether the commit's rollup lists its jobs.
+    pub(crate) in_rollup: bool,
 }
 
 pub(crate) struct SuiteRow {
@@ -58,22 +62,37 @@ pub(crate) struct SuiteRow {
     pub(crate) jobs: Vec<Id<JobRow>>,
     /// Overrides the progress that its jobs imply.
     pinned: Option<Stage>,
+    /// Overrides only the conclusion that its jobs imply, until the next attempt.
+    own_conclusion: Option<Conclusion>,
     pub(crate) updated_at: Timestamp,
 }
 
-pub(crate) struct JobRow {
-    pub(crate) suite: Id<SuiteRow>,
-    /// New for each attempt.
-    pub(crate) database_id: u64,
-    pub(crate) name: String,
-    pub(crate) progress: Stage,
+impl SuiteRow {
+    pub(crate) fn is_in_rollup(&self) -> bool {
+        self.workflow.as_ref().is_none_or(|workflow| workflow.in_rollup)
+    }
+
+    /// Puts a run that had ended under way again.
+    pub(super) fn reopen(&mut self, now: Timestamp) {
+        self.pinned.take_if(|pinned| pinned.conclusion().is_some());
+        self.updated_at = now;
+    }
+
+    pub(super) fn begin_attempt(&mut self) {
+        self.own_conclusion = None;
+    }
 }
 
 impl World {
     pub(crate) fn progress(&self, suite: &SuiteRow) -> Stage {
         let jobs = || suite.jobs.iter().map(|&job| self.jobs[job].progress);
+        if jobs().any(|job| job == Stage::Waiting) {
+            return Stage::Waiting;
+        }
         suite.pinned.unwrap_or_else(|| match jobs().filter_map(Stage::conclusion).max() {
-            Some(worst) if jobs().all(|job| job.conclusion().is_some()) => Stage::Completed(worst),
+            Some(worst) if jobs().all(|job| job.conclusion().is_some()) => {
+                Stage::Completed(suite.own_conclusion.unwrap_or(worst))
+            }
             _ if jobs().all(|job| job == Stage::Queued) => Stage::Queued,
             _ => Stage::InProgress,
         })
@@ -86,25 +105,11 @@ impl World {
             workflow,
             jobs: Vec::new(),
             pinned: None,
+            own_conclusion: None,
             updated_at: self.now,
         });
         self.commits[commit].suites.push(id);
         id
-    }
-
-    fn queued_job(&mut self, suite: Id<SuiteRow>, name: String) -> JobRow {
-        let database_id = self.serial();
-        let row = &mut self.suites[suite];
-        row.updated_at = self.now;
-        // A run that had ended is under way again.
-        row.pinned.take_if(|pinned| pinned.conclusion().is_some());
-        JobRow { suite, database_id, name, progress: Stage::Queued }
-    }
-
-    fn advance(&mut self, id: Id<JobRow>, progress: Stage) {
-        let job = &mut self.jobs[id];
-        job.progress = progress;
-        self.suites[job.suite].updated_at = self.now;
     }
 
     fn pin(&mut self, id: Id<SuiteRow>, pinned: Option<Stage>) {
@@ -163,60 +168,38 @@ impl Run {
         });
     }
 
-    /// Queues a newer run of the same workflow and event, and cancels what is left of this one. Its rows stay.
+    /// Like [`finish`](Self::finish), but that is also the run's own conclusion whatever its jobs say, as when the
+    /// summary job of a cancelled run fails.
+    pub fn conclude(&self, conclusion: Conclusion) {
+        self.row(|suite| suite.own_conclusion = Some(conclusion));
+        self.finish(conclusion);
+    }
+
+    /// Queues a newer run of the same workflow and event, and cancels this one unless it has ended. Its rows stay.
     pub fn supersede(&self) -> Run {
         let (commit, app, workflow) = self.row(|suite| (suite.commit, suite.app.clone(), suite.workflow.clone()));
         let newer = self.github.world(|world| world.add_suite(commit, &app, workflow));
-        self.finish(Conclusion::Cancelled);
+        let progress = self.github.world(|world| world.progress(&world.suites[self.id]));
+        if progress.conclusion().is_none() {
+            self.conclude(Conclusion::Cancelled);
+        }
         Run::new(&self.github, newer)
+    }
+
+    /// Begins a new attempt, which queues these jobs again. The others keep their results and times under new ids.
+    pub fn rerun(&self, jobs: &[&Job]) {
+        self.github.world(|world| {
+            for id in world.suites[self.id].jobs.clone() {
+                if jobs.iter().any(|job| job.id == id) {
+                    world.requeue(id);
+                } else {
+                    world.jobs[id].database_id = world.serial();
+                }
+            }
+        });
     }
 
     fn pin(&self, pinned: Option<Stage>) {
         self.github.world(|world| world.pin(self.id, pinned));
-    }
-}
-
-handle! {
-    /// A job: one check run.
-    Job(JobRow in jobs, "CR")
-}
-
-impl Job {
-    /// The `databaseId` of its present attempt.
-    pub fn database_id(&self) -> u64 {
-        self.row(|job| job.database_id)
-    }
-
-    /// The run that it belongs to.
-    pub fn run(&self) -> Run {
-        Run::new(&self.github, self.row(|job| job.suite))
-    }
-
-    /// Puts it in progress.
-    pub fn start(&self) {
-        self.github.world(|world| world.advance(self.id, Stage::InProgress));
-    }
-
-    /// Ends it.
-    pub fn finish(&self, conclusion: Conclusion) {
-        self.github.world(|world| world.advance(self.id, Stage::Completed(conclusion)));
-    }
-
-    /// Ends it with `SUCCESS`.
-    pub fn pass(&self) {
-        self.finish(Conclusion::Success);
-    }
-
-    /// Ends it with `FAILURE`.
-    pub fn fail(&self) {
-        self.finish(Conclusion::Failure);
-    }
-
-    /// Replaces its row with a queued one that has a new id. This handle then stands for the new attempt.
-    pub fn rerun(&self) {
-        self.github.world(|world| {
-            let JobRow { suite, ref name, .. } = world.jobs[self.id];
-            world.jobs[self.id] = world.queued_job(suite, name.clone());
-        });
     }
 }

@@ -1,7 +1,11 @@
 //! A [`Commit`] holds check suites and legacy statuses.
 
-use super::checks::{Job, Run, SuiteRow, Workflow};
+use jiff::Timestamp;
+
+use super::checks::{Run, SuiteRow, Workflow};
+use super::job::Job;
 use super::repo::RepoRow;
+use super::rules::ACTIONS;
 use super::table::Id;
 use super::{Access, World};
 
@@ -24,11 +28,15 @@ pub(crate) struct StatusRow {
     pub(crate) serial: u64,
     pub(crate) context: String,
     pub(crate) state: StatusState,
+    pub(crate) created_at: Timestamp,
+    /// The app that posted it, unless a user did.
+    pub(crate) app: Option<String>,
 }
 
 pub(crate) struct CommitRow {
     pub(crate) repo: Id<RepoRow>,
     pub(crate) sha: String,
+    pub(crate) parents: Vec<Id<CommitRow>>,
     pub(crate) suites: Vec<Id<SuiteRow>>,
     pub(crate) statuses: Vec<StatusRow>,
     pub(crate) access: Access,
@@ -38,7 +46,15 @@ impl World {
     pub(super) fn add_commit(&mut self, repo: Id<RepoRow>, branch: &str) -> Id<CommitRow> {
         let mut digits = fastrand::Rng::with_seed(self.commits.next_id().database_id());
         let sha = format!("{:032x}{:08x}", digits.u128(..), digits.u32(..));
-        let row = CommitRow { repo, sha: sha.clone(), suites: Vec::new(), statuses: Vec::new(), access: Access::Open };
+        let parents = Vec::from_iter(self.repos[repo].branches.get(branch).copied());
+        let row = CommitRow {
+            repo,
+            sha: sha.clone(),
+            parents,
+            suites: Vec::new(),
+            statuses: Vec::new(),
+            access: Access::Open,
+        };
         let id = self.commits.add(row);
         self.repos[repo].commits.insert(sha, id);
         self.repos[repo].branches.insert(branch.into(), id);
@@ -77,7 +93,12 @@ impl Commit {
 
     /// Queues a run of a workflow for another event.
     pub fn workflow_on(&self, name: &str, event: &str) -> Run {
-        self.suite("github-actions", Some(Workflow { name: name.into(), event: event.into() }))
+        self.suite(ACTIONS, Some(Workflow { name: name.into(), event: event.into(), in_rollup: true }))
+    }
+
+    /// Queues a `workflow_dispatch` run. It is listed among the suites, but the rollup leaves its jobs out.
+    pub fn dispatch(&self, name: &str) -> Run {
+        self.suite(ACTIONS, Some(Workflow { name: name.into(), event: "workflow_dispatch".into(), in_rollup: false }))
     }
 
     /// Adds the suite of an installed app. Unless it is given a job, it stays queued for ever.
@@ -85,10 +106,20 @@ impl Commit {
         self.suite(app, None)
     }
 
-    /// Posts a legacy status, which replaces any earlier one of that context.
+    /// Posts a legacy status as a user. It replaces any earlier one of that context.
     pub fn status(&self, context: &str, state: StatusState) {
+        self.post(None, context, state);
+    }
+
+    /// Posts a legacy status as an app, which meets a rule that names that app.
+    pub fn app_status(&self, app: &str, context: &str, state: StatusState) {
+        self.post(Some(app.into()), context, state);
+    }
+
+    fn post(&self, app: Option<String>, context: &str, state: StatusState) {
         self.github.world(|world| {
-            let status = StatusRow { serial: world.serial(), context: context.into(), state };
+            let status =
+                StatusRow { serial: world.serial(), context: context.into(), state, created_at: world.now, app };
             let statuses = &mut world.commits[self.id].statuses;
             statuses.retain(|earlier| earlier.context != context);
             statuses.push(status);

@@ -60,14 +60,17 @@ macro_rules! target {
 
 pub(super) mod checks;
 pub(super) mod commit;
+pub(super) mod job;
 pub(super) mod pull;
 pub(super) mod remarks;
 pub(super) mod repo;
+pub(super) mod rules;
 pub(super) mod table;
 pub(super) mod ticket;
 
-use checks::{JobRow, SuiteRow};
+use checks::SuiteRow;
 use commit::CommitRow;
+use job::JobRow;
 use pull::PullRow;
 use remarks::{CommentRow, ReviewRow};
 use repo::RepoRow;

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::World;
 use super::commit::{Commit, CommitRow};
 use super::remarks::{Author, Review, ReviewRow, Verdict};
-use super::repo::RepoRow;
+use super::repo::{BASE_BRANCH, RepoRow};
 use super::table::{Id, Row};
 use super::ticket::{Change, Section, Ticket, TicketRow};
 use crate::github::SimGitHub;
@@ -35,12 +35,34 @@ struct StaleHead {
     served_at: Cell<Option<Timestamp>>,
 }
 
+/// The commits in which GitHub has tried the merge.
+#[derive(Default)]
+pub(crate) struct TestMerges {
+    /// That of the present head.
+    pub(crate) present: Option<Id<CommitRow>>,
+    previous: Option<Id<CommitRow>>,
+    shows_previous: bool,
+}
+
+impl TestMerges {
+    pub(crate) fn shown(&self) -> Option<Id<CommitRow>> {
+        self.present.or(self.previous.filter(|_| self.shows_previous))
+    }
+
+    fn outdate(&mut self) {
+        self.previous = self.present.take().or(self.previous);
+    }
+}
+
 pub(crate) struct PullRow {
     pub(crate) ticket: Id<TicketRow>,
     pub(crate) source: Source,
+    /// The branch of the pull request that it is stacked on.
+    pub(crate) stacked_on: Option<String>,
     /// The last is the head.
     commits: Vec<Id<CommitRow>>,
     stale: Option<StaleHead>,
+    pub(crate) test_merges: TestMerges,
     pub(crate) draft: bool,
     pub(crate) mergeable: Mergeable,
     pub(crate) behind: bool,
@@ -55,6 +77,14 @@ impl Row for PullRow {
 }
 
 impl PullRow {
+    pub(crate) fn base(&self) -> &str {
+        self.stacked_on.as_deref().unwrap_or(BASE_BRANCH)
+    }
+
+    fn head(&self) -> Id<CommitRow> {
+        *self.commits.last().expect("a pull request has a commit")
+    }
+
     /// The commits that a request is shown, up to and including the head.
     pub(crate) fn shown_commits(&self, now: Timestamp) -> &[Id<CommitRow>] {
         let Some(stale) = &self.stale else { return &self.commits };
@@ -77,8 +107,10 @@ impl World {
         self.pulls.add(PullRow {
             ticket,
             source,
+            stacked_on: None,
             commits: vec![head],
             stale: None,
+            test_merges: TestMerges::default(),
             draft: false,
             mergeable: Mergeable::Mergeable,
             behind: false,
@@ -93,6 +125,16 @@ impl World {
             let removal = Change::RemovedFromQueue { reason: reason.into(), tested };
             self.record(self.pulls[pull].ticket, Author::bot("github-merge-queue"), removal);
         }
+    }
+
+    fn add_test_merge(&mut self, id: Id<PullRow>) -> Id<CommitRow> {
+        let pull = &self.pulls[id];
+        let repo = self.tickets[pull.ticket].repo;
+        let head = pull.head();
+        let base = self.repos[repo].resolve(pull.base()).unwrap_or_else(|| self.add_commit(repo, BASE_BRANCH));
+        let merge = self.add_commit(repo, &format!("refs/pull/{}/merge", id.database_id()));
+        self.commits[merge].parents = vec![base, head];
+        merge
     }
 
     fn commit_for(&mut self, ticket: Id<TicketRow>, branch: &str) -> Id<CommitRow> {
@@ -128,7 +170,7 @@ impl Pull {
 
     /// Its newest commit.
     pub fn head(&self) -> Commit {
-        Commit::new(&self.github, self.row(|pull| pull.commits[pull.commits.len() - 1]))
+        Commit::new(&self.github, self.row(|pull| pull.head()))
     }
 
     /// Pushes a new head, which has no checks. Mergeability stays as it was.
@@ -136,6 +178,7 @@ impl Pull {
         self.ticket(|world, ticket| {
             let head = world.commit_for(ticket, &world.pulls[self.id].source.branch.clone());
             world.pulls[self.id].commits.push(head);
+            world.pulls[self.id].test_merges.outdate();
             Commit::new(&self.github, head)
         })
     }
@@ -147,6 +190,7 @@ impl Pull {
             let pull = &mut world.pulls[self.id];
             let at = pull.commits.iter().position(|&commit| commit == to.id).expect("the commit is one of its own");
             pull.commits.truncate(at + 1);
+            pull.test_merges.outdate();
             world.repos[repo].branches.insert(pull.source.branch.clone(), to.id);
         });
     }
@@ -158,6 +202,26 @@ impl Pull {
             let commit = *pull.commits.iter().nth_back(1).expect("there has been a push");
             pull.stale = Some(StaleHead { commit, served_at: Cell::new(None) });
         });
+    }
+
+    /// The test merge commit of its present head. There is none until this is called, and a push drops it.
+    pub fn test_merge(&self) -> Commit {
+        self.github.world(|world| {
+            let merge = world.pulls[self.id].test_merges.present.unwrap_or_else(|| world.add_test_merge(self.id));
+            world.pulls[self.id].test_merges = TestMerges { present: Some(merge), ..TestMerges::default() };
+            Commit::new(&self.github, merge)
+        })
+    }
+
+    /// Keeps showing the previous head's test merge commit after a push, until [`test_merge`](Self::test_merge).
+    pub fn serve_stale_test_merge(&self) {
+        self.row(|pull| pull.test_merges.shows_previous = true);
+    }
+
+    /// Makes the branch of another pull request its base. That has no rules, but those of `main` still bind it.
+    pub fn stack_on(&self, below: &Pull) {
+        let branch = below.row(|pull| pull.source.branch.clone());
+        self.row(|pull| pull.stacked_on = Some(branch));
     }
 
     /// Converts it to a draft.

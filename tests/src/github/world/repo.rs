@@ -1,28 +1,42 @@
 //! A [`Repo`] holds tickets and commits, and the checks that its default branch requires.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::Access;
 use super::commit::{Commit, CommitRow};
 use super::pull::{Pull, PullRow, Source};
 use super::remarks::Author;
+use super::rules::{NO_RULES, Rules};
 use super::table::Id;
 use super::ticket::{Section, Ticket, TicketRow};
 use crate::github::SimGitHub;
 
-/// The branch that every pull request would merge into.
+/// The branch that every pull request, or stack of them, would merge into.
 pub(crate) const BASE_BRANCH: &str = "main";
 
 /// The shortest prefix of a SHA that git resolves.
 const SHORTEST_SHA: usize = 4;
 
+/// Something that a token may be unable to read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Permission {
+    /// Check runs and suites.
+    Checks,
+    /// Workflow runs.
+    Actions,
+    /// Legacy commit statuses.
+    Statuses,
+}
+
 #[derive(Default)]
 pub(crate) struct RepoRow {
     pub(crate) name: String,
     pub(crate) access: Access,
-    pub(crate) checks_forbidden: bool,
-    pub(crate) required_by_protection: Vec<String>,
-    pub(crate) required_by_ruleset: Vec<String>,
+    pub(crate) denied: BTreeSet<Permission>,
+    pub(crate) viewer_is_admin: bool,
+    pub(crate) viewer_is_app: bool,
+    /// Those of the default branch.
+    pub(crate) rules: Rules,
     /// In the order of their numbers, which start at 1.
     pub(crate) tickets: Vec<Id<TicketRow>>,
     pub(crate) pulls_by_branch: HashMap<String, Vec<Id<PullRow>>>,
@@ -35,8 +49,9 @@ impl RepoRow {
         format!("https://github.com/{}", self.name)
     }
 
-    pub(crate) fn required(&self) -> impl Iterator<Item = &str> {
-        self.required_by_protection.iter().chain(&self.required_by_ruleset).map(String::as_str)
+    /// The rules of a branch, if there is one of that name.
+    pub(crate) fn rules_of(&self, branch: &str) -> Option<&Rules> {
+        if branch == BASE_BRANCH { Some(&self.rules) } else { self.branches.contains_key(branch).then_some(&NO_RULES) }
     }
 
     /// The commit that a branch name, or the start of exactly one SHA, stands for.
@@ -83,17 +98,37 @@ impl Repo {
 
     /// Replaces the checks that classic branch protection requires.
     pub fn require(&self, checks: &[&str]) {
-        self.row(|repo| repo.required_by_protection = checks.iter().map(ToString::to_string).collect());
+        self.row(|repo| repo.rules.by_protection = checks.iter().map(ToString::to_string).collect());
     }
 
     /// Replaces the checks that a ruleset requires.
     pub fn require_by_ruleset(&self, checks: &[&str]) {
-        self.row(|repo| repo.required_by_ruleset = checks.iter().map(ToString::to_string).collect());
+        self.row(|repo| repo.rules.by_ruleset = checks.iter().map(ToString::to_string).collect());
     }
 
-    /// Whether each check run and suite answers `FORBIDDEN`, as it does to a fine-grained token.
-    pub fn forbid_checks(&self, forbidden: bool) {
-        self.row(|repo| repo.checks_forbidden = forbidden);
+    /// Makes a required name count only when this app reports it.
+    pub fn require_from(&self, name: &str, app: &str) {
+        self.row(|repo| repo.rules.apps.insert(name.into(), app.into()));
+    }
+
+    /// Whether the token is an administrator's, who is shown `branchProtectionRule` in place of `refUpdateRule`.
+    pub fn set_admin(&self, admin: bool) {
+        self.row(|repo| repo.viewer_is_admin = admin);
+    }
+
+    /// Whether the token is an app's, which is refused `branchProtectionRule`.
+    pub fn set_app_token(&self, app: bool) {
+        self.row(|repo| repo.viewer_is_app = app);
+    }
+
+    /// Makes each thing that needs this permission answer `FORBIDDEN`.
+    pub fn deny(&self, permission: Permission) {
+        self.row(|repo| repo.denied.insert(permission));
+    }
+
+    /// Undoes [`deny`](Self::deny).
+    pub fn grant(&self, permission: Permission) {
+        self.row(|repo| repo.denied.remove(&permission));
     }
 
     /// Pushes a commit to a branch.
