@@ -15,7 +15,10 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use jiff::Timestamp;
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use wakeful_protocol::{EventKind, GiveUp, WatchId, WatchState};
 use wakeful_storage::Stored;
 
@@ -62,8 +65,10 @@ fn watch_id(key: &str) -> Option<WatchId> {
     key.strip_prefix(WATCH)?.parse().ok()
 }
 
+/// Garbage nearly always begins with a higher byte too, so what follows must be JSON.
 fn has_later_version(bytes: &[u8]) -> bool {
-    bytes.first().is_some_and(|version| *version > VERSION)
+    let Some((version, json)) = bytes.split_first() else { return false };
+    *version > VERSION && serde_json::from_slice::<IgnoredAny>(json).is_ok()
 }
 
 /// Whether a record that cannot be decoded is a later release's, and not damaged.

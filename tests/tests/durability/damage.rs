@@ -26,6 +26,7 @@ const ALL: Kept = Kept { header: true, told: true, outbox: true, watch: true, ot
 
 type Spoil = fn(&[u8]) -> Vec<u8>;
 const CUT_SHORT: Spoil = |record| record[..record.len() / 2].into();
+const GARBAGE: Spoil = |record| vec![0xff; record.len()];
 const ZEROED: Spoil = |record| vec![0; record.len()];
 
 /// Spoils one record of a stopped node, and restarts it. Gives what was kept, and the events of the first watch.
@@ -80,7 +81,7 @@ async fn restart_with(key: fn(&WatchId) -> String, spoil: Spoil) -> (Kept, Vec<&
 }
 
 async fn costs(key: fn(&WatchId) -> String, kept: Kept, news: &str) {
-    for spoil in [CUT_SHORT, ZEROED] {
+    for spoil in [CUT_SHORT, GARBAGE, ZEROED] {
         assert_eq!(restart_with(key, spoil).await, (kept, vec![news]));
     }
 }

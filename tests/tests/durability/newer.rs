@@ -9,7 +9,7 @@ use wakeful_tests::sim::*;
 use crate::world::id;
 
 type Rewrite = fn(&[u8]) -> Vec<u8>;
-const NEXT_VERSION: Rewrite = |_| b"\x02whatever a later release writes".into();
+const NEXT_VERSION: Rewrite = |_| b"\x02{\"later\": true}".into();
 
 fn replace(record: &[u8], old: &str, new: &str) -> Vec<u8> {
     let record = str::from_utf8(record).unwrap();
