@@ -49,6 +49,7 @@ pub(super) fn review(world: &World, id: Id<ReviewRow>) -> Out<'_> {
             "id" => id.node_id().into(),
             "url" => anchor(world, &row.writing, "pullrequestreview-", id.database_id()),
             "state" => review_state(row).into(),
+            "authorCanPushToRepository" => row.writing.author.may_push.into(),
             "submittedAt" => row.submitted.map(|(_, at)| at).into(),
             "comments" => connection("PullRequestReviewCommentConnection", ask, row.comments.iter().map(keyed), |id| {
                 comment(world, id)

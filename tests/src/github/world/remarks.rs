@@ -28,6 +28,7 @@ pub enum Association {
 pub struct Author {
     pub(crate) account: Account,
     pub(crate) association: Association,
+    pub(crate) may_push: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,7 +41,13 @@ pub(crate) enum Account {
 impl Author {
     /// A person.
     pub fn user(login: &str, association: Association) -> Self {
-        Self { account: Account::User(login.into()), association }
+        let may_push = matches!(association, Association::Owner | Association::Member | Association::Collaborator);
+        Self { account: Account::User(login.into()), association, may_push }
+    }
+
+    /// A member who may push, and whose membership the token cannot see.
+    pub fn private_member(login: &str) -> Self {
+        Self { may_push: true, ..Self::user(login, Association::Contributor) }
     }
 
     /// The token's own account.
@@ -50,12 +57,12 @@ impl Author {
 
     /// An app, whose login has no `[bot]` suffix in GraphQL.
     pub fn bot(login: &str) -> Self {
-        Self { account: Account::Bot(login.into()), association: Association::None }
+        Self { account: Account::Bot(login.into()), association: Association::None, may_push: false }
     }
 
     /// An account that no longer exists, and reads as null.
     pub fn deleted() -> Self {
-        Self { account: Account::Deleted, association: Association::None }
+        Self { account: Account::Deleted, association: Association::None, may_push: false }
     }
 
     pub(crate) fn is_viewer(&self) -> bool {
