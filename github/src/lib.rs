@@ -20,6 +20,7 @@ mod pause;
 mod read;
 mod repeat;
 mod transport;
+mod visible;
 
 pub use access::{GitHubAccess, Token};
 pub use client::{Client, ClientOptions};

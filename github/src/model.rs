@@ -10,7 +10,7 @@ mod ticket;
 pub use checks::{CheckRow, Checks, Outcome, WorkflowRun};
 pub use pull::{Ejection, Pull, PullState};
 pub use read::{Incomplete, Known, Marks, Node, ReadError, Reading, Target, Want};
-pub(crate) use remarks::{Entry, List, ListId, PostId, Stamp};
+pub(crate) use remarks::{Entry, List, ListId, PostId, Stamp, Version};
 pub use remarks::{Post, Remarks};
 pub use seen::Seen;
 pub(crate) use seen::{needs_children, needs_page};

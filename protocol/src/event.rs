@@ -238,6 +238,9 @@ pub struct Remark {
     pub path: Option<String>,
     /// The state of a review.
     pub review: Option<Verdict>,
+    /// Whether its author is an app.
+    #[serde(default)]
+    pub bot: bool,
 }
 
 words! {

@@ -83,6 +83,7 @@ impl Conversation {
         let mut remark = Remark::default();
         (remark.author, remark.url) = (post.author.clone(), post.url.clone());
         (remark.edited, remark.review) = (edited, post.review);
+        remark.bot = post.bot;
         if self.quotes(post.trusted) {
             (remark.snippet, remark.path) = (Some(post.snippet.clone()), post.path.clone());
         }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use wakeful_protocol::Verdict;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::listing::Listing;
+use crate::{listing::Listing, visible};
 
 /// A comment, a submitted review, or a comment inside a review.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,7 +16,9 @@ pub struct Post {
     pub url: String,
     /// Who wrote it, without any `[bot]`; `None` for a deleted account.
     pub author: Option<String>,
-    /// Whether the author is an owner, a member, a collaborator or a bot.
+    /// Whether the author is an app.
+    pub bot: bool,
+    /// Whether the author is an owner, a member, a collaborator, a bot, or a reviewer who may push.
     pub trusted: bool,
     /// Whether the token's account wrote it.
     pub by_account: bool,
@@ -54,7 +56,7 @@ pub(crate) struct List {
 #[derive(Clone, Debug)]
 pub(crate) struct Entry {
     pub(crate) node: String,
-    pub(crate) stamp: Stamp,
+    pub(crate) version: Version,
     /// The time that its list is ordered by.
     pub(crate) rank: Timestamp,
     pub(crate) children: usize,
@@ -88,22 +90,43 @@ impl ListId {
     pub(crate) const DISCUSSION: Self = Self(2);
 }
 
-/// A post's version: a hash of its last edit, above one bit that says whether it is dismissed.
+/// A post's [`Version`] as it is stored: a hash, above one bit that says whether it is dismissed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Stamp(u32);
+pub(crate) struct Stamp(u64);
 
 impl Stamp {
-    pub(crate) fn new(edited: Option<Timestamp>, body: &str, dismissed: bool) -> Self {
-        // The body tells apart two edits in one second.
-        let edit = edited.map_or(0, |at| xxh3_64_with_seed(body.as_bytes(), at.as_second().cast_unsigned()) as u32);
-        Self(edit << 1 | u32::from(dismissed))
+    /// Set where the hash is of the visible text. The stamps of the store's format 1 have only the bits below it.
+    const VISIBLE: u64 = 1 << 32;
+
+    fn new(hash: u64, dismissed: bool) -> Self {
+        Self(u64::from((hash as u32) << 1 | u32::from(dismissed)))
     }
 
     pub(crate) fn is_dismissed(self) -> bool {
         self.0 & 1 == 1
     }
 
-    pub(crate) fn same_edit(self, other: Self) -> bool {
+    fn same_text(self, other: Self) -> bool {
         self.0 >> 1 == other.0 >> 1
+    }
+}
+
+/// How a post stands, to be compared with the stamp that a watch has of it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Version {
+    pub(crate) stamp: Stamp,
+    /// What format 1 stored: a hash of the whole body and its edit time, or 0 if it was never edited.
+    format_1: Stamp,
+}
+
+impl Version {
+    pub(crate) fn new(edited: Option<Timestamp>, body: &str, dismissed: bool) -> Self {
+        let Stamp(visible) = Stamp::new(visible::hash(body), dismissed);
+        let edit = edited.map_or(0, |at| xxh3_64_with_seed(body.as_bytes(), at.as_second().cast_unsigned()));
+        Self { stamp: Stamp(Stamp::VISIBLE | visible), format_1: Stamp::new(edit, dismissed) }
+    }
+
+    pub(crate) fn reads_as(self, seen: Stamp) -> bool {
+        seen.same_text(self.stamp) || seen.same_text(self.format_1)
     }
 }

@@ -55,7 +55,7 @@ impl Seen {
         for list in &remarks.lists {
             let novelties = self.judge(list.id, &list.listing);
             for (entry, novelty) in list.listing.items.iter().zip(novelties).rev() {
-                let known = self.posts.insert(entry.id(), entry.stamp).is_some();
+                let known = self.posts.insert(entry.id(), entry.version.stamp).is_some();
                 if !known && novelty != Novelty::New {
                     old_lists.insert(entry.child_list());
                 }
@@ -113,8 +113,8 @@ impl Seen {
         for (place, entry) in listing.items.iter().enumerate() {
             let post = &entry.post;
             novelties.push(match (self.posts.get(&entry.id()), floor) {
-                (Some(seen), _) if entry.stamp.is_dismissed() && !seen.is_dismissed() => Novelty::Dismissed,
-                (Some(seen), _) if seen.same_edit(entry.stamp) => Novelty::Unchanged,
+                (Some(seen), _) if entry.version.stamp.is_dismissed() && !seen.is_dismissed() => Novelty::Dismissed,
+                (Some(seen), _) if entry.version.reads_as(*seen) => Novelty::Unchanged,
                 (Some(_), _) => Novelty::Edited,
                 (None, None) => Novelty::New,
                 (None, Some(floor)) if post.published > floor => Novelty::New,

@@ -13,7 +13,7 @@ use crate::{
     },
     intake,
     listing::{self, Listed, Listing, Pair, page},
-    model::{Entry, List, ListId, Stamp, needs_children, needs_page},
+    model::{Entry, List, ListId, Version, needs_children, needs_page},
 };
 
 /// What an agent puts in a remark to show that it wrote it.
@@ -120,7 +120,7 @@ async fn read_children(
     for (index, (conversation, audience)) in conversations.iter().zip(audiences).enumerate() {
         for entry in conversation.iter().flat_map(|remarks| &remarks.lists).flat_map(|list| &list.listing.items) {
             if needs_children(entry, &audience.watches, audience.afresh || venue.unordered) {
-                parents.push((index, entry.child_list(), entry.post.published));
+                parents.push((index, entry.child_list(), entry.post.clone()));
                 ids.push(entry.node.clone());
             }
         }
@@ -130,11 +130,10 @@ async fn read_children(
         Ok((false, needs_page(id, &lists.backward, &audiences[index].watches, true)?))
     };
     let answers = listing::read(pass, operation, &ids, decode, needs).await;
-    for ((index, id, submitted), answer) in parents.into_iter().zip(answers) {
+    for ((index, id, parent), answer) in parents.into_iter().zip(answers) {
         match (&mut conversations[index], answer.map_err(Miss::of_a_dependent)) {
             (Ok(remarks), Ok(Pair { backward: mut listing, .. })) => {
-                // An inline comment is dated from its draft, but nobody saw it before its review.
-                listing.items.iter_mut().for_each(|entry| entry.post.published = entry.post.published.max(submitted));
+                listing.items.iter_mut().for_each(|entry| inherit(&mut entry.post, &parent));
                 remarks.lists.push(List { id, listing });
             }
             (conversation @ Ok(_), Err(miss)) | (conversation, Err(miss @ Miss::Failed(_))) => {
@@ -143,6 +142,13 @@ async fn read_children(
             (Err(_), _) => {}
         }
     }
+}
+
+fn inherit(child: &mut Post, parent: &Post) {
+    // An inline comment is dated from its draft, but nobody saw it before its review.
+    child.published = child.published.max(parent.published);
+    // Only a review says whether its author may push.
+    child.trusted |= parent.trusted && parent.review.is_some() && child.author == parent.author;
 }
 
 /// Backs up `viewerDidAuthor` by comparing logins, and then takes the `[bot]` off the author's.
@@ -160,13 +166,14 @@ macro_rules! entry {
         let suffix = if bot { "[bot]" } else { "" };
         Entry {
             node: $node.id,
-            stamp: Stamp::new($node.last_edited_at, &$node.body, false),
+            version: Version::new($node.last_edited_at, &$node.body, false),
             rank: $node.created_at,
             children: 0,
             placeholder: false,
             post: Post {
                 url: intake::link($node.url).unwrap_or_default(),
                 author: $node.author.map(|author| intake::name(author.login.replace("[bot]", "")) + suffix),
+                bot,
                 trusted: bot || $node.author_association != CommentAuthorAssociation::Outsider,
                 by_account: $node.viewer_did_author,
                 marked: $node.body.contains(MARKER),
@@ -232,13 +239,15 @@ fn review(node: pull_activity::Review) -> Option<Entry> {
     };
     let published = node.submitted_at.unwrap_or(node.created_at);
     let entry = entry!(pull_activity, node);
+    // An app's token sees a private member as a stranger.
+    let trusted = entry.post.trusted || node.author_can_push_to_repository;
     Some(Entry {
         node: entry.node,
-        stamp: Stamp::new(node.last_edited_at, &node.body, verdict == Verdict::Dismissed),
+        version: Version::new(node.last_edited_at, &node.body, verdict == Verdict::Dismissed),
         rank: published,
         children: node.comments.total_count.try_into().unwrap_or(0),
         placeholder: false,
-        post: Post { review: Some(verdict), published, ..entry.post },
+        post: Post { review: Some(verdict), published, trusted, ..entry.post },
     })
 }
 

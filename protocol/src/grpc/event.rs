@@ -37,8 +37,8 @@ fn send(event: EventKind) -> Option<Kind> {
         EventKind::NoChecks { head, missing } => Kind::NoChecks(v1::NoChecks { head, missing }),
         EventKind::ApprovalNeeded { head } => Kind::ApprovalNeeded(v1::Head { head }),
         EventKind::HeadChanged { head } => Kind::HeadChanged(v1::Head { head }),
-        EventKind::Remark(Remark { author, url, edited, snippet, path, review }) => {
-            Kind::Remark(v1::Remark { author, url, edited, snippet, path, review: number(review) })
+        EventKind::Remark(Remark { author, url, edited, snippet, path, review, bot }) => {
+            Kind::Remark(v1::Remark { author, url, edited, snippet, path, review: number(review), bot })
         }
         EventKind::MoreRemarks { count } => Kind::MoreRemarks(v1::MoreRemarks { count }),
         EventKind::Conflict { base } => Kind::Conflict(v1::Base { base }),
@@ -71,8 +71,8 @@ fn read(event: Kind) -> Option<EventKind> {
         Kind::NoChecks(e) => EventKind::NoChecks { head: e.head, missing: e.missing },
         Kind::ApprovalNeeded(e) => EventKind::ApprovalNeeded { head: e.head },
         Kind::HeadChanged(e) => EventKind::HeadChanged { head: e.head },
-        Kind::Remark(v1::Remark { author, url, edited, snippet, path, review }) => {
-            EventKind::Remark(Remark { author, url, edited, snippet, path, review: Verdict::known(review) })
+        Kind::Remark(v1::Remark { author, url, edited, snippet, path, review, bot }) => {
+            EventKind::Remark(Remark { author, url, edited, snippet, path, review: Verdict::known(review), bot })
         }
         Kind::MoreRemarks(e) => EventKind::MoreRemarks { count: e.count },
         Kind::Conflict(e) => EventKind::Conflict { base: e.base },

@@ -62,7 +62,7 @@ fn every_event_survives_the_wire() {
             "missing": ["m"], "author": "author", "url": "url", "edited": true, "snippet": "snippet", "path": "path",
             "review": "dismissed", "count": 3, "base": "base", "cause": "cause", "actor": "actor", "due": TIME,
             "late_seconds": 4, "last_seen": "seen", "reason": "wake_limit", "title": "title", "text": "text",
-            "code": 5,
+            "code": 5, "bot": true,
         })
     });
     let wake = json!({"id": "k", "thread": "t", "text": "text", "events": events.collect::<Vec<_>>()});

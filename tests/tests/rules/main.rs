@@ -7,6 +7,7 @@ mod delivery;
 mod embedding;
 mod hints;
 mod life;
+mod loop_guard;
 mod merging;
 mod quota;
 mod reading;

@@ -165,3 +165,33 @@ async fn too_many_new_remarks_are_not_told_while_checks_still_report() {
     assert!(rig.watch().await.last_error.unwrap().contains("ten pages"));
     assert_eq!(types(&rig.events_in(HOUR).await), ["degraded"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_edit_is_news_only_if_it_shows() {
+    let rig = Rig::new().await;
+    let pull = rig.repo.open_pull("A change");
+    pull.head().check("test");
+    let comment = pull.comment(Author::bot("preview"), "[vc]: #one\nBuilding <!-- 1 -->");
+    let review = pull.review("alice", Verdict::Commented, "See below");
+    let inline = review.comment("src/a.rs", "`<!-- 1 -->`");
+    rig.start(pr(&pull)).await;
+    comment.edit("[vc]: #two\nBuilding <!-- 2 -->");
+    review.edit("See below\n\n<!-- seen -->");
+    inline.edit("`<!-- 1 -->` <!-- seen -->");
+    assert_eq!(rig.events_in(35 * MINUTE).await, []);
+    comment.edit("[vc]: #two\nReady <!-- 2 -->");
+    assert_eq!(rig.news().await, ["remark"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reviewer_who_may_push_is_quoted_with_their_inline_comments() {
+    let outsider = Author::user("carol", Association::Contributor);
+    for (reviewer, expected) in [(Author::private_member("carol"), ["-", "inline", "review"]), (outsider, ["-"; 3])] {
+        let rig = Rig::new().await;
+        let review = rig.watched_pull().await.review(reviewer, Verdict::ChangesRequested, "review");
+        review.comment("src/a.rs", "inline").reply(Author::user("stranger", Association::None), "reply");
+        let mut told = snippets(&rig).await;
+        told.sort();
+        assert_eq!(told, expected);
+    }
+}

@@ -33,6 +33,11 @@ fn flatten(groups: Vec<(WatchId, Vec<EventKind>)>) -> Vec<Event> {
         .collect()
 }
 
+/// Whether one watch's part of a wake leaves its loop guard alone. A bot that keeps a comment up to date is not talking.
+fn is_only_bot_edits(events: &[EventKind]) -> bool {
+    events.iter().all(|event| matches!(event, EventKind::Remark(remark) if remark.bot && remark.edited))
+}
+
 impl Ledger {
     /// The pending watches whose unfrozen news a fresh read could outdate.
     pub(in crate::thread) fn perishable(&self) -> impl Iterator<Item = &WatchId> {
@@ -68,7 +73,7 @@ impl Ledger {
     fn take_events(&mut self, count: usize, limits: &Limits, now: Timestamp) -> Vec<Event> {
         let taken: Vec<_> = Arc::make_mut(&mut self.outbox).queued.drain(..count).collect();
         let mut groups = by_watch(&taken);
-        for (id, events) in &mut groups {
+        for (id, events) in groups.iter_mut().filter(|(_, events)| !is_only_bot_edits(events)) {
             let Some(record) = self.watches.get_mut(id) else { continue };
             let Some(progress) = record.progress().cloned() else { continue };
             let record = Arc::make_mut(record);
@@ -101,12 +106,24 @@ impl Ledger {
             }
         }
         outbox.frozen = None;
-        self.edit_watches_of(&wake, |record| record.streak = record.streak.saturating_sub(1));
+        self.uncount(&wake);
+    }
+
+    /// Takes back a wake's count towards each loop guard, since its events will be counted again.
+    fn uncount(&mut self, wake: &Wake) {
+        for (id, _) in by_watch(&wake.events).iter().filter(|(_, events)| !is_only_bot_edits(events)) {
+            if let Some(record) = self.watches.get_mut(id).map(Arc::make_mut) {
+                record.streak = record.streak.saturating_sub(1);
+            }
+        }
     }
 
     pub(in crate::thread) fn accept(&mut self, now: Timestamp) {
         let Some(wake) = Arc::make_mut(&mut self.outbox).take_accepted(now) else { return };
-        self.edit_watches_of(&wake, |record| record.accepted_at = Some(now));
+        let in_wake = |id: &WatchId| wake.events.iter().any(|event| event.watch == *id);
+        for (_, record) in self.watches.iter_mut().filter(|(id, _)| in_wake(id)) {
+            Arc::make_mut(record).accepted_at = Some(now);
+        }
         let told = Arc::make_mut(&mut self.told);
         told.push(Told { id: wake.id.clone(), text: wake.text.clone(), at: now });
         told.drain(..told.len().saturating_sub(MAX_TOLD));
@@ -123,10 +140,5 @@ impl Ledger {
             Arc::make_mut(record).end(end.clone(), now);
         }
         self.end_all(end, now);
-    }
-
-    fn edit_watches_of(&mut self, wake: &Wake, edit: impl Fn(&mut crate::watch::WatchRecord)) {
-        let in_wake = |id: &WatchId| wake.events.iter().any(|event| event.watch == *id);
-        self.watches.iter_mut().filter(|(id, _)| in_wake(id)).for_each(|(_, record)| edit(Arc::make_mut(record)));
     }
 }

@@ -5,7 +5,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::*;
-use crate::{listing::PAGE, model::List};
+use crate::{
+    listing::PAGE,
+    model::{List, Version},
+};
 
 fn at(second: i64) -> Timestamp {
     Timestamp::from_second(second).unwrap()
@@ -15,6 +18,7 @@ fn entry(number: i64, second: i64) -> Entry {
     let post = Post {
         url: number.to_string(),
         author: None,
+        bot: false,
         trusted: true,
         by_account: false,
         marked: false,
@@ -27,7 +31,7 @@ fn entry(number: i64, second: i64) -> Entry {
     };
     Entry {
         node: number.to_string(),
-        stamp: Stamp::new(None, "", false),
+        version: Version::new(None, "", false),
         rank: at(second),
         children: 0,
         placeholder: false,
@@ -69,7 +73,7 @@ impl Scene {
     fn edit(&mut self, number: i64, second: i64, body: &str) {
         let entry = self.comments.get_mut(&number).unwrap();
         (entry.rank, entry.post.edited) = (at(second), Some(at(second)));
-        entry.stamp = Stamp::new(entry.post.edited, body, false);
+        entry.version = Version::new(entry.post.edited, body, false);
     }
 
     /// The pages that were read, and what was told.
@@ -223,7 +227,7 @@ fn a_review_is_told_with_its_children_and_again_when_dismissed() {
     assert!(needs_children(&review, &[Some(&seen), None], false));
     assert!(needs_children(&Entry { children: 2, ..review.clone() }, &[Some(&seen)], false));
 
-    review.stamp = Stamp::new(None, "", true);
+    review.version = Version::new(None, "", true);
     assert_eq!(told(&mut seen, vec![reviews(&review)]), "1");
     assert_eq!(told(&mut seen, vec![reviews(&review)]), "");
 }
@@ -233,9 +237,14 @@ fn the_stored_form_does_not_change() {
     let mut scene = Scene::new(1, 1);
     scene.edit(1, 2, "new");
     scene.expect(1, "1 edited");
-    let stored = r#"{"posts":[[7335560060985733464,2314427788]],"lists":[[0,{"total":1}]]}"#;
+    let stored = r#"{"posts":[[7335560060985733464,6609395084]],"lists":[[0,{"total":1}]]}"#;
     assert_eq!(serde_json::to_string(&scene.seen).unwrap(), stored);
     assert_eq!(serde_json::from_str::<Option<Seen>>(stored).unwrap(), scene.seen);
+
+    let format_1 = r#"{"posts":[[7335560060985733464,2314427788]],"lists":[[0,{"total":1}]]}"#;
+    scene.seen = serde_json::from_str(format_1).unwrap();
+    scene.expect(1, "");
+    assert_eq!(serde_json::to_string(&scene.seen).unwrap(), stored);
 }
 
 #[test]
@@ -244,4 +253,25 @@ fn a_deleted_placeholder_is_not_told_but_its_replies_are() {
     let replies = List { id: parent.child_list(), listing: listing(&[entry(2, 2)], 1) };
     let comments = List { id: ListId::COMMENTS, listing: listing(&[parent], 1) };
     assert_eq!(told(&mut Seen::default(), vec![comments, replies]), "2");
+}
+
+#[test]
+fn a_stamp_of_format_1_is_the_same_version_and_is_then_replaced() {
+    let edit = xxhash_rust::xxh3::xxh3_64_with_seed(b"two <!-- a -->", 5) as u32;
+    let stored = |scene: &Scene| {
+        let posts = [(scene.comments[&1].id(), 0), (scene.comments[&2].id(), edit << 1)];
+        serde_json::from_value(serde_json::json!({ "posts": posts, "lists": [[0, { "total": 2 }]] })).unwrap()
+    };
+    let mut scene = Scene::new(2, 1);
+    scene.edit(2, 5, "two <!-- a -->");
+    scene.seen = stored(&scene);
+    scene.expect(1, "");
+    scene.edit(1, 6, "<!-- b -->");
+    scene.edit(2, 7, "two <!-- b -->");
+    scene.expect(1, "");
+
+    scene.edit(1, 8, "one");
+    scene.edit(2, 9, "three");
+    scene.seen = stored(&scene);
+    scene.expect(1, "1 edited, 2 edited");
 }
