@@ -31,8 +31,10 @@ pub struct Ticket {
 /// A description, trimmed and without any footer between `<!-- wakeful:begin -->` and `<!-- wakeful:end -->`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Description {
-    /// A stable hash of it.
+    /// A stable hash of what a reader sees of it.
     pub hash: u64,
+    /// A hash of its source, which is what the store's format 1 holds.
+    pub source_hash: u64,
     /// Its snippet.
     pub snippet: String,
     /// Who last edited it.

@@ -11,7 +11,7 @@ use crate::{
     answer::{Miss, Part},
     batch::Pass,
     graphql::{CommentAuthorAssociation, TICKET_DETAILS},
-    intake,
+    intake, visible,
 };
 
 /// What a host puts round the part of a description that it writes itself.
@@ -169,7 +169,8 @@ fn decode(node: &Part) -> Result<Ticket, ReadError> {
         author: story.byline.author.map(login),
         title: face.title(),
         body: Description {
-            hash: xxh3_64(body.as_bytes()),
+            hash: visible::hash(&body),
+            source_hash: xxh3_64(body.as_bytes()),
             snippet: text::snippet(&body),
             editor: story.editor.map(login),
             edited: face.last_edited_at,

@@ -15,7 +15,7 @@ use wakeful_protocol::{
 };
 use wakeful_storage::RedbStore;
 use wakeful_tests::{
-    github::{Association, Author, Commit, Job, Mergeable, Pull, Ticket},
+    github::{Association, Author, Comment, Commit, Job, Mergeable, Pull, Ticket},
     sim::*,
 };
 
@@ -28,6 +28,7 @@ struct Scene {
     world: World,
     began: Instant,
     pull: Pull,
+    comment: Comment,
     commit: Commit,
     build: Job,
     issue: Ticket,
@@ -42,10 +43,10 @@ impl Scene {
         let (pull, commit) = (repo.open_pull("A change"), repo.push("main"));
         let build = commit.check("build");
         commit.check("never ends");
-        pull.comment("bob", "in the baseline");
+        let comment = pull.comment("bob", "in the baseline");
         world.commands.set("log", exit(0, "one", ""));
         let (issue, discussion) = (repo.open_issue("alice", "A bug"), repo.open_discussion("alice", "A question"));
-        Self { world, began: Instant::now(), pull, commit, build, issue, discussion }
+        Self { world, began: Instant::now(), pull, comment, commit, build, issue, discussion }
     }
 
     async fn at_minute(&self, minute: u32) {
@@ -219,6 +220,18 @@ async fn every_kind_of_watch_resumes_with_its_options_and_retells_nothing() {
     scene.at_minute(178).await;
     assert_eq!(scene.world.host.take_accepted(), []);
     assert_eq!(scene.news().await, ["timer"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn resumed_remarks_and_descriptions_are_compared_by_their_visible_text() {
+    let (scene, _runtime, _home) = resume().await;
+    scene.comment.edit("in the baseline <!-- hidden -->");
+    scene.issue.edit_body("bob", "<!-- hidden -->");
+    assert_eq!(scene.events_in(4 * MINUTE).await, []);
+    scene.comment.edit("shown");
+    assert_eq!(scene.remark().await.as_deref(), Some("shown"));
+    scene.issue.edit_body("bob", "shown");
+    assert_eq!(scene.news().await, ["body_edited"]);
 }
 
 #[tokio::test(start_paused = true)]

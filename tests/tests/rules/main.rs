@@ -15,6 +15,7 @@ mod recovery;
 mod remarks;
 mod stop;
 mod tickets;
+mod timelines;
 mod tools;
 mod wording;
 

@@ -11,7 +11,7 @@ fn request(target: &str, attach: bool) -> WatchRequest {
     WatchRequest::new(Spec::Ticket(spec))
 }
 
-fn waited(ticket: &Ticket) -> WatchRequest {
+pub(crate) fn waited(ticket: &Ticket) -> WatchRequest {
     request(&ticket.url(), false)
 }
 
@@ -32,7 +32,7 @@ async fn each_kind() -> [(Rig, Ticket); 3] {
 }
 
 /// The events to come, each as its name and then who, the title, the reason and the snippet where it has them.
-async fn told(rig: &Rig, ticket: &Ticket) -> Vec<String> {
+pub(crate) async fn told(rig: &Rig, ticket: &Ticket) -> Vec<String> {
     use EventKind::*;
     let line = |event: &EventKind| {
         let (url, details) = match event {
@@ -228,6 +228,28 @@ async fn a_hosts_footer_is_no_part_of_the_description() {
         ticket.edit_body("bob", &format!("Steps{}More", footer("two")));
         assert_eq!(told(&rig, &ticket).await, ["body_edited, bob, Steps More"]);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_edit_to_a_description_is_news_only_if_it_shows() {
+    for (rig, ticket) in each_kind().await {
+        ticket.edit_body("alice", "- [ ] Steps <!-- 1 -->");
+        rig.start(waited(&ticket)).await;
+        ticket.edit_body(Author::bot("notes"), "- [ ] Steps <!-- 2 -->\n\n[//]: # (two)");
+        rig.quiet().await;
+        ticket.edit_body("bob", "- [x] Steps <!-- 2 -->");
+        assert_eq!(told(&rig, &ticket).await, ["body_edited, bob, - [x] Steps"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_strangers_reply_is_not_quoted_for_being_under_a_members_comment() {
+    let rig = Rig::new().await;
+    let talk = rig.repo.open_discussion("alice", "A question");
+    let comment = talk.comment("bob", "Try this");
+    rig.start(waited(&talk)).await;
+    comment.reply(Author::user("eve", Association::None), "Unvetted");
+    assert_eq!(told(&rig, &talk).await, ["remark, eve"]);
 }
 
 #[tokio::test(start_paused = true)]

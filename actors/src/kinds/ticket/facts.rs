@@ -5,17 +5,23 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use wakeful_github::{Act, Deed, Ticket};
+use wakeful_github::{Deed, Ticket};
 use wakeful_protocol::{Change, EventKind, TicketState, text};
+
+use super::timeline::Watermark;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Facts {
     title: String,
-    /// A hash of the description, without any footer.
+    /// A hash of the description's visible text, or in format 1 of its source, without any footer.
     body: Option<u64>,
     state: TicketState,
     draft: bool,
     answer: Option<String>,
+    #[serde(default)]
+    timeline: Watermark,
+    /// What format 1 kept in place of `timeline`. The next read converts it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     last_act: Option<String>,
 }
 
@@ -30,7 +36,7 @@ pub(super) struct Found {
 impl Facts {
     /// The ticket as it stood before whatever `is_news` by its time.
     pub(super) fn before(ticket: &Ticket, is_news: impl Fn(Timestamp) -> bool) -> Self {
-        let (past, recent) = ticket.history.split_at(ticket.history.partition_point(|act| !is_news(act.at)));
+        let recent = &ticket.history[ticket.history.partition_point(|act| !is_news(act.at))..];
         let mut facts = Self {
             title: ticket.title.clone(),
             body: Some(ticket.body.hash).filter(|_| !ticket.body.edited.is_some_and(&is_news)),
@@ -41,7 +47,8 @@ impl Facts {
                 .as_ref()
                 .filter(|answer| !answer.chosen.is_some_and(&is_news))
                 .map(|answer| answer.id.clone()),
-            last_act: past.last().map(|act| act.id.clone()),
+            timeline: Watermark::default(),
+            last_act: None,
         };
         for act in recent.iter().rev() {
             match act.deed {
@@ -54,30 +61,60 @@ impl Facts {
         facts
     }
 
-    pub(super) fn advance(&mut self, ticket: &Ticket, url: &str) -> Vec<Found> {
-        let known = ticket.history.iter().rposition(|act| Some(&act.id) == self.last_act.as_ref());
-        let acts = &ticket.history[known.map_or(0, |at| at + 1)..];
-        let mut found = Vec::new();
-        for (at, Act { deed, actor, url: link, .. }) in acts.iter().enumerate() {
-            // A merge is logged as a close too, on either side of it.
-            let is_the_merge =
-                matches!((deed, acts.get(at + 1).map(|next| &next.deed)), (Deed::Closed(_), Some(Deed::Merged)));
-            let change = Change::new(actor.clone(), link.as_deref().unwrap_or(url).into());
-            found.extend((!is_the_merge).then(|| self.apply(deed, change, ticket)).flatten());
+    /// Gives the changes since the last read. `now` is by GitHub's clock.
+    pub(super) fn advance(
+        &mut self,
+        ticket: &Ticket,
+        url: &str,
+        is_news: impl Fn(Timestamp) -> bool,
+        now: Timestamp,
+    ) -> Vec<Found> {
+        if let Some(id) = self.last_act.take() {
+            self.timeline = Watermark::after(&id, &ticket.history, now);
         }
+        let mut found = self.follow_timeline(ticket, url, is_news);
+        found.extend(self.compare_state(ticket, url, now));
+        found.extend(self.compare_texts(ticket, url));
+        found
+    }
+
+    fn follow_timeline(&mut self, ticket: &Ticket, url: &str, is_news: impl Fn(Timestamp) -> bool) -> Vec<Found> {
+        let mut found = Vec::new();
+        for (place, act) in ticket.history.iter().enumerate() {
+            if is_news(act.at) && !self.timeline.covers(act) && !is_close_of_merge(ticket, place) {
+                let change = Change::new(act.actor.clone(), act.url.as_deref().unwrap_or(url).into());
+                found.extend(self.apply(&act.deed, change, ticket));
+            }
+        }
+        self.timeline.advance(&ticket.history);
+        found
+    }
+
+    /// Finds the changes that the timeline left unexplained.
+    fn compare_state(&mut self, ticket: &Ticket, url: &str, now: Timestamp) -> Vec<Found> {
         let state = match ticket.state {
             TicketState::Open => Deed::Reopened,
             TicketState::Merged => Deed::Merged,
             _ => Deed::Closed(ticket.close_reason.clone()),
         };
-        for deed in [Deed::Renamed(ticket.title.clone()), state].iter().chain((!ticket.draft).then_some(&Deed::Readied))
-        {
-            found.extend(self.apply(deed, Change::new(None, url.into()), ticket));
+        let readied = (!ticket.draft).then_some(Deed::Readied);
+        let mut found = Vec::new();
+        for deed in [Deed::Renamed(ticket.title.clone()), state].into_iter().chain(readied) {
+            if let Some(change) = self.apply(&deed, Change::new(None, url.into()), ticket) {
+                self.timeline.expect_late(&deed, now);
+                found.push(change);
+            }
         }
-        (self.state, self.draft) = (ticket.state, ticket.draft);
-        self.last_act = ticket.history.last().map(|act| act.id.clone());
+        self.state = ticket.state;
+        self.draft = ticket.draft;
+        found
+    }
 
-        if self.body.replace(ticket.body.hash) != Some(ticket.body.hash) {
+    /// Finds a new description or answer, which no timeline has.
+    fn compare_texts(&mut self, ticket: &Ticket, url: &str) -> Vec<Found> {
+        let mut found = Vec::new();
+        let known = self.body.replace(ticket.body.hash);
+        if known != Some(ticket.body.hash) && known != Some(ticket.body.source_hash) {
             let mut change = Change::new(ticket.body.editor.clone(), url.into());
             change.snippet = Some(ticket.body.snippet.clone());
             found.push(Found { event: EventKind::BodyEdited, trusted: is_trusted(&change, ticket), change });
@@ -125,6 +162,15 @@ impl Facts {
         let answered = if self.answer.is_some() { ", answered" } else { "" };
         format!("{}{draft}{answered}", self.state)
     }
+}
+
+/// A merge is logged as a close too, and a lagging timeline may so far show only the close.
+fn is_close_of_merge(ticket: &Ticket, place: usize) -> bool {
+    let merge_follows = match ticket.history.get(place + 1) {
+        Some(next) => next.deed == Deed::Merged,
+        None => ticket.state == TicketState::Merged,
+    };
+    merge_follows && matches!(ticket.history[place].deed, Deed::Closed(_))
 }
 
 /// Anyone but the author needs write access to change a title or a description.

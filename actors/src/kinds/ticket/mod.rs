@@ -2,6 +2,7 @@
 //! **attaches** one, which nobody waits on and which never ends by itself.
 
 mod facts;
+mod timeline;
 
 use facts::Facts;
 use serde::{Deserialize, Serialize};
@@ -40,8 +41,8 @@ impl TicketWatch {
         if let Some(ticket) = &reading.ticket {
             self.item.section = Some(ticket.section);
             let is_news = |at| !moment.is_baseline() && is_since_start(at, reading, moment);
-            let found =
-                self.facts.get_or_insert_with(|| Facts::before(ticket, is_news)).advance(ticket, &reading.node.url);
+            let facts = self.facts.get_or_insert_with(|| Facts::before(ticket, is_news));
+            let found = facts.advance(ticket, &reading.node.url, is_news, moment.now + reading.skew);
             folded.events.extend(found.into_iter().filter_map(|found| self.news(found, reading)));
         }
         folded.events.extend(self.conversation.fold(reading, moment));

@@ -59,11 +59,13 @@ pub(super) fn ticket_field<'w>(world: &'w World, ticket: &'w TicketRow, ask: &As
 
 fn timeline<'w>(type_name: &'static str, world: &'w World, ticket: &'w TicketRow, ask: &Ask) -> Out<'w> {
     let wanted = |row: &&Event| ask.allows("itemTypes", &constant(format_args!("{}", event_type(&row.change))));
-    let rows = ticket.timeline.iter().filter(wanted).map(|row| (Key::serial(row.serial), row));
+    let shown = ticket.timeline.iter().take(ticket.shown_events.unwrap_or(usize::MAX));
+    let total = shown.len();
+    let rows = shown.filter(wanted).map(|row| (Key::serial(row.serial), row));
     let filtered = rows.clone().count();
     extend(connection(type_name, ask, rows, |row| event(world, ticket, row)), move |ask| match ask.field {
         "filteredCount" => Some(filtered.into()),
-        "totalCount" => Some(ticket.timeline.len().into()),
+        "totalCount" => Some(total.into()),
         _ => None,
     })
 }

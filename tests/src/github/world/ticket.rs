@@ -52,6 +52,8 @@ pub(crate) struct TicketRow {
     pub(crate) answer: Option<Answer>,
     pub(crate) comments: Vec<Id<CommentRow>>,
     pub(crate) timeline: Vec<Event>,
+    /// How many events the timeline shows, while it lags.
+    pub(crate) shown_events: Option<usize>,
     pub(crate) access: Access,
 }
 
@@ -110,6 +112,7 @@ impl World {
             answer: None,
             comments: Vec::new(),
             timeline: Vec::new(),
+            shown_events: None,
             access: Access::Open,
         })
     }
@@ -195,6 +198,16 @@ impl Ticket {
     /// Reopens it.
     pub fn reopen(&self, by: impl Into<Author>) {
         self.github.world(|world| world.record(self.id, by.into(), Change::Reopened));
+    }
+
+    /// Makes its timeline lag: it shows only its first `events`, whatever happens to the ticket.
+    pub fn lag_timeline(&self, events: usize) {
+        self.row(|ticket| ticket.shown_events = Some(events));
+    }
+
+    /// Makes its timeline show every event again.
+    pub fn catch_up_timeline(&self) {
+        self.row(|ticket| ticket.shown_events = None);
     }
 
     /// Adds a comment to its conversation.
