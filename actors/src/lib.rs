@@ -52,6 +52,8 @@ pub use coalescer::Hint;
 pub use futures::future::BoxFuture;
 pub use host::Host;
 #[doc(hidden)]
+pub use kinds::compare_gate;
+#[doc(hidden)]
 pub use runner::{Keep, Launcher, Ran};
 pub use runtime::Runtime;
 pub use settings::{Limits, Timing};

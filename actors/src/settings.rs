@@ -91,6 +91,8 @@ settings! {
         lively_for = 15 * MINUTE,
         /// How long a head may go without checks before that is news.
         no_checks_after = 15 * MINUTE,
+        /// How long pending checks may go without moving before that is news.
+        stalled_after = HOUR,
         /// How long one run of a command may take.
         command_timeout = MINUTE,
         /// The first pause after a rate limit that names no time.

@@ -37,6 +37,10 @@ impl Claim {
         Self { cx: cx.clone(), target: target.clone() }
     }
 
+    pub(crate) fn is_on(&self, target: &Target) -> bool {
+        *self.target == *target
+    }
+
     pub(crate) fn update(&self, snapshot: &TicketSnapshot) {
         if let Some(shelved) = lock(&self.cx.snapshots.0).get_mut(&self.target) {
             shelved.latest = Some(snapshot.clone());

@@ -5,13 +5,15 @@ use http::{Response, StatusCode};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{Incomplete, ReadError, intake};
+use crate::{Incomplete, ReadError, intake, permissions};
 
 /// Why an answer holds nothing to use.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Refusal {
     RateLimited,
     BadToken,
+    /// The token is good, but lacks a scope that the query needs.
+    Scopes(String),
     /// It may work with fewer targets.
     Heavy(String),
     /// The server does not know a field or a type.
@@ -65,11 +67,20 @@ impl Problem {
         self.is(&["NOT_FOUND", "FORBIDDEN"])
     }
 
+    /// The field that the token has no permission for, if that is the problem.
+    fn refused_field(&self) -> Option<&str> {
+        let is_for_permission = self.is(&["FORBIDDEN"]) && mentions(&self.message, &["not accessible by"]);
+        let mut fields = self.path().iter().rev().filter_map(Value::as_str);
+        fields.find(|field| *field != "nodes").filter(|_| is_for_permission)
+    }
+
     fn describe(&self) -> String {
         format!("GitHub said: {}", intake::message(&self.message))
     }
 }
 
+/// The most unknown fields that one refusal names.
+const MAX_REFUSALS: usize = 10;
 const RATE_LIMIT_PHRASES: &[&str] = &["rate limit", "abuse detection"];
 
 fn mentions(message: &str, phrases: &[&str]) -> bool {
@@ -93,9 +104,6 @@ pub(crate) fn classify(response: &Response<Bytes>) -> Result<Part, Refusal> {
         Err(_) => (Body::default(), true),
     };
     let problems = errors.unwrap_or_default();
-    let headers = response.headers();
-    let throttled =
-        headers.contains_key("retry-after") || headers.get("x-ratelimit-remaining").is_some_and(|left| left == "0");
     let find = |test: fn(&Problem) -> bool| problems.iter().find(|problem| test(problem));
     let answered = || match intake::message(problems.first().map_or(&message, |first| &first.message)) {
         said if said.is_empty() => format!("GitHub answered {status}"),
@@ -104,16 +112,16 @@ pub(crate) fn classify(response: &Response<Bytes>) -> Result<Part, Refusal> {
 
     Err(if status == StatusCode::UNAUTHORIZED {
         Refusal::BadToken
-    } else if status == StatusCode::TOO_MANY_REQUESTS
-        || (status == StatusCode::FORBIDDEN && throttled)
-        || mentions(&message, RATE_LIMIT_PHRASES)
-        || find(Problem::is_rate_limit).is_some()
-    {
+    } else if is_throttled(response, &message) || find(Problem::is_rate_limit).is_some() {
         Refusal::RateLimited
     } else if matches!(status, StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT) {
         Refusal::Heavy(answered())
-    } else if let Some(problem) = find(Problem::is_unsupported).filter(|_| data.is_null()) {
-        Refusal::Unsupported(problem.describe())
+    } else if let Some(problem) = find(|problem| problem.is(&["INSUFFICIENT_SCOPES"])) {
+        Refusal::Scopes(problem.describe())
+    } else if data.is_null() && find(Problem::is_unsupported).is_some() {
+        let refusals = problems.iter().filter(|problem| problem.is_unsupported()).take(MAX_REFUSALS);
+        let said: Vec<_> = refusals.map(|problem| intake::message(&problem.message)).collect();
+        Refusal::Unsupported(format!("GitHub said: {}", said.join("; ")))
     } else if status != StatusCode::OK {
         Refusal::Failed(answered())
     } else if malformed {
@@ -128,6 +136,31 @@ pub(crate) fn classify(response: &Response<Bytes>) -> Result<Part, Refusal> {
     } else {
         return Ok(Part { value: data, problems });
     })
+}
+
+/// Gives the body of a REST answer, or `None` if there is no such thing that the token may see.
+pub(crate) fn classify_rest<T: DeserializeOwned>(response: &Response<Bytes>) -> Result<Option<T>, Refusal> {
+    let status = response.status();
+    if status == StatusCode::OK {
+        let cut_off = |_| Refusal::Failed("GitHub's answer is cut off, or is not JSON".into());
+        return serde_json::from_slice(response.body()).map(Some).map_err(cut_off);
+    }
+    let Body { message, .. } = serde_json::from_slice(response.body()).unwrap_or_default();
+    match status {
+        StatusCode::UNAUTHORIZED => Err(Refusal::BadToken),
+        _ if is_throttled(response, &message) => Err(Refusal::RateLimited),
+        StatusCode::FORBIDDEN | StatusCode::NOT_FOUND => Ok(None),
+        _ => Err(Refusal::Failed(format!("GitHub answered {status}"))),
+    }
+}
+
+fn is_throttled(response: &Response<Bytes>, message: &str) -> bool {
+    let (status, headers) = (response.status(), response.headers());
+    let is_spent = headers.get("x-ratelimit-remaining").is_some_and(|left| left == "0");
+    status == StatusCode::TOO_MANY_REQUESTS
+        || (status == StatusCode::FORBIDDEN && is_spent)
+        || (status != StatusCode::OK && headers.contains_key("retry-after"))
+        || mentions(message, RATE_LIMIT_PHRASES)
 }
 
 /// Why a list was not read.
@@ -171,6 +204,30 @@ impl Part {
         T::deserialize(self.value.pointer(pointer)?).ok()
     }
 
+    /// Decodes it as a fragment that the server may lack.
+    pub(crate) fn optional<T: DeserializeOwned>(&self) -> Option<T> {
+        self.peek("")
+    }
+
+    pub(crate) fn is_null(&self) -> bool {
+        self.value.is_null()
+    }
+
+    /// A copy of the subtree at a path of names and indices, which is null if there is none.
+    pub(crate) fn at(&self, path: &[Value]) -> Self {
+        let mut value = &self.value;
+        let mut part = Self { value: Value::Null, problems: self.problems.clone() };
+        for step in path {
+            value = match step.as_u64() {
+                Some(index) => &value[index as usize],
+                None => &value[step.as_str().unwrap_or_default()],
+            };
+            part = part.child(step.clone(), Value::Null);
+        }
+        part.value = value.clone();
+        part
+    }
+
     /// The subtree of one field.
     pub(crate) fn field(mut self, name: &str) -> Result<Self, String> {
         self.take(name)
@@ -188,9 +245,11 @@ impl Part {
         names.iter().map(|name| self.take(name)).collect()
     }
 
-    /// Forgets that a lookup among its fields found nothing.
-    pub(crate) fn excuse(&mut self, field: &str) {
-        self.problems.retain(|problem| !(problem.is_denial() && problem.path() == [field]));
+    /// Forgets that a field in it was not found or was refused, and says whether it was.
+    pub(crate) fn excuse(&mut self, field: &str) -> bool {
+        let before = self.problems.len();
+        self.problems.retain(|problem| !(problem.is_denial() && problem.path().ends_with(&[field.into()])));
+        self.problems.len() < before
     }
 
     /// The entries of `nodes`, which match the ids by their order alone.
@@ -227,6 +286,23 @@ impl Part {
         self.problems.iter().find(spoils).map(Problem::describe)
     }
 
+    /// Why some of it is missing, with any permission that would mend that.
+    pub(crate) fn gap(&self) -> Option<Incomplete> {
+        let cause = self.cause()?;
+        let refused = || self.problems.iter().filter_map(Problem::refused_field);
+        Some(match permissions::advice(refused()) {
+            Some(advice) => Incomplete::Denied(format!("{advice}. {cause}")),
+            None if refused().next().is_some() => Incomplete::Denied(cause),
+            None => Incomplete::Partial(cause),
+        })
+    }
+
+    /// The same, unless the trouble is that it is missing itself.
+    pub(crate) fn gap_below(&self) -> Option<Incomplete> {
+        let is_below = !self.value.is_null() || !self.problems.first()?.path().is_empty();
+        self.gap().filter(|_| is_below)
+    }
+
     /// Why a lookup in it gave null, when `depth` steps lead to what was looked up. `None` if GitHub gave no error.
     pub(crate) fn absence(&self, depth: usize) -> Option<ReadError> {
         let problem = self.problems.first()?;
@@ -247,11 +323,9 @@ impl Part {
 
     /// Decodes it, unless there is an error under it.
     pub(crate) fn decode_whole<T: DeserializeOwned>(&self) -> Result<T, Miss> {
-        match self.problems.first() {
-            Some(problem) if !self.value.is_null() || !problem.path().is_empty() => {
-                Err(Incomplete::Partial(problem.describe()).into())
-            }
-            _ => Ok(self.decode()?),
+        match self.gap_below() {
+            Some(gap) => Err(gap.into()),
+            None => Ok(self.decode()?),
         }
     }
 }

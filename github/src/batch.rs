@@ -1,78 +1,67 @@
-//! Many ids in few requests. A [`Pass`] is the requests of one read, and a [`Habit`] is what an operation has learnt
-//! about the server: how many ids it can take, and whether it needs the basic form.
+//! Many ids in few requests. A [`Pass`] is the requests of one read.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Mutex, PoisonError},
-};
+use std::collections::BTreeSet;
 
 use graphql_client::QueryBody;
 use serde::Serialize;
+use tokio::time::Instant;
 
 use crate::{
     ReadError,
     answer::Part,
     connection::{Connection, Fault},
+    features::{self, Feature},
     graphql::Operation,
+    quirks::ServerQuirks,
 };
 
 /// A stage gives up after this many failed requests in a row.
 const MAX_FAILURES: u32 = 8;
-/// A batch that was shrunk doubles after this many clean reads.
-const GROW_AFTER: u32 = 3;
 
+/// What had to be left out of the query that gave an answer.
 #[derive(Clone, Copy)]
-struct Habit {
-    size: usize,
-    clean_reads: u32,
-    form: Form,
+pub(crate) struct Form {
+    /// Whether it was the operation's basic form.
+    pub(crate) is_basic: bool,
+    pub(crate) lacks_protection: bool,
+    /// Whether it left out rules that the server is known to have.
+    pub(crate) hides_rules: bool,
 }
 
-/// Which form of an operation gave an answer.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Form {
-    Full,
-    Basic,
-}
-
-/// Each operation's habit, by its name.
-#[derive(Default)]
-pub(crate) struct Habits(Mutex<BTreeMap<&'static str, Habit>>);
-
-impl Habits {
-    fn with<T>(&self, operation: &Operation, act: impl FnOnce(&mut Habit) -> T) -> T {
-        let mut habits = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        act(habits.entry(operation.name).or_insert(Habit { size: operation.batch, clean_reads: 0, form: Form::Full }))
-    }
-}
-
-/// Where to go on from, in a list that is read forwards and in one that is read backwards.
+/// What an operation takes beside its ids.
 #[derive(Clone, Copy, Default, Serialize)]
-pub(crate) struct Cursors<'a> {
+pub(crate) struct Arguments<'a> {
+    /// Where to go on from, in a list that is read forwards.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) after: Option<&'a str>,
+    /// The same, in one that is read backwards.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) before: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) branch: Option<&'a str>,
 }
 
 #[derive(Serialize)]
 struct Variables<'a> {
     ids: &'a [String],
     #[serde(flatten)]
-    cursors: Cursors<'a>,
+    arguments: Arguments<'a>,
 }
 
 pub(crate) struct Pass<'a> {
     pub(crate) connection: &'a Connection,
-    habits: &'a Habits,
+    pub(crate) quirks: &'a ServerQuirks,
+    /// It only grows during a read, so that a query cannot be refused for ever.
+    lacking: BTreeSet<Feature>,
     failures: u32,
     /// What every request gives, unsent, once the read has halted or the stage has given up.
     stopped: Option<Fault>,
 }
 
 impl<'a> Pass<'a> {
-    pub(crate) fn new(connection: &'a Connection, habits: &'a Habits) -> Self {
-        Self { connection, habits, failures: 0, stopped: None }
+    pub(crate) fn new(connection: &'a Connection, quirks: &'a ServerQuirks) -> Self {
+        let lacking = quirks.support().lacking(Instant::now());
+        Self { connection, quirks, lacking, failures: 0, stopped: None }
     }
 
     /// Forgets the failures of the stage before. A halt stands.
@@ -81,9 +70,8 @@ impl<'a> Pass<'a> {
         self.stopped.take_if(|fault| !matches!(fault, Fault::Halt(_)));
     }
 
-    /// The form of an operation that this server is asked.
-    pub(crate) fn form(&self, operation: &Operation) -> Form {
-        self.habits.with(operation, |habit| habit.form)
+    pub(crate) fn lacks(&self, feature: Feature) -> bool {
+        self.lacking.contains(&feature)
     }
 
     /// Sends one request, and takes from its data what `extract` finds there.
@@ -111,32 +99,59 @@ impl<'a> Pass<'a> {
         self.failures = if outcome.is_ok() { 0 } else { self.failures + 1 };
         match &outcome {
             Err(halt @ Fault::Halt(_)) => self.stopped = Some(halt.clone()),
+            Err(Fault::Unsupported(_)) => self.failures -= 1,
             Err(fault) if self.failures >= MAX_FAILURES => self.stopped = Some(Fault::Failed(fault.to_string())),
             _ => {}
         }
         outcome
     }
 
-    /// Asks for some nodes in one request, and in a second if the server needs the basic form.
+    /// Asks for some nodes in one request, and again without whatever the server turns out to lack.
     pub(crate) async fn ask_nodes(
         &mut self,
         operation: &Operation,
         ids: &[String],
-        cursors: Cursors<'_>,
+        arguments: Arguments<'_>,
     ) -> Result<(Vec<Part>, Form), Fault> {
+        let mut last_refusal = None;
         loop {
-            let form = self.form(operation);
-            let Operation { name, text, basic, .. } =
-                operation.basic.filter(|_| form == Form::Basic).unwrap_or(operation);
-            let query = QueryBody { variables: Variables { ids, cursors }, query: text, operation_name: name };
-            match self.ask(&query, |data| data.nodes(ids.len())).await {
-                Err(Fault::Unsupported(cause)) if basic.is_some() => {
-                    tracing::info!(operation = name, cause, "falling back to a basic query");
-                    self.habits.with(operation, |habit| habit.form = Form::Basic);
+            let basic = operation.basic.filter(|(feature, _)| self.lacks(*feature));
+            let asked = basic.map_or(operation, |(_, basic)| basic);
+            let whole = asked.basic.map(|(feature, _)| feature);
+            let text = features::without(asked.text, &self.lacking);
+            match self.ask_text(asked.name, &text, &Variables { ids, arguments }, |data| data.nodes(ids.len())).await {
+                Ok(nodes) => {
+                    let mut support = self.quirks.support();
+                    support.confirm(&text, whole);
+                    let form = Form {
+                        is_basic: basic.is_some(),
+                        lacks_protection: self.lacks(Feature::Protection),
+                        hides_rules: support.hides_rules(&self.lacking),
+                    };
+                    return Ok((nodes, form));
                 }
-                outcome => return outcome.map(|nodes| (nodes, form)),
+                // A server that lacks a field always says so. One that says so once has only stumbled.
+                Err(Fault::Unsupported(refusal)) => match last_refusal.take() {
+                    None => last_refusal = Some(refusal),
+                    Some(_) => self.do_without(refusal, whole)?,
+                },
+                Err(fault) => return Err(fault),
             }
         }
+    }
+
+    /// Leaves out the parts that a refusal names, or else the `whole` query. Fails if there is nothing to leave out.
+    fn do_without(&mut self, refusal: String, whole: Option<Feature>) -> Result<(), Fault> {
+        let mut blamed: Vec<_> = Feature::named_in(&refusal).filter(|feature| !self.lacks(*feature)).collect();
+        if blamed.is_empty() {
+            blamed.push(whole.ok_or_else(|| Fault::Unsupported(refusal.clone()))?);
+        }
+        for feature in blamed {
+            tracing::info!(feature = feature.name(), refusal, "the server lacks a feature");
+            self.quirks.support().refuse(feature, Instant::now(), self.connection.reread());
+            self.lacking.insert(feature);
+        }
+        Ok(())
     }
 
     /// Begins a stage: asks for every id, in batches. Nodes are decoded as they come, so that few bodies are held.
@@ -146,15 +161,26 @@ impl<'a> Pass<'a> {
         ids: &[String],
         decode: impl Fn(&Part, Form) -> Result<T, E>,
     ) -> Vec<Result<T, E>> {
+        self.batches_with(operation, ids, Arguments::default(), decode).await
+    }
+
+    /// The same, for an operation that takes more than ids.
+    pub(crate) async fn batches_with<T, E: From<ReadError>>(
+        &mut self,
+        operation: &Operation,
+        ids: &[String],
+        arguments: Arguments<'_>,
+        decode: impl Fn(&Part, Form) -> Result<T, E>,
+    ) -> Vec<Result<T, E>> {
         self.begin_stage();
         let mut results = Vec::with_capacity(ids.len());
         let mut clean = !ids.is_empty();
         while results.len() < ids.len() {
             let rest = &ids[results.len()..];
-            let batch = &rest[..rest.len().min(self.habits.with(operation, |habit| habit.size))];
+            let batch = &rest[..rest.len().min(self.quirks.batch_size(operation))];
             let (mut pieces, mut largest_answered, mut size_to_blame) = (vec![batch], 0, true);
             while let Some(piece) = pieces.pop() {
-                let outcome = self.ask_nodes(operation, piece, Cursors::default()).await;
+                let outcome = self.ask_nodes(operation, piece, arguments).await;
                 clean &= outcome.is_ok();
                 match outcome {
                     Ok((nodes, form)) => {
@@ -173,16 +199,11 @@ impl<'a> Pass<'a> {
                 }
             }
             if size_to_blame && (1..batch.len()).contains(&largest_answered) {
-                self.habits.with(operation, |habit| (habit.size, habit.clean_reads) = (largest_answered, 0));
+                self.quirks.shrink(operation, largest_answered);
             }
         }
         if clean {
-            self.habits.with(operation, |habit| {
-                habit.clean_reads = (habit.clean_reads + 1) % GROW_AFTER;
-                if habit.clean_reads == 0 {
-                    habit.size = operation.batch.min(habit.size * 2);
-                }
-            });
+            self.quirks.grow(operation);
         }
         results
     }

@@ -8,10 +8,12 @@ use wakeful_protocol::{GitHubStatus, Item, Repository};
 
 use crate::{
     GitHubAccess, ReadError, Reading, Transport, Want,
-    batch::{Habits, Pass},
+    batch::Pass,
     connection::Connection,
     graphql::{Viewer, viewer},
+    quirks::ServerQuirks,
     read,
+    survey::{self, Survey},
 };
 
 /// What a [`Client`] is made from.
@@ -28,18 +30,20 @@ pub struct ClientOptions {
     pub rate_limit_pause: Duration,
     /// The longest that doubling makes that pause.
     pub max_backoff: Duration,
+    /// How long what it has learnt of the server is trusted.
+    pub reread: Duration,
 }
 
 /// Reads one host with one token. Tasks can share it, and can drop its futures at any point.
 pub struct Client {
     connection: Connection,
-    habits: Habits,
+    quirks: ServerQuirks,
 }
 
 impl Client {
     /// Makes a client. Nothing is sent, and no token is looked for, until the first read.
     pub fn new(options: ClientOptions) -> Self {
-        Self { connection: Connection::new(options), habits: Habits::default() }
+        Self { connection: Connection::new(options), quirks: ServerQuirks::default() }
     }
 
     /// Reads each target as far as its watches need, one request at a time. The results are in the order of `wants`.
@@ -63,6 +67,11 @@ impl Client {
         Ok(self.status())
     }
 
+    /// Runs every query against one pull request, and then reads it as a watch would.
+    pub async fn survey(&self, pull: &Item) -> Result<Survey, ReadError> {
+        survey::run(&mut self.pass(), pull).await
+    }
+
     /// When the present rate-limit pause ends. Until then no request is sent.
     pub fn paused_until(&self) -> Option<Timestamp> {
         self.connection.paused_until()
@@ -70,10 +79,12 @@ impl Client {
 
     /// What the answers so far have shown. This sends nothing.
     pub fn status(&self) -> GitHubStatus {
-        self.connection.status()
+        let mut status = self.connection.status();
+        status.fallbacks = self.quirks.support().fallbacks();
+        status
     }
 
     fn pass(&self) -> Pass<'_> {
-        Pass::new(&self.connection, &self.habits)
+        Pass::new(&self.connection, &self.quirks)
     }
 }

@@ -6,11 +6,12 @@ use std::{
 };
 
 use bytes::Bytes;
-use http::{HeaderValue, Request, Response, header};
+use http::{HeaderValue, Method, Request, Response, StatusCode, header};
 use jiff::{SignedDuration, Timestamp};
 use secrecy::ExposeSecret;
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 use tokio::time::{Instant, timeout};
+use url::Url;
 use wakeful_protocol::GitHubStatus;
 
 use crate::{
@@ -69,6 +70,30 @@ fn unauthenticated(message: &str) -> Fault {
     Fault::Halt(ReadError::Unauthenticated(intake::message(message)))
 }
 
+/// What a request asks for.
+#[derive(Clone)]
+enum Question<'a> {
+    GraphQl(Bytes),
+    /// The segments of a path below REST's root.
+    Rest(&'a [&'a str]),
+}
+
+impl Question<'_> {
+    /// Its address, given either of a host's API roots. An Enterprise Server has `/api`, and `/api/v3` for REST.
+    fn url(&self, root: &str) -> Option<Url> {
+        let root = root.trim_end_matches('/');
+        let mut url = Url::parse(root.strip_suffix("/v3").unwrap_or(root)).ok()?;
+        let is_versioned = url.path().ends_with("/api") || root.ends_with("/v3");
+        let segments = match self {
+            Self::GraphQl(_) => vec!["graphql"],
+            Self::Rest(path) if is_versioned => [&["v3"], *path].concat(),
+            Self::Rest(path) => path.to_vec(),
+        };
+        url.path_segments_mut().ok()?.pop_if_empty().extend(segments);
+        Some(url)
+    }
+}
+
 pub(crate) struct Connection {
     options: ClientOptions,
     /// Held while the token is looked for, so that concurrent reads look once.
@@ -103,6 +128,10 @@ impl Connection {
         self.books().status.account.clone()
     }
 
+    pub(crate) fn reread(&self) -> Duration {
+        self.options.reread
+    }
+
     pub(crate) fn skew(&self) -> SignedDuration {
         self.books().skew
     }
@@ -129,31 +158,53 @@ impl Connection {
 
     /// Sends a query, and gives the `data` of its answer.
     pub(crate) async fn ask(&self, name: &str, text: &str, variables: &impl Serialize) -> Result<Part, Fault> {
-        if let Some(until) = self.paused_until() {
-            return Err(Fault::Halt(ReadError::RateLimited { until }));
-        }
+        self.check_pause()?;
         if let Some(until) = self.reserved_until() {
             return Err(Fault::Halt(ReadError::Rationed { until }));
         }
         let body = serde_json::json!({"operationName": name, "query": text, "variables": variables}).to_string();
-        let outcome = self.ask_with_login(body.into()).await;
+        let answer = self.send_with_login(Question::GraphQl(body.into())).await;
+        let outcome = answer.and_then(|(response, token)| self.settle(&response, &token));
         let error = outcome.as_ref().err().map(Fault::to_string);
         tracing::debug!(host = self.options.host, operation = name, error, "asked GitHub");
         self.books().status.last_error = error;
         outcome
     }
 
-    async fn ask_with_login(&self, body: Bytes) -> Result<Part, Fault> {
+    /// Gets a REST resource, or `None` if there is no such thing that the token may see.
+    pub(crate) async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<Option<T>, Fault> {
+        self.check_pause()?;
+        let (response, token) = self.send_with_login(Question::Rest(path)).await?;
+        let headers = RateHeaders::read(response.headers());
+        answer::classify_rest(&response).map_err(|refusal| match refusal {
+            // REST has a quota of its own, so GraphQL can go on.
+            Refusal::RateLimited if headers.retry_after.is_none() && headers.remaining == Some(0) => {
+                Fault::Failed("the token's quota for REST is spent".into())
+            }
+            refusal => self.fault(refusal, &headers, &token),
+        })
+    }
+
+    fn check_pause(&self) -> Result<(), Fault> {
+        self.paused_until().map_or(Ok(()), |until| Err(Fault::Halt(ReadError::RateLimited { until })))
+    }
+
+    /// Gives the answer, and the token that it was for.
+    async fn send_with_login(&self, question: Question<'_>) -> Result<(Response<Bytes>, Token), Fault> {
         let mut token = self.token(None).await?;
-        let mut response = self.send(&token, body.clone()).await?;
-        if response.status() == http::StatusCode::UNAUTHORIZED {
+        let mut response = self.send(&token, question.clone()).await?;
+        if response.status() == StatusCode::UNAUTHORIZED {
             let refused = token;
             token = self.token(Some(&refused)).await?;
             if !same(&token, &refused) {
-                response = self.send(&token, body).await?;
+                response = self.send(&token, question).await?;
             }
         }
-        self.settle(&response, &token)
+        if let Some(wait) = RateHeaders::read(response.headers()).asked_wait() {
+            let now = self.now();
+            self.books().pause.begin(Some(wait), now);
+        }
+        Ok((response, token))
     }
 
     /// The token in use, which is looked for if there is none or it is the `refused` one.
@@ -179,14 +230,22 @@ impl Connection {
         format!("set a valid token, or run `gh auth login --hostname {}`", self.options.host)
     }
 
-    async fn send(&self, token: &Token, body: Bytes) -> Result<Response<Bytes>, Fault> {
+    async fn send(&self, token: &Token, question: Question<'_>) -> Result<Response<Bytes>, Fault> {
         let ClientOptions { host, access, transport, .. } = &self.options;
         let root = access.api_url(host).map_err(|error| unauthenticated(&error.message))?;
         let Some(authorization) = bearer(token) else {
             self.token.lock().await.take();
             return Err(unauthenticated(&format!("what {} gave is not a token; {}", token.source, self.advice())));
         };
-        let request = Request::post(format!("{}/graphql", root.trim_end_matches('/')))
+        let unusable = || Fault::Failed(format!("the API URL of {host} cannot be used"));
+        let url = question.url(&root).ok_or_else(unusable)?;
+        let (method, body) = match question {
+            Question::GraphQl(body) => (Method::POST, body),
+            Question::Rest(_) => (Method::GET, Bytes::new()),
+        };
+        let request = Request::builder()
+            .method(method)
+            .uri(url.as_str())
             .header(header::AUTHORIZATION, authorization)
             .header(header::USER_AGENT, concat!("wakeful/", env!("CARGO_PKG_VERSION")))
             .header(header::CONTENT_TYPE, "application/json")
@@ -194,7 +253,7 @@ impl Connection {
             .header(header::ACCEPT, "application/vnd.github.merge-info-preview+json, application/json")
             .header("x-github-next-global-id", "1")
             .body(body)
-            .map_err(|error| Fault::Failed(format!("the API URL of {host} cannot be used: {error}")))?;
+            .map_err(|_| unusable())?;
         self.books().status.requests += 1;
         let late = |_| Fault::Heavy(format!("GitHub gave no answer in {} s", REQUEST_TIMEOUT.as_secs()));
         let response = timeout(REQUEST_TIMEOUT, transport.send(request)).await.map_err(late)??;
@@ -206,34 +265,73 @@ impl Connection {
 
     /// Classifies an answer, and records what it shows of the clock, the quota and the account.
     fn settle(&self, response: &Response<Bytes>, token: &Token) -> Result<Part, Fault> {
-        let (now, headers, verdict) = (self.now(), RateHeaders::read(response.headers()), answer::classify(response));
-        let Books { status, pause, skew } = &mut *self.books();
-        if let Some(date) = headers.date {
-            *skew = Some(date.duration_since(now.wall)).filter(|skew| skew.abs() >= MIN_SKEW).unwrap_or_default();
+        let (headers, verdict) = (RateHeaders::read(response.headers()), answer::classify(response));
+        let now = self.now();
+        let mut books = self.books();
+        books.note_clock(&headers, now.wall);
+        // A 401 can claim a limit of 0, which is not this token's.
+        if !matches!(verdict, Err(Refusal::BadToken)) {
+            books.note_quota(verdict.as_ref().ok(), &headers);
         }
-        let data = verdict.as_ref().ok();
-        status.limit = peek(data, "/rateLimit/limit").or(headers.limit).or(status.limit);
-        status.remaining = peek(data, "/rateLimit/remaining").or(headers.remaining).or(status.remaining);
-        let reset: Option<Timestamp> = peek(data, "/rateLimit/resetAt").or(headers.reset);
-        status.resets_at = reset.and_then(|at| at.checked_sub(*skew).ok()).or(status.resets_at);
-        status.points += u64::from(peek::<u32>(data, "/rateLimit/cost").unwrap_or(0));
-        status.account = peek(data, "/viewer/login").map(intake::name).or(status.account.take());
-        verdict.inspect(|_| pause.relax(now)).map_err(|refusal| match refusal {
+        if let Ok(data) = &verdict {
+            books.status.account = data.peek("/viewer/login").map(intake::name).or(books.status.account.take());
+            books.pause.relax(now);
+        }
+        drop(books);
+        verdict.map_err(|refusal| self.fault(refusal, &headers, token))
+    }
+
+    /// Says what can be done about a refusal, and begins any pause that it calls for.
+    fn fault(&self, refusal: Refusal, headers: &RateHeaders, token: &Token) -> Fault {
+        match refusal {
             Refusal::RateLimited => {
-                let asked = headers.wait(now.wall.checked_add(*skew).unwrap_or(now.wall));
-                Fault::Halt(ReadError::RateLimited { until: pause.begin(asked, now) })
+                let now = self.now();
+                let asked = headers.wait(now.wall.checked_add(self.skew()).unwrap_or(now.wall));
+                Fault::Halt(ReadError::RateLimited { until: self.books().pause.begin(asked, now) })
             }
             Refusal::BadToken => {
                 unauthenticated(&format!("GitHub refused the token from {}; {}", token.source, self.advice()))
             }
+            Refusal::Scopes(cause) => {
+                // So that a token with more scopes is found, once there is one.
+                if let Ok(mut held) = self.token.try_lock() {
+                    held.take();
+                }
+                let (source, host) = (&token.source, &self.options.host);
+                Fault::Halt(ReadError::Unauthenticated(format!(
+                    "the token from {source} lacks a scope; give it `repo`, or run `gh auth login --hostname {host}`. {cause}"
+                )))
+            }
             Refusal::Heavy(cause) => Fault::Heavy(cause),
             Refusal::Unsupported(cause) => Fault::Unsupported(cause),
             Refusal::Failed(cause) => Fault::Failed(cause),
-        })
+        }
     }
 }
 
-fn peek<T: serde::de::DeserializeOwned>(data: Option<&Part>, pointer: &str) -> Option<T> {
+impl Books {
+    fn note_clock(&mut self, headers: &RateHeaders, now: Timestamp) {
+        if let Some(date) = headers.date {
+            self.skew = Some(date.duration_since(now)).filter(|skew| skew.abs() >= MIN_SKEW).unwrap_or_default();
+        }
+    }
+
+    fn note_quota(&mut self, data: Option<&Part>, headers: &RateHeaders) {
+        let status = &mut self.status;
+        status.points += u64::from(peek::<u32>(data, "/rateLimit/cost").unwrap_or(0));
+        let limit = peek(data, "/rateLimit/limit").or(headers.limit);
+        // No token has a limit of 0, and a budget that believed it would never read again.
+        if limit == Some(0) {
+            return;
+        }
+        status.limit = limit.or(status.limit);
+        status.remaining = peek(data, "/rateLimit/remaining").or(headers.remaining).or(status.remaining);
+        let reset: Option<Timestamp> = peek(data, "/rateLimit/resetAt").or(headers.reset);
+        status.resets_at = reset.and_then(|at| at.checked_sub(self.skew).ok()).or(status.resets_at);
+    }
+}
+
+fn peek<T: DeserializeOwned>(data: Option<&Part>, pointer: &str) -> Option<T> {
     data?.peek(pointer)
 }
 
@@ -247,4 +345,21 @@ fn bearer(token: &Token) -> Option<HeaderValue> {
     let mut value = HeaderValue::try_from(format!("Bearer {secret}")).ok()?;
     value.set_sensitive(true);
     Some(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn either_root_of_an_enterprise_server_leads_to_both_its_apis() {
+        for (root, graphql, rest) in [
+            ("https://api.github.com", "https://api.github.com/graphql", "https://api.github.com/a%23b"),
+            ("https://h/api", "https://h/api/graphql", "https://h/api/v3/a%23b"),
+            ("https://h/api/v3/", "https://h/api/graphql", "https://h/api/v3/a%23b"),
+        ] {
+            assert_eq!(Question::GraphQl(Bytes::new()).url(root).unwrap().as_str(), graphql);
+            assert_eq!(Question::Rest(&["a#b"]).url(root).unwrap().as_str(), rest);
+        }
+    }
 }

@@ -3,6 +3,8 @@
 use graphql_client::GraphQLQuery;
 use serde::{Deserialize, Serialize};
 
+use crate::features::Feature;
+
 type DateTime = jiff::Timestamp;
 type GitObjectID = String;
 #[allow(clippy::upper_case_acronyms, reason = "the schema's name")]
@@ -32,7 +34,6 @@ generate! {
     FindPull: "queries/find_pull.graphql",
     IssueActivity: "queries/issue_activity.graphql",
     PullActivity: "queries/pull_activity.graphql",
-    PullBasics: "queries/pull_basics.graphql",
     PullDetails: "queries/pull_details.graphql",
     PullFingerprints: "queries/pull_fingerprints.graphql" + "Serialize",
     PullSnapshots: "queries/pull_snapshots.graphql" + "Serialize",
@@ -40,6 +41,7 @@ generate! {
     ResolveItem: "queries/resolve_item.graphql",
     ResolveTicket: "queries/resolve_ticket.graphql",
     ReviewComments: "queries/review_comments.graphql",
+    RunApprovals: "queries/run_approvals.graphql",
     TicketDetails: "queries/ticket_details.graphql",
     TicketFingerprints: "queries/ticket_fingerprints.graphql",
     Viewer: "queries/viewer.graphql",
@@ -51,8 +53,8 @@ pub(crate) struct Operation {
     pub(crate) text: &'static str,
     /// The most ids in one request.
     pub(crate) batch: usize,
-    /// What to ask a server that does not know one of its fields.
-    pub(crate) basic: Option<&'static Operation>,
+    /// The feature that it is, and what to ask a server that lacks that.
+    pub(crate) basic: Option<(Feature, &'static Operation)>,
 }
 
 macro_rules! operation {
@@ -61,15 +63,19 @@ macro_rules! operation {
     };
 }
 
-pub(crate) const FINGERPRINTS: Operation = operation!(pull_fingerprints, 25, Some(&SNAPSHOTS));
+pub(crate) const FINGERPRINTS: Operation =
+    operation!(pull_fingerprints, 25, Some((Feature::PullFingerprints, &SNAPSHOTS)));
 pub(crate) const SNAPSHOTS: Operation = operation!(pull_snapshots, 25, None);
 pub(crate) const CHECKS: Operation = operation!(commit_checks, 10, None);
-pub(crate) const DETAILS: Operation = operation!(pull_details, 25, Some(&BASICS));
-const BASICS: Operation = operation!(pull_basics, 25, None);
+pub(crate) const DETAILS: Operation = operation!(pull_details, 25, None);
+/// It shares a file with the details, for their fragments.
+pub(crate) const TRUNK_REQUIREMENTS: Operation = Operation { name: "TrunkRequirements", ..DETAILS };
+pub(crate) const RUN_APPROVALS: Operation = operation!(run_approvals, 100, None);
 pub(crate) const ACTIVITY: Operation = operation!(pull_activity, 25, None);
 pub(crate) const REVIEW_COMMENTS: Operation = operation!(review_comments, 100, None);
-pub(crate) const COMMIT_FINGERPRINTS: Operation = operation!(commit_fingerprints, 25, Some(&COMMIT_SNAPSHOTS));
-const COMMIT_SNAPSHOTS: Operation = operation!(commit_snapshots, 25, None);
+pub(crate) const COMMIT_FINGERPRINTS: Operation =
+    operation!(commit_fingerprints, 25, Some((Feature::CommitFingerprints, &COMMIT_SNAPSHOTS)));
+pub(crate) const COMMIT_SNAPSHOTS: Operation = operation!(commit_snapshots, 25, None);
 pub(crate) const TICKET_FINGERPRINTS: Operation = operation!(ticket_fingerprints, 25, None);
 pub(crate) const TICKET_DETAILS: Operation = operation!(ticket_details, 25, None);
 pub(crate) const ISSUE_ACTIVITY: Operation = operation!(issue_activity, 25, None);

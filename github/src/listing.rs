@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::{
     Incomplete, ReadError,
     answer::{Miss, Part},
-    batch::{Cursors, Pass},
+    batch::{Arguments, Pass},
     graphql::Operation,
 };
 
@@ -29,12 +29,14 @@ pub(crate) struct Listing<T> {
     pub(crate) more: bool,
     /// How many nodes were read and not kept.
     skipped: usize,
+    /// How many came as null.
+    withheld: usize,
     cursor: Option<String>,
 }
 
 impl<T> Default for Listing<T> {
     fn default() -> Self {
-        Self { items: Vec::new(), total: 0, pages: 1, more: false, skipped: 0, cursor: None }
+        Self { items: Vec::new(), total: 0, pages: 1, more: false, skipped: 0, withheld: 0, cursor: None }
     }
 }
 
@@ -73,11 +75,12 @@ impl<T: Listed> Listing<T> {
         cursor: Option<String>,
         keep: impl Fn(N) -> Option<T>,
     ) -> Result<Self, Incomplete> {
-        let nodes: Vec<N> = nodes.and_then(|nodes| nodes.into_iter().collect()).ok_or_else(gap)?;
+        let nodes = nodes.ok_or_else(gap)?;
         let total = usize::try_from(total).ok().filter(|_| !more || cursor.is_some()).ok_or_else(gap)?;
-        let read = nodes.len();
-        let items: Vec<T> = nodes.into_iter().filter_map(keep).collect();
-        Ok(Self { skipped: read - items.len(), items, total, pages: 1, more, cursor })
+        let withheld = nodes.iter().filter(|node| node.is_none()).count();
+        let read = nodes.len() - withheld;
+        let items: Vec<T> = nodes.into_iter().flatten().filter_map(keep).collect();
+        Ok(Self { skipped: read - items.len(), withheld, items, total, pages: 1, more, cursor })
     }
 
     /// The total, less what was turned down.
@@ -91,6 +94,7 @@ impl<T: Listed> Listing<T> {
         }
         self.items.extend(next.items);
         self.skipped += next.skipped;
+        self.withheld += next.withheld;
         self.pages += 1;
         (self.more, self.cursor) = (next.more, next.cursor);
         Ok(())
@@ -99,7 +103,7 @@ impl<T: Listed> Listing<T> {
     /// Checks that nothing came twice, and that a list that has ended adds up to its total.
     pub(crate) fn verify(&self) -> Result<(), Incomplete> {
         let distinct = self.items.iter().map(Listed::node).collect::<BTreeSet<_>>().len();
-        let adds_up = self.more || distinct + self.skipped == self.total;
+        let adds_up = self.more || distinct + self.skipped + self.withheld == self.total;
         if distinct == self.items.len() && adds_up { Ok(()) } else { Err(shifted()) }
     }
 }
@@ -108,10 +112,27 @@ impl<T: Listed> Listing<T> {
 pub(crate) struct Pair<F, B> {
     pub(crate) forward: Listing<F>,
     pub(crate) backward: Listing<B>,
+    /// Why they are not all that there is.
+    pub(crate) gap: Option<Incomplete>,
+}
+
+impl<F: Listed, B: Listed> Pair<F, B> {
+    pub(crate) fn new(forward: Listing<F>, backward: Listing<B>) -> Self {
+        Self { forward, backward, gap: None }
+    }
+
+    pub(crate) fn verify(&self) -> Result<(), Incomplete> {
+        self.forward.verify().and(self.backward.verify())
+    }
+
+    /// Why part of the lists is missing, whether or not GitHub gave a reason.
+    pub(crate) fn missing(&self) -> Option<Incomplete> {
+        self.gap.clone().or_else(|| (self.forward.withheld + self.backward.withheld > 0).then(gap))
+    }
 }
 
 /// Reads the lists of each node: first pages in batches, and later ones singly, for as long as `needs` asks for the
-/// next page of the forward or the backward list of the node at that index.
+/// next page of the forward or the backward list of the node at that index. Part of a list is of no use.
 pub(crate) async fn read<F: Listed, B: Listed>(
     pass: &mut Pass<'_>,
     operation: &Operation,
@@ -119,30 +140,54 @@ pub(crate) async fn read<F: Listed, B: Listed>(
     decode: impl Fn(&Part) -> Result<Pair<F, B>, Miss>,
     needs: impl Fn(usize, &Pair<F, B>) -> Result<(bool, bool), Incomplete>,
 ) -> Vec<Result<Pair<F, B>, Miss>> {
-    let firsts = pass.batches(operation, ids, |node, _| decode(node)).await;
-    let mut results = Vec::with_capacity(ids.len());
-    for (index, first) in firsts.into_iter().enumerate() {
-        let rest = async {
-            let mut pair = first?;
-            loop {
-                pair.forward.verify().and(pair.backward.verify())?;
-                let (forward, backward) = needs(index, &pair)?;
-                if !forward && !backward {
-                    return Ok(pair);
-                }
-                let cursors =
-                    Cursors { after: pair.forward.cursor.as_deref(), before: pair.backward.cursor.as_deref() };
-                let asked = pass.ask_nodes(operation, &ids[index..=index], cursors).await;
-                let next = decode(&asked.map_err(ReadError::from)?.0[0])?;
-                if forward {
-                    pair.forward.append(next.forward)?;
-                }
-                if backward {
-                    pair.backward.append(next.backward)?;
-                }
-            }
-        };
-        results.push(rest.await);
+    let whole = |pair: Pair<F, B>| pair.missing().map_or(Ok(pair), |gap| Err(gap.into()));
+    read_partly(pass, operation, ids, decode, needs).await.into_iter().map(|pair| pair.and_then(whole)).collect()
+}
+
+/// The same, but lists that cannot be finished are given as far as they go.
+pub(crate) async fn read_partly<F: Listed, B: Listed>(
+    pass: &mut Pass<'_>,
+    operation: &Operation,
+    ids: &[String],
+    decode: impl Fn(&Part) -> Result<Pair<F, B>, Miss>,
+    needs: impl Fn(usize, &Pair<F, B>) -> Result<(bool, bool), Incomplete>,
+) -> Vec<Result<Pair<F, B>, Miss>> {
+    let mut results = pass.batches(operation, ids, |node, _| decode(node)).await;
+    for (index, result) in results.iter_mut().enumerate() {
+        let Ok(pair) = result else { continue };
+        match read_on(pass, operation, &ids[index..=index], pair, &decode, |pair| needs(index, pair)).await {
+            Ok(()) => {}
+            Err(Miss::Incomplete(gap)) => pair.gap = Some(gap),
+            Err(failed) => *result = Err(failed),
+        }
     }
     results
+}
+
+/// Adds the later pages of one node's lists.
+async fn read_on<F: Listed, B: Listed>(
+    pass: &mut Pass<'_>,
+    operation: &Operation,
+    id: &[String],
+    pair: &mut Pair<F, B>,
+    decode: impl Fn(&Part) -> Result<Pair<F, B>, Miss>,
+    needs: impl Fn(&Pair<F, B>) -> Result<(bool, bool), Incomplete>,
+) -> Result<(), Miss> {
+    loop {
+        pair.verify()?;
+        let (forward, backward) = needs(pair)?;
+        if !forward && !backward {
+            return Ok(());
+        }
+        let (after, before) = (pair.forward.cursor.as_deref(), pair.backward.cursor.as_deref());
+        let asked = pass.ask_nodes(operation, id, Arguments { after, before, branch: None }).await;
+        let next = decode(&asked.map_err(ReadError::from)?.0[0])?;
+        pair.gap = pair.gap.take().or(next.gap);
+        if forward {
+            pair.forward.append(next.forward)?;
+        }
+        if backward {
+            pair.backward.append(next.backward)?;
+        }
+    }
 }

@@ -7,8 +7,8 @@ mod remarks;
 mod seen;
 mod ticket;
 
-pub use checks::{CheckRow, Checks, Outcome, WorkflowRun};
-pub use pull::{Ejection, Pull, PullState};
+pub use checks::{CheckRow, Checks, Outcome, Reporter, WorkflowRun};
+pub use pull::{Ejection, MergeState, Pull, PullState, Requirement};
 pub use read::{Incomplete, Known, Marks, Node, ReadError, Reading, Target, Want};
 pub(crate) use remarks::{Entry, List, ListId, PostId, Stamp, Version};
 pub use remarks::{Post, Remarks};

@@ -44,10 +44,15 @@ impl RateHeaders {
         }
     }
 
+    /// The wait that `retry-after` asks for.
+    pub(crate) fn asked_wait(&self) -> Option<Duration> {
+        self.retry_after.map(|wait| wait.min(MAX_ASKED))
+    }
+
     /// The wait that they ask for. `github_now` stands in for a missing `Date`.
     pub(crate) fn wait(&self, github_now: Timestamp) -> Option<Duration> {
         let until_reset = || {
-            let reset = self.reset.filter(|_| self.remaining == Some(0))?;
+            let reset = self.reset.filter(|_| self.remaining == Some(0) && self.limit != Some(0))?;
             reset.duration_since(self.date.unwrap_or(github_now)).try_into().ok()
         };
         self.retry_after.or_else(until_reset).map(|wait| wait.min(MAX_ASKED))

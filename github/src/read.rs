@@ -1,26 +1,29 @@
 //! The stages of a read. Each target is a [`Job`], and each stage asks at once for all the jobs that need it.
 
 mod activity;
+mod approvals;
 mod checks;
 mod details;
 mod fingerprint;
-mod joined;
+mod gate;
+pub(crate) mod joined;
 pub(crate) mod lookup;
+pub(crate) mod protection;
+mod requirements;
 mod ticket;
 
 use std::collections::BTreeMap;
 
 use wakeful_protocol::Section;
 
+pub(crate) use self::requirements::FOR_ADMINISTRATORS;
 use self::{
     activity::{Audience, VENUES},
-    checks::Commit,
-    details::Details,
+    checks::{Commit, Reported},
+    details::{Details, Rules},
     fingerprint::{Fingerprint, Kind, Subject},
 };
-use crate::{
-    Checks, Incomplete, Known, Node, PullState, ReadError, Reading, Remarks, Target, Ticket, Want, batch::Pass,
-};
+use crate::{Incomplete, Known, Node, PullState, ReadError, Reading, Remarks, Target, Ticket, Want, batch::Pass};
 
 pub(crate) async fn read(pass: &mut Pass<'_>, wants: Vec<Want>) -> Vec<Result<Reading, ReadError>> {
     let mut jobs = begin(pass, wants).await;
@@ -32,6 +35,7 @@ pub(crate) async fn read(pass: &mut Pass<'_>, wants: Vec<Want>) -> Vec<Result<Re
 
     let (chosen, ids) = jobs.choose(|job| job.id_for_details(Kind::Pull));
     jobs.apply(chosen, details::read(pass, &ids).await, Job::take_details);
+    gate::complete(pass, &mut jobs).await;
 
     let (chosen, ids) = jobs.choose(|job| job.id_for_details(Kind::Ticket));
     jobs.apply(chosen, ticket::read(pass, &ids).await, Job::take_ticket);
@@ -80,9 +84,9 @@ async fn begin(pass: &mut Pass<'_>, wants: Vec<Want>) -> Jobs {
             checks: None,
             remarks: None,
         };
-        let mut job = Job { want, print, reading };
+        let mut job = Job { want, print, reading, rules: None, test_merge: None, waiting: Vec::new() };
         if let Some((checks, details)) = detail.map(|detail| *detail) {
-            job.take_checks(Ok(checks));
+            job.take_checks(checks);
             job.take_details(details);
         }
         Ok(job)
@@ -96,7 +100,7 @@ async fn fingerprints(
     wants: &[Want],
     nodes: &[Result<Node, ReadError>],
 ) -> BTreeMap<usize, Result<Fingerprint, ReadError>> {
-    let sorts: Vec<_> = wants.iter().map(|want| (Kind::of(&want.target), joined::suits(want, pass))).collect();
+    let sorts: Vec<_> = wants.iter().map(|want| (Kind::of(&want.target), joined::suits(want))).collect();
     let mut prints = BTreeMap::new();
     for (kind, joined) in [(Kind::Pull, true)].into_iter().chain(Kind::ALL.map(|kind| (kind, false))) {
         let chosen = (0..wants.len()).filter(|at| sorts[*at] == (kind, joined));
@@ -120,7 +124,8 @@ async fn resolve_heads(pass: &mut Pass<'_>, jobs: &mut Jobs) {
             match lookup::targets(pass, &[&target]).await.remove(0) {
                 Ok(node) => *commit = Some(node.id),
                 Err(ReadError::NotFound(cause) | ReadError::Mistaken(cause)) => {
-                    job.take_checks(Err(Incomplete::Partial(cause)));
+                    let unread = Reported::unread(head, Incomplete::Partial(cause));
+                    job.take_checks(unread);
                 }
                 Err(error) => *slot = Err(error),
             }
@@ -152,6 +157,10 @@ struct Job {
     want: Want,
     print: Fingerprint,
     reading: Reading,
+    /// What its checks and details have left for the stages in [`gate`].
+    rules: Option<Rules>,
+    test_merge: Option<Commit>,
+    waiting: Vec<(String, usize)>,
 }
 
 impl Job {
@@ -219,12 +228,13 @@ impl Job {
         }
     }
 
-    fn take_checks(&mut self, checks: Result<Checks, Incomplete>) {
-        self.reading.marks.status.take_if(|_| is_partial(&checks));
+    fn take_checks(&mut self, Reported { checks, waiting }: Reported) {
+        self.reading.marks.status.take_if(|_| is_partial(checks.gap.as_ref()));
         self.reading.checks = Some(checks);
+        self.waiting = waiting;
     }
 
-    fn take_details(&mut self, Details { pull, mergeable, merge_state, whole }: Details) {
+    fn take_details(&mut self, Details { pull, mergeable, merge_state, whole, rules, test_merge }: Details) {
         let Reading { marks, checks, .. } = &mut self.reading;
         let outdated = matches!(&self.print.subject, Subject::Pull { open, head, .. }
             if pull.head != *head || (pull.state == PullState::Open && !open));
@@ -236,6 +246,10 @@ impl Job {
         // A watch hears of a conflict from the details, so a mark must not run ahead of them.
         marks.mergeable = mergeable.mark();
         marks.merge_state = merge_state.map_or(marks.merge_state, |state| state.mark());
+        if checks.is_some() {
+            self.rules = Some(rules);
+            self.test_merge = test_merge;
+        }
         self.reading.pull = Some(pull);
     }
 
@@ -251,12 +265,12 @@ impl Job {
     }
 
     fn take_remarks(&mut self, remarks: Result<Remarks, Incomplete>) {
-        self.reading.marks.remarks.take_if(|_| is_partial(&remarks));
+        self.reading.marks.remarks.take_if(|_| is_partial(remarks.as_ref().err()));
         self.reading.remarks = Some(remarks);
     }
 }
 
 /// A partial list is worth another try at once. One that is too long is not, so it keeps its mark.
-fn is_partial<T>(list: &Result<T, Incomplete>) -> bool {
-    matches!(list, Err(Incomplete::Partial(_)))
+fn is_partial(gap: Option<&Incomplete>) -> bool {
+    gap.is_some_and(|gap| *gap != Incomplete::TooLong)
 }

@@ -102,7 +102,7 @@ events! {
         /// The required checks that have not reported.
         missing: Vec<String>,
     },
-    /// A workflow awaits a maintainer's approval.
+    /// A workflow awaits a maintainer's approval, or that of an environment's reviewer.
     "approval_needed" => ApprovalNeeded {
         /// The commit.
         head: String,
@@ -186,6 +186,13 @@ events! {
         /// The cause in words.
         cause: String,
     },
+    /// The gate's pending checks have not moved for a long time.
+    "stalled" => Stalled {
+        /// The commit.
+        head: String,
+        /// The checks that it waits for.
+        checks: Vec<Check>,
+    },
 }
 
 words! {
@@ -210,7 +217,7 @@ pub struct Check {
     pub name: String,
     /// Its log or details.
     pub url: Option<String>,
-    /// How it ended, such as `failure` or `timed_out`.
+    /// How it ended, such as `failure` or `timed_out`; or where it has stalled, such as `queued`.
     pub conclusion: String,
 }
 

@@ -57,6 +57,8 @@ pub struct GitHubStatus {
     pub slowed_to_seconds: Option<u32>,
     /// When the present rate-limit pause ends.
     pub paused_until: Option<Timestamp>,
+    /// What the server lacks, so that reads do without it, such as `merge queue`.
+    pub fallbacks: Vec<String>,
     /// Why the last request failed, if it did.
     pub last_error: Option<String>,
 }

@@ -161,6 +161,9 @@ pub struct Current {
 pub struct CheckCounts {
     /// Passed, skipped or neutral.
     pub passed: u32,
+    /// How many of those were skipped.
+    #[serde(default)]
+    pub skipped: u32,
     /// Concluded any other way.
     pub failed: u32,
     /// Not concluded.

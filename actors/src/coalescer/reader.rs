@@ -24,6 +24,7 @@ impl Reader {
             now: cx.clock.clone(),
             rate_limit_pause: cx.timing.rate_limit_pause,
             max_backoff: cx.timing.max_backoff,
+            reread: cx.timing.reread,
         });
         Self { client, budget: Mutex::new(Budget::new(cx.limits.quota_percent, cx.origin)) }
     }

@@ -5,6 +5,7 @@
 mod checks;
 mod ci;
 mod command;
+mod gate_report;
 mod pull_request;
 mod remarks;
 mod ticket;
@@ -15,6 +16,7 @@ use std::{ops::Deref, sync::Arc};
 
 use ci::CiWatch;
 use command::CommandWatch;
+pub use gate_report::compare_gate;
 use jiff::Timestamp;
 use pull_request::PullRequestWatch;
 use serde::{Deserialize, Serialize};
@@ -172,6 +174,14 @@ impl Watch {
     /// Why its reads are incomplete.
     pub(crate) fn trouble(&self) -> Option<String> {
         self.tracker()?.trouble()
+    }
+
+    /// Its ticket, by the name that it was started with.
+    pub(crate) fn ticket_as_given(&self) -> Option<Target> {
+        match self {
+            Self::Ticket(watch) => Some(Target::ticket(&watch.item)),
+            _ => None,
+        }
     }
 
     pub(crate) fn runs_commands(&self) -> bool {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use wakeful_github::{Incomplete, Known, Marks, Node, Reading, Target};
 use wakeful_protocol::EventKind;
 
+use super::checks::Standing;
 use crate::{coalescer::Interest, watch::Moment};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,7 +58,7 @@ impl Tracker {
     pub(super) fn interest(&self, known: Known, head: Option<&str>) -> Interest {
         let known = Known {
             marks: self.marks,
-            checks_too_long: head.filter(|_| self.checks_gap == Some(Incomplete::TooLong)).map(String::from),
+            checks_too_long: head.filter(|_| self.checks_are_too_long()).map(String::from),
             remarks_too_long: self.remarks_gap == Some(Incomplete::TooLong),
             ..known
         };
@@ -69,19 +70,41 @@ impl Tracker {
         if self.node.as_deref() != Some(&reading.node) {
             self.node = Some(Arc::new(reading.node.clone()));
         }
+        // Webhooks know a repository only by its present name, and its old one may be given to another.
+        if !reading.node.is_in(self.target.repository()) {
+            self.respell(self.target.moved_to(reading.node.repository(self.target.repository())));
+        }
         self.marks = self.marks.then(reading.marks);
         if let Some(checks) = &reading.checks {
-            self.checks_gap = checks.as_ref().err().cloned();
+            self.checks_gap = checks.gap.clone();
         }
         if let Some(remarks) = &reading.remarks {
             self.remarks_gap = remarks.as_ref().err().cloned();
         }
     }
 
-    /// Has the next look read the detail again, and says why if the checks could not be judged.
-    pub(super) fn distrust_status(&mut self, gap: Option<&Incomplete>) {
+    /// Has the next look read the detail again.
+    pub(super) fn distrust_status(&mut self) {
         self.marks.status = None;
-        self.checks_gap = gap.cloned().or(self.checks_gap.take());
+    }
+
+    /// Records why a gate could not be judged, which may lie in its rules or on another commit.
+    pub(super) fn record_gap(&mut self, gap: Option<&Incomplete>) {
+        self.checks_gap = gap.cloned();
+    }
+
+    pub(super) fn checks_are_too_long(&self) -> bool {
+        self.checks_gap == Some(Incomplete::TooLong)
+    }
+
+    /// Whether the checks are incomplete, and the next read will do no better.
+    pub(super) fn checks_stay_incomplete(&self) -> bool {
+        matches!(self.checks_gap, Some(Incomplete::TooLong | Incomplete::Denied(_)))
+    }
+
+    /// The standing, unless the last read could not confirm it.
+    pub(super) fn confirmed<'a>(&self, standing: Option<&'a Standing>) -> Option<&'a Standing> {
+        standing.filter(|standing| self.checks_gap.is_none() || standing.is_partial())
     }
 
     pub(super) fn checks_are_incomplete(&self) -> bool {

@@ -83,7 +83,8 @@ pub(crate) struct State {
     last_read: Timestamp,
     lively: Option<Wait>,
     grace: Option<Wait>,
-    snapshot: Option<Claim>,
+    /// One for each name that its ticket has had.
+    snapshots: Vec<Claim>,
     alarm: Alarm,
     _alive: watch::Receiver<()>,
 }
@@ -96,9 +97,14 @@ impl Actor for WatchActor {
 
     async fn pre_start(&self, myself: ActorRef<Message>, brief: Box<Brief>) -> Result<Box<State>, ActorProcessingErr> {
         let cx = &self.0;
-        let ticket = brief.progress.watch.on_github().filter(|target| matches!(***target, Target::Ticket(_)));
         Ok(Box::new(State {
-            snapshot: ticket.map(|target| Claim::new(cx, target)),
+            snapshots: brief
+                .progress
+                .watch
+                .ticket_as_given()
+                .map(|target| Claim::new(cx, &Arc::new(target)))
+                .into_iter()
+                .collect(),
             lively: matches!(brief.begin, Begin::Start).then(|| Wait::new(cx.now(), cx.timing.lively_for)),
             cx: cx.clone(),
             myself,
@@ -250,7 +256,7 @@ impl State {
     fn fold(&mut self, occasion: Occasion, look: &Look, now: Timestamp) {
         let (brief, timing) = (&self.brief, &self.cx.timing);
         brief.lease.supersede();
-        let moment = Moment { now, started_at: brief.terms.started_at, occasion, timing };
+        let moment = Moment { now, started_at: brief.terms.started_at, occasion, every: self.every(), timing };
         let step = life::step(&brief.progress, look, moment, &self.cx.limits);
         {
             let mut gauge = brief.lease.gauge();
@@ -272,11 +278,18 @@ impl State {
             if read.afresh {
                 self.reread_at = Timestamp::MAX;
             }
-            self.snapshot.iter().zip(&reading.snapshot).for_each(|(claim, snapshot)| claim.update(snapshot));
+            if let (Some(snapshot), Some(target)) = (&reading.snapshot, brief.progress.watch.on_github()) {
+                if !self.snapshots.iter().any(|claim| claim.is_on(target)) {
+                    self.snapshots.push(Claim::new(&self.cx, target));
+                }
+                self.snapshots.iter().for_each(|claim| claim.update(snapshot));
+            }
         }
         let failures = step.as_ref().map_or(0, |step| step.progress.failures);
         tracing::debug!(?occasion, failures, "looked");
-        let when = pace::after(look, failures, self.every(), timing, now);
+        let ripe_in = step.as_ref().ok().and_then(|step| step.folded.ripe_in);
+        let when = pace::early(ripe_in, self.every(), now)
+            .unwrap_or_else(|| pace::after(look, failures, self.every(), timing, now));
         if occasion == Occasion::Routine && step.as_ref().is_ok_and(|step| !step.changes(&brief.progress)) {
             self.setbacks = 0;
             return self.plan(when, now);

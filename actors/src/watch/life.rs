@@ -1,6 +1,6 @@
 //! The fold that every kind goes through: refusals at the start, failure counts, and the deadline.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use wakeful_github::ReadError;
@@ -37,6 +37,8 @@ pub(crate) struct Moment<'a> {
     pub(crate) now: Timestamp,
     pub(crate) started_at: Timestamp,
     pub(crate) occasion: Occasion,
+    /// The watch's interval.
+    pub(crate) every: Duration,
     pub(crate) timing: &'a Timing,
 }
 
@@ -47,6 +49,8 @@ pub(crate) struct Folded {
     pub(crate) end: Option<End>,
     /// Whether the loop guard starts counting again.
     pub(crate) fresh_start: bool,
+    /// How soon time alone will change what it sees.
+    pub(crate) ripe_in: Option<Duration>,
     /// Why what was seen is a failed look.
     pub(crate) failure: Option<String>,
 }

@@ -40,6 +40,11 @@ pub(super) fn command_due(when: When, every: Duration, random: u64, now: Timesta
     }
 }
 
+/// A look ahead of a long interval, for a result that is `ripe_in` much less. It leaves its batch, so it must be worth it.
+pub(super) fn early(ripe_in: Option<Duration>, every: Duration, now: Timestamp) -> Option<When> {
+    ripe_in.filter(|wait| *wait * 2 < every).map(|wait| When::At(now + wait))
+}
+
 /// When to look again after `look`, which left `failures` in a row.
 pub(super) fn after(look: &Look, failures: u32, every: Duration, timing: &Timing, now: Timestamp) -> When {
     // However long the interval, a look that told nothing is made up for soon.

@@ -32,6 +32,10 @@ pub(super) fn lines(events: &[EventKind], watch: &WatchView) -> Vec<String> {
                 );
             }
             EventKind::Expired { .. } | EventKind::GaveUp { .. } => ending.push(sentence(event)),
+            // Why it is not a pass, and what it waits for, are in how things stand.
+            EventKind::NoChecks { .. } | EventKind::Stalled { .. } => {
+                rest.push(format!("{}\nNow: {}.", sentence(event), text::one_line(&watch.current.summary, MAX_CAUSE)));
+            }
             _ => rest.push(sentence(event)),
         }
     }
@@ -55,7 +59,7 @@ fn list(heading: String, items: impl ExactSizeIterator<Item = String>, uncounted
 fn sentence(event: &EventKind) -> String {
     match event {
         EventKind::NoChecks { head, missing } if missing.is_empty() => {
-            format!("No checks have reported on {}, and none is running. That is not a pass.", short_sha(head))
+            format!("The tests have not run on {}, and nothing is running. That is not a pass.", short_sha(head))
         }
         EventKind::NoChecks { head, missing } => {
             let heading =
@@ -63,7 +67,12 @@ fn sentence(event: &EventKind) -> String {
             list(heading, missing.iter().map(|name| quote(name)), 0).join("\n")
         }
         EventKind::ApprovalNeeded { head } => {
-            format!("A workflow on {} awaits a maintainer's approval before it runs.", short_sha(head))
+            let who = "a maintainer, or the reviewer of an environment";
+            format!("A workflow on {} cannot go on until it is approved by {who}. Tell the user.", short_sha(head))
+        }
+        EventKind::Stalled { head, checks } => {
+            let heading = format!("These checks on {} have stopped moving, and may need a rerun:", short_sha(head));
+            list(heading, checks.iter().map(check), 0).join("\n")
         }
         EventKind::HeadChanged { head } => format!("The head is now {}.", short_sha(head)),
         EventKind::Conflict { base } => format!("It conflicts with {}.", quote(base)),

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{
-    Exit,
+    Exit, checkout,
     output::{Failure, Output},
 };
 use crate::{
@@ -20,6 +20,9 @@ pub(super) struct Options {
     /// The thread to send it to. Without one, the caller's own, or else a private one
     #[arg(long, requires = "wake")]
     thread: Option<String>,
+    /// Instead, try every query against this pull request with your own token. It only reads
+    #[arg(long, value_name = "URL", conflicts_with = "wake")]
+    pr: Option<String>,
 }
 
 pub(super) async fn command(options: Options, out: Output) -> Result<Exit, Failure> {
@@ -37,7 +40,13 @@ pub(super) async fn command(options: Options, out: Output) -> Result<Exit, Failu
                 out.print(&json!({"hop": name, "ok": ok, "detail": detail}), || format!("{mark} {name}: {detail}"));
         }
     };
-    doctor::examine(&install::find()?, trial, tell).await;
+    match &options.pr {
+        Some(target) => {
+            let pull = checkout::items(std::slice::from_ref(target))?.remove(0);
+            doctor::pull::examine(&install::find()?, &pull, tell).await?;
+        }
+        None => doctor::examine(&install::find()?, trial, tell).await,
+    }
     printed?;
     Ok(exit)
 }

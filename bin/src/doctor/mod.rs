@@ -1,5 +1,6 @@
 //! `wakeful doctor`: follows a wake's way from GitHub to the agent. Each [`Hop`] works, or says how to mend it.
 
+pub(crate) mod pull;
 mod threads;
 mod trial;
 

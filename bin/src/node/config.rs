@@ -11,15 +11,15 @@ use wakeful_protocol::{Error, duration, text};
 
 use self::entry::{Entry, Mistake, bad_syntax, entries};
 
-pub(super) struct Config {
-    pub(super) timing: Timing,
+pub(crate) struct Config {
+    pub(crate) timing: Timing,
     pub(super) limits: Limits,
-    pub(super) github: GhLogin,
+    pub(crate) github: GhLogin,
     pub(super) hosts: crate::hosts::Config,
 }
 
 impl Config {
-    pub(super) fn load(path: &Path) -> Result<Self, Error> {
+    pub(crate) fn load(path: &Path) -> Result<Self, Error> {
         let source = match std::fs::read_to_string(path) {
             Ok(source) => source,
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => String::new(),

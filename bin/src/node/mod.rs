@@ -23,7 +23,8 @@ use tokio_stream::wrappers::UnixListenerStream;
 use wakeful_actors::Runtime;
 use wakeful_protocol::{Error, grpc::v1};
 
-use self::{config::Config, port::Port, service::Service};
+pub(crate) use self::config::Config;
+use self::{port::Port, service::Service};
 use crate::{
     VERSION,
     home::Home,

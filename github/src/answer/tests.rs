@@ -31,6 +31,7 @@ fn every_spelling_of_a_rate_limit_is_one() {
         (403, Some(("retry-after", "5")), json!("")),
         (403, Some(("x-ratelimit-remaining", "0")), json!({})),
         (429, None, json!(null)),
+        (503, Some(("retry-after", "5")), json!("")),
     ] {
         assert_eq!(answer(status, header, &body).unwrap_err(), Refusal::RateLimited, "{status} {body}");
     }

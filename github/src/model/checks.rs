@@ -1,6 +1,10 @@
 //! Everything that reports on a commit, as GitHub lists it: superseded runs too.
 
-/// A complete list of a commit's checks.
+use jiff::Timestamp;
+
+use crate::Incomplete;
+
+/// A commit's checks, as far as they could be read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Checks {
     /// The commit's full SHA.
@@ -9,25 +13,42 @@ pub struct Checks {
     pub rows: Vec<CheckRow>,
     /// The suites that have a workflow run.
     pub runs: Vec<WorkflowRun>,
+    /// Why there may be more than these.
+    pub gap: Option<Incomplete>,
 }
 
 /// A check run or a legacy status.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CheckRow {
-    /// Its node id. A rerun has a new one.
+    /// Its node id. A rerun has a new one, and so has a job that is carried into a new attempt.
     pub id: String,
     /// Its `databaseId`, or 0 for a status.
     pub serial: i64,
     /// Its name or context.
     pub name: String,
-    /// The app that reported it; `None` for a status.
-    pub app: Option<String>,
+    /// Who reported it.
+    pub reporter: Reporter,
     /// The id of its suite, which is a [`WorkflowRun::suite`] if a workflow made it.
     pub suite: Option<String>,
     /// How it stands.
     pub outcome: Outcome,
+    /// When it began.
+    pub started: Option<Timestamp>,
+    /// When it ended.
+    pub ended: Option<Timestamp>,
     /// Its details, if the link is http(s).
     pub url: Option<String>,
+}
+
+/// Who reported a check.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reporter {
+    /// It is a check run of the app with this id, unless that app has been deleted.
+    App(Option<i64>),
+    /// It is a status, and GitHub says that an app posted it, but not which.
+    StatusOfAnApp,
+    /// It is a status from anyone else.
+    Status,
 }
 
 /// A run of a workflow.
@@ -45,6 +66,8 @@ pub struct WorkflowRun {
     pub event: String,
     /// How its suite stands.
     pub outcome: Outcome,
+    /// Whether it waits for an environment's reviewer.
+    pub awaits_reviewer: bool,
     /// Its page.
     pub url: Option<String>,
 }

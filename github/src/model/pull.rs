@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::Incomplete;
+use crate::{Checks, Incomplete};
 
 /// A pull request, apart from its checks and remarks.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,12 +15,50 @@ pub struct Pull {
     pub base: String,
     /// Whether it conflicts; `None` while GitHub has not worked that out.
     pub conflicting: Option<bool>,
-    /// Whether being behind the base blocks the merge; `None` while the merge state is unknown.
-    pub behind: Option<bool>,
-    /// The names of the checks that the base requires, by protection or by an active ruleset.
-    pub required: Result<Vec<String>, Incomplete>,
+    /// GitHub's own word on merging it; `None` while that is unknown.
+    pub merge_state: Option<MergeState>,
+    /// The checks that a merge requires, by protection or by an active ruleset.
+    pub required: Result<Vec<Requirement>, Incomplete>,
+    /// The checks of its test merge commit, if that has any.
+    pub test_merge: Option<Checks>,
     /// Its latest removal from the merge queue, unless a merge caused that.
     pub ejection: Option<Ejection>,
+}
+
+impl Pull {
+    /// Whether being behind the base blocks the merge; `None` while the merge state is unknown.
+    pub fn is_behind(&self) -> Option<bool> {
+        self.merge_state.map(|state| state == MergeState::Behind)
+    }
+
+    /// Whether GitHub says that every rule is met.
+    pub fn is_unblocked(&self) -> bool {
+        matches!(self.merge_state, Some(MergeState::Clean | MergeState::Unstable))
+    }
+}
+
+/// Whether GitHub would merge a pull request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MergeState {
+    /// It would, and every check has passed.
+    Clean,
+    /// It would, though a check that is not required has not passed.
+    Unstable,
+    /// A rule is not met.
+    Blocked,
+    /// It is behind its base, and must not be.
+    Behind,
+    /// It conflicts.
+    Dirty,
+}
+
+/// A check that a rule requires.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Requirement {
+    /// Its name.
+    pub name: String,
+    /// The id of the app that must report it, if the rule names one.
+    pub app: Option<i64>,
 }
 
 /// Whether a pull request has ended, and who ended it.

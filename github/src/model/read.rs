@@ -31,6 +31,16 @@ impl Target {
         Self::Ticket(item.repository.clone().item(item.number))
     }
 
+    /// The same target, in a repository that has been renamed.
+    pub fn moved_to(&self, repository: Repository) -> Self {
+        let mut moved = self.clone();
+        match &mut moved {
+            Self::Pull(item) | Self::Ticket(item) => item.repository = repository,
+            Self::Commit { repository: former, .. } => *former = repository,
+        }
+        moved
+    }
+
     /// Where it is.
     pub fn repository(&self) -> &Repository {
         match self {
@@ -47,6 +57,24 @@ pub struct Node {
     pub id: String,
     /// The canonical URL.
     pub url: String,
+}
+
+impl Node {
+    /// Whether its repository still has this name.
+    pub fn is_in(&self, repository: &Repository) -> bool {
+        let mut names = self.url.split('/').skip(3);
+        [repository.owner(), repository.name()]
+            .iter()
+            .all(|name| names.next().is_some_and(|it| it.eq_ignore_ascii_case(name)))
+    }
+
+    /// The present name of the repository that was `asked` for. The host stays, since the token belongs to that.
+    pub fn repository(&self, asked: &Repository) -> Repository {
+        let renamed = self.url.parse::<Repository>().ok();
+        let on_host =
+            renamed.and_then(|it| format!("https://{}/{}/{}", asked.host(), it.owner(), it.name()).parse().ok());
+        on_host.unwrap_or_else(|| asked.clone())
+    }
 }
 
 /// A fingerprint, as stable hashes. `None` is "could not tell", and matches nothing.
@@ -120,7 +148,7 @@ pub struct Reading {
     /// The ticket itself.
     pub ticket: Option<Ticket>,
     /// The checks of the commit, or of the pull request's head.
-    pub checks: Option<Result<Checks, Incomplete>>,
+    pub checks: Option<Checks>,
     /// What people wrote.
     pub remarks: Option<Result<Remarks, Incomplete>>,
 }
@@ -135,6 +163,9 @@ pub enum Incomplete {
     /// Part of it came back as an error, or it changed while it was read.
     #[error("{0}")]
     Partial(String),
+    /// The token may not read part of it.
+    #[error("{0}")]
+    Denied(String),
 }
 
 /// Why there is no reading. Each message is one printable line.

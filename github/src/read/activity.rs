@@ -191,27 +191,27 @@ macro_rules! entry {
 fn decode_pull(node: &Part) -> Result<Lists, Miss> {
     let activity: pull_activity::Activity = node.decode_whole()?;
     let reviews = activity.reviews.ok_or_else(listing::gap)?;
-    Ok(Pair { forward: page!(forward activity.comments, comment)?, backward: page!(backward reviews, review)? })
+    Ok(Pair::new(page!(forward activity.comments, comment)?, page!(backward reviews, review)?))
 }
 
 fn decode_issue(node: &Part) -> Result<Lists, Miss> {
     let activity: pull_activity::Activity = node.decode_whole()?;
-    Ok(Pair { forward: page!(forward activity.comments, comment)?, backward: Listing::default() })
+    Ok(Pair::new(page!(forward activity.comments, comment)?, Listing::default()))
 }
 
 fn decode_discussion(node: &Part) -> Result<Lists, Miss> {
     let activity: discussion_activity::Activity = node.decode_whole()?;
-    Ok(Pair { forward: Listing::default(), backward: page!(backward activity.comments, discussion_comment)? })
+    Ok(Pair::new(Listing::default(), page!(backward activity.comments, discussion_comment)?))
 }
 
 fn decode_replies(node: &Part) -> Result<Lists, Miss> {
     let parent: discussion_replies::Replies = node.decode_whole()?;
-    Ok(Pair { forward: Listing::default(), backward: page!(backward parent.replies, reply)? })
+    Ok(Pair::new(Listing::default(), page!(backward parent.replies, reply)?))
 }
 
 fn decode_inlines(node: &Part) -> Result<Lists, Miss> {
     let review: review_comments::Inlines = node.decode_whole()?;
-    Ok(Pair { forward: Listing::default(), backward: page!(backward review.comments, inline)? })
+    Ok(Pair::new(Listing::default(), page!(backward review.comments, inline)?))
 }
 
 fn comment(node: pull_activity::Note) -> Option<Entry> {

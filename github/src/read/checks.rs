@@ -3,26 +3,44 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    CheckRow, Checks, Incomplete, Outcome, ReadError, WorkflowRun,
-    answer::Miss,
+    CheckRow, Checks, Incomplete, Outcome, ReadError, Reporter, WorkflowRun,
+    answer::{Miss, Part},
     batch::Pass,
     graphql::{
         CHECKS,
-        commit_checks::{CheckConclusionState, CheckStatusState, Context, Reports, StatusState, Suite},
+        commit_checks::{
+            CheckConclusionState, CheckStatusState, Context, ContextOnCheckRun, ContextOnStatusContext,
+            ContextOnStatusContextCreator, Reports, StatusState, Suite,
+        },
     },
     intake,
-    listing::{self, Listed, Listing, MAX_PAGES, PAGE, Pair, page},
+    listing::{self, Listed, Listing, MAX_PAGES, Pair, page},
 };
 
 /// A commit by its node id and its full SHA.
+#[derive(Clone)]
 pub(super) struct Commit {
     pub(super) id: String,
     pub(super) sha: String,
 }
 
+/// A commit's checks, and what is still to be asked about them.
+pub(super) struct Reported {
+    pub(super) checks: Checks,
+    /// The runs that are waiting for something: each one's node id, and its place in the list of runs.
+    pub(super) waiting: Vec<(String, usize)>,
+}
+
+impl Reported {
+    pub(super) fn unread(sha: &str, gap: Incomplete) -> Self {
+        Self { checks: Checks { head: sha.into(), gap: Some(gap), ..Checks::default() }, waiting: Vec::new() }
+    }
+}
+
 struct Row {
     check: CheckRow,
     from_workflow: bool,
+    waiting: bool,
 }
 
 impl Listed for Row {
@@ -31,110 +49,157 @@ impl Listed for Row {
     }
 }
 
-impl Listed for WorkflowRun {
+struct Run {
+    id: String,
+    run: WorkflowRun,
+    waiting: bool,
+}
+
+impl Listed for Run {
     fn node(&self) -> &str {
-        &self.suite
+        &self.run.suite
     }
 }
 
-pub(super) async fn read(
-    pass: &mut Pass<'_>,
-    commits: &[Commit],
-) -> Vec<Result<Result<Checks, Incomplete>, ReadError>> {
+pub(super) async fn read(pass: &mut Pass<'_>, commits: &[Commit]) -> Vec<Result<Reported, ReadError>> {
     let ids: Vec<_> = commits.iter().map(|commit| commit.id.clone()).collect();
     let needs = |_, pair: &Pair<_, _>| Ok((needs_page(&pair.forward)?, needs_page(&pair.backward)?));
-    let read = listing::read(pass, &CHECKS, &ids, |node| lists(node.decode_whole()?), needs).await;
-    let finish = |(lists, commit): (Result<_, Miss>, &Commit)| {
-        Miss::split(lists.map_err(Miss::of_a_dependent).and_then(|lists| Ok(assemble(&commit.sha, lists)?)))
+    let read = listing::read_partly(pass, &CHECKS, &ids, lists, needs).await;
+    let finish = |(lists, commit): (Result<_, Miss>, &Commit)| match lists.map_err(Miss::of_a_dependent) {
+        Ok(lists) => Ok(assemble(&commit.sha, lists)),
+        Err(Miss::Incomplete(gap)) => Ok(Reported::unread(&commit.sha, gap)),
+        Err(Miss::Failed(error)) => Err(error),
     };
     read.into_iter().zip(commits).map(finish).collect()
 }
 
-/// Part of a commit's checks proves nothing, so a list that cannot be finished is not begun.
 fn needs_page<T>(listing: &Listing<T>) -> Result<bool, Incomplete> {
-    let too_long = listing.more && (listing.total > MAX_PAGES * PAGE || listing.pages >= MAX_PAGES);
-    if too_long { Err(Incomplete::TooLong) } else { Ok(listing.more) }
+    if listing.more && listing.pages >= MAX_PAGES { Err(Incomplete::TooLong) } else { Ok(listing.more) }
 }
 
 /// A commit's checks, if their first pages are all of them.
-pub(super) fn of_one_page(commit: Reports) -> Option<Checks> {
-    let sha = commit.oid.clone();
+pub(super) fn of_one_page(sha: &str, commit: &Part) -> Option<Reported> {
     let lists = lists(commit).ok().filter(|lists| !lists.forward.more && !lists.backward.more)?;
-    lists.forward.verify().and(lists.backward.verify()).and_then(|()| assemble(&sha, lists)).ok()
+    lists.verify().ok().map(|()| assemble(sha, lists))
 }
 
-fn lists(commit: Reports) -> Result<Pair<Row, WorkflowRun>, Miss> {
+fn lists(node: &Part) -> Result<Pair<Row, Run>, Miss> {
+    let mut gap = node.gap();
+    let commit: Reports = node.decode().map_err(|error| node.gap_below().map_or(Miss::Failed(error), Miss::from))?;
     let forward = match commit.status_check_rollup {
         Some(rollup) => page!(forward rollup.contexts, row)?,
         None => Listing::default(),
     };
-    Ok(Pair { forward, backward: page!(backward commit.check_suites.ok_or_else(listing::gap)?, run)? })
+    let backward = match commit.check_suites {
+        Some(suites) => page!(backward suites, run)?,
+        None => {
+            gap.get_or_insert_with(listing::gap);
+            Listing::default()
+        }
+    };
+    Ok(Pair { forward, backward, gap })
 }
 
-fn assemble(sha: &str, Pair { forward, backward }: Pair<Row, WorkflowRun>) -> Result<Checks, Incomplete> {
-    if forward.count() != forward.total {
-        return Err(Incomplete::Partial("GitHub lists a kind of check that this release does not know".into()));
-    }
-    let suites: BTreeSet<_> = backward.items.iter().map(|run| Some(&run.suite)).collect();
-    if forward.items.iter().any(|row| row.from_workflow && !suites.contains(&row.check.suite.as_ref())) {
-        return Err(listing::shifted());
+fn assemble(sha: &str, lists: Pair<Row, Run>) -> Reported {
+    let gap = lists.missing().or_else(|| inconsistency(&lists));
+    let Pair { forward, backward, .. } = lists;
+    let waiting_suites: BTreeSet<_> =
+        forward.items.iter().filter(|row| row.waiting).filter_map(|row| row.check.suite.clone()).collect();
+    let (mut runs, mut waiting) = (Vec::new(), Vec::new());
+    for listed in backward.items.into_iter().rev() {
+        if listed.waiting || waiting_suites.contains(&listed.run.suite) {
+            waiting.push((listed.id, runs.len()));
+        }
+        runs.push(listed.run);
     }
     let rows = forward.items.into_iter().map(|row| row.check).collect();
-    Ok(Checks { head: sha.into(), rows, runs: backward.items.into_iter().rev().collect() })
+    Reported { checks: Checks { head: sha.into(), rows, runs, gap }, waiting }
+}
+
+fn inconsistency(Pair { forward, backward, .. }: &Pair<Row, Run>) -> Option<Incomplete> {
+    if forward.count() != forward.total {
+        return Some(Incomplete::Partial("GitHub lists a kind of check that this release does not know".into()));
+    }
+    let suites: BTreeSet<_> = backward.items.iter().map(|listed| Some(&listed.run.suite)).collect();
+    let lacks_its_run = |row: &Row| row.from_workflow && !suites.contains(&row.check.suite.as_ref());
+    forward.items.iter().any(lacks_its_run).then(listing::shifted)
 }
 
 fn row(context: Context) -> Option<Row> {
-    Some(match context {
-        Context::CheckRun(run) => Row {
-            from_workflow: run.check_suite.workflow_run.is_some(),
-            check: CheckRow {
-                id: run.id,
-                serial: run.database_id.unwrap_or(0),
-                name: intake::name(run.name),
-                // An app that was deleted must not make its run look like a status.
-                app: Some(run.check_suite.app.map(|app| intake::name(app.slug)).unwrap_or_default()),
-                suite: Some(run.check_suite.id),
-                outcome: outcome(run.status, run.conclusion),
-                url: run.details_url.and_then(intake::link).or_else(|| intake::link(run.url)),
-            },
-        },
-        Context::StatusContext(status) => Row {
-            from_workflow: false,
-            check: CheckRow {
-                id: status.id,
-                serial: 0,
-                name: intake::name(status.context),
-                app: None,
-                suite: None,
-                outcome: match status.state {
-                    StatusState::SUCCESS => Outcome::Success,
-                    StatusState::FAILURE => Outcome::Failure,
-                    StatusState::ERROR => Outcome::Error,
-                    _ => Outcome::Pending,
-                },
-                url: status.target_url.and_then(intake::link),
-            },
-        },
-        Context::Unknown => return None,
-    })
+    match context {
+        Context::CheckRun(job) => Some(job_row(job)),
+        Context::StatusContext(status) => Some(status_row(status)),
+        Context::Unknown => None,
+    }
 }
 
-fn run(suite: Suite) -> Option<WorkflowRun> {
-    let run = suite.workflow_run?;
-    Some(WorkflowRun {
+fn job_row(job: ContextOnCheckRun) -> Row {
+    // A rerun can carry its last conclusion while it waits, and a finished run's job can stay "in progress" for ever.
+    let has_ended = is_completed(&job.status) || is_completed(&job.check_suite.status);
+    let outcome = outcome(job.conclusion.filter(|_| has_ended));
+    Row {
+        from_workflow: job.check_suite.workflow_run.is_some(),
+        waiting: matches!(job.status, CheckStatusState::WAITING),
+        check: CheckRow {
+            id: job.id,
+            serial: job.database_id.unwrap_or(0),
+            name: intake::name(job.name),
+            reporter: Reporter::App(job.check_suite.app.and_then(|app| app.database_id)),
+            suite: Some(job.check_suite.id),
+            outcome,
+            started: job.started_at,
+            ended: job.completed_at.filter(|_| outcome != Outcome::Pending),
+            url: job.details_url.and_then(intake::link).or_else(|| intake::link(job.url)),
+        },
+    }
+}
+
+fn status_row(status: ContextOnStatusContext) -> Row {
+    let outcome = match status.state {
+        StatusState::SUCCESS => Outcome::Success,
+        StatusState::FAILURE => Outcome::Failure,
+        StatusState::ERROR => Outcome::Error,
+        _ => Outcome::Pending,
+    };
+    let reporter = match status.creator {
+        Some(ContextOnStatusContextCreator::Bot) => Reporter::StatusOfAnApp,
+        _ => Reporter::Status,
+    };
+    let check = CheckRow {
+        id: status.id,
+        serial: 0,
+        name: intake::name(status.context),
+        reporter,
+        suite: None,
+        outcome,
+        started: Some(status.created_at),
+        ended: (outcome != Outcome::Pending).then_some(status.created_at),
+        url: status.target_url.and_then(intake::link),
+    };
+    Row { check, from_workflow: false, waiting: false }
+}
+
+fn run(suite: Suite) -> Option<Run> {
+    let listed = suite.workflow_run?;
+    let run = WorkflowRun {
         suite: suite.id,
-        serial: run.database_id.unwrap_or(0),
-        workflow: run.workflow.id,
-        name: intake::name(run.workflow.name),
-        event: intake::name(run.event),
-        outcome: outcome(suite.status, suite.conclusion),
-        url: intake::link(run.url),
-    })
+        serial: listed.database_id.unwrap_or(0),
+        workflow: listed.workflow.id,
+        name: intake::name(listed.workflow.name),
+        event: intake::name(listed.event),
+        outcome: outcome(suite.conclusion.filter(|_| is_completed(&suite.status))),
+        awaits_reviewer: false,
+        url: intake::link(listed.url),
+    };
+    Some(Run { id: listed.id, run, waiting: matches!(suite.status, CheckStatusState::WAITING) })
 }
 
-fn outcome(status: CheckStatusState, conclusion: Option<CheckConclusionState>) -> Outcome {
-    // A rerun can carry its last conclusion while it waits.
-    match conclusion.filter(|_| matches!(status, CheckStatusState::COMPLETED)) {
+fn is_completed(status: &CheckStatusState) -> bool {
+    matches!(status, CheckStatusState::COMPLETED)
+}
+
+fn outcome(conclusion: Option<CheckConclusionState>) -> Outcome {
+    match conclusion {
         Some(CheckConclusionState::SUCCESS) => Outcome::Success,
         Some(CheckConclusionState::SKIPPED) => Outcome::Skipped,
         Some(CheckConclusionState::NEUTRAL) => Outcome::Neutral,

@@ -1,28 +1,38 @@
-//! A pull request's own state, and the checks that its base requires.
+//! A pull request's own state, and where to find the rest of what decides its gate.
 
-use std::collections::BTreeSet;
-
+use super::{
+    checks::Commit,
+    requirements::{self, BranchRules},
+};
 use crate::{
-    Ejection, Incomplete, Pull, PullState, ReadError,
+    Ejection, Incomplete, MergeState, Pull, PullState, ReadError,
     answer::Part,
     batch::{Form, Pass},
     graphql::{
         DETAILS, MergeStateStatus, MergeableState, PullRequestState,
-        pull_details::{
-            Core, CoreBaseRef, CoreClosingsNodes, Extras, ExtrasBaseRef, ExtrasRemovals, ExtrasRemovalsNodes,
-            RuleEnforcement, RuleParameters,
-        },
+        pull_details::{Blocking, Core, CoreClosingsNodes, Removals, RemovalsRemovalsNodes, Stacked, TestMerge},
     },
-    intake, listing,
+    intake,
 };
 
 pub(super) struct Details {
+    /// All but its requirements and its test merge commit, which later stages fill in.
     pub(super) pull: Pull,
     pub(super) mergeable: MergeableState,
     /// `None` if the server has no such thing.
     pub(super) merge_state: Option<MergeStateStatus>,
     /// Whether asking again could not show more.
     pub(super) whole: bool,
+    pub(super) rules: Rules,
+    /// The test merge commit of its head, if that has checks.
+    pub(super) test_merge: Option<Commit>,
+}
+
+/// The rules that decide whether a pull request can merge.
+pub(super) enum Rules {
+    Read(Result<BranchRules, Incomplete>),
+    /// It is stacked, so they are this branch's.
+    OfTrunk(String),
 }
 
 pub(super) async fn read(pass: &mut Pass<'_>, ids: &[String]) -> Vec<Result<Details, ReadError>> {
@@ -31,13 +41,7 @@ pub(super) async fn read(pass: &mut Pass<'_>, ids: &[String]) -> Vec<Result<Deta
 
 pub(super) fn decode(node: &Part, form: Form) -> Result<Details, ReadError> {
     let core: Core = node.decode()?;
-    let (merge_state, removals, rulesets) = match form {
-        Form::Full => {
-            let extras: Extras = node.decode()?;
-            (Some(extras.merge_state_status), Some(extras.removals), extras.base_ref)
-        }
-        Form::Basic => (None, None, None),
-    };
+    let merge_state = node.optional::<Blocking>().map(|blocking| blocking.merge_state_status);
     let state = match core.state {
         PullRequestState::Open => PullState::Open,
         PullRequestState::Merged => PullState::Merged(core.merged_by.map(|actor| intake::name(actor.login))),
@@ -46,50 +50,57 @@ pub(super) fn decode(node: &Part, form: Form) -> Result<Details, ReadError> {
             _ => None,
         }),
     };
-    let required = match node.cause_in(|field| field == "baseRef") {
-        Some(cause) => Err(Incomplete::Partial(cause)),
-        None => required(core.base_ref, rulesets),
-    };
-    let whole = node.cause().is_none() && !super::is_partial(&required);
+    let removals = node.optional::<Removals>().filter(|_| core.state != PullRequestState::Merged);
+    let rules = rules(node, &core.base_ref_name, form);
+    let test_merge = test_merge(node, &core.head_ref_oid);
     let pull = Pull {
         head: core.head_ref_oid,
         base: intake::name(core.base_ref_name),
         conflicting: core.mergeable.mark().map(|_| core.mergeable == MergeableState::Conflicting),
-        behind: merge_state.and_then(|state| state.mark().map(|_| state == MergeStateStatus::Behind)),
-        required,
-        ejection: removals.filter(|_| core.state != PullRequestState::Merged).and_then(ejection),
+        merge_state: merge_state.and_then(simplified),
+        required: Err(Incomplete::Partial("the rules of its base were not read".into())),
+        test_merge: None,
+        ejection: removals.and_then(ejection),
         state,
     };
-    Ok(Details { pull, mergeable: core.mergeable, merge_state, whole })
+    let whole = node.cause_in(|field| field != "baseRef").is_none();
+    Ok(Details { pull, mergeable: core.mergeable, merge_state, whole, rules, test_merge })
 }
 
 fn last<T>(mut nodes: Vec<Option<T>>) -> Option<T> {
     nodes.pop()?
 }
 
-/// The names that classic protection or an active ruleset requires, sorted.
-fn required(protection: Option<CoreBaseRef>, rulesets: Option<ExtrasBaseRef>) -> Result<Vec<String>, Incomplete> {
-    let protected = protection.and_then(|base| base.ref_update_rule?.required_status_check_contexts);
-    let mut names: BTreeSet<_> = protected.into_iter().flatten().flatten().collect();
-    if let Some(page) = rulesets.and_then(|base| base.rules) {
-        let rules: Vec<_> = page.nodes.into_iter().flatten().flatten().collect();
-        if usize::try_from(page.total_count) != Ok(rules.len()) {
-            return Err(if rules.len() == listing::PAGE { Incomplete::TooLong } else { listing::gap() });
-        }
-        for rule in rules {
-            let idle = rule.repository_ruleset.is_some_and(|ruleset| {
-                matches!(ruleset.enforcement, RuleEnforcement::DISABLED | RuleEnforcement::EVALUATE)
-            });
-            if !idle && let Some(RuleParameters::RequiredStatusChecksParameters(rule)) = rule.parameters {
-                names.extend(rule.required_status_checks.into_iter().map(|check| check.context));
-            }
-        }
-    }
-    Ok(names.into_iter().map(intake::name).collect())
+fn simplified(state: MergeStateStatus) -> Option<MergeState> {
+    Some(match state {
+        MergeStateStatus::Clean | MergeStateStatus::HasHooks => MergeState::Clean,
+        MergeStateStatus::Unstable => MergeState::Unstable,
+        MergeStateStatus::Blocked | MergeStateStatus::Draft => MergeState::Blocked,
+        MergeStateStatus::Behind => MergeState::Behind,
+        MergeStateStatus::Dirty => MergeState::Dirty,
+        MergeStateStatus::Unknown => return None,
+    })
 }
 
-fn ejection(removals: ExtrasRemovals) -> Option<Ejection> {
-    let ExtrasRemovalsNodes::RemovedFromMergeQueueEvent(event) = last(removals.nodes?)? else { return None };
+fn rules(node: &Part, base: &str, form: Form) -> Rules {
+    if let Some(cause) = node.cause_in(|field| ["stack", "testMerge"].contains(&field)) {
+        return Rules::Read(Err(Incomplete::Partial(cause)));
+    }
+    match node.optional::<Stacked>().and_then(|pull| pull.stack) {
+        Some(stack) if stack.base_ref_name != base => Rules::OfTrunk(stack.base_ref_name),
+        _ => Rules::Read(requirements::decode(node.at(&["baseRef".into()]), base, form)),
+    }
+}
+
+fn test_merge(node: &Part, head: &str) -> Option<Commit> {
+    let commit = node.optional::<TestMerge>()?.test_merge?;
+    // Just after a push it is still that of the head before.
+    let is_of_head = commit.parents.nodes.iter().flatten().flatten().any(|parent| parent.oid == head);
+    (is_of_head && commit.status_check_rollup.is_some()).then_some(Commit { id: commit.id, sha: commit.oid })
+}
+
+fn ejection(pull: Removals) -> Option<Ejection> {
+    let RemovalsRemovalsNodes::RemovedFromMergeQueueEvent(event) = last(pull.removals.nodes?)? else { return None };
     // The event of a merge can show before the merge does.
     let merged = |reason: &String| ["merged", "merge"].iter().any(|word| reason.eq_ignore_ascii_case(word));
     (!event.reason.as_ref().is_some_and(merged)).then(|| Ejection {

@@ -6,16 +6,16 @@ use serde::Serialize;
 use wakeful_protocol::{Section, TicketSnapshot};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::details::Details;
+use super::{checks::Reported, details::Details};
 use crate::{
-    Checks, Marks, ReadError, Target,
+    Marks, ReadError, Target,
     answer::Part,
     batch::{Form, Pass},
     connection::Connection,
     graphql::{
         COMMIT_FINGERPRINTS, FINGERPRINTS, Operation, PullRequestState, TICKET_FINGERPRINTS, commit_fingerprints,
         commit_snapshots,
-        pull_fingerprints::{Merging, Standing, Talk},
+        pull_fingerprints::{MergeState, Merging, Queued, Standing, Talk, TestMergeState},
         pull_snapshots::Snapshot,
     },
     intake,
@@ -23,8 +23,10 @@ use crate::{
 
 /// A snapshot misses much, so its marks also move once in this many seconds.
 const BACKSTOP_SECONDS: i64 = 600;
-/// The fields of the remark half. All the others make up the status half.
+/// The fields of the remark half.
 const REMARK_FIELDS: [&str; 3] = ["comments", "reviews", "totalCommentsCount"];
+/// The field of a joined request whose errors its own decoder judges. All the others make up the status half.
+const BASE_FIELD: &str = "baseRef";
 
 pub(super) struct Fingerprint {
     pub(super) marks: Marks,
@@ -33,7 +35,7 @@ pub(super) struct Fingerprint {
     pub(super) silent: bool,
     pub(super) subject: Subject,
     /// What came in the same request, if that was a joined one.
-    pub(super) detail: Option<Box<(Checks, Details)>>,
+    pub(super) detail: Option<Box<(Reported, Details)>>,
 }
 
 /// What the later stages need to know of each kind of target.
@@ -91,23 +93,24 @@ pub(super) async fn read(pass: &mut Pass<'_>, kind: Kind, ids: &[String]) -> Vec
 pub(super) fn decode(node: &Part, kind: Kind, form: Form, connection: &Connection) -> Result<Fingerprint, ReadError> {
     let now = connection.now().wall;
     let period = now.as_second().div_euclid(BACKSTOP_SECONDS);
-    let mut print = match (kind, form) {
-        (Kind::Pull, Form::Full) => full(node.decode()?, node.decode()?, node.decode()?),
-        (Kind::Pull, Form::Basic) => basic(node.decode()?, period),
-        (Kind::Commit, Form::Full) => {
+    let mut print = match (kind, form.is_basic) {
+        (Kind::Pull, false) => full(node)?,
+        (Kind::Pull, true) => basic(node.decode()?, period),
+        (Kind::Commit, false) => {
             let standing: commit_fingerprints::Standing = node.decode()?;
             let status = hash(&(&standing.status_check_rollup, &standing.status, &standing.check_suites));
             of_commit(status, standing.oid, standing.url)
         }
-        (Kind::Commit, Form::Basic) => {
+        (Kind::Commit, true) => {
             let snapshot: commit_snapshots::Snapshot = node.decode()?;
             of_commit(hash(&(period, snapshot.status_check_rollup)), snapshot.oid, snapshot.url)
         }
         (Kind::Ticket, _) => ticket::decode(node, now, connection.skew())?,
     };
+    print.marks.merge_state = node.optional::<MergeState>().and_then(|pull| pull.merge_state_status.mark());
     // Without the head's commit, the check counts are some other commit's.
     let other_commit = matches!(print.subject, Subject::Pull { open: true, commit: None, .. });
-    if other_commit || node.cause_in(|field| !REMARK_FIELDS.contains(&field)).is_some() {
+    if other_commit || node.cause_in(|field| field != BASE_FIELD && !REMARK_FIELDS.contains(&field)).is_some() {
         print.marks.status = None;
     }
     if node.cause_in(|field| REMARK_FIELDS.contains(&field)).is_some() {
@@ -126,14 +129,19 @@ fn of_commit(status: Option<u64>, sha: String, url: String) -> Fingerprint {
     Fingerprint { marks, url: intake::link(url), silent: true, subject: Subject::Commit { sha }, detail: None }
 }
 
-fn full(standing: Standing, talk: Talk, merging: Merging) -> Fingerprint {
+fn full(node: &Part) -> Result<Fingerprint, ReadError> {
+    let (standing, talk, merging): (Standing, Talk, Merging) = (node.decode()?, node.decode()?, node.decode()?);
     let last = standing.commits.nodes.iter().flatten().flatten().map(|node| &node.commit).next_back();
-    Fingerprint {
+    let is_queued = node.optional::<Queued>().is_some_and(|pull| pull.is_in_merge_queue);
+    // GitHub drops a test merge commit and makes it again as the base moves, which is no news unless it has checks.
+    let test_merge = node.optional::<TestMergeState>().and_then(|pull| pull.potential_merge_commit);
+    let test_merge = test_merge.filter(|commit| commit.status_check_rollup.is_some());
+    Ok(Fingerprint {
         marks: Marks {
-            status: hash(&standing),
+            status: hash(&(&standing, is_queued, test_merge)),
             remarks: hash(&talk),
             mergeable: merging.mergeable.mark(),
-            merge_state: merging.merge_state_status.mark(),
+            merge_state: None,
         },
         url: intake::link(merging.url),
         subject: Subject::Pull {
@@ -143,7 +151,7 @@ fn full(standing: Standing, talk: Talk, merging: Merging) -> Fingerprint {
         },
         silent: talk.comments.total_count == 0 && talk.reviews.is_some_and(|reviews| reviews.total_count == 0),
         detail: None,
-    }
+    })
 }
 
 fn basic(snapshot: Snapshot, period: i64) -> Fingerprint {

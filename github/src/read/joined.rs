@@ -1,51 +1,76 @@
 //! Some pull requests need their detail whatever their fingerprint says, so one request asks for both.
 //!
-//! This is only a short cut. Whatever it does not give whole is read again, by the usual stages.
+//! This is only a short cut. Whatever it does not give is read by the usual stages, whose queries are lighter.
 
 use super::{
-    checks,
+    checks::{self, Reported},
     details::{self, Details},
     fingerprint::{self, Fingerprint, Kind, Subject},
 };
 use crate::{
-    Checks, ReadError, Want,
+    ReadError, Want,
     answer::Part,
-    batch::{Form, Pass},
-    graphql::{Operation, SNAPSHOTS, commit_checks::Reports},
+    batch::{Arguments, Form, Pass},
+    connection::Fault,
+    features::Feature,
+    graphql::Operation,
 };
 
-const JOINED: Operation = Operation {
+pub(crate) const JOINED: Operation = Operation {
     name: "PullsJoined",
     text: concat!(
         include_str!("joined.graphql"),
+        "\n",
         include_str!("../../queries/pull_fingerprints.graphql"),
+        "\n",
         include_str!("../../queries/pull_details.graphql"),
+        "\n",
         include_str!("../../queries/commit_checks.graphql"),
     ),
     batch: 25,
-    basic: Some(&SNAPSHOTS),
+    basic: None,
 };
 
-/// Whether it is a pull request that is being read afresh, or has a check in flight, on a server that knows every field.
-pub(super) fn suits(want: &Want, pass: &Pass<'_>) -> bool {
+/// Whether it is a pull request that is being read afresh, or has a check in flight.
+pub(super) fn suits(want: &Want) -> bool {
     let needs_detail = want.afresh || want.known.iter().any(|known| known.in_flight || known.marks.status.is_none());
-    needs_detail && Kind::of(&want.target) == Kind::Pull && pass.form(&JOINED) == Form::Full
+    needs_detail && Kind::of(&want.target) == Kind::Pull
 }
 
 pub(super) async fn read(pass: &mut Pass<'_>, ids: &[String]) -> Vec<Result<Fingerprint, ReadError>> {
-    let connection = pass.connection;
-    let decode = |node: &Part, form| {
-        let mut print = fingerprint::decode(node, Kind::Pull, form, connection)?;
-        if form == Form::Full && node.cause().is_none() {
-            print.detail = detail(node, &print.subject).map(Box::new);
+    let mut prints = Vec::with_capacity(ids.len());
+    for batch in ids.chunks(JOINED.batch) {
+        if pass.lacks(Feature::PullFingerprints) || pass.quirks.is_resting(&JOINED) {
+            break;
         }
-        Ok(print)
-    };
-    pass.batches(&JOINED, ids, decode).await
+        match pass.ask_nodes(&JOINED, batch, Arguments::default()).await {
+            Ok((nodes, form)) => {
+                pass.quirks.relax(&JOINED);
+                prints.extend(nodes.iter().map(|node| decode(node, form, pass)));
+            }
+            Err(Fault::Halt(_)) => break,
+            Err(_) => {
+                pass.quirks.rest(&JOINED, pass.connection.reread());
+                break;
+            }
+        }
+    }
+    let rest = &ids[prints.len()..];
+    prints.extend(fingerprint::read(pass, Kind::Pull, rest).await);
+    prints
 }
 
-fn detail(node: &Part, subject: &Subject) -> Option<(Checks, Details)> {
+fn decode(node: &Part, form: Form, pass: &Pass<'_>) -> Result<Fingerprint, ReadError> {
+    let mut print = fingerprint::decode(node, Kind::Pull, form, pass.connection)?;
+    print.detail = detail(node, &print.subject, form).map(Box::new);
+    Ok(print)
+}
+
+fn detail(node: &Part, subject: &Subject, form: Form) -> Option<(Reported, Details)> {
     let Subject::Pull { open: true, head, .. } = subject else { return None };
-    let reports = node.peek::<Reports>("/head/nodes/0/commit").filter(|reports| reports.oid == *head)?;
-    Some((checks::of_one_page(reports)?, details::decode(node, Form::Full).ok()?))
+    let commit = node.at(&["head".into(), "nodes".into(), 0.into(), "commit".into()]);
+    if commit.peek::<String>("/oid")? != *head {
+        return None;
+    }
+    Some((checks::of_one_page(head, &commit)?, details::decode(node, form).ok()?))
 }

@@ -34,7 +34,7 @@ fn choose<R: DeserializeOwned, T>(
 }
 
 /// Resolves targets that are all of one kind.
-pub(super) async fn targets(pass: &mut Pass<'_>, targets: &[&Target]) -> Vec<Result<Node, ReadError>> {
+pub(crate) async fn targets(pass: &mut Pass<'_>, targets: &[&Target]) -> Vec<Result<Node, ReadError>> {
     let mut nodes = Vec::with_capacity(targets.len());
     let mut batches: Vec<_> = targets.chunks(BATCH).rev().collect();
     while let Some(batch) = batches.pop() {

@@ -68,7 +68,7 @@ impl Transport for Server {
             "updatedAt": "2020-01-01T00:00:00Z",
             "commits": none, "comments": none, "reviews": none, "closings": none, "removals": none,
         });
-        let body = if script.old && ["PullsJoined", "PullFingerprints", "PullDetails"].contains(&operation) {
+        let body = if script.old && ["PullsJoined", "PullFingerprints"].contains(&operation) {
             json!({ "errors": [{ "extensions": { "code": "undefinedField" } }] })
         } else {
             json!({ "data": { "nodes": vec![pull; ids.len()], "viewer": { "login": script.token }, "rateLimit": { "cost": 1 } } })
@@ -90,6 +90,7 @@ fn start() -> (Client, Arc<Server>) {
         now: Arc::new(move || Timestamp::UNIX_EPOCH + began.elapsed()),
         rate_limit_pause: Duration::from_secs(60),
         max_backoff: Duration::from_secs(900),
+        reread: Duration::from_secs(1800),
     });
     (client, server)
 }
@@ -194,12 +195,12 @@ async fn an_older_server_gets_basic_queries_and_a_backstop() {
     let (client, server) = start();
     server.script().old = true;
     let known = [baseline(&client).await];
-    assert_eq!(server.operations(), ["PullsJoined", "PullSnapshots", "PullDetails", "PullBasics"]);
-    for (wait, operations) in [
-        (0, &["PullFingerprints", "PullSnapshots"][..]),
-        (599, &["PullSnapshots"]),
-        (1, &["PullSnapshots", "PullBasics"]),
-    ] {
+    let refused_twice = ["PullsJoined", "PullsJoined", "PullFingerprints", "PullFingerprints"];
+    assert_eq!(server.operations(), [&refused_twice[..], &["PullSnapshots", "PullDetails"]].concat());
+    assert_eq!(client.status().fallbacks, ["fingerprints of pull requests"]);
+    for (wait, operations) in
+        [(0, &["PullSnapshots"][..]), (599, &["PullSnapshots"]), (1, &["PullSnapshots", "PullDetails"])]
+    {
         tokio::time::advance(Duration::from_secs(wait)).await;
         client.read(wants(1, &known)).await;
         assert_eq!(server.operations(), operations);

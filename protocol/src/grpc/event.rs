@@ -57,6 +57,7 @@ fn send(event: EventKind) -> Option<Kind> {
         EventKind::Timer { due, late_seconds } => Kind::Timer(v1::Timer { due: Some(send_time(due)), late_seconds }),
         EventKind::Expired { last_seen } => Kind::Expired(v1::Expired { last_seen }),
         EventKind::GaveUp { reason, cause } => Kind::GaveUp(v1::GaveUp { reason: reason.number(), cause }),
+        EventKind::Stalled { head, checks } => Kind::Stalled(listed(head, checks)),
         EventKind::Unknown => return None,
     })
 }
@@ -68,6 +69,7 @@ fn read(event: Kind) -> Option<EventKind> {
         Kind::ChecksFailed(e) => EventKind::ChecksFailed { head: e.head, checks: listed(e.checks) },
         Kind::ChecksPassed(e) => EventKind::ChecksPassed { head: e.head },
         Kind::CheckFinished(e) => EventKind::CheckFinished { head: e.head, checks: listed(e.checks) },
+        Kind::Stalled(e) => EventKind::Stalled { head: e.head, checks: listed(e.checks) },
         Kind::NoChecks(e) => EventKind::NoChecks { head: e.head, missing: e.missing },
         Kind::ApprovalNeeded(e) => EventKind::ApprovalNeeded { head: e.head },
         Kind::HeadChanged(e) => EventKind::HeadChanged { head: e.head },

@@ -48,7 +48,7 @@ numbered! {
     EventType {
         ChecksFailed, ChecksPassed, CheckFinished, NoChecks, ApprovalNeeded, HeadChanged, Remark, MoreRemarks,
         Conflict, Behind, QueueRemoved, Degraded, Merged, Closed, Timer, Expired, GaveUp, Reopened, ReadyForReview,
-        TitleChanged, BodyEdited, Answered, Output, Exited
+        TitleChanged, BodyEdited, Answered, Output, Exited, Stalled
     }
     Gate { None, Pending, Passed, Failed, Unknown }
     GiveUp { Failures, WakeLimit, OutputTooLong, AccessLost }

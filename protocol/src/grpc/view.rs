@@ -12,7 +12,12 @@ use crate::{
 impl From<WatchView> for v1::Watch {
     fn from(watch: WatchView) -> Self {
         let Current { summary, checks, counts, head } = watch.current;
-        let counts = counts.map(|CheckCounts { passed, failed, pending }| v1::CheckCounts { passed, failed, pending });
+        let counts = counts.map(|CheckCounts { passed, skipped, failed, pending }| v1::CheckCounts {
+            passed,
+            skipped,
+            failed,
+            pending,
+        });
         Self {
             id: watch.id.to_string(),
             thread: watch.thread.to_string(),
@@ -42,7 +47,12 @@ impl TryFrom<v1::Watch> for WatchView {
     fn try_from(watch: v1::Watch) -> Result<Self, Error> {
         let v1::Current { summary, checks, counts, head } = watch.current.unwrap_or_default();
         let checks = Gate::asked(checks, "checks").unwrap_or(Some(Gate::Unknown));
-        let counts = counts.map(|v1::CheckCounts { passed, failed, pending }| CheckCounts { passed, failed, pending });
+        let counts = counts.map(|v1::CheckCounts { passed, skipped, failed, pending }| CheckCounts {
+            passed,
+            skipped,
+            failed,
+            pending,
+        });
         Ok(Self {
             id: watch.id.parse()?,
             thread: watch.thread.parse()?,
@@ -214,6 +224,7 @@ macro_rules! status {
                     budget: host.budget,
                     slowed_to_seconds: host.slowed_to_seconds,
                     paused_until: host.paused_until.and_then($time),
+                    fallbacks: host.fallbacks,
                     last_error: host.last_error,
                 }
             }

@@ -2,7 +2,10 @@
 
 use std::{fs, path::Path};
 
-use wakeful_tests::node::{Node, until};
+use wakeful_tests::{
+    github::Permission,
+    node::{Node, until},
+};
 
 use crate::text;
 
@@ -85,4 +88,35 @@ fn a_live_thread_whose_offer_fails_or_whose_route_has_gone_is_named() {
     fails_only(&node, &["doctor"], "thread t", "no command is named");
     node.ok(&["thread", "stop", "t"]);
     assert_eq!(failures(&node, &["doctor"]), [""; 0]);
+}
+
+#[test]
+fn every_query_is_tried_against_a_pull_request_with_no_node() {
+    let node = Node::stopped();
+    let pull = node.github.repo("acme/app").open_pull("A change");
+    pull.head().check("test").pass();
+    let hops = node.ok(&["doctor", "--pr", &format!("<{}/files>", pull.url().to_uppercase())]);
+    let tried: Vec<_> = hops.iter().map(|hop| text(&hop["hop"])).collect();
+    let queries = Path::new(env!("CARGO_MANIFEST_DIR")).join("../github/queries");
+    for file in fs::read_dir(queries).unwrap() {
+        let source = fs::read_to_string(file.unwrap().path()).unwrap();
+        for name in source.lines().filter_map(|line| Some(line.strip_prefix("query ")?.split_once('(')?.0)) {
+            assert!(tried.contains(&name), "{name} is not in {tried:?}");
+        }
+    }
+    assert!(text(&hops[0]["detail"]).starts_with("1 point, "));
+    assert!(text(&hops.last().unwrap()["detail"]).contains("GitHub agrees"));
+}
+
+#[test]
+fn a_missing_permission_and_a_gate_that_github_disputes_are_named() {
+    let node = Node::stopped();
+    let repo = node.github.repo("acme/app");
+    let pull = repo.open_pull("A change");
+    pull.head().workflow_on("Nightly", "schedule").job("soak").fail();
+    pull.head().check("test").pass();
+    fails_only(&node, &["doctor", "--pr", &pull.url()], "gate", "GitHub disagrees");
+    repo.deny(Permission::Actions);
+    let failed = failures(&node, &["doctor", "--pr", &pull.url()]);
+    assert!(failed.len() > 1 && failed.iter().all(|hop| hop.contains("Actions: read")), "{failed:?}");
 }

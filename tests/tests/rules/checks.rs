@@ -135,7 +135,7 @@ async fn events_can_be_turned_on_and_off() {
         spec.ignore = [EventType::ChecksPassed].into();
     }))
     .await;
-    pull.push().check("test").finish(Conclusion::Skipped);
+    pull.push().check("test").finish(Conclusion::Neutral);
     assert_eq!(rig.news().await, ["head_changed", "check_finished"]);
 }
 

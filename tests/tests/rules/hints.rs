@@ -43,7 +43,9 @@ async fn a_commit_concerns_the_pull_request_that_it_heads_and_its_ci_watch() {
     rig.start(request).await;
     head.status("deploy", StatusState::Failure);
     hint(&rig, &[], Some(head.sha())).await;
-    assert_eq!(types(&rig.events_in(6 * SECOND).await), ["checks_failed", "checks_failed"]);
+    assert_eq!(types(&rig.events_in(6 * SECOND).await), ["checks_failed"]);
+    // The CI watch gives a workflow time to be queued, and does not wait out its hour for that.
+    assert_eq!(types(&rig.events_in(31 * SECOND).await), ["checks_failed"]);
 }
 
 #[tokio::test(start_paused = true)]

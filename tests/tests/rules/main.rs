@@ -13,10 +13,12 @@ mod quota;
 mod reading;
 mod recovery;
 mod remarks;
+mod servers;
 mod stop;
 mod tickets;
 mod timelines;
 mod tools;
+mod verdicts;
 mod wording;
 
 /// What nearly every test needs.

@@ -107,7 +107,8 @@ async fn the_eighth_failed_read_ends_the_watch_across_a_restart_and_spares_its_b
 #[tokio::test(start_paused = true)]
 async fn a_good_read_resets_the_count_of_failures() {
     let rig = Rig::new().await;
-    rig.watched_pull().await.head().check("test");
+    rig.watched_pull().await;
+    assert_eq!(types(&rig.events_in(HOUR).await), ["no_checks"]);
     for _ in 0..3 {
         rig.github.fail_next(7, Fault::Garbage);
         assert_eq!(rig.events_in(2 * HOUR).await, []);

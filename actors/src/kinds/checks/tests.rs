@@ -1,38 +1,89 @@
 use Outcome::*;
+use jiff::SignedDuration;
+use wakeful_github::{CheckRow, Checks, MergeState, Pull, PullState, Reporter, Requirement, WorkflowRun};
 
 use super::*;
+use crate::{
+    Timing,
+    time::{MINUTE, at},
+    watch::Occasion,
+};
+
+const ACTIONS: i64 = 15;
 
 /// A workflow run's name, outcome and jobs.
 type Run<'a> = (&'a str, Outcome, &'a [(&'a str, Outcome)]);
 
-/// Runs are given oldest first. A name of `CI@push` has another triggering event than `CI`.
+/// Runs are given oldest first, and each job ends a second after the one before. `CI@push` has another event than `CI`.
 fn checks(runs: &[Run<'_>]) -> Checks {
     let mut checks = Checks::default();
     for (serial, (name, outcome, jobs)) in (1..).zip(runs) {
         let (workflow, event) = name.split_once('@').unwrap_or((name, "pull_request"));
         let suite = format!("suite{serial}");
         for (job, outcome) in *jobs {
-            let app = Some("actions".into());
-            checks.rows.push(CheckRow { serial, app, suite: Some(suite.clone()), ..status(job, *outcome, serial) });
+            let row = status(job, *outcome, checks.rows.len() as i64);
+            let reporter = Reporter::App(Some(ACTIONS));
+            checks.rows.push(CheckRow { serial, reporter, suite: Some(suite.clone()), ..row });
         }
-        let (name, workflow, event) = (workflow.into(), workflow.into(), event.into());
-        checks.runs.push(WorkflowRun { suite, serial, workflow, name, event, outcome: *outcome, url: None });
+        checks.runs.push(WorkflowRun {
+            suite,
+            serial,
+            workflow: workflow.into(),
+            name: workflow.into(),
+            event: event.into(),
+            outcome: *outcome,
+            awaits_reviewer: false,
+            url: None,
+        });
     }
     checks
 }
 
-fn status(name: &str, outcome: Outcome, id: i64) -> CheckRow {
-    CheckRow { id: format!("{name}{id}"), serial: 0, name: name.into(), app: None, suite: None, outcome, url: None }
+fn status(name: &str, outcome: Outcome, second: i64) -> CheckRow {
+    CheckRow {
+        id: format!("{name}{second}"),
+        serial: 0,
+        name: name.into(),
+        reporter: Reporter::Status,
+        suite: None,
+        outcome,
+        started: Some(at(second)),
+        ended: (outcome != Pending).then_some(at(second)),
+        url: None,
+    }
+}
+
+fn pull(required: &[&str]) -> Pull {
+    Pull {
+        state: PullState::Open,
+        head: String::new(),
+        base: "main".into(),
+        conflicting: Some(false),
+        merge_state: Some(MergeState::Blocked),
+        required: Ok(required.iter().map(|name| Requirement { name: (*name).into(), app: None }).collect()),
+        test_merge: None,
+        ejection: None,
+    }
+}
+
+fn judge(checks: &Checks, pull: Option<&Pull>) -> Standing {
+    let conflicts = pull.is_some_and(|pull| pull.conflicting == Some(true));
+    let timing = Timing::default();
+    let moment =
+        Moment { now: at(1000), started_at: at(0), occasion: Occasion::Routine, every: MINUTE, timing: &timing };
+    Standing::judge(Evidence { checks, pull, conflicts, skew: SignedDuration::ZERO }, None, moment)
 }
 
 fn gate(runs: &[Run<'_>], required: &[&str]) -> Gate {
-    Standing::judge(&checks(runs), &required.iter().map(|name| name.to_string()).collect::<Vec<_>>()).gate
+    judge(&checks(runs), Some(&pull(required))).gate
 }
+
+const LINT: Run<'_> = ("Lint", Success, &[("lint", Success)]);
 
 #[test]
 fn each_conclusion_passes_or_fails() {
     for outcome in [Success, Skipped, Neutral] {
-        assert_eq!(gate(&[("CI", Success, &[("test", outcome)])], &[]), Gate::Passed);
+        assert_eq!(gate(&[LINT, ("CI", Success, &[("test", outcome)])], &[]), Gate::Passed);
     }
     for outcome in [Failure, Error, TimedOut, StartupFailure, Cancelled, Stale, ActionRequired] {
         assert_eq!(gate(&[("CI", Pending, &[("lint", Pending), ("test", outcome)])], &[]), Gate::Failed);
@@ -40,10 +91,12 @@ fn each_conclusion_passes_or_fails() {
 }
 
 #[test]
-fn no_checks_is_never_green() {
+fn no_checks_is_never_green_and_nor_are_checks_that_were_all_skipped() {
     assert_eq!(gate(&[], &[]), Gate::None);
     assert_eq!(gate(&[], &["test"]), Gate::None);
-    assert_eq!(gate(&[("CI", Success, &[])], &[]), Gate::None);
+    assert_eq!(gate(&[("CI", Skipped, &[])], &[]), Gate::None);
+    assert_eq!(gate(&[("CI", Success, &[("test", Skipped)])], &[]), Gate::None);
+    assert_eq!(gate(&[("CI", Success, &[("test", Skipped)])], &["test"]), Gate::Passed);
 }
 
 #[test]
@@ -62,27 +115,61 @@ fn the_newest_run_of_one_identity_counts() {
 }
 
 #[test]
-fn cancelled_jobs_are_ignored_only_if_their_run_was_replaced() {
-    let cancelled = ("CI", Cancelled, &[("old", Cancelled)][..]);
-    assert_eq!(gate(&[cancelled], &[]), Gate::Failed);
-    assert_eq!(gate(&[cancelled, ("CI", Pending, &[])], &[]), Gate::Pending);
-    assert_eq!(
-        gate(&[cancelled, ("CI", Cancelled, &[]), ("Label", Success, &[("label", Success)])], &[]),
-        Gate::Failed
-    );
-    assert_eq!(gate(&[cancelled, ("CI", Success, &[("new", Success)])], &[]), Gate::Passed);
-    assert_eq!(gate(&[cancelled, ("CI@push", Success, &[("new", Success)])], &[]), Gate::Failed);
+fn a_skip_waives_only_a_failure_that_came_before_it() {
+    let label = ("CI", Skipped, &[("test", Skipped)][..]);
+    for required in [&[][..], &["test"]] {
+        assert_eq!(gate(&[LINT, ("CI", Failure, &[("test", Failure)]), label], required), Gate::Passed);
+        assert_eq!(gate(&[LINT, ("CI", Pending, &[("test", Pending)]), label], required), Gate::Pending);
+        assert_eq!(gate(&[LINT, ("CI", Pending, &[("build", Pending)]), label], required), Gate::Pending);
+        assert_eq!(gate(&[LINT, ("CI", Cancelled, &[("test", Cancelled)]), label], required), Gate::Failed);
+        assert_eq!(gate(&[("CI", Success, &[("test", Success)]), label], required), Gate::Passed);
+
+        let mut later = checks(&[LINT, ("CI", Failure, &[("test", Failure)]), label]);
+        later.rows[1].ended = Some(at(60));
+        assert_eq!(judge(&later, Some(&pull(required))).gate, Gate::Failed);
+    }
 }
 
 #[test]
-fn a_run_that_never_started_counts_until_it_is_replaced() {
-    let (other, newer) = (("Label", Success, &[("label", Success)][..]), ("CI", Success, &[("test", Success)][..]));
-    for outcome in [StartupFailure, Failure, TimedOut] {
-        assert_eq!(gate(&[other, ("CI", outcome, &[])], &[]), Gate::Failed);
+fn a_cancelled_run_is_replaced_whole_under_any_event() {
+    let summed_up = &[("shard", Cancelled), ("summary", Failure)][..];
+    for outcome in [Cancelled, Pending, Failure] {
+        let old = ("CI", outcome, summed_up);
+        assert_eq!(gate(&[old], &[]), Gate::Failed);
+        assert_eq!(gate(&[old, ("CI", Pending, &[])], &["summary"]), Gate::Pending);
+        assert_eq!(gate(&[old, ("CI@push", Success, &[("new", Success)])], &[]), Gate::Passed);
+        assert_eq!(gate(&[old, ("CI@schedule", Success, &[("new", Success)])], &[]), Gate::Failed);
+        assert_eq!(gate(&[old, ("CI", Cancelled, &[]), LINT], &[]), Gate::Failed);
     }
-    assert_eq!(gate(&[other, ("CI", ActionRequired, &[])], &[]), Gate::Pending);
-    assert_eq!(gate(&[("CI", StartupFailure, &[]), newer], &[]), Gate::Passed);
+}
+
+#[test]
+fn a_matrix_that_cancelled_its_other_jobs_has_still_failed() {
+    for outcome in [Pending, Failure] {
+        let matrix = ("CI@push", outcome, &[("one", Failure), ("other", Cancelled)][..]);
+        assert_eq!(gate(&[matrix, ("CI", Success, &[("one", Success)])], &[]), Gate::Failed);
+    }
+}
+
+#[test]
+fn a_run_with_no_jobs_counts_by_its_own_conclusion_until_it_is_replaced() {
+    let newer = ("CI", Success, &[("test", Success)][..]);
+    for outcome in [StartupFailure, Failure, TimedOut, Cancelled, Stale] {
+        assert_eq!(gate(&[LINT, ("CI", outcome, &[])], &[]), Gate::Failed);
+        assert_eq!(gate(&[("CI", outcome, &[]), newer], &[]), Gate::Passed);
+    }
+    assert_eq!(gate(&[("CI", Success, &[])], &[]), Gate::Passed);
+    assert_eq!(gate(&[LINT, ("CI", ActionRequired, &[])], &[]), Gate::Pending);
     assert_eq!(gate(&[("CI", ActionRequired, &[]), newer], &[]), Gate::Passed);
+}
+
+#[test]
+fn a_run_of_another_event_counts_for_its_commit_and_not_for_a_pull_request() {
+    let nightly = [LINT, ("Nightly@schedule", Failure, &[("soak", Failure)])];
+    assert_eq!(gate(&nightly, &[]), Gate::Passed);
+    assert_eq!(judge(&checks(&nightly), None).gate, Gate::Failed);
+    assert_eq!(gate(&[LINT, ("CI@workflow_dispatch", Success, &[("test", Success)])], &["test"]), Gate::Pending);
+    assert_eq!(gate(&[("Scan@dynamic", Success, &[("analyse", Success)])], &["analyse"]), Gate::Passed);
 }
 
 #[test]
@@ -105,7 +192,45 @@ fn a_required_job_is_pending_while_its_workflow_runs_again() {
 fn all_that_bear_a_required_name_must_pass() {
     for (outcome, expected) in [(Pending, Gate::Pending), (Error, Gate::Failed), (Success, Gate::Passed)] {
         let mut checks = checks(&[("CI", Success, &[("test", Success)])]);
-        checks.rows.push(status("test", outcome, 0));
-        assert_eq!(Standing::judge(&checks, &["test".into()]).gate, expected);
+        checks.rows.push(status("test", outcome, 9));
+        assert_eq!(judge(&checks, Some(&pull(&["test"]))).gate, expected);
     }
+}
+
+#[test]
+fn a_required_name_must_come_from_the_app_that_its_rule_names() {
+    for (reporter, merge_state, expected) in [
+        (Reporter::App(Some(7)), MergeState::Blocked, Gate::Passed),
+        (Reporter::App(Some(ACTIONS)), MergeState::Clean, Gate::Pending),
+        (Reporter::App(None), MergeState::Blocked, Gate::Pending),
+        (Reporter::StatusOfAnApp, MergeState::Blocked, Gate::Passed),
+        (Reporter::Status, MergeState::Blocked, Gate::Pending),
+        (Reporter::Status, MergeState::Clean, Gate::Passed),
+    ] {
+        let checks = Checks { rows: vec![CheckRow { reporter, ..status("build", Success, 0) }], ..Checks::default() };
+        let required = Ok(vec![Requirement { name: "build".into(), app: Some(7) }]);
+        let pull = Pull { required, merge_state: Some(merge_state), ..pull(&[]) };
+        assert_eq!(judge(&checks, Some(&pull)).gate, expected, "{reporter:?}");
+    }
+}
+
+#[test]
+fn a_conflict_withholds_green_only_if_no_pull_request_run_started() {
+    let conflicting = Pull { conflicting: Some(true), ..pull(&[]) };
+    let label = ("Label@pull_request_target", Success, &[("label", Success)][..]);
+    assert_eq!(judge(&checks(&[label]), Some(&conflicting)).gate, Gate::Pending);
+    assert_eq!(judge(&checks(&[label, LINT]), Some(&conflicting)).gate, Gate::Passed);
+    assert_eq!(gate(&[label], &[]), Gate::Passed);
+}
+
+#[test]
+fn part_of_a_list_proves_only_a_failure_that_nothing_has_replaced() {
+    let partly = |runs: &[Run<'_>]| {
+        let checks = Checks { gap: Some(wakeful_github::Incomplete::TooLong), ..checks(runs) };
+        judge(&checks, Some(&pull(&[]))).gate
+    };
+    let red = ("CI", Failure, &[("test", Failure)][..]);
+    assert_eq!(partly(&[LINT]), Gate::Unknown);
+    assert_eq!(partly(&[red]), Gate::Failed);
+    assert_eq!(partly(&[red, ("CI", Success, &[("other", Success)])]), Gate::Unknown);
 }

@@ -1,17 +1,17 @@
 //! A CI watch is keyed on one commit, and fires once when its checks have concluded.
 
 use serde::{Deserialize, Serialize};
-use wakeful_github::{Known, Reading, Target};
+use wakeful_github::{Checks, Known, Reading, Target};
 use wakeful_protocol::{CiSpec, Current, Error, EventKind, Gate, Kind, Repository, Spec, text};
 
 use super::{
     Rules, Source, Watch,
-    checks::{self, Standing},
+    checks::{self, Doubt, Evidence, Standing},
     tracker::Tracker,
 };
 use crate::{
     Timing,
-    watch::{Folded, Moment, Ranges},
+    watch::{Folded, Moment, Occasion, Ranges},
 };
 
 /// From git's shortest abbreviation to a whole SHA-256.
@@ -26,6 +26,8 @@ pub(crate) struct CiWatch {
     tracker: Tracker,
     standing: Option<Standing>,
     told_approval: bool,
+    #[serde(default)]
+    told_stalled: bool,
 }
 
 impl CiWatch {
@@ -38,42 +40,90 @@ impl CiWatch {
             )));
         }
         let tracker = Tracker::new(Target::Commit { repository: repository.clone(), sha: sha.clone() });
-        Ok(Self { repository, sha, fail_fast: spec.fail_fast, tracker, standing: None, told_approval: false })
+        Ok(Self {
+            repository,
+            sha,
+            fail_fast: spec.fail_fast,
+            tracker,
+            standing: None,
+            told_approval: false,
+            told_stalled: false,
+        })
     }
 
     pub(super) fn fold(&mut self, reading: &Reading, moment: Moment<'_>) -> Folded {
         let mut folded = Folded::default();
         self.tracker.record(reading);
-        let Some(Ok(checks)) = &reading.checks else { return folded };
-        // Every spelling of one commit shares its reads from here on.
-        self.sha.clone_from(&checks.head);
-        self.tracker.respell(Target::Commit { repository: self.repository.clone(), sha: self.sha.clone() });
-
-        let mut standing = Standing::judge(checks, &[]);
-        standing.concluded.retain(|done| done.failed);
-        let (head, settled) = (self.sha.clone(), !standing.running && !standing.awaits_approval);
-        match standing.gate {
-            Gate::Passed => folded.fire(EventKind::ChecksPassed { head }, "its checks passed"),
-            Gate::Failed if settled || self.fail_fast => {
-                let checks = standing.failures().map(|done| done.check.clone()).collect();
-                folded.fire(EventKind::ChecksFailed { head, checks }, "its checks failed");
-            }
-            _ if standing.awaits_approval && !self.told_approval && !moment.is_baseline() => {
-                folded.events.push(EventKind::ApprovalNeeded { head });
-            }
-            _ => {}
+        self.repository.clone_from(self.tracker.target().repository());
+        if let Some(checks) = &reading.checks {
+            self.judge(checks, reading, moment);
         }
-        self.told_approval |= standing.awaits_approval;
-        self.standing = Some(standing);
+        if let Some((event, reason)) = self.verdict(moment) {
+            folded.events.extend(self.tracker.trouble().map(|cause| EventKind::Degraded { cause }));
+            folded.fire(event, reason);
+            return folded;
+        }
+        if let Some(standing) = &self.standing {
+            folded.ripe_in = standing.hold();
+            if standing.awaits_approval && !self.told_approval && !moment.is_baseline() {
+                folded.events.push(EventKind::ApprovalNeeded { head: self.sha.clone() });
+            }
+            self.told_approval |= standing.awaits_approval;
+            let can_stall = !self.told_stalled && !self.tracker.checks_are_too_long();
+            if let Some(stalled) = standing.stalled(&self.sha, moment).filter(|_| can_stall) {
+                self.told_stalled = true;
+                folded.events.push(stalled);
+            }
+        }
+        folded.events.extend(self.tracker.degraded(moment));
         folded
     }
 
-    pub(super) fn revise(&mut self, event: &EventKind) -> bool {
-        if !self.is_perishable(event) {
-            return true;
+    fn judge(&mut self, checks: &Checks, reading: &Reading, moment: Moment<'_>) {
+        // Every spelling of one commit shares its reads from here on.
+        self.sha.clone_from(&checks.head);
+        self.tracker.respell(Target::Commit { repository: self.repository.clone(), sha: self.sha.clone() });
+        let evidence = Evidence { checks, pull: None, conflicts: false, skew: reading.skew };
+        let mut standing = Standing::judge(evidence, self.standing.as_ref(), moment);
+        standing.concluded.retain(|done| done.failed);
+        self.standing = Some(standing);
+    }
+
+    /// The event that ends it and the reason, once its checks have concluded.
+    fn verdict(&self, moment: Moment<'_>) -> Option<(EventKind, &'static str)> {
+        let (standing, head) = (self.tracker.confirmed(self.standing.as_ref())?, self.sha.clone());
+        let may_show_more = match standing.doubt {
+            Some(Doubt::TooEarly) => true,
+            Some(Doubt::Incomplete) => !self.tracker.checks_stay_incomplete() && moment.occasion != Occasion::Last,
+            _ => false,
+        };
+        let is_settled = !standing.running && !standing.awaits_approval && !may_show_more;
+        match standing.gate {
+            Gate::Passed => Some((EventKind::ChecksPassed { head }, "its checks passed")),
+            Gate::Failed if is_settled || self.fail_fast => {
+                let checks = standing.failures().map(|done| done.check.clone()).collect();
+                Some((EventKind::ChecksFailed { head, checks }, "its checks failed"))
+            }
+            _ if standing.stays_skipped(moment) => {
+                Some((EventKind::NoChecks { head, missing: Vec::new() }, "its checks were all skipped"))
+            }
+            _ => None,
         }
-        self.told_approval = self.standing.as_ref().is_some_and(|standing| standing.awaits_approval);
-        self.told_approval
+    }
+
+    pub(super) fn revise(&mut self, event: &EventKind) -> bool {
+        let Some(standing) = &self.standing else { return true };
+        match event {
+            EventKind::ApprovalNeeded { .. } => {
+                self.told_approval = standing.awaits_approval;
+                self.told_approval
+            }
+            EventKind::Stalled { checks, .. } => {
+                self.told_stalled = standing.awaits(checks);
+                self.told_stalled
+            }
+            _ => true,
+        }
     }
 }
 
@@ -95,12 +145,13 @@ impl Rules for CiWatch {
     }
 
     fn source(&self) -> Source {
-        let in_flight = self.standing.as_ref().is_some_and(|standing| standing.running);
+        let in_flight =
+            self.standing.as_ref().is_some_and(Standing::is_in_flight) && !self.tracker.checks_are_too_long();
         Source::GitHub(self.tracker.interest(Known { in_flight, ..Known::default() }, Some(&self.sha)))
     }
 
     fn current(&self) -> Current {
-        let standing = self.standing.as_ref().filter(|_| !self.tracker.checks_are_incomplete());
+        let standing = self.tracker.confirmed(self.standing.as_ref());
         checks::current(self.tracker.url().map(|_| &*self.sha), standing)
     }
 
@@ -116,7 +167,7 @@ impl Rules for CiWatch {
 
     fn last_seen(&self) -> String {
         match self.current() {
-            current if current.checks == Some(Gate::None) => {
+            current if current.checks == Some(Gate::None) && current.counts == Some(Default::default()) => {
                 format!("no checks ever reported on {}", text::short_sha(&self.sha))
             }
             current => current.summary,
@@ -128,7 +179,7 @@ impl Rules for CiWatch {
     }
 
     fn is_perishable(&self, event: &EventKind) -> bool {
-        matches!(event, EventKind::ApprovalNeeded { .. })
+        matches!(event, EventKind::ApprovalNeeded { .. } | EventKind::Stalled { .. })
     }
 
     fn tracker(&self) -> Option<&Tracker> {

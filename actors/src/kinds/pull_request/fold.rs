@@ -5,7 +5,10 @@ use wakeful_protocol::{Change, Error, ErrorCode, EventKind, EventType};
 
 use super::{PullRequestWatch, head::Head};
 use crate::{
-    kinds::{checks::Standing, tracker::is_since_start},
+    kinds::{
+        checks::{Evidence, Standing},
+        tracker::is_since_start,
+    },
     watch::{Folded, Moment, Occasion},
 };
 
@@ -22,10 +25,14 @@ impl PullRequestWatch {
         }
         self.tracker.record(reading);
         if let Some(pull) = &reading.pull {
+            let had_conflict = self.conflicting;
             if ending.is_none() {
                 self.fold_merging(pull, reading, moment, &mut folded);
             }
             self.fold_checks(pull, reading, moment, &mut folded);
+            if let Some(head) = self.head.as_mut().filter(|_| self.conflicting && !had_conflict) {
+                head.told_conflict = true;
+            }
         }
         if moment.is_baseline() {
             folded.events.clear();
@@ -35,7 +42,7 @@ impl PullRequestWatch {
             // Nothing is read after the end, so it waits a little for remarks that this read may have missed.
             if reading.marks.remarks.is_none() && moment.occasion != Occasion::Last && self.end_put_off < MAX_PUT_OFF {
                 self.end_put_off += 1;
-                self.tracker.distrust_status(None);
+                self.tracker.distrust_status();
                 return Ok(folded);
             }
             folded.events.extend(self.tracker.missing_remarks().map(|cause| EventKind::Degraded { cause }));
@@ -44,9 +51,16 @@ impl PullRequestWatch {
             folded.fire(event, format!("the pull request was {how}"));
             return Ok(folded);
         }
-        if !self.tracker.checks_are_incomplete() {
-            folded.events.extend(self.head.as_mut().and_then(|head| head.silence(moment)));
+        if let Some(head) = &mut self.head {
+            if !self.tracker.checks_are_incomplete() {
+                folded.events.extend(head.silence(moment));
+            }
+            // A list that is too long is not read again, so nothing shows whether it moves.
+            if !self.tracker.checks_are_too_long() {
+                folded.events.extend(head.stall(moment));
+            }
         }
+        folded.ripe_in = self.standing().and_then(Standing::hold);
         folded.events.extend(self.tracker.degraded(moment));
         Ok(folded)
     }
@@ -55,22 +69,26 @@ impl PullRequestWatch {
         let keep_passed = self.is_on(EventType::CheckFinished);
         let head = self.head.get_or_insert_with(|| Head::new(&pull.head, moment.now));
         if head.doubts(&pull.head) {
-            return self.tracker.distrust_status(None);
+            return self.tracker.distrust_status();
         }
         if head.sha != pull.head {
             head.move_to(&pull.head, moment.now);
             folded.fresh_start = true;
             folded.events.push(EventKind::HeadChanged { head: pull.head.clone() });
         }
-        match (&reading.checks, &pull.required) {
-            (Some(Ok(checks)), Ok(required)) if checks.head == pull.head => {
-                let mut standing = Standing::judge(checks, required);
-                standing.concluded.retain(|done| done.failed || keep_passed);
-                folded.events.extend(head.advance(standing));
-            }
-            (Some(Ok(_)), required) => self.tracker.distrust_status(required.as_ref().err()),
-            _ => {}
+        let Some(checks) = &reading.checks else { return };
+        // GitHub shows no test merge commit while it works out whether there is a conflict.
+        let lost_test_merge = head.standing.as_ref().is_some_and(|standing| standing.on_test_merge)
+            && pull.test_merge.is_none()
+            && pull.conflicting.is_none();
+        if checks.head != pull.head || lost_test_merge {
+            return self.tracker.distrust_status();
         }
+        let evidence = Evidence { checks, pull: Some(pull), conflicts: self.conflicting, skew: reading.skew };
+        self.tracker.record_gap(evidence.gap());
+        let mut standing = Standing::judge(evidence, head.standing.as_ref(), moment);
+        standing.concluded.retain(|done| done.failed || keep_passed);
+        folded.events.extend(head.advance(standing));
     }
 
     fn fold_merging(&mut self, pull: &Pull, reading: &Reading, moment: Moment<'_>, folded: &mut Folded) {
@@ -78,7 +96,7 @@ impl PullRequestWatch {
         if rises(&mut self.conflicting, pull.conflicting) {
             folded.events.push(EventKind::Conflict { base: pull.base.clone() });
         }
-        if rises(&mut self.behind, pull.behind) {
+        if rises(&mut self.behind, pull.is_behind()) {
             folded.events.push(EventKind::Behind { base: pull.base.clone() });
         }
         if let Some(ejection) = &pull.ejection

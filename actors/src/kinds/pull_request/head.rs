@@ -4,16 +4,24 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use wakeful_protocol::{Check, EventKind, Gate};
 
-use crate::{kinds::checks::Standing, watch::Moment};
+use crate::{
+    kinds::checks::{Doubt, Standing},
+    watch::Moment,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Head {
     pub(super) sha: String,
     first_seen: Timestamp,
-    /// As of the last complete read.
+    /// As of the last read of its checks.
     pub(super) standing: Option<Standing>,
     told_no_checks: bool,
     told_approval: bool,
+    #[serde(default)]
+    told_stalled: bool,
+    /// Whether the agent has heard of a conflict since this became the head.
+    #[serde(default)]
+    pub(super) told_conflict: bool,
     former: Option<String>,
     /// Whether the last read showed the former head.
     in_doubt: bool,
@@ -26,6 +34,7 @@ pub(super) fn commit_of(event: &EventKind) -> Option<&str> {
         | EventKind::ChecksPassed { head }
         | EventKind::CheckFinished { head, .. }
         | EventKind::NoChecks { head, .. }
+        | EventKind::Stalled { head, .. }
         | EventKind::ApprovalNeeded { head }
         | EventKind::HeadChanged { head } => Some(head),
         _ => None,
@@ -40,6 +49,8 @@ impl Head {
             standing: None,
             told_no_checks: false,
             told_approval: false,
+            told_stalled: false,
+            told_conflict: false,
             former: None,
             in_doubt: false,
         }
@@ -56,7 +67,7 @@ impl Head {
         *self = Self { former: Some(std::mem::take(&mut self.sha)), ..Self::new(sha, now) };
     }
 
-    /// Takes a complete read of the checks, and gives what is new in it.
+    /// Takes a read of the checks, and gives what is new in it.
     pub(super) fn advance(&mut self, now: Standing) -> Vec<EventKind> {
         let (before, head) = (self.standing.take(), || self.sha.clone());
         let newly = |only_failed: bool| -> Vec<Check> {
@@ -68,9 +79,8 @@ impl Head {
         if let checks @ [_, ..] = &newly(true)[..] {
             events.push(EventKind::ChecksFailed { head: head(), checks: checks.into() });
         }
-        let was_green = before
-            .as_ref()
-            .is_some_and(|before| before.gate == Gate::Passed && now.required.is_subset(&before.required));
+        let was_green =
+            before.as_ref().is_some_and(|before| before.is_known_green() && now.required.is_subset(&before.required));
         if now.gate == Gate::Passed && !was_green {
             events.push(EventKind::ChecksPassed { head: head() });
         }
@@ -87,10 +97,18 @@ impl Head {
 
     /// Says, once, that checks which should have reported by now have not.
     pub(super) fn silence(&mut self, moment: Moment<'_>) -> Option<EventKind> {
-        let overdue = !self.told_no_checks && self.first_seen + moment.timing.no_checks_after <= moment.now;
-        let standing = self.standing.as_ref().filter(|standing| overdue && standing.is_silent())?;
-        self.told_no_checks = true;
-        Some(EventKind::NoChecks { head: self.sha.clone(), missing: standing.missing.clone() })
+        let standing = self.standing.as_ref().filter(|standing| !self.told_no_checks && standing.is_silent())?;
+        let is_overdue = self.first_seen + moment.timing.no_checks_after <= moment.now;
+        let is_explained = standing.doubt == Some(Doubt::Conflict) && self.told_conflict;
+        self.told_no_checks = (is_overdue && !is_explained) || standing.stays_skipped(moment);
+        self.told_no_checks.then(|| EventKind::NoChecks { head: self.sha.clone(), missing: standing.missing.clone() })
+    }
+
+    /// Says, once, that the checks have stopped moving.
+    pub(super) fn stall(&mut self, moment: Moment<'_>) -> Option<EventKind> {
+        let event = self.standing.as_ref().filter(|_| !self.told_stalled)?.stalled(&self.sha, moment)?;
+        self.told_stalled = true;
+        Some(event)
     }
 
     /// `incomplete` says that the last read could not judge the checks.
@@ -107,8 +125,8 @@ impl Head {
             }
             EventKind::ChecksPassed { .. } => {
                 // A green that can no longer be confirmed is taken back, and told by the next read that shows it.
-                if (incomplete || self.in_doubt) && standing.gate == Gate::Passed {
-                    standing.gate = Gate::Pending;
+                if incomplete || self.in_doubt {
+                    standing.take_back_green();
                 }
                 standing.gate == Gate::Passed
             }
@@ -116,6 +134,10 @@ impl Head {
                 missing.clone_from(&standing.missing);
                 self.told_no_checks = standing.is_silent();
                 self.told_no_checks
+            }
+            EventKind::Stalled { checks, .. } => {
+                self.told_stalled = standing.awaits(checks);
+                self.told_stalled
             }
             EventKind::ApprovalNeeded { .. } => {
                 self.told_approval = standing.awaits_approval;

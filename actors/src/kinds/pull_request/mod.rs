@@ -18,6 +18,7 @@ const ON_BY_DEFAULT: &[EventType] = &[
     EventType::ChecksPassed,
     EventType::NoChecks,
     EventType::ApprovalNeeded,
+    EventType::Stalled,
     EventType::Remark,
     EventType::Conflict,
     EventType::Behind,
@@ -115,14 +116,14 @@ impl Rules for PullRequestWatch {
     }
 
     fn source(&self) -> Source {
-        let in_flight = self.standing().is_some_and(|standing| standing.running);
+        let in_flight =
+            self.standing().is_some_and(checks::Standing::is_in_flight) && !self.tracker.checks_are_too_long();
         let known = Known { in_flight, seen: self.conversation.seen.clone(), ..Known::default() };
         Source::GitHub(self.tracker.interest(known, self.sha()))
     }
 
     fn current(&self) -> Current {
-        let mut current =
-            checks::current(self.sha(), self.standing().filter(|_| !self.tracker.checks_are_incomplete()));
+        let mut current = checks::current(self.sha(), self.tracker.confirmed(self.standing()));
         for (_, relation) in
             [(self.conflicting, "conflicts with"), (self.behind, "is behind")].iter().filter(|(is, _)| *is)
         {

@@ -21,7 +21,7 @@ use crate::{
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct TicketWatch {
-    item: Item,
+    pub(super) item: Item,
     attached: bool,
     tracker: Tracker,
     conversation: Conversation,

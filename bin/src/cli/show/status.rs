@@ -41,7 +41,7 @@ impl Report<'_> {
     }
 }
 
-fn github(host: &GitHubStatus, now: Timestamp) -> [(&str, Option<String>); 7] {
+fn github(host: &GitHubStatus, now: Timestamp) -> [(&str, Option<String>); 8] {
     let account = host.account.as_deref().unwrap_or("account unknown");
     let token = host.token_source.as_ref().map_or_else(|| "no token".into(), |source| format!("token from {source}"));
     let reset = host.resets_at.map(|at| format!(", resets {}", until(at, now))).unwrap_or_default();
@@ -63,6 +63,7 @@ fn github(host: &GitHubStatus, now: Timestamp) -> [(&str, Option<String>); 7] {
             }),
         ),
         ("", host.paused_until.map(|at| format!("rate limited; reads resume {}", until(at, now)))),
+        ("", (!host.fallbacks.is_empty()).then(|| format!("the server lacks: {}", host.fallbacks.join(", ")))),
         ("", host.last_error.as_ref().map(|error| format!("last error: {error}"))),
     ]
 }

@@ -1,0 +1,65 @@
+//! `wakeful doctor --pr`: tries every query against one pull request. It runs here and not in the node, so that it uses
+//! the caller's own token.
+
+use std::sync::Arc;
+
+use wakeful_actors::{GitHubAccess, compare_gate};
+use wakeful_github::{Client, ClientOptions, HttpTransport, QueryTrial, ReadError};
+use wakeful_protocol::{Error, ErrorCode, Item, Section, Timestamp};
+
+use crate::{
+    hosts::{Hop, Install},
+    node::Config,
+};
+
+pub(crate) async fn examine(install: &Install, pull: &Item, mut tell: impl FnMut(Hop)) -> Result<(), Error> {
+    if pull.section.is_some_and(|section| section != Section::Pull) {
+        return Err(Error::invalid(format!("{pull} is not a pull request; give the URL of one")));
+    }
+    let Config { timing, github, .. } = Config::load(&install.home.config())?;
+    let host = pull.repository.host();
+    github.api_url(host)?;
+    let client = Client::new(ClientOptions {
+        host: host.into(),
+        access: Arc::new(github),
+        transport: Arc::new(HttpTransport::default()),
+        now: Arc::new(Timestamp::now),
+        rate_limit_pause: timing.rate_limit_pause,
+        max_backoff: timing.max_backoff,
+        reread: timing.reread,
+    });
+    let survey = client.survey(pull).await.map_err(refusal)?;
+    survey.queries.into_iter().map(query).for_each(&mut tell);
+
+    let status = client.status();
+    let (account, source) = (status.account.unwrap_or_default(), status.token_source.unwrap_or_default());
+    let spent = format!("{} requests for {} points", status.requests, status.points);
+    tell(Hop { name: "token".into(), outcome: Ok(format!("as {account}, from {source}; {spent}")) });
+    if !status.fallbacks.is_empty() {
+        let lacking = format!("it lacks {}, so reads do without", status.fallbacks.join(", "));
+        tell(Hop { name: "server".into(), outcome: Ok(lacking) });
+    }
+    let reading = survey.reading.map_err(|error| error.to_string());
+    let outcome = reading.and_then(|reading| compare_gate(&reading, &timing, Timestamp::now()));
+    tell(Hop { name: "gate".into(), outcome });
+    Ok(())
+}
+
+fn query(trial: QueryTrial) -> Hop {
+    let unit = if trial.points == 1 { "point" } else { "points" };
+    let price = format!("{} {unit}, {} ms", trial.points, trial.time.as_millis());
+    let outcome = match trial.problem {
+        None => Ok(price),
+        Some(problem) => Err(format!("{price}; {problem}")),
+    };
+    Hop { name: trial.name.into(), outcome }
+}
+
+fn refusal(error: ReadError) -> Error {
+    let code = match error {
+        ReadError::NotFound(_) => ErrorCode::NotFound,
+        ReadError::Unauthenticated(_) => ErrorCode::Unauthenticated,
+        _ => ErrorCode::Unavailable,
+    };
+    Error::new(code, error.to_string())
+}

@@ -1,0 +1,95 @@
+//! The checks that a branch requires, by classic protection and by rulesets, as GraphQL shows them.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    Incomplete, ReadError, Requirement,
+    answer::Part,
+    batch::{Arguments, Form, Pass},
+    graphql::{
+        TRUNK_REQUIREMENTS,
+        pull_details::{Active, ActiveRulesNodesParameters, Binding, Protection, RuleEnforcement},
+    },
+    intake, listing,
+};
+
+/// A field that an app is always refused, which is no fault.
+pub(crate) const FOR_ADMINISTRATORS: &str = "branchProtectionRule";
+
+#[derive(Clone)]
+pub(super) struct BranchRules {
+    pub(super) branch: String,
+    pub(super) protected: BTreeSet<Requirement>,
+    /// Whether `protected` may lack names or their apps, which only REST shows to this token.
+    pub(super) protection_is_partial: bool,
+    pub(super) by_ruleset: BTreeSet<Requirement>,
+}
+
+impl BranchRules {
+    /// Each requirement once. One that names an app covers one of the same name that does not.
+    pub(super) fn required(&self) -> Vec<Requirement> {
+        let all: Vec<_> = self.protected.union(&self.by_ruleset).collect();
+        let has_app = |name: &str| all.iter().any(|other| other.name == name && other.app.is_some());
+        all.iter().filter(|one| one.app.is_some() || !has_app(&one.name)).map(|one| (*one).clone()).collect()
+    }
+}
+
+pub(super) fn requirement(name: String, app: Option<i64>) -> Requirement {
+    // GitHub writes "any app" as null, or as -1.
+    Requirement { name: intake::name(name), app: app.filter(|id| *id > 0) }
+}
+
+/// Reads the rules of `trunk`, in the repository of each of these pull requests.
+pub(super) async fn of_trunk(
+    pass: &mut Pass<'_>,
+    trunk: &str,
+    pulls: &[String],
+) -> Vec<Result<Result<BranchRules, Incomplete>, ReadError>> {
+    let branch = format!("refs/heads/{trunk}");
+    let arguments = Arguments { branch: Some(&branch), ..Arguments::default() };
+    let decode = |node: &Part, form| Ok(decode(node.at(&["repository".into(), "ref".into()]), trunk, form));
+    pass.batches_with(&TRUNK_REQUIREMENTS, pulls, arguments, decode).await
+}
+
+pub(super) fn decode(mut branch: Part, name: &str, form: Form) -> Result<BranchRules, Incomplete> {
+    if form.hides_rules {
+        return Err(Incomplete::Partial("GitHub refused a query of the branch's rules that it used to answer".into()));
+    }
+    let is_an_app = branch.excuse(FOR_ADMINISTRATORS);
+    if let Some(gap) = branch.gap() {
+        return Err(gap);
+    }
+    let binding = branch.optional::<Binding>().and_then(|branch| branch.ref_update_rule);
+    let names = binding.and_then(|rule| rule.required_status_check_contexts).into_iter().flatten().flatten();
+    let mut protected: BTreeSet<_> = names.map(|name| requirement(name, None)).collect();
+    let whole_rule = branch.optional::<Protection>().and_then(|branch| branch.branch_protection_rule);
+    let protection_is_partial = whole_rule.is_none() && (is_an_app || form.lacks_protection || !protected.is_empty());
+    if let Some(rule) = whole_rule.filter(|rule| rule.requires_status_checks) {
+        let checks = rule.required_status_checks.into_iter().flatten();
+        protected.extend(checks.map(|check| requirement(check.context, check.app.and_then(|app| app.database_id))));
+    }
+    Ok(BranchRules { branch: name.into(), protected, protection_is_partial, by_ruleset: by_ruleset(&branch)? })
+}
+
+fn by_ruleset(branch: &Part) -> Result<BTreeSet<Requirement>, Incomplete> {
+    let mut required = BTreeSet::new();
+    if branch.is_null() {
+        return Ok(required);
+    }
+    let active: Active = branch.decode().map_err(|error| Incomplete::Partial(error.to_string()))?;
+    let Some(page) = active.rules else { return Ok(required) };
+    let rules: Vec<_> = page.nodes.into_iter().flatten().flatten().collect();
+    if usize::try_from(page.total_count) != Ok(rules.len()) {
+        return Err(if rules.len() == listing::PAGE { Incomplete::TooLong } else { listing::gap() });
+    }
+    for rule in rules {
+        let is_idle = rule.repository_ruleset.is_some_and(|ruleset| {
+            matches!(ruleset.enforcement, RuleEnforcement::DISABLED | RuleEnforcement::EVALUATE)
+        });
+        if !is_idle && let Some(ActiveRulesNodesParameters::RequiredStatusChecksParameters(rule)) = rule.parameters {
+            let checks = rule.required_status_checks.into_iter();
+            required.extend(checks.map(|check| requirement(check.context, check.integration_id)));
+        }
+    }
+    Ok(required)
+}

@@ -1,0 +1,135 @@
+//! Tries every query against one pull request, so that a user can see how their server and token take them.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+use wakeful_protocol::Item;
+
+use crate::{
+    Known, Node, ReadError, Reading, Target, Want,
+    answer::Part,
+    batch::{Arguments, Pass},
+    connection::Fault,
+    graphql::{
+        ACTIVITY, CHECKS, COMMIT_FINGERPRINTS, COMMIT_SNAPSHOTS, DETAILS, DISCUSSION_ACTIVITY, DISCUSSION_REPLIES,
+        FINGERPRINTS, ISSUE_ACTIVITY, Operation, REVIEW_COMMENTS, RUN_APPROVALS, SNAPSHOTS, TICKET_DETAILS,
+        TICKET_FINGERPRINTS, TRUNK_REQUIREMENTS,
+    },
+    read::{self, joined::JOINED, lookup, protection},
+};
+
+/// How every query fared, and what a watch would have read.
+#[derive(Debug)]
+pub struct Survey {
+    /// In the order in which they were run.
+    pub queries: Vec<QueryTrial>,
+    /// The pull request, read afresh.
+    pub reading: Result<Reading, ReadError>,
+}
+
+/// How one query fared.
+#[derive(Clone, Debug)]
+pub struct QueryTrial {
+    /// Its name.
+    pub name: &'static str,
+    /// The points that GitHub charged.
+    pub points: u64,
+    /// How long it took.
+    pub time: Duration,
+    /// What was refused or went wrong, with any permission that is missing.
+    pub problem: Option<String>,
+}
+
+struct Surveyor<'p, 'a> {
+    pass: &'p mut Pass<'a>,
+    queries: Vec<QueryTrial>,
+}
+
+/// The clock and the points spent, as a query begins.
+struct Meter(Instant, u64);
+
+pub(crate) async fn run(pass: &mut Pass<'_>, item: &Item) -> Result<Survey, ReadError> {
+    let mut surveyor = Surveyor { pass, queries: Vec::new() };
+    let target = Target::Pull(item.clone());
+    let node = surveyor.resolve("ResolveItem", &target).await?;
+    surveyor.try_all(item, &node).await;
+    let want = Want { target, node: Some(node), known: vec![Known::default()], afresh: true };
+    let reading = read::read(surveyor.pass, vec![want]).await.remove(0);
+    Ok(Survey { queries: surveyor.queries, reading })
+}
+
+impl Surveyor<'_, '_> {
+    async fn try_all(&mut self, item: &Item, node: &Node) {
+        let repository = node.repository(&item.repository);
+        let pull = Some(node.id.clone());
+        _ = self.resolve("ResolveTicket", &Target::ticket(item)).await;
+        for operation in [&FINGERPRINTS, &SNAPSHOTS, &JOINED, &TICKET_FINGERPRINTS, &TICKET_DETAILS] {
+            self.ask(operation, &pull, None).await;
+        }
+        let details = self.ask(&DETAILS, &pull, None).await;
+        let activity = self.ask(&ACTIVITY, &pull, None).await;
+        self.ask(&REVIEW_COMMENTS, &text_at(&activity, "/reviews/nodes/0/id"), None).await;
+
+        if let Some(base) = text_at(&details, "/baseRefName") {
+            self.ask(&TRUNK_REQUIREMENTS, &pull, Some(&format!("refs/heads/{base}"))).await;
+            let meter = self.meter();
+            let protection = protection::ask(self.pass, &repository, &base).await;
+            self.record("GET branch", meter, protection.err().as_ref().map(Fault::to_string));
+        }
+        if let Some(sha) = text_at(&details, "/headRefOid") {
+            let commit = Target::Commit { repository: repository.clone(), sha };
+            let commit = self.resolve("ResolveCommit", &commit).await.ok().map(|node| node.id);
+            self.ask(&COMMIT_FINGERPRINTS, &commit, None).await;
+            self.ask(&COMMIT_SNAPSHOTS, &commit, None).await;
+            let checks = self.ask(&CHECKS, &commit, None).await;
+            self.ask(&RUN_APPROVALS, &text_at(&checks, "/checkSuites/nodes/0/workflowRun/id"), None).await;
+        }
+        // A pull request has nothing for these, but the server still checks them against its schema.
+        for operation in [&ISSUE_ACTIVITY, &DISCUSSION_ACTIVITY, &DISCUSSION_REPLIES] {
+            self.ask(operation, &None, None).await;
+        }
+        let meter = self.meter();
+        let found = lookup::pull_of_branch(self.pass, &repository, "HEAD", None).await;
+        let problem = found.err().filter(|error| !matches!(error, ReadError::NotFound(_)));
+        self.record("FindPull", meter, problem.as_ref().map(ReadError::to_string));
+    }
+
+    async fn resolve(&mut self, name: &'static str, target: &Target) -> Result<Node, ReadError> {
+        let meter = self.meter();
+        let node = lookup::targets(self.pass, &[target]).await.remove(0);
+        self.record(name, meter, node.as_ref().err().map(ReadError::to_string));
+        node
+    }
+
+    async fn ask(&mut self, operation: &Operation, id: &Option<String>, branch: Option<&str>) -> Option<Part> {
+        let meter = self.meter();
+        let answer = self.pass.ask_nodes(operation, id.as_slice(), Arguments { branch, ..Arguments::default() }).await;
+        let (node, problem) = match answer {
+            Ok((mut nodes, _)) => {
+                let mut node = nodes.pop();
+                let gap = node.as_mut().and_then(|node| {
+                    node.excuse(read::FOR_ADMINISTRATORS);
+                    node.gap()
+                });
+                (node, gap.map(|gap| gap.to_string()))
+            }
+            Err(fault) => (None, Some(fault.to_string())),
+        };
+        self.record(operation.name, meter, problem);
+        node
+    }
+
+    fn meter(&mut self) -> Meter {
+        self.pass.begin_stage();
+        Meter(Instant::now(), self.pass.connection.status().points)
+    }
+
+    fn record(&mut self, name: &'static str, Meter(began, points): Meter, problem: Option<String>) {
+        let points = self.pass.connection.status().points - points;
+        self.queries.push(QueryTrial { name, points, time: began.elapsed(), problem });
+    }
+}
+
+fn text_at(node: &Option<Part>, pointer: &str) -> Option<String> {
+    node.as_ref()?.peek(pointer)
+}
