@@ -148,7 +148,7 @@ impl<'a> Pass<'a> {
         }
         for feature in blamed {
             tracing::info!(feature = feature.name(), refusal, "the server lacks a feature");
-            self.quirks.support().refuse(feature, Instant::now(), self.connection.reread());
+            self.quirks.support().refuse(feature, &refusal, Instant::now(), self.connection.reread());
             self.lacking.insert(feature);
         }
         Ok(())

@@ -96,7 +96,11 @@ impl Support {
         self.refused.keys().map(|feature| feature.name().to_owned()).collect()
     }
 
-    pub(crate) fn refuse(&mut self, feature: Feature, now: Instant, reread: Duration) {
+    pub(crate) fn refuse(&mut self, feature: Feature, refusal: &str, now: Instant, reread: Duration) {
+        // A server that refuses only a part of a rule does have rules.
+        if feature == Feature::Rulesets && !refusal.contains("rules'") {
+            self.proven.insert(feature);
+        }
         let wait = if self.proven.contains(&feature) { reread.min(RETRY_PROVEN) } else { reread };
         self.refused.insert(feature, now + wait);
     }

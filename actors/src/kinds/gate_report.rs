@@ -36,9 +36,12 @@ fn compare(standing: &Standing, pull: &Pull) -> Result<&'static str, &'static st
         None => Ok("GitHub gives no merge state yet, so there is nothing to compare; try again shortly"),
         Some(MergeState::Dirty) => Ok("GitHub says only that it conflicts"),
         Some(MergeState::Behind) => Ok("GitHub says only that it is behind its base"),
+        Some(MergeState::Blocked) if is_green && pull.awaits_review => {
+            Ok("GitHub blocks the merge until it is approved, so it says nothing of the checks")
+        }
         Some(MergeState::Blocked) if is_green => Err(
-            "GitHub disagrees: the merge is blocked. That is right if it needs a review or meets another rule that is \
-             not about checks; otherwise this is a false green",
+            "GitHub disagrees: the merge is blocked. Unless a rule that is not about checks explains that, such as one \
+             on unresolved threads, this is a false green",
         ),
         Some(MergeState::Blocked) => Ok("GitHub agrees that it cannot merge"),
         Some(MergeState::Clean | MergeState::Unstable) if is_green && requires_some => {

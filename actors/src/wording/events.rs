@@ -14,8 +14,6 @@ const MAX_CAUSE: usize = 600;
 
 /// Failed checks, passed checks, remarks, and then the rest in the order that it happened.
 pub(super) fn lines(events: &[EventKind], watch: &WatchView) -> Vec<String> {
-    let others_remain = watch.current.counts.is_some_and(|counts| counts.failed + counts.pending > 0);
-    let gate = if others_remain { "The required checks" } else { "Checks" };
     let (mut failed, mut passed, mut remarks, mut rest, mut ending) = (vec![], vec![], vec![], vec![], vec![]);
     let mut uncounted_remarks = 0;
     for event in events {
@@ -23,7 +21,7 @@ pub(super) fn lines(events: &[EventKind], watch: &WatchView) -> Vec<String> {
             EventKind::ChecksFailed { head, checks } => {
                 failed.extend(list(format!("Checks failed on {}:", short_sha(head)), checks.iter().map(check), 0));
             }
-            EventKind::ChecksPassed { head } => passed.push(format!("{gate} passed on {}.", short_sha(head))),
+            EventKind::ChecksPassed { head } => passed.push(green(head, watch)),
             EventKind::Remark(found) => remarks.push(found),
             EventKind::MoreRemarks { count } => uncounted_remarks += *count as usize,
             EventKind::CheckFinished { head, checks } => {
@@ -44,6 +42,16 @@ pub(super) fn lines(events: &[EventKind], watch: &WatchView) -> Vec<String> {
     let earlier = rest.len().saturating_sub(MAX_ITEMS);
     rest.splice(..earlier, (earlier > 0).then(|| format!("There were {earlier} earlier changes, and then:")));
     [failed, passed, remarks, rest, ending].concat()
+}
+
+fn green(head: &str, watch: &WatchView) -> String {
+    let (counts, head) = (watch.current.counts.unwrap_or_default(), short_sha(head));
+    let gate = if counts.failed + counts.pending > 0 { "The required checks" } else { "Checks" };
+    match counts.skipped {
+        0 => format!("{gate} passed on {head}."),
+        all if all == counts.passed => format!("{gate} passed on {head}, but only because they were skipped."),
+        some => format!("{gate} passed on {head}: {} ran, and {some} skipped.", counts.passed - some),
+    }
 }
 
 fn list(heading: String, items: impl ExactSizeIterator<Item = String>, uncounted: usize) -> Vec<String> {
@@ -71,7 +79,7 @@ fn sentence(event: &EventKind) -> String {
             format!("A workflow on {} cannot go on until it is approved by {who}. Tell the user.", short_sha(head))
         }
         EventKind::Stalled { head, checks } => {
-            let heading = format!("These checks on {} have stopped moving, and may need a rerun:", short_sha(head));
+            let heading = format!("These checks on {} have not been seen to move for a long time:", short_sha(head));
             list(heading, checks.iter().map(check), 0).join("\n")
         }
         EventKind::HeadChanged { head } => format!("The head is now {}.", short_sha(head)),

@@ -32,6 +32,8 @@ pub struct CheckRow {
     pub suite: Option<String>,
     /// How it stands.
     pub outcome: Outcome,
+    /// Whether it waits for an environment.
+    pub waiting: bool,
     /// When it began.
     pub started: Option<Timestamp>,
     /// When it ended.

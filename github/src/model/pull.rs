@@ -17,6 +17,8 @@ pub struct Pull {
     pub conflicting: Option<bool>,
     /// GitHub's own word on merging it; `None` while that is unknown.
     pub merge_state: Option<MergeState>,
+    /// Whether a rule asks for an approval that it does not have.
+    pub awaits_review: bool,
     /// The checks that a merge requires, by protection or by an active ruleset.
     pub required: Result<Vec<Requirement>, Incomplete>,
     /// The checks of its test merge commit, if that has any.

@@ -40,7 +40,6 @@ impl Reported {
 struct Row {
     check: CheckRow,
     from_workflow: bool,
-    waiting: bool,
 }
 
 impl Listed for Row {
@@ -104,7 +103,7 @@ fn assemble(sha: &str, lists: Pair<Row, Run>) -> Reported {
     let gap = lists.missing().or_else(|| inconsistency(&lists));
     let Pair { forward, backward, .. } = lists;
     let waiting_suites: BTreeSet<_> =
-        forward.items.iter().filter(|row| row.waiting).filter_map(|row| row.check.suite.clone()).collect();
+        forward.items.iter().filter(|row| row.check.waiting).filter_map(|row| row.check.suite.clone()).collect();
     let (mut runs, mut waiting) = (Vec::new(), Vec::new());
     for listed in backward.items.into_iter().rev() {
         if listed.waiting || waiting_suites.contains(&listed.run.suite) {
@@ -139,7 +138,6 @@ fn job_row(job: ContextOnCheckRun) -> Row {
     let outcome = outcome(job.conclusion.filter(|_| has_ended));
     Row {
         from_workflow: job.check_suite.workflow_run.is_some(),
-        waiting: matches!(job.status, CheckStatusState::WAITING),
         check: CheckRow {
             id: job.id,
             serial: job.database_id.unwrap_or(0),
@@ -147,6 +145,7 @@ fn job_row(job: ContextOnCheckRun) -> Row {
             reporter: Reporter::App(job.check_suite.app.and_then(|app| app.database_id)),
             suite: Some(job.check_suite.id),
             outcome,
+            waiting: matches!(job.status, CheckStatusState::WAITING),
             started: job.started_at,
             ended: job.completed_at.filter(|_| outcome != Outcome::Pending),
             url: job.details_url.and_then(intake::link).or_else(|| intake::link(job.url)),
@@ -172,11 +171,12 @@ fn status_row(status: ContextOnStatusContext) -> Row {
         reporter,
         suite: None,
         outcome,
+        waiting: false,
         started: Some(status.created_at),
         ended: (outcome != Outcome::Pending).then_some(status.created_at),
         url: status.target_url.and_then(intake::link),
     };
-    Row { check, from_workflow: false, waiting: false }
+    Row { check, from_workflow: false }
 }
 
 fn run(suite: Suite) -> Option<Run> {

@@ -10,7 +10,10 @@ use crate::{
     batch::{Form, Pass},
     graphql::{
         DETAILS, MergeStateStatus, MergeableState, PullRequestState,
-        pull_details::{Blocking, Core, CoreClosingsNodes, Removals, RemovalsRemovalsNodes, Stacked, TestMerge},
+        pull_details::{
+            Blocking, Core, CoreClosingsNodes, PullRequestReviewDecision, Removals, RemovalsRemovalsNodes, Stacked,
+            TestMerge,
+        },
     },
     intake,
 };
@@ -59,6 +62,7 @@ pub(super) fn decode(node: &Part, form: Form) -> Result<Details, ReadError> {
         conflicting: core.mergeable.mark().map(|_| core.mergeable == MergeableState::Conflicting),
         merge_state: merge_state.and_then(simplified),
         required: Err(Incomplete::Partial("the rules of its base were not read".into())),
+        awaits_review: core.review_decision.is_some_and(|it| !matches!(it, PullRequestReviewDecision::APPROVED)),
         test_merge: None,
         ejection: removals.and_then(ejection),
         state,

@@ -74,7 +74,7 @@ impl Job {
                 Ok(required) => known.protected.extend(required),
                 Err(Fault::Halt(error)) => return Err(error),
                 // GitHub's own word that it can merge covers whatever the rule says.
-                Err(_) if pull.is_unblocked() && !known.protected.is_empty() => {}
+                Err(_) if pull.is_unblocked() => {}
                 Err(fault) => rules = Err(Incomplete::Partial(format!("the branch's protection is unknown: {fault}"))),
             }
         }

@@ -53,7 +53,7 @@ struct RequiredCheck {
     app_id: Option<i64>,
 }
 
-/// What the branch's protection requires. That is nothing, if the token may not see it.
+/// What the branch's protection requires.
 pub(super) async fn read(
     pass: &mut Pass<'_>,
     repository: &Repository,
@@ -80,7 +80,8 @@ pub(super) async fn read(
 pub(crate) async fn ask(pass: &Pass<'_>, repository: &Repository, branch: &str) -> Result<Vec<Requirement>, Fault> {
     let path = ["repos", repository.owner(), repository.name(), "branches"].into_iter().chain(branch.split('/'));
     let found: Option<Branch> = pass.connection.get(&path.collect::<Vec<_>>()).await?;
-    let required = found.map(|branch| branch.protection.required_status_checks).unwrap_or_default();
+    let hidden = || Fault::Failed("REST does not show the branch; the token may lack Contents: read".into());
+    let required = found.ok_or_else(hidden)?.protection.required_status_checks;
     if required.enforcement_level == "off" {
         return Ok(Vec::new());
     }

@@ -70,6 +70,16 @@ async fn rulesets_that_were_read_before_are_unknown_while_they_are_refused() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn rulesets_that_can_be_read_only_in_part_are_unknown() {
+    let rig = Rig::new().await;
+    rig.repo.require_by_ruleset(&["slow"]);
+    rig.github.set_missing_fields(&["integrationId"]);
+    rig.watched_pull().await.head().check("quick").pass();
+    rig.quiet().await;
+    assert_eq!(rig.watch().await.current.checks, Some(Gate::Unknown));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_401_that_claims_a_limit_of_nothing_stops_no_reading() {
     let rig = Rig::new().await;
     rig.watched_pull().await.comment("bob", "hello");

@@ -185,15 +185,26 @@ async fn a_required_name_counts_only_from_the_app_that_is_named() {
 
 #[tokio::test(start_paused = true)]
 async fn protection_that_cannot_be_read_is_unknown_and_never_none() {
+    for status in [500, 403, 404] {
+        let (rig, pull) = watched(As::Pr).await;
+        rig.repo.require(&["build"]);
+        rig.repo.require_from("build", "buildkite");
+        rig.github.fail_rest(Some(status));
+        pull.head().check("build").pass();
+        rig.quiet().await;
+        assert_eq!(rig.watch().await.current.checks, Some(Gate::Unknown));
+        pull.head().app_suite("buildkite").job("build").pass();
+        assert_eq!(rig.news().await, ["checks_passed"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn green_says_when_its_required_checks_were_all_skipped() {
     let (rig, pull) = watched(As::Pr).await;
-    rig.repo.require(&["build"]);
-    rig.repo.require_from("build", "buildkite");
-    rig.github.fail_rest(Some(500));
-    pull.head().check("build").pass();
-    rig.quiet().await;
-    assert_eq!(rig.watch().await.current.checks, Some(Gate::Unknown));
-    pull.head().app_suite("buildkite").job("build").pass();
-    assert_eq!(rig.news().await, ["checks_passed"]);
+    rig.repo.require(&["test"]);
+    pull.head().check("test").finish(Conclusion::Skipped);
+    let text = rig.wake().await.text;
+    assert!(text.contains("only because they were skipped"), "{text}");
 }
 
 #[tokio::test(start_paused = true)]

@@ -146,10 +146,12 @@ impl<'a> Judge<'a> {
         self.commits.iter().flat_map(|commit| commit.runs.iter().map(move |run| (commit, *run)))
     }
 
-    /// The finished runs that show no jobs, and so count by their own conclusion.
+    /// The finished runs that count by their own conclusion: they show no jobs, or were cancelled between two.
     fn bare_runs(&self) -> impl Iterator<Item = &'a WorkflowRun> {
-        let is_bare = |(commit, run): &(&Counted<'_>, &WorkflowRun)| {
-            run.outcome != Outcome::Pending && commit.jobs_of(run).is_empty() && !commit.awaits_approval(run)
+        let is_bare = |(commit, run): &(&Counted<'_>, &WorkflowRun)| match run.outcome {
+            Outcome::Pending => false,
+            Outcome::Cancelled => !commit.jobs_of(run).iter().any(|job| has_failed(job.outcome)),
+            _ => commit.jobs_of(run).is_empty() && !commit.awaits_approval(run),
         };
         self.runs().filter(is_bare).map(|(_, run)| run)
     }
@@ -184,14 +186,13 @@ impl<'a> Judge<'a> {
     fn concluded(&self, before: Option<&Standing>) -> Vec<Concluded> {
         let jobs = self.rows().filter_map(|(commit, row)| {
             let mut done = concluded(&row.id, &row.name, &row.url, row.outcome)?;
-            let Some(run) = commit.run_of(row) else { return Some(done) };
-            done.execution = row.ended.map(|ended| digest(&(&run.suite, &row.name, row.started, ended)));
+            done.execution = row.ended.map(|ended| digest(&(&row.suite, &row.name, row.started, ended)));
             // When one job is run again, the others come along with new ids and their old times.
             let runs_again =
                 |job: &&CheckRow| job.id != row.id && (job.outcome == Outcome::Pending || job.started >= row.ended);
             let is_same = |old: &&Concluded| old.execution.is_some() && old.execution == done.execution;
             let original = before.and_then(|before| before.concluded.iter().find(is_same));
-            let carried = original.filter(|old| old.id != row.id && commit.jobs_of(run).iter().any(runs_again));
+            let carried = original.filter(|old| old.id != row.id && commit.siblings(row).iter().any(runs_again));
             Some(carried.filter(|old| old.failed == done.failed).cloned().unwrap_or(done))
         });
         let runs = self.bare_runs().filter_map(|run| concluded(&run.suite, &run.name, &run.url, run.outcome));
@@ -245,7 +246,8 @@ impl<'a> Judge<'a> {
             || decisive.rows.iter().any(|row| self.is_required(row) && decisive.is_provisional(row));
         let mut unfinished = Vec::new();
         for (commit, row) in self.rows().filter(|(_, row)| row.outcome == Outcome::Pending) {
-            if (any_matters || self.is_required(row)) && commit.run_of(row).is_none_or(|run| !run.awaits_reviewer) {
+            let awaits_reviewer = row.waiting && commit.run_of(row).is_some_and(|run| run.awaits_reviewer);
+            if (any_matters || self.is_required(row)) && !awaits_reviewer {
                 let stage = match (row.reporter, row.started) {
                     (Reporter::App(_), None) => "queued",
                     (Reporter::App(_), Some(_)) => "in_progress",
@@ -284,7 +286,8 @@ impl<'a> Judge<'a> {
         if failed == 0 && passed == skipped {
             return Some(Doubt::AllSkipped);
         }
-        let lacks_pull_request_run = !self.runs().any(|(_, run)| run.event == "pull_request");
+        // A run that has since been replaced still shows that CI started.
+        let lacks_pull_request_run = !self.evidence.checks.runs.iter().any(|run| run.event == "pull_request");
         if self.evidence.conflicts && lacks_pull_request_run {
             return Some(Doubt::Conflict);
         }

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
 use wakeful_github::{CheckRow, Checks, Outcome, WorkflowRun};
 
 use super::has_failed;
@@ -38,11 +39,9 @@ impl<'a> Counted<'a> {
         runs.retain(|run| !all.is_replaced(run));
 
         let suites: BTreeSet<_> = runs.iter().map(|run| &run.suite).collect();
-        let counts = |row: &&CheckRow| {
-            let Some(run) = all.of(row) else { return true };
-            // In part of a list, the job that has taken its place may be in the part that is missing.
-            let gives_way = row.outcome == Outcome::Cancelled || checks.gap.is_some();
-            suites.contains(&run.suite) && !(gives_way && all.successor(run).is_some())
+        let counts = |row: &&CheckRow| match all.of(row) {
+            Some(run) => suites.contains(&run.suite) && !all.gives_way(row, run, checks.gap.is_some()),
+            None => checks.gap.is_none() || !may_be_replaced(row, &checks.rows),
         };
         let rows = all.newest_of_each(checks.rows.iter().filter(counts).collect());
         Self { rows, runs, all }
@@ -56,6 +55,11 @@ impl<'a> Counted<'a> {
         self.all.jobs_of(run)
     }
 
+    /// The jobs of its suite, itself too.
+    pub(super) fn siblings(&self, job: &CheckRow) -> &[&'a CheckRow] {
+        job.suite.as_deref().and_then(|suite| self.all.jobs.get(suite)).map_or(&[], Vec::as_slice)
+    }
+
     /// Whether a person has to approve the run, or one of its deployments.
     pub(super) fn awaits_approval(&self, run: &WorkflowRun) -> bool {
         run.awaits_reviewer || (run.outcome == Outcome::ActionRequired && self.jobs_of(run).is_empty())
@@ -67,12 +71,17 @@ impl<'a> Counted<'a> {
         let could_not_start = |next: &WorkflowRun| {
             self.jobs_of(next).is_empty() && has_failed(next.outcome) && next.outcome != Outcome::Cancelled
         };
-        // The live run beside a label's skipped one may not have come to this job yet.
-        let is_live = |other: &&WorkflowRun| {
-            other.workflow == run.workflow && other.suite != run.suite && other.outcome == Outcome::Pending
+        // The live run beside a label's skipped one may not have come to this job yet, and one that seems to be
+        // cancelled may turn out to have failed.
+        let may_overturn = |other: &&WorkflowRun| {
+            let is_live =
+                other.workflow == run.workflow && other.suite != run.suite && other.outcome == Outcome::Pending;
+            let is_ahead =
+                row.outcome == Outcome::Skipped && self.jobs_of(other).iter().all(|job| job.name != row.name);
+            is_live && (is_ahead || self.all.cancelled_since(other).is_some())
         };
         self.all.successor(run).is_some_and(|next| next.outcome == Outcome::Pending || could_not_start(next))
-            || (row.outcome == Outcome::Skipped && self.runs.iter().any(is_live))
+            || self.runs.iter().any(may_overturn)
     }
 }
 
@@ -103,20 +112,29 @@ impl<'a> Runs<'a> {
         }
     }
 
-    /// A matrix that fails cancels its other jobs, and a cancelled run fails its summary job. Their order tells which.
-    fn was_cancelled(&self, run: &WorkflowRun) -> bool {
-        let first_end = |is_wanted: fn(Outcome) -> bool| {
-            self.jobs_of(run).iter().filter(|job| is_wanted(job.outcome)).map(|job| job.ended).min()
-        };
-        let cancellation = first_end(|outcome| outcome == Outcome::Cancelled);
-        let failure = first_end(|outcome| outcome != Outcome::Cancelled && has_failed(outcome));
-        match (run.outcome, cancellation, failure) {
-            (Outcome::Cancelled, ..) | (_, Some(_), None) => true,
-            // Within one second, the run's own conclusion will settle it.
-            (Outcome::Pending, Some(cancelled), Some(failed)) => cancelled <= failed,
-            (_, Some(cancelled), Some(failed)) => cancelled < failed,
-            (_, None, _) => false,
+    /// Whether a job of a run that still counts is left out, since another run is taking its place.
+    fn gives_way(&self, job: &CheckRow, run: &WorkflowRun, is_partial: bool) -> bool {
+        // In part of a list, the job that has taken its place may be in the part that is missing.
+        if self.successor(run).is_some() && (job.outcome == Outcome::Cancelled || is_partial) {
+            return true;
         }
+        // A summary job starts after the cancellation, and fails. The run's own conclusion will say if that counts.
+        self.cancelled_since(run).is_some_and(|since| {
+            job.outcome == Outcome::Cancelled || (has_failed(job.outcome) && job.started >= Some(since))
+        })
+    }
+
+    /// When the first job was cancelled, of a run that has not finished and has a newer one beside it.
+    fn cancelled_since(&self, run: &WorkflowRun) -> Option<Timestamp> {
+        if run.outcome != Outcome::Pending || !self.has_newer(run) {
+            return None;
+        }
+        self.jobs_of(run).iter().filter(|job| job.outcome == Outcome::Cancelled).filter_map(|job| job.ended).min()
+    }
+
+    /// Whether its workflow has a newer run, for any event.
+    fn has_newer(&self, run: &WorkflowRun) -> bool {
+        self.newest.get(run.workflow.as_str()).is_some_and(|runs| runs.values().any(|other| other.serial > run.serial))
     }
 
     /// A newer run of its workflow for the same event.
@@ -126,9 +144,8 @@ impl<'a> Runs<'a> {
     }
 
     fn is_replaced(&self, run: &WorkflowRun) -> bool {
-        if self.was_cancelled(run) {
-            let mut of_any_event = self.newest.get(run.workflow.as_str()).into_iter().flat_map(BTreeMap::values);
-            return of_any_event.any(|other| other.serial > run.serial);
+        if run.outcome == Outcome::Cancelled {
+            return self.has_newer(run);
         }
         // One that has jobs is replaced job by job.
         run.outcome != Outcome::Pending && self.jobs_of(run).is_empty() && self.successor(run).is_some()
@@ -157,4 +174,11 @@ fn replaces(newer: &CheckRow, older: &CheckRow) -> bool {
     }
     let can_be_waived = has_failed(older.outcome) && older.outcome != Outcome::Cancelled;
     can_be_waived && older.ended < newer.ended
+}
+
+/// Whether a job whose run cannot be read was cancelled, and its app has since reported in another suite.
+fn may_be_replaced(job: &CheckRow, rows: &[CheckRow]) -> bool {
+    let is_later =
+        |other: &CheckRow| other.reporter == job.reporter && other.suite != job.suite && other.serial > job.serial;
+    job.outcome == Outcome::Cancelled && rows.iter().any(is_later)
 }

@@ -47,6 +47,7 @@ fn status(name: &str, outcome: Outcome, second: i64) -> CheckRow {
         reporter: Reporter::Status,
         suite: None,
         outcome,
+        waiting: false,
         started: Some(at(second)),
         ended: (outcome != Pending).then_some(at(second)),
         url: None,
@@ -61,6 +62,7 @@ fn pull(required: &[&str]) -> Pull {
         conflicting: Some(false),
         merge_state: Some(MergeState::Blocked),
         required: Ok(required.iter().map(|name| Requirement { name: (*name).into(), app: None }).collect()),
+        awaits_review: false,
         test_merge: None,
         ejection: None,
     }
@@ -131,16 +133,36 @@ fn a_skip_waives_only_a_failure_that_came_before_it() {
 }
 
 #[test]
+fn a_required_job_that_the_live_run_skipped_too_does_not_wait_for_that_run() {
+    let live = ("CI", Pending, &[("test", Skipped), ("optional", Pending)][..]);
+    assert_eq!(gate(&[("CI@push", Skipped, &[("test", Skipped)]), live], &["test"]), Gate::Passed);
+}
+
+#[test]
 fn a_cancelled_run_is_replaced_whole_under_any_event() {
     let summed_up = &[("shard", Cancelled), ("summary", Failure)][..];
-    for outcome in [Cancelled, Pending, Failure] {
-        let old = ("CI", outcome, summed_up);
-        assert_eq!(gate(&[old], &[]), Gate::Failed);
-        assert_eq!(gate(&[old, ("CI", Pending, &[])], &["summary"]), Gate::Pending);
-        assert_eq!(gate(&[old, ("CI@push", Success, &[("new", Success)])], &[]), Gate::Passed);
-        assert_eq!(gate(&[old, ("CI@schedule", Success, &[("new", Success)])], &[]), Gate::Failed);
-        assert_eq!(gate(&[old, ("CI", Cancelled, &[]), LINT], &[]), Gate::Failed);
+    let old = ("CI", Cancelled, summed_up);
+    assert_eq!(gate(&[old], &[]), Gate::Failed);
+    assert_eq!(gate(&[old, ("CI", Pending, &[])], &["summary"]), Gate::Pending);
+    assert_eq!(gate(&[old, ("CI@push", Success, &[("new", Success)])], &[]), Gate::Passed);
+    assert_eq!(gate(&[old, ("CI@schedule", Success, &[("new", Success)])], &[]), Gate::Failed);
+    assert_eq!(gate(&[old, ("CI", Cancelled, &[]), LINT], &[]), Gate::Failed);
+}
+
+#[test]
+fn a_run_with_a_cancelled_job_is_neither_green_nor_red_until_it_has_finished() {
+    let (jobs, newer) =
+        (&[("shard", Cancelled), ("summary", Failure)][..], ("CI", Success, &[("summary", Success)][..]));
+    for required in [&[][..], &["summary"]] {
+        assert_eq!(gate(&[("CI@push", Pending, jobs), newer], required), Gate::Pending);
+        assert_eq!(gate(&[("CI@push", Failure, jobs), newer], required), Gate::Failed);
+        assert_eq!(gate(&[("CI@push", Cancelled, jobs), newer], required), Gate::Passed);
     }
+}
+
+#[test]
+fn a_run_that_was_cancelled_between_two_jobs_has_failed() {
+    assert_eq!(gate(&[("CI", Cancelled, &[("setup", Success)])], &[]), Gate::Failed);
 }
 
 #[test]
@@ -221,6 +243,8 @@ fn a_conflict_withholds_green_only_if_no_pull_request_run_started() {
     assert_eq!(judge(&checks(&[label]), Some(&conflicting)).gate, Gate::Pending);
     assert_eq!(judge(&checks(&[label, LINT]), Some(&conflicting)).gate, Gate::Passed);
     assert_eq!(gate(&[label], &[]), Gate::Passed);
+    let replaced = [("CI", Cancelled, &[][..]), ("CI@push", Success, &[("test", Success)])];
+    assert_eq!(judge(&checks(&replaced), Some(&conflicting)).gate, Gate::Passed);
 }
 
 #[test]

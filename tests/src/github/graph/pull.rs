@@ -23,6 +23,7 @@ pub(super) fn pull(world: &World, id: Id<PullRow>) -> Out<'_> {
             "id" => id.node_id().into(),
             "state" => state(world, row).into(),
             "merged" => row.merged.into(),
+            "reviewDecision" => Out::Null,
             "isDraft" => row.draft.into(),
             "mergedBy" => {
                 let merge = ticket.timeline.iter().find(|event| matches!(event.change, Change::Merged));
