@@ -37,6 +37,31 @@ pub(super) enum Order {
     Cancel(WatchId),
 }
 
+/// How the checks of a commit stand.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Checks {
+    /// Those that a merge needs.
+    pub(super) gate: Gate,
+    pub(super) all: Gate,
+    /// Each failure, by the id that its job or run had when it failed.
+    pub(super) failed: Vec<u64>,
+}
+
+/// How some checks stand together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Gate {
+    Pending,
+    /// All have ended, and not all have passed.
+    Failed,
+    Passed,
+    /// Only a status has passed, and CI may yet be queued.
+    PassedWithNoRun,
+    /// Every one was skipped.
+    Skipped,
+    /// Only skips bear the required names, beside a run that has no jobs. Green is neither wrong nor owed.
+    Doubtful,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Fact {
     Pushed {
@@ -45,9 +70,14 @@ pub(super) enum Fact {
     },
     Checks {
         head: String,
-        green: bool,
-        all_green: bool,
-        failed: Vec<String>,
+        /// What happened to them, for whoever reads the history.
+        step: String,
+        checks: Checks,
+    },
+    /// A new attempt lists an old failure under a new id.
+    Carried {
+        failure: u64,
+        as_job: u64,
     },
     Conflicting(usize, bool),
     Merged(usize),
@@ -56,6 +86,14 @@ pub(super) enum Fact {
         text: String,
         own: bool,
     },
+    /// A bot changed the visible text of its comment.
+    Edited {
+        on: Subject,
+        before: String,
+        text: String,
+    },
+    /// A bot changed only an HTML comment in it.
+    MarkerEdited(Subject),
     Retitled(usize, String),
     Printed(usize, String),
     Ready(usize),
@@ -214,6 +252,7 @@ impl fmt::Display for Entry {
                     wake.events.iter().map(|event| format!("{} {}", event.watch, types([&event.kind])[0])).collect();
                 write!(f, "t{thread} is offered {}: {}", wake.id, events.join(", "))
             }
+            Fact::Checks { head, step, checks } => write!(f, "{step} on {head}: {checks:?}"),
             Fact::Took(thread, wake) => write!(f, "t{thread} takes {wake}"),
             Fact::Start { thread, number, subject, .. } => {
                 write!(f, "t{thread} asks for watch {number}, on {subject:?}")

@@ -14,10 +14,12 @@
 //! ```
 
 mod agent;
+mod bot;
 mod check;
 mod faults;
 mod history;
 mod host;
+mod pipeline;
 mod run;
 mod seams;
 mod world;

@@ -15,10 +15,12 @@ use crate::{
 };
 
 const STORE_FAULTS: [StoreFault; 4] = [StoreFault::Full, StoreFault::Lost, StoreFault::Landed, StoreFault::Landed];
-const GITHUB_FAULTS: [Fault; 12] = [
+const GITHUB_FAULTS: [Fault; 14] = [
     Fault::RateLimit { resets_in: MINUTE },
     Fault::SecondaryLimit { retry_after: Some(Duration::from_secs(20)) },
     Fault::BadCredentials,
+    Fault::BadCredentialsWithZeroQuota,
+    Fault::Unavailable { retry_after: Duration::from_secs(20) },
     Fault::BadGateway,
     Fault::Timeout,
     Fault::Saml,

@@ -6,32 +6,39 @@ use fastrand::Rng;
 use wakeful_actors::Ran;
 use wakeful_protocol::CommandLine;
 
-use super::history::{Fact, Recorder, Subject};
+use super::{
+    bot::Bot,
+    history::{Fact, Recorder, Subject},
+    pipeline::{Pipeline, REQUIRED},
+};
 use crate::{
-    github::{Author, Commit, Job, Mergeable, Pull, Repo, SimGitHub, Ticket, Verdict},
+    github::{Author, Mergeable, Pull, Repo, SimGitHub, Ticket, Verdict},
     sim::exit,
 };
 
-const JOBS: [&str; 3] = ["build", "test", "docs"];
-/// What the second repository requires.
-const REQUIRED: [&str; 2] = ["build", "test"];
 pub(super) const PULLS: usize = 3;
 pub(super) const ISSUES: usize = 2;
 pub(super) const COMMANDS: usize = 2;
 
 struct Change {
     pull: Pull,
-    head: Commit,
-    /// Each job of the head, and whether it has passed or failed.
-    jobs: Vec<(&'static str, Job, Option<bool>)>,
-    gated: bool,
+    /// That of its head.
+    pipeline: Pipeline,
+    bot: Bot,
+    has_rules: bool,
     merged: bool,
 }
 
+struct Issue {
+    ticket: Ticket,
+    bot: Bot,
+}
+
 pub(super) struct World {
+    github: SimGitHub,
     pub(super) repos: [Repo; 2],
     changes: Vec<Change>,
-    issues: Vec<Ticket>,
+    issues: Vec<Issue>,
     shell: Arc<Shell>,
     history: Recorder,
     words: u32,
@@ -44,13 +51,18 @@ impl World {
         let change = |number: usize| {
             let pull = repos[number % 2].open_pull("A change");
             history.note(Fact::Pushed { pull: number, head: pull.head().sha() });
-            Change { head: pull.head(), pull, jobs: Vec::new(), gated: number % 2 == 1, merged: false }
+            let has_rules = number % 2 == 1;
+            let pipeline = Pipeline::new(pull.head(), has_rules, history.clone());
+            let bot = Bot::new(Ticket::clone(&pull), Subject::Pull(number));
+            Change { pull, pipeline, bot, has_rules, merged: false }
         };
-        let (changes, issues) = (
-            (0..PULLS).map(change).collect(),
-            (0..ISSUES).map(|_| repos[0].open_issue("alice", "A question")).collect(),
-        );
-        Self { repos, changes, issues, shell, history, words: 0 }
+        let issue = |number: usize| {
+            let ticket = repos[0].open_issue("alice", "A question");
+            Issue { bot: Bot::new(ticket.clone(), Subject::Issue(number)), ticket }
+        };
+        let changes = (0..PULLS).map(change).collect();
+        let issues = (0..ISSUES).map(issue).collect();
+        Self { github: github.clone(), repos, changes, issues, shell, history, words: 0 }
     }
 
     pub(super) fn pull_url(&self, pull: usize) -> String {
@@ -58,11 +70,11 @@ impl World {
     }
 
     pub(super) fn head(&self, pull: usize) -> String {
-        self.changes[pull].head.sha()
+        self.changes[pull].pipeline.sha()
     }
 
     pub(super) fn issue_url(&self, issue: usize) -> String {
-        self.issues[issue].url()
+        self.issues[issue].ticket.url()
     }
 
     /// Makes one thing happen.
@@ -72,12 +84,13 @@ impl World {
         let author = if own { Author::viewer() } else { "bob".into() };
         let (pull, issue, command) = (rng.usize(..PULLS), rng.usize(..ISSUES), rng.usize(..COMMANDS));
         let change = &mut self.changes[pull];
-        let fact = match rng.u8(..100) {
-            0..70 if change.merged => return,
-            0..40 => change.run_checks(rng),
+        let now = self.github.now();
+        let fact = match rng.u8(..116) {
+            0..70 | 100..112 if change.merged => return,
+            0..40 => return change.pipeline.advance(now, rng),
             40..45 => {
-                (change.head, change.jobs) = (change.pull.push(), Vec::new());
-                Fact::Pushed { pull, head: change.head.sha() }
+                change.pipeline = Pipeline::new(change.pull.push(), change.has_rules, self.history.clone());
+                Fact::Pushed { pull, head: change.pipeline.sha() }
             }
             45..63 => {
                 match rng.u8(..3) {
@@ -94,20 +107,25 @@ impl World {
             }
             69 => return self.merge(pull),
             70..80 => {
-                self.issues[issue].comment(author, &text);
+                self.issues[issue].ticket.comment(author, &text);
                 Fact::Remark { on: Subject::Issue(issue), text, own }
             }
             80..85 => {
-                self.issues[issue].edit_title("alice", &text);
+                self.issues[issue].ticket.edit_title("alice", &text);
                 Fact::Retitled(issue, text)
             }
             85..97 => {
                 self.shell.state.lock().unwrap().outputs[command].clone_from(&text);
                 Fact::Printed(command, text)
             }
-            _ => {
+            97..100 => {
                 self.shell.state.lock().unwrap().ready[command] = true;
                 Fact::Ready(command)
+            }
+            lot => {
+                let bot = if lot < 112 { &mut change.bot } else { &mut self.issues[issue].bot };
+                let Some(fact) = bot.write(text, now, rng) else { return };
+                fact
             }
         };
         self.history.note(fact);
@@ -117,34 +135,6 @@ impl World {
         if !std::mem::replace(&mut self.changes[pull].merged, true) {
             self.changes[pull].pull.merge("alice");
             self.history.note(Fact::Merged(pull));
-        }
-    }
-}
-
-impl Change {
-    /// Starts the head's workflow, or finishes or reruns one of its jobs.
-    fn run_checks(&mut self, rng: &mut Rng) -> Fact {
-        if self.jobs.is_empty() {
-            let run = self.head.workflow("CI");
-            self.jobs = JOBS.map(|name| (name, run.job(name), None)).into();
-        }
-        let unfinished = self.jobs.iter().position(|(.., passed)| passed.is_none()).filter(|_| rng.u8(..4) > 0);
-        let (_, job, passed) = &mut self.jobs[unfinished.unwrap_or(rng.usize(..JOBS.len()))];
-        *passed = passed.is_none().then(|| rng.u8(..4) > 0);
-        match passed {
-            None => job.rerun(),
-            Some(true) => job.pass(),
-            Some(false) => job.fail(),
-        }
-        let pass = |counts: &dyn Fn(&str) -> bool| {
-            self.jobs.iter().all(|(name, _, passed)| !counts(name) || *passed == Some(true))
-        };
-        let failed = self.jobs.iter().filter(|(.., passed)| *passed == Some(false));
-        Fact::Checks {
-            head: self.head.sha(),
-            green: pass(&|name| !self.gated || REQUIRED.contains(&name)),
-            all_green: pass(&|_| true),
-            failed: failed.map(|(_, job, _)| job.database_id().to_string()).collect(),
         }
     }
 }

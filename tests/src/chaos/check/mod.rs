@@ -4,6 +4,7 @@
 mod delivery;
 mod news;
 mod stop;
+mod truth;
 
 use std::collections::{BTreeMap, BTreeSet};
 

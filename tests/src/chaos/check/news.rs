@@ -1,98 +1,41 @@
 //! What one watch told: all of it true, none of it twice, and nothing that was owed left out.
 
-use wakeful_protocol::{EventKind, GiveUp, WatchState};
+use wakeful_protocol::{Check, EventKind, GiveUp, WatchState};
 
-use super::{Case, Verdict, Watch, ensure};
+use super::{
+    Case, Verdict, Watch, ensure,
+    truth::{Item, Truth, truths},
+};
 use crate::chaos::history::{Fact, Order, Subject};
 
 /// The time for which the run goes on in real steps after its idle stretch.
 const LAST_CALM: std::time::Duration = std::time::Duration::from_secs(300);
 
-/// A piece of news, named so that the world's account and a wake can be compared.
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum Item {
-    /// A remark, a title or an output. The world never uses the same words twice.
-    Words(String),
-    /// The run of a job that failed.
-    Red(String),
-    Green(String),
-    Conflict,
-    /// What the watch was waiting for, other than checks.
-    Result,
-}
+/// How long green is held on a commit that has no workflow run, less the second that GitHub's times may round away.
+const SHORTEST_HOLD: std::time::Duration = std::time::Duration::from_secs(29);
 
-/// Something that became true in the world.
-struct Truth {
-    place: usize,
-    item: Item,
-    /// Whether it was never outdated.
-    stands: bool,
-}
-
-fn items(event: &EventKind) -> Vec<Item> {
-    let job = |url: &Option<String>| {
-        Item::Red(url.as_deref().and_then(|url| url.rsplit('/').next()).unwrap_or_default().into())
-    };
+fn items(case: &Case<'_>, watch: &Watch<'_>, event: &EventKind) -> Vec<Item> {
     vec![match event {
         EventKind::Remark(remark) => Item::Words(remark.snippet.clone().unwrap_or_default()),
         EventKind::TitleChanged(change) => Item::Words(change.title.clone().unwrap_or_default()),
         EventKind::Output { text } => Item::Words(text.clone()),
-        EventKind::ChecksFailed { checks, .. } => return checks.iter().map(|check| job(&check.url)).collect(),
+        EventKind::ChecksFailed { checks, .. } => return checks.iter().map(|check| failure(case, check)).collect(),
         EventKind::ChecksPassed { head } => Item::Green(head.clone()),
+        EventKind::NoChecks { head, .. } if matches!(watch.subject, Subject::Commit(_)) => Item::Skipped(head.clone()),
         EventKind::Conflict { .. } => Item::Conflict,
         EventKind::Merged(_) | EventKind::Exited { .. } | EventKind::Timer { .. } => Item::Result,
         _ => return Vec::new(),
     }]
 }
 
-/// Replays the world as it bears on one subject.
-fn truths(case: &Case<'_>, subject: &Subject) -> Vec<Truth> {
-    let mut truths: Vec<Truth> = Vec::new();
-    let mut head = if let Subject::Commit(sha) = subject { Some(sha) } else { None };
-    let is_check = |item: &Item| matches!(item, Item::Red(_) | Item::Green(_));
-    for (place, fact) in case.facts() {
-        // What holds from here on, and which sort of item that is a whole account of.
-        let (holds, sort): (_, fn(&Item) -> bool) = match (fact, subject) {
-            (Fact::Pushed { pull, head: sha }, Subject::Pull(mine)) if pull == mine => {
-                head = Some(sha);
-                (Vec::new(), is_check)
-            }
-            (Fact::Checks { head: sha, green, all_green, failed }, _) if Some(sha) == head => {
-                let green = if matches!(subject, Subject::Commit(_)) { all_green } else { green };
-                (
-                    failed.iter().cloned().map(Item::Red).chain(green.then(|| Item::Green(sha.clone()))).collect(),
-                    is_check,
-                )
-            }
-            (Fact::Conflicting(pull, is), Subject::Pull(mine)) if pull == mine => {
-                (is.then_some(Item::Conflict).into_iter().collect(), |item| *item == Item::Conflict)
-            }
-            (Fact::Remark { on, text, own: false }, _) if on == subject => (vec![Item::Words(text.clone())], |_| false),
-            (Fact::Retitled(issue, text), Subject::Issue(mine)) if issue == mine => {
-                (vec![Item::Words(text.clone())], |_| false)
-            }
-            (Fact::Printed(which, text), Subject::Output(mine)) if which == mine => {
-                (vec![Item::Words(text.clone())], |_| true)
-            }
-            (Fact::Merged(other), Subject::Pull(mine)) | (Fact::Ready(other), Subject::Probe(mine))
-                if other == mine =>
-            {
-                (vec![Item::Result], |_| false)
-            }
-            (_, Subject::Time(due)) if case.latest_time(place) >= *due => (vec![Item::Result], |_| false),
-            _ => continue,
-        };
-        truths
-            .iter_mut()
-            .filter(|truth| sort(&truth.item) && !holds.contains(&truth.item))
-            .for_each(|truth| truth.stands = false);
-        for item in holds {
-            if !truths.iter().any(|truth| truth.stands && truth.item == item) {
-                truths.push(Truth { place, item, stands: true });
-            }
-        }
-    }
-    truths
+/// The failure that a check's link leads to, which is an old one if its job was only carried along.
+fn failure(case: &Case<'_>, check: &Check) -> Item {
+    let id = check.url.as_deref().and_then(|url| url.rsplit('/').next()?.parse().ok()).unwrap_or_default();
+    let carried = case.first(|fact| match *fact {
+        Fact::Carried { failure, as_job } if as_job == id => Some(failure),
+        _ => None,
+    });
+    Item::Red(carried.map_or(id, |(_, failure)| failure))
 }
 
 pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>) -> Verdict {
@@ -101,14 +44,19 @@ pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>) -> Verdict {
     let fires_once = matches!(watch.subject, Subject::Commit(_) | Subject::Probe(_) | Subject::Time(_));
     let had_baseline = !fires_once && watch.answered.is_some_and(|(_, read)| read);
 
+    let items = |event: &EventKind| items(case, watch, event);
     let mut told = Vec::new();
     for (place, item) in
         watch.told.iter().flat_map(|(place, event)| items(event).into_iter().map(move |item| (*place, item)))
     {
         let shown = || truths.iter().filter(|truth| truth.item == item && truth.place <= place);
         ensure(shown().next().is_some(), thread, || format!("{name} told {item:?}, which the world never showed"))?;
+        ensure(shown().any(|truth| !is_too_early(case, watch, truth, place)), thread, || {
+            format!("{name} told {item:?} before it had lasted")
+        })?;
         told.push(item.clone());
-        let occasions = shown().filter(|truth| !had_baseline || truth.place > watch.asked).count();
+        // What was still being held at the start is not part of the baseline.
+        let occasions = shown().filter(|truth| !had_baseline || truth.held || truth.place > watch.asked).count();
         let times = told.iter().filter(|other| **other == item).count();
         ensure(times <= occasions, thread, || {
             format!("{name} told {item:?} {times} times, and it was news {occasions} times")
@@ -137,9 +85,7 @@ pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>) -> Verdict {
         watch.deadline.is_none_or(|deadline| (0..=idled).all(|place| case.latest_time(place) + LAST_CALM < deadline));
     let told_one = |is: fn(&EventKind) -> bool| watch.told.iter().any(|(_, event)| is(event));
     let saw_it_out = outlasted && !told_one(|event| matches!(event, EventKind::GaveUp { .. }));
-    let is_result = |truth: &Truth| {
-        truth.stands && (truth.item == Item::Result || (fires_once && matches!(truth.item, Item::Green(_))))
-    };
+    let is_result = |truth: &Truth| truth.stands && truth.item == Item::Result;
     let missed =
         saw_it_out && truths.iter().any(is_result) && told_one(|event| matches!(event, EventKind::Expired { .. }));
     ensure(!missed, thread, || format!("{name} expired, though what it waited for had happened"))?;
@@ -148,6 +94,11 @@ pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>) -> Verdict {
     let words_are_owed = read || !clock_was_set(case, watch.asked);
     // One that ended while its remarks could not be read has said so.
     let words_are_owed = words_are_owed && !(merged && told_one(|event| matches!(event, EventKind::Degraded { .. })));
+    // A pull request's `no_checks` has other causes too, so it was not among the items.
+    told.extend(watch.told.iter().filter_map(|(_, event)| match event {
+        EventKind::NoChecks { head, .. } => Some(Item::Skipped(head.clone())),
+        _ => None,
+    }));
     for truth in truths.iter().filter(|truth| truth.place > answered && truth.stands && !fires_once) {
         let owed = match truth.item {
             Item::Words(_) => words_are_owed && (saw_it_out || watch.pending_when_settled || merged),
@@ -165,6 +116,14 @@ pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>) -> Verdict {
     Ok(())
 }
 
+/// Whether something that must last a while was told at once. A last look does not wait.
+fn is_too_early(case: &Case<'_>, watch: &Watch<'_>, truth: &Truth, told_at: usize) -> bool {
+    let now = case.latest_time(told_at);
+    let is_young = now < case.latest_time(truth.place) + SHORTEST_HOLD;
+    let is_last_look = watch.deadline.is_some_and(|deadline| now >= deadline);
+    truth.held && is_young && !is_last_look && !clock_was_set(case, 0)
+}
+
 fn clock_was_set(case: &Case<'_>, since: usize) -> bool {
     case.facts().skip(since).any(|(_, fact)| matches!(fact, Fact::ClockSet(_)))
 }
@@ -176,7 +135,11 @@ fn has_cause(case: &Case<'_>, watch: &Watch<'_>, told_at: usize, event: &EventKi
         EventKind::Expired { .. } => {
             watch.deadline.is_some_and(|at| (watch.asked..=told_at).any(|place| case.latest_time(place) >= at))
         }
-        EventKind::GaveUp { reason: GiveUp::WakeLimit, .. } => watch.told.len() > 10,
+        EventKind::GaveUp { reason: GiveUp::WakeLimit, .. } => {
+            // Only bots edit here, and their edits do not count.
+            let counts = |event: &EventKind| !matches!(event, EventKind::Remark(remark) if remark.edited);
+            watch.told.iter().filter(|(_, event)| counts(event)).count() > 10
+        }
         EventKind::GaveUp { reason: GiveUp::AccessLost, .. } => {
             before.any(|fact| *fact == Fact::Ordered(watch.thread, Order::Restrict(true)))
         }

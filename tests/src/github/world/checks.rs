@@ -125,6 +125,11 @@ handle! {
 }
 
 impl Run {
+    /// The `databaseId` of its workflow run.
+    pub fn database_id(&self) -> u64 {
+        self.id.database_id()
+    }
+
     /// Queues a job.
     pub fn job(&self, name: &str) -> Job {
         self.github.world(|world| {

@@ -1,0 +1,142 @@
+//! What was true of one subject, and when, by the world's own account.
+
+use super::Case;
+use crate::chaos::history::{Checks, Fact, Gate, Subject};
+
+/// A piece of news, named so that the world's account and a wake can be compared.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Item {
+    /// A remark, a title or an output. The world never uses the same words twice.
+    Words(String),
+    /// A failure, by the id that its job or run had when it failed.
+    Red(u64),
+    Green(String),
+    /// A commit whose checks were all skipped.
+    Skipped(String),
+    Conflict,
+    /// What the watch was waiting for.
+    Result,
+}
+
+/// Something that became true in the world.
+pub(super) struct Truth {
+    pub(super) place: usize,
+    pub(super) item: Item,
+    /// Whether it was never outdated.
+    pub(super) stands: bool,
+    /// Whether it is news only once it has lasted a while.
+    pub(super) held: bool,
+}
+
+/// Replays the world as it bears on one subject.
+pub(super) fn truths(case: &Case<'_>, subject: &Subject) -> Vec<Truth> {
+    let head = if let Subject::Commit(sha) = subject { Some(sha.as_str()) } else { None };
+    let mut replay = Replay { subject, place: 0, head, checks: None, conflicting: false, truths: Vec::new() };
+    for (place, fact) in case.facts() {
+        replay.place = place;
+        replay.apply(fact);
+        if matches!(subject, Subject::Time(due) if case.latest_time(place) >= *due) {
+            replay.add(Item::Result);
+        }
+    }
+    replay.truths
+}
+
+struct Replay<'a> {
+    subject: &'a Subject,
+    place: usize,
+    head: Option<&'a str>,
+    /// Those of the head.
+    checks: Option<&'a Checks>,
+    conflicting: bool,
+    truths: Vec<Truth>,
+}
+
+impl<'a> Replay<'a> {
+    fn apply(&mut self, fact: &'a Fact) {
+        let words = |text: &String| Item::Words(text.clone());
+        match (fact, self.subject) {
+            (Fact::Pushed { pull, head }, Subject::Pull(mine)) if pull == mine => {
+                self.head = Some(head);
+                self.checks = None;
+                self.outdate(|truth| matches!(truth.item, Item::Red(_) | Item::Green(_) | Item::Skipped(_)));
+            }
+            (Fact::Checks { head, checks, .. }, _) if self.head == Some(head) => {
+                self.checks = Some(checks);
+                self.judge_checks();
+            }
+            (Fact::Conflicting(pull, conflicting), Subject::Pull(mine)) if pull == mine => {
+                self.conflicting = *conflicting;
+                self.set(Item::Conflict, *conflicting);
+                self.judge_checks();
+            }
+            (Fact::Remark { on, text, own: false }, subject) if on == subject => self.add(words(text)),
+            (Fact::Edited { on, before, text }, subject) if on == subject => {
+                self.set(words(before), false);
+                self.add(words(text));
+            }
+            (Fact::Retitled(issue, text), Subject::Issue(mine)) if issue == mine => self.add(words(text)),
+            (Fact::Printed(which, text), Subject::Output(mine)) if which == mine => {
+                self.outdate(|_| true);
+                self.add(words(text));
+            }
+            (Fact::Merged(other), Subject::Pull(mine)) | (Fact::Ready(other), Subject::Probe(mine))
+                if other == mine =>
+            {
+                self.add(Item::Result);
+            }
+            _ => {}
+        }
+    }
+
+    fn judge_checks(&mut self) {
+        let (Some(head), Some(checks)) = (self.head, self.checks) else { return };
+        self.outdate(|truth| matches!(truth.item, Item::Red(id) if !checks.failed.contains(&id)));
+        for &id in &checks.failed {
+            self.add(Item::Red(id));
+        }
+        let gate = match self.subject {
+            Subject::Commit(_) => {
+                self.set(Item::Result, checks.all != Gate::Pending);
+                checks.all
+            }
+            // GitHub starts no run for a pull request that conflicts.
+            _ if self.conflicting && checks.gate == Gate::PassedWithNoRun => Gate::Pending,
+            _ => checks.gate,
+        };
+        self.set_held(Item::Skipped(head.into()), gate == Gate::Skipped);
+        let green = Item::Green(head.into());
+        self.set(green.clone(), gate == Gate::Passed);
+        self.set_held(green.clone(), gate == Gate::PassedWithNoRun);
+        if gate == Gate::Doubtful {
+            self.truths.push(Truth { place: self.place, item: green, stands: false, held: false });
+        }
+    }
+
+    fn add(&mut self, item: Item) {
+        self.set(item, true);
+    }
+
+    fn set(&mut self, item: Item, holds: bool) {
+        self.restate(Truth { place: self.place, item, stands: holds, held: false });
+    }
+
+    fn set_held(&mut self, item: Item, holds: bool) {
+        self.restate(Truth { place: self.place, item, stands: holds, held: true });
+    }
+
+    fn restate(&mut self, new: Truth) {
+        let is_same = |old: &Truth| old.stands && old.item == new.item && old.held == new.held;
+        if !new.stands {
+            self.outdate(is_same);
+        } else if !self.truths.iter().any(is_same) {
+            self.truths.push(new);
+        }
+    }
+
+    fn outdate(&mut self, is_outdated: impl Fn(&Truth) -> bool) {
+        for truth in self.truths.iter_mut().filter(|truth| is_outdated(truth)) {
+            truth.stands = false;
+        }
+    }
+}
