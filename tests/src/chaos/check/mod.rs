@@ -6,7 +6,11 @@ mod news;
 mod stop;
 mod truth;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    time::Duration,
+};
 
 use jiff::{SignedDuration, Timestamp};
 use wakeful_protocol::{EventKind, ThreadAction, ThreadView, Wake, WatchId, WatchState, WatchView};
@@ -59,6 +63,12 @@ struct Watch<'a> {
     at_the_end: &'a WatchView,
     /// Its events in the wakes that the host took, each with the place of the first offer.
     told: Vec<(usize, &'a EventKind)>,
+}
+
+impl fmt::Display for Watch<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "watch {} ({})", self.number, self.at_the_end.id)
+    }
 }
 
 impl Order {
@@ -134,6 +144,15 @@ impl<'a> Case<'a> {
             Fact::ClockSet(by @ ..0) => entry.wall - SignedDuration::from_secs(by),
             _ => entry.wall,
         }
+    }
+
+    fn clock_was_set(&self, since: usize) -> bool {
+        self.facts().skip(since).any(|(_, fact)| matches!(fact, Fact::ClockSet(_)))
+    }
+
+    /// Whether the node could have taken this much time to lie between two places.
+    fn may_have_passed(&self, time: Duration, from: usize, to: usize) -> bool {
+        self.latest_time(from) + time <= self.latest_time(to) || self.clock_was_set(0)
     }
 
     fn offers(&self) -> Vec<(usize, (usize, &'a Wake))> {

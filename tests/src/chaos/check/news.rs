@@ -39,7 +39,7 @@ fn failure(case: &Case<'_>, check: &Check) -> Item {
 }
 
 pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>) -> Verdict {
-    let (thread, name) = (watch.thread, format!("watch {} ({})", watch.number, watch.at_the_end.id));
+    let thread = watch.thread;
     let truths = truths(case, watch.subject);
     let fires_once = matches!(watch.subject, Subject::Commit(_) | Subject::Probe(_) | Subject::Time(_));
     let had_baseline = !fires_once && watch.answered.is_some_and(|(_, read)| read);
@@ -50,33 +50,33 @@ pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>) -> Verdict {
         watch.told.iter().flat_map(|(place, event)| items(event).into_iter().map(move |item| (*place, item)))
     {
         let shown = || truths.iter().filter(|truth| truth.item == item && truth.place <= place);
-        ensure(shown().next().is_some(), thread, || format!("{name} told {item:?}, which the world never showed"))?;
+        ensure(shown().next().is_some(), thread, || format!("{watch} told {item:?}, which the world never showed"))?;
         ensure(shown().any(|truth| !is_too_early(case, watch, truth, place)), thread, || {
-            format!("{name} told {item:?} before it had lasted")
+            format!("{watch} told {item:?} before it had lasted")
         })?;
         told.push(item.clone());
         // What was still being held at the start is not part of the baseline.
         let occasions = shown().filter(|truth| !had_baseline || truth.held || truth.place > watch.asked).count();
         let times = told.iter().filter(|other| **other == item).count();
         ensure(times <= occasions, thread, || {
-            format!("{name} told {item:?} {times} times, and it was news {occasions} times")
+            format!("{watch} told {item:?} {times} times, and it was news {occasions} times")
         })?;
     }
 
     for (place, event) in &watch.told {
-        ensure(has_cause(case, watch, *place, event), thread, || format!("{name} ended with no cause: {event:?}"))?;
+        ensure(has_cause(case, watch, *place, event), thread, || format!("{watch} ended with no cause: {event:?}"))?;
     }
     let ends = |event: &EventKind| match event {
         EventKind::Expired { .. } | EventKind::GaveUp { .. } => true,
         _ => items(event).iter().any(|item| fires_once || *item == Item::Result),
     };
     let endings = watch.told.iter().filter(|(_, event)| ends(event)).count();
-    ensure(endings <= 1, thread, || format!("{name} ended {endings} times"))?;
+    ensure(endings <= 1, thread, || format!("{watch} ended {endings} times"))?;
     let Some((answered, read)) = watch.answered.filter(|_| !watch.interrupted) else { return Ok(()) };
     let state = watch.at_the_end.state;
     let lasts = watch.at_the_end.attached && state == WatchState::Pending;
     ensure(endings == 1 || lasts, thread, || {
-        format!("{name} is {state}, and its thread was never told that it had ended")
+        format!("{watch} is {state}, and its thread was never told that it had ended")
     })?;
 
     // A watch that gave up, or whose deadline came before the calm had done its work, has said so and owes no more.
@@ -88,10 +88,10 @@ pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>) -> Verdict {
     let is_result = |truth: &Truth| truth.stands && truth.item == Item::Result;
     let missed =
         saw_it_out && truths.iter().any(is_result) && told_one(|event| matches!(event, EventKind::Expired { .. }));
-    ensure(!missed, thread, || format!("{name} expired, though what it waited for had happened"))?;
+    ensure(!missed, thread, || format!("{watch} expired, though what it waited for had happened"))?;
     let merged = matches!(watch.subject, Subject::Pull(_)) && told.contains(&Item::Result);
     // With no first look, remarks are dated against a clock that may since have been set.
-    let words_are_owed = read || !clock_was_set(case, watch.asked);
+    let words_are_owed = read || !case.clock_was_set(watch.asked);
     // One that ended while its remarks could not be read has said so.
     let words_are_owed = words_are_owed && !(merged && told_one(|event| matches!(event, EventKind::Degraded { .. })));
     // A pull request's `no_checks` has other causes too, so it was not among the items.
@@ -111,21 +111,15 @@ pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>) -> Verdict {
             Item::Result => saw_it_out,
             _ => watch.pending_when_settled,
         };
-        ensure(!owed || told.contains(&truth.item), thread, || format!("{name} never told {:?}", truth.item))?;
+        ensure(!owed || told.contains(&truth.item), thread, || format!("{watch} never told {:?}", truth.item))?;
     }
     Ok(())
 }
 
 /// Whether something that must last a while was told at once. A last look does not wait.
 fn is_too_early(case: &Case<'_>, watch: &Watch<'_>, truth: &Truth, told_at: usize) -> bool {
-    let now = case.latest_time(told_at);
-    let is_young = now < case.latest_time(truth.place) + SHORTEST_HOLD;
-    let is_last_look = watch.deadline.is_some_and(|deadline| now >= deadline);
-    truth.held && is_young && !is_last_look && !clock_was_set(case, 0)
-}
-
-fn clock_was_set(case: &Case<'_>, since: usize) -> bool {
-    case.facts().skip(since).any(|(_, fact)| matches!(fact, Fact::ClockSet(_)))
+    let is_last_look = watch.deadline.is_some_and(|deadline| case.latest_time(told_at) >= deadline);
+    truth.held && !is_last_look && !case.may_have_passed(SHORTEST_HOLD, truth.place, told_at)
 }
 
 /// Whether the history explains an event that ends a watch without its result.
