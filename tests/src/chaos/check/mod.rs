@@ -3,6 +3,7 @@
 
 mod delivery;
 mod news;
+mod silence;
 mod stop;
 mod truth;
 
@@ -38,7 +39,11 @@ pub(super) fn check(history: &History) -> Verdict {
     let case = Case::new(history);
     delivery::check(&case)?;
     stop::check(&case)?;
-    case.watches.values().try_for_each(|watch| news::check(&case, watch))
+    for watch in case.watches.values() {
+        news::check(&case, watch)?;
+        silence::check(&case, watch)?;
+    }
+    Ok(())
 }
 
 /// A history, with its watches picked out.
