@@ -40,6 +40,8 @@ pub(super) struct Agents {
 struct Shared {
     /// `None` while the node is down.
     node: watch::Receiver<Option<Runtime>>,
+    /// Callers wait for the node in line, since a `watch` channel wakes its receivers in random order.
+    line: tokio::sync::Mutex<()>,
     machine: Machine,
     history: Recorder,
     starts: AtomicUsize,
@@ -52,9 +54,9 @@ struct Shared {
 
 impl Agents {
     pub(super) fn new(node: watch::Receiver<Option<Runtime>>, machine: Machine, history: Recorder) -> Self {
-        let (starts, watches, hosts, queued) = Default::default();
+        let (line, starts, watches, hosts, queued) = Default::default();
         Self {
-            shared: Arc::new(Shared { node, machine, history, starts, watches, hosts, queued }),
+            shared: Arc::new(Shared { node, line, machine, history, starts, watches, hosts, queued }),
             calls: JoinSet::new(),
         }
     }
@@ -152,6 +154,7 @@ impl Agents {
 
 impl Shared {
     async fn node(&self) -> Runtime {
+        let _first_in_line = self.line.lock().await;
         self.node.clone().wait_for(Option::is_some).await.unwrap().clone().unwrap()
     }
 

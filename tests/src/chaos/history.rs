@@ -194,7 +194,18 @@ impl Recorder {
     }
 
     pub(super) fn finish(&self, crash_points: u64, broke_off: Option<&'static str>) -> History {
-        History { entries: std::mem::take(&mut self.entries.lock().unwrap()), crash_points, broke_off }
+        let mut entries = std::mem::take(&mut *self.entries.lock().unwrap());
+        sort_refusals(&mut entries);
+        History { entries, crash_points, broke_off }
+    }
+}
+
+/// The starts that one crash refuses return in no fixed order.
+fn sort_refusals(entries: &mut [Entry]) {
+    let refused = |entry: &Entry| if let Fact::Refused { number, .. } = entry.fact { Some(number) } else { None };
+    let are_together = |a: &Entry, b: &Entry| a.elapsed == b.elapsed && refused(a).is_some() && refused(b).is_some();
+    for together in entries.chunk_by_mut(are_together) {
+        together.sort_by_key(refused);
     }
 }
 
