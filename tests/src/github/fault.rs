@@ -9,16 +9,22 @@ use http::{HeaderValue, Response, StatusCode};
 use serde_json::{Value, json};
 
 use super::SimGitHub;
-use super::graph::undefined_field;
+use super::graph::{Refusal, undefined_field};
 
 /// One mebibyte more than a client should accept.
 const OVERSIZED_BYTES: usize = 9 << 20;
+
+/// As many as fit in just under 8 MB, which a client has to accept.
+const TINY_OBJECTS: usize = 999_000;
+
+/// How long GitHub works on a query before it gives up.
+pub(super) const QUERY_TIME_LIMIT: Duration = Duration::from_secs(10);
 
 const LACKS_SCOPE: &str = "Your token has not been granted the required scopes to execute this query. The 'id' field \
     requires one of the following scopes: ['repo'], but your token has only been granted the: ['gist'] scopes.";
 
 /// A way for a request to go wrong. REST has a quota of its own, and meets no fault that is an error of GraphQL.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Fault {
     /// The primary limit: a 200 with a `RATE_LIMIT` error and no points remaining.
@@ -46,10 +52,16 @@ pub enum Fault {
         /// The `retry-after` header.
         retry_after: Duration,
     },
+    /// A 403 with a proxy's HTML.
+    ProxyPage,
+    /// A plain 500.
+    ServerError,
     /// A 502 with a proxy's HTML.
     BadGateway,
     /// A 502 with JSON whose `data` is a string, as when a query runs out of time.
     Timeout,
+    /// The same 502, after 10 s.
+    SlowTimeout,
     /// Every target is null, with a `FORBIDDEN` error about SAML.
     Saml,
     /// Every target is null, with a `RESOURCE_LIMITS_EXCEEDED` error.
@@ -60,6 +72,8 @@ pub enum Fault {
     CutOff,
     /// A 200 with the right body, padded to more than 8 MiB.
     Oversized,
+    /// A 200 of just under 8 MB, with a list of tiny objects under `data.nodes`.
+    TinyObjects,
     /// The connection closes before the answer is whole.
     Dropped,
     /// No connection can be made. Over HTTP one has been made already, so it is dropped.
@@ -130,19 +144,51 @@ impl Fault {
                 response.headers_mut().insert(RETRY_AFTER, retry_after.as_secs().into());
                 Outcome::Answer(response)
             }
+            Self::ProxyPage => {
+                Outcome::Answer(response(StatusCode::FORBIDDEN, "text/html", "<html><h1>Access denied</h1></html>"))
+            }
+            Self::ServerError => Outcome::status(StatusCode::INTERNAL_SERVER_ERROR),
             Self::BadGateway => {
                 Outcome::Answer(response(StatusCode::BAD_GATEWAY, "text/html", "<html><h1>502 Bad Gateway</h1></html>"))
             }
-            Self::Timeout => {
+            Self::Timeout | Self::SlowTimeout => {
                 let error = json!({ "message": "Something went wrong while executing your query." });
                 Outcome::json(StatusCode::BAD_GATEWAY, &json!({ "data": "null", "errors": [error] }))
             }
             Self::Garbage => Outcome::Answer(response(StatusCode::OK, JSON, &b"\x00\xff\xfe}{"[..])),
+            Self::TinyObjects => {
+                let objects = r#"{"a":0},"#.repeat(TINY_OBJECTS);
+                let body = [r#"{"data":{"nodes":["#, objects.trim_end_matches(','), "]}}"].concat();
+                Outcome::Answer(response(StatusCode::OK, JSON, body))
+            }
             Self::Dropped => Outcome::Dropped,
             Self::Offline => Outcome::Offline,
             Self::Hang => Outcome::Hang,
             Self::Saml | Self::ResourceLimits | Self::CutOff | Self::Oversized => return None,
         })
+    }
+
+    /// What a query that runs gives in place of a target.
+    pub(super) fn refusal(self) -> Option<Refusal> {
+        match self {
+            Self::Saml => Some(Refusal::Saml),
+            Self::ResourceLimits => Some(Refusal::ResourceLimits),
+            _ => None,
+        }
+    }
+
+    /// Whether its answer comes from in front of the rate limiter, and so says nothing of the quota.
+    pub(super) fn hides_quota(self) -> bool {
+        matches!(
+            self,
+            Self::BadCredentials
+                | Self::Unavailable { .. }
+                | Self::ProxyPage
+                | Self::ServerError
+                | Self::BadGateway
+                | Self::Timeout
+                | Self::SlowTimeout
+        )
     }
 
     fn applies_to_rest(self) -> bool {
@@ -166,13 +212,28 @@ impl Fault {
     }
 }
 
-/// The faults that are due: counted ones in order, then the lasting one.
+/// The faults that are due: counted ones in order, then the lasting one, then the recurring one.
 #[derive(Default)]
 pub(super) struct Faults {
     counted: VecDeque<(Fault, usize)>,
     lasting: Option<Fault>,
+    recurring: Option<Recurring>,
     pub(super) slow_operation: Option<String>,
     pub(super) rest_status: Option<StatusCode>,
+}
+
+/// A fault that one request in every `period` meets.
+struct Recurring {
+    fault: Fault,
+    period: usize,
+    requests: usize,
+}
+
+impl Recurring {
+    fn next(&mut self) -> Option<Fault> {
+        self.requests += 1;
+        self.requests.is_multiple_of(self.period).then_some(self.fault)
+    }
 }
 
 impl Faults {
@@ -188,7 +249,8 @@ impl Faults {
     fn next_if(&mut self, applies: impl Fn(Fault) -> bool) -> Option<Fault> {
         while self.counted.pop_front_if(|(_, left)| *left == 0).is_some() {}
         let Some((fault, left)) = self.counted.front_mut().filter(|(fault, _)| applies(*fault)) else {
-            return self.lasting.filter(|&fault| applies(fault));
+            let recurring = self.recurring.as_mut().filter(|recurring| applies(recurring.fault));
+            return self.lasting.filter(|&fault| applies(fault)).or_else(|| recurring?.next());
         };
         *left -= 1;
         Some(*fault)
@@ -204,6 +266,11 @@ impl SimGitHub {
     /// Makes every request meet a fault, until [`heal`](Self::heal).
     pub fn fail(&self, fault: Fault) {
         self.state().service.faults.lasting = Some(fault);
+    }
+
+    /// Makes every `n`th request from now on meet a fault, until [`heal`](Self::heal).
+    pub fn fail_one_in(&self, n: usize, fault: Fault) {
+        self.state().service.faults.recurring = Some(Recurring { fault, period: n, requests: 0 });
     }
 
     /// Makes every request of this operation time out with a 502.

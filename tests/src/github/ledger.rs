@@ -1,6 +1,7 @@
 //! The [`Ledger`] is the record of requests: a log, its [`Totals`], and the points spent in the present hour.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -16,8 +17,12 @@ const USER_LIMIT: u64 = 5_000;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Logged {
-    /// When it arrived, by the server's clock.
+    /// When it arrived, by the server's clock, in whole seconds.
     pub at: Timestamp,
+    /// The same moment, not rounded.
+    pub began: Timestamp,
+    /// All the time until its answer, or until it was left to hang.
+    pub took: Duration,
     /// The name of its operation, `GET branch` for REST, or empty.
     pub operation: String,
     /// The points that it was charged.
@@ -115,7 +120,7 @@ impl SimGitHub {
     }
 
     /// Empties the log, lets `time` pass, and gives the number of ids and the cost of each request that it brought.
-    pub async fn requests_in(&self, time: std::time::Duration) -> Vec<(usize, u64)> {
+    pub async fn requests_in(&self, time: Duration) -> Vec<(usize, u64)> {
         self.take_log();
         tokio::time::sleep(time).await;
         self.log().iter().map(|request| (request.ids, request.cost)).collect()

@@ -52,6 +52,8 @@ struct Shared {
 #[derive(Default)]
 struct State {
     skew: SignedDuration,
+    /// The world's time before it is rounded.
+    exact_time: Timestamp,
     world: World,
     service: Service,
 }
@@ -80,7 +82,8 @@ impl SimGitHub {
 
     fn state(&self) -> MutexGuard<'_, State> {
         let mut state = lock(&self.0.state);
-        let second = ((self.0.clock)() + state.skew).as_second();
+        state.exact_time = (self.0.clock)() + state.skew;
+        let second = state.exact_time.as_second();
         state.world.now = Timestamp::from_second(second).expect("the second came from a timestamp");
         state
     }

@@ -3,6 +3,7 @@
 use http::StatusCode;
 use serde_json::{Value, json};
 
+use super::Fault;
 use super::world::rules::app_id;
 use super::world::{Access, World};
 
@@ -24,12 +25,17 @@ impl BranchPath {
         Some(Self { repo: format!("{owner}/{name}").to_lowercase(), branch })
     }
 
+    /// That of its repository, if that is poisoned.
+    pub(super) fn poison(&self, world: &World) -> Option<Fault> {
+        let repo = &world.repos[*world.repo_names.get(&self.repo)?];
+        if let Access::Poisoned(fault) = repo.access { Some(fault) } else { None }
+    }
+
     /// Any reader is shown the protection, whether or not it binds them.
     pub(super) fn read(&self, world: &World) -> Result<Value, StatusCode> {
         let repo = &world.repos[*world.repo_names.get(&self.repo).ok_or(StatusCode::NOT_FOUND)?];
         let rules = match repo.access {
-            Access::Open => repo.rules_of(&self.branch).ok_or(StatusCode::NOT_FOUND)?,
-            Access::Poisoned => return Err(StatusCode::BAD_GATEWAY),
+            Access::Open | Access::Poisoned(_) => repo.rules_of(&self.branch).ok_or(StatusCode::NOT_FOUND)?,
             Access::Hidden => return Err(StatusCode::NOT_FOUND),
         };
         let names = &rules.by_protection;

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimePrinter;
 use serde_json::json;
 
-use super::fault::{Fault, Faults, JSON, Outcome, response};
-use super::graph::{Query, Refusal, Request};
+use super::fault::{Fault, Faults, JSON, Outcome, QUERY_TIME_LIMIT, response};
+use super::graph::{Query, Request};
 use super::ledger::{Ledger, Logged, Quota};
 use super::rest::{self, BranchPath};
 use super::world::World;
@@ -22,6 +22,7 @@ const GRAPHQL_PATHS: [&str; 2] = ["/graphql", "/api/graphql"];
 pub(super) struct Service {
     token: String,
     delay: Duration,
+    charges_time: bool,
     max_ids: usize,
     missing_fields: Vec<String>,
     pub(super) faults: Faults,
@@ -33,6 +34,7 @@ impl Default for Service {
         Self {
             token: TOKEN.into(),
             delay: Duration::ZERO,
+            charges_time: false,
             max_ids: usize::MAX,
             missing_fields: Vec::new(),
             faults: Faults::default(),
@@ -52,6 +54,12 @@ impl SimGitHub {
         self.state().service.delay = delay;
     }
 
+    /// Makes each query that runs take time by the targets that it names: 6 s for 25 if it asks for their merge
+    /// state, else 1 s for 25, and in proportion for fewer or more.
+    pub fn charge_time(&self, charges: bool) {
+        self.state().service.charges_time = charges;
+    }
+
     /// Makes a request that names more node ids than this time out with a 502.
     pub fn set_max_ids(&self, ids: usize) {
         self.state().service.max_ids = ids;
@@ -63,20 +71,29 @@ impl SimGitHub {
     }
 
     pub(super) async fn exchange(&self, request: &http::Request<Bytes>) -> Outcome {
-        let (outcome, delay) = self.atomically(|| {
+        let (outcome, took) = self.atomically(|| {
             let state = &mut *self.state();
-            (state.service.handle(&state.world, request), state.service.delay)
+            state.service.handle(&state.world, request, state.exact_time)
         });
-        if !delay.is_zero() {
-            tokio::time::sleep(delay).await;
+        if !took.is_zero() {
+            tokio::time::sleep(took).await;
         }
         outcome
     }
 }
 
 impl Service {
-    fn handle(&mut self, world: &World, request: &http::Request<Bytes>) -> Outcome {
-        let mut entry = Logged { at: world.now, operation: String::new(), cost: 0, ids: 0, fault: None };
+    /// What the client meets, and after how long.
+    fn handle(&mut self, world: &World, request: &http::Request<Bytes>, began: Timestamp) -> (Outcome, Duration) {
+        let mut entry = Logged {
+            at: world.now,
+            began,
+            took: Duration::ZERO,
+            operation: String::new(),
+            cost: 0,
+            ids: 0,
+            fault: None,
+        };
         let path = request.uri().path();
         let outcome = match (request.method(), BranchPath::parse(path)) {
             (&Method::POST, _) if GRAPHQL_PATHS.contains(&path) => {
@@ -89,8 +106,10 @@ impl Service {
             }
             _ => Outcome::status(StatusCode::NOT_FOUND),
         };
-        self.ledger.record(entry);
-        outcome
+        let work = if entry.fault == Some(Fault::SlowTimeout) { QUERY_TIME_LIMIT } else { entry.took };
+        let took = work + self.delay;
+        self.ledger.record(Logged { took, ..entry });
+        (outcome, took)
     }
 
     fn graphql(&mut self, world: &World, http: &http::Request<Bytes>, entry: &mut Logged) -> Outcome {
@@ -124,6 +143,7 @@ impl Service {
         entry.fault = self.faults.next_for_rest();
         entry.fault = entry.fault.or_else(|| self.bad_credentials(headers));
         entry.fault = entry.fault.or_else(|| self.timeout(entry));
+        entry.fault = entry.fault.or_else(|| branch.poison(world));
 
         let read = match (entry.fault, self.faults.rest_status) {
             (Some(Fault::Saml), _) => Err(StatusCode::FORBIDDEN),
@@ -158,16 +178,12 @@ impl Service {
         entry.cost = query.price.points();
         let quota = self.ledger.quota(world.now);
         quota.used += entry.cost;
-        let every_target = match entry.fault {
-            Some(Fault::Saml) => Some(Refusal::Saml),
-            Some(Fault::ResourceLimits) => Some(Refusal::ResourceLimits),
-            _ => None,
-        };
-        let Some(body) = query.execute(world, *quota, every_target) else {
-            entry.fault = Some(Fault::Timeout);
-            return Fault::Timeout.instead().expect("a timeout replaces the answer");
-        };
-        success(body, entry.fault)
+        let executed = query.execute(world, *quota, entry.fault.and_then(Fault::refusal));
+        if self.charges_time {
+            entry.took = query.price.time();
+        }
+        entry.fault = executed.poison.or(entry.fault);
+        executed.poison.and_then(Fault::instead).unwrap_or_else(|| success(executed.body, entry.fault))
     }
 }
 
@@ -192,8 +208,7 @@ fn stamp(mut outcome: Outcome, entry: &Logged, resource: &'static str, mut quota
     let date = DateTimePrinter::new().timestamp_to_rfc9110_string(&entry.at).expect("the year has four digits");
     headers.insert(DATE, date.try_into().expect("a date is ASCII"));
     match entry.fault {
-        // These answers come from in front of the rate limiter.
-        Some(Fault::BadCredentials | Fault::BadGateway | Fault::Timeout | Fault::Unavailable { .. }) => return outcome,
+        Some(fault) if fault.hides_quota() => return outcome,
         Some(Fault::BadCredentialsWithZeroQuota) => quota = Quota { limit: 0, ..Quota::fresh(entry.at) },
         Some(Fault::RateLimit { resets_in }) => {
             quota = Quota { used: quota.limit, reset: entry.at + resets_in, ..quota }

@@ -214,6 +214,59 @@ async fn only_a_batch_that_is_too_big_or_poisoned_times_out() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_poisoned_target_brings_its_own_fault_until_it_is_shown() {
+    let (github, repo) = github();
+    let pull = repo.open_pull("Bad");
+    let send = || github.send(request(STATE_QUERY, json!({ "ids": [pull.node_id()] })));
+    let whole = send().await.unwrap().into_body();
+    pull.poison_with(Fault::CutOff);
+    assert_eq!(send().await.unwrap().body(), &whole[..whole.len() / 2]);
+    pull.poison_with(Fault::ServerError);
+    assert_eq!(send().await.unwrap().status(), 500);
+    assert_eq!(ping(&github).await.unwrap().status(), 200);
+    pull.poison_with(Fault::SlowTimeout);
+    assert_eq!(send().await.unwrap().status(), 502);
+    assert_eq!(github.log().pop().unwrap().took, Duration::from_secs(10));
+    pull.show();
+    assert_eq!(send().await.unwrap().body(), &whole);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_recurring_fault_meets_every_nth_request() {
+    let (github, _) = github();
+    github.fail_one_in(2, Fault::ProxyPage);
+    for status in [200, 403, 200, 403, 200] {
+        assert_eq!(ping(&github).await.unwrap().status(), status);
+    }
+    github.heal();
+    assert_eq!(ping(&github).await.unwrap().status(), 200);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_of_tiny_objects_is_just_small_enough_to_be_accepted() {
+    let (github, _) = github();
+    github.fail(Fault::TinyObjects);
+    let body = ping(&github).await.unwrap().into_body();
+    assert!((7_900_000..8_000_000).contains(&body.len()));
+    serde_json::from_slice::<serde::de::IgnoredAny>(&body).unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_query_takes_time_by_its_targets_and_more_for_their_merge_state() {
+    let (github, repo) = github();
+    let ids = vec![repo.open_pull("One").node_id(); 25];
+    let lookups = r#"{ a: repository(owner: "acme", name: "app") { __typename }
+                       b: repository(owner: "acme", name: "app") { __typename } }"#;
+    github.charge_time(true);
+    ask(&github, VIEWER_QUERY, json!({})).await;
+    ask(&github, lookups, json!({})).await;
+    ask(&github, STATE_QUERY, json!({ "ids": ids })).await;
+    ask(&github, &STATE_QUERY.replace("state", "mergeable"), json!({ "ids": ids })).await;
+    let times = Vec::from_iter(github.log().iter().map(|entry| (entry.began.as_millisecond(), entry.took.as_millis())));
+    assert_eq!(times, [(0, 40), (40, 80), (120, 1000), (1120, 6000)]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_older_server_rejects_only_documents_with_a_missing_field() {
     let (github, repo) = github();
     let ids = [repo.open_pull("One").node_id()];

@@ -30,6 +30,7 @@ use root::Root;
 pub(super) use value::Refusal;
 use value::Resolver;
 
+use super::Fault;
 use super::ledger::Quota;
 use super::world::World;
 
@@ -46,6 +47,13 @@ struct Response {
     data: Option<JsonMap>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     errors: Vec<Value>,
+}
+
+/// What a query that ran came to.
+pub(super) struct Executed {
+    pub(super) body: Vec<u8>,
+    /// That of a poisoned target which it named.
+    pub(super) poison: Option<Fault>,
 }
 
 pub(super) struct Query {
@@ -82,9 +90,9 @@ impl Query {
         self.operation.name.as_deref().unwrap_or_default()
     }
 
-    /// The body of the answer, or `None` if the query met a poisoned target. Panics at a field that is not modelled.
-    pub(super) fn execute(&self, world: &World, quota: Quota, every_target: Option<Refusal>) -> Option<Vec<u8>> {
-        let root = Root { world, quota, cost: self.price.points(), every_target, poisoned: Cell::new(false) };
+    /// Panics at a field that is not modelled.
+    pub(super) fn execute(&self, world: &World, quota: Quota, every_target: Option<Refusal>) -> Executed {
+        let root = Root { world, quota, cost: self.price.points(), every_target, poison: Cell::new(None) };
         let refusals = RefCell::default();
         let response = Execution::new(&SCHEMA, &self.document)
             .operation(&self.operation)
@@ -106,6 +114,6 @@ impl Query {
             error
         });
         let response = Response { data: response.data, errors: errors.collect() };
-        (!root.poisoned.get()).then(|| serde_json::to_vec(&response).expect("JSON values serialize"))
+        Executed { body: serde_json::to_vec(&response).expect("JSON values serialize"), poison: root.poison.get() }
     }
 }

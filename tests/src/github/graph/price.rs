@@ -1,6 +1,7 @@
-//! The [`Price`] of a query by GitHub's formula, and the limits on its size. Both are known before it runs.
+//! The [`Price`] of a query in points and in time, and the limits on its size. All are known before it runs.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use apollo_compiler::ExecutableDocument;
 use apollo_compiler::ast::Value as Literal;
@@ -13,12 +14,21 @@ const MAX_PAGE: u64 = 100;
 const MAX_NODES: u64 = 500_000;
 const REQUESTS_PER_POINT: u64 = 100;
 
+/// A second for 25 targets.
+const TIME_PER_TARGET: Duration = Duration::from_millis(40);
+/// Six seconds for 25 targets.
+const TIME_PER_MERGE_STATE: Duration = Duration::from_millis(240);
+const MERGE_STATE_FIELDS: [&str; 2] = ["mergeable", "mergeStateStatus"];
+
 #[derive(Default)]
 pub(crate) struct Price {
     /// One for each connection of each parent, taking every page as full.
     requests: u64,
     nodes: u64,
     pub(crate) ids: usize,
+    /// Fields that find one target, such as `repository`.
+    lookups: usize,
+    asks_merge_state: bool,
 }
 
 impl Price {
@@ -35,6 +45,12 @@ impl Price {
 
     pub(crate) fn points(&self) -> u64 {
         ((self.requests + REQUESTS_PER_POINT / 2) / REQUESTS_PER_POINT).max(1)
+    }
+
+    /// How long GitHub works on the query.
+    pub(crate) fn time(&self) -> Duration {
+        let each = if self.asks_merge_state { TIME_PER_MERGE_STATE } else { TIME_PER_TARGET };
+        each * (self.ids + self.lookups).max(1) as u32
     }
 }
 
@@ -58,10 +74,13 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn merge(&self, set: &'a SelectionSet, merged: &mut Merged<'a>) {
-        for selection in set.selections.iter().filter(|selection| self.includes(selection.directives())) {
+    fn merge(&mut self, set: &'a SelectionSet, merged: &mut Merged<'a>) {
+        for selection in &set.selections {
             match selection {
-                Selection::Field(field) if field.selection_set.is_empty() => {}
+                _ if !self.includes(selection.directives()) => {}
+                Selection::Field(field) if field.selection_set.is_empty() => {
+                    self.price.asks_merge_state |= MERGE_STATE_FIELDS.contains(&field.name.as_str());
+                }
                 Selection::Field(field) => merged.entry((&set.ty, field.response_key())).or_default().push(field),
                 Selection::InlineFragment(fragment) => self.merge(&fragment.selection_set, merged),
                 Selection::FragmentSpread(spread) => {
@@ -73,6 +92,9 @@ impl<'a> Walk<'a> {
 
     /// Charges for a field, and says how many objects it can give for each parent.
     fn width(&mut self, parent: &str, field: &Field, parents: u64) -> Result<u64, Value> {
+        if parent == "Query" && matches!(field.name.as_str(), "node" | "repository") {
+            self.price.lookups += 1;
+        }
         let argument = |name| field.specified_argument_by_name(name).map_or(JsonValue::Null, |given| self.value(given));
         let refuse = |kind: &str, why: &str| {
             Err(json!({ "type": kind, "path": [field.response_key()], "message": format!("`{}` {why}.", field.name) }))

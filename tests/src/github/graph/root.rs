@@ -8,11 +8,11 @@ use super::remarks::{comment, review};
 use super::rules::named_ref;
 use super::ticket::ticket;
 use super::value::{Ask, Out, Refusal, list, object, wrapper};
-use crate::github::VIEWER;
 use crate::github::ledger::Quota;
 use crate::github::world::repo::RepoRow;
 use crate::github::world::ticket::Section;
 use crate::github::world::{Access, World};
+use crate::github::{Fault, VIEWER};
 
 pub(super) struct Root<'w> {
     pub(super) world: &'w World,
@@ -20,7 +20,8 @@ pub(super) struct Root<'w> {
     pub(super) cost: u64,
     /// The answer for every target, while a fault refuses them all.
     pub(super) every_target: Option<Refusal>,
-    pub(super) poisoned: Cell<bool>,
+    /// That of a poisoned target which the query has met.
+    pub(super) poison: Cell<Option<Fault>>,
 }
 
 impl Root<'_> {
@@ -108,9 +109,9 @@ impl Root<'_> {
             (Some(refusal), _) => Out::Refused(refusal.clone()),
             (None, None | Some((Access::Hidden, _))) => Out::Refused(Refusal::NotFound(what())),
             (None, Some((Access::Open, target))) => target,
-            (None, Some((Access::Poisoned, _))) => {
-                self.poisoned.set(true);
-                Out::Null
+            (None, Some((Access::Poisoned(fault), target))) => {
+                self.poison.set(Some(fault));
+                fault.refusal().map_or(target, Out::Refused)
             }
         }
     }

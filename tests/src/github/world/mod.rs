@@ -5,6 +5,8 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 
+use super::Fault;
+
 /// Defines a public handle to a row, which lives in the given table of the world.
 macro_rules! handle {
     ($(#[$doc:meta])* $name:ident($row:ident in $table:ident, $prefix:literal)) => {
@@ -47,10 +49,16 @@ macro_rules! target {
 
             /// Makes every request that names it, or what it holds, time out with a 502.
             pub fn poison(&self) {
-                self.row(|row| row.access = Access::Poisoned);
+                self.poison_with($crate::github::Fault::Timeout);
             }
 
-            /// Undoes [`hide`](Self::hide) and [`poison`](Self::poison).
+            /// Makes every request that names it, or what it holds, meet a fault. One that nulls targets nulls
+            /// only this one.
+            pub fn poison_with(&self, fault: $crate::github::Fault) {
+                self.row(|row| row.access = Access::Poisoned(fault));
+            }
+
+            /// Undoes [`hide`](Self::hide) and any poison.
             pub fn show(&self) {
                 self.row(|row| row.access = Access::Open);
             }
@@ -110,6 +118,6 @@ impl World {
 pub(crate) enum Access {
     #[default]
     Open,
-    Poisoned,
+    Poisoned(Fault),
     Hidden,
 }
