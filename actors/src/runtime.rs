@@ -137,6 +137,15 @@ impl Runtime {
         reader.client.check().await.map_err(read_error)
     }
 
+    /// Ends the backoff of watches that are waiting out trouble with a host, as when there is a new token.
+    #[doc(hidden)]
+    pub fn retry_reads(&self) {
+        let hosts: Vec<_> = lock(&self.0.cx.readers).keys().cloned().collect();
+        for host in hosts {
+            self.0.cx.tell_registry(Message::GitHub(coalescer::Message::Retry(host)));
+        }
+    }
+
     /// Gives the latest read of a ticket that some thread watches, without a request. `None` until there has been one.
     pub fn ticket(&self, ticket: &Item) -> Option<TicketSnapshot> {
         self.0.cx.snapshots.get(&Target::ticket(ticket))

@@ -14,11 +14,12 @@ pub(crate) enum Refusal {
     BadToken,
     /// The token is good, but lacks a scope that the query needs.
     Scopes(String),
-    /// It may work with fewer targets.
-    Heavy(String),
     /// The server does not know a field or a type.
     Unsupported(String),
+    /// It may work with fewer targets.
     Failed(String),
+    /// It is not from GitHub's API, so no other request would do better.
+    Outage(String),
 }
 
 /// One entry of an answer's `errors`.
@@ -114,8 +115,8 @@ pub(crate) fn classify(response: &Response<Bytes>) -> Result<Part, Refusal> {
         Refusal::BadToken
     } else if is_throttled(response, &message) || find(Problem::is_rate_limit).is_some() {
         Refusal::RateLimited
-    } else if matches!(status, StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT) {
-        Refusal::Heavy(answered())
+    } else if status.is_server_error() {
+        Refusal::Failed(answered())
     } else if let Some(problem) = find(|problem| problem.is(&["INSUFFICIENT_SCOPES"])) {
         Refusal::Scopes(problem.describe())
     } else if data.is_null() && find(Problem::is_unsupported).is_some() {
@@ -123,11 +124,13 @@ pub(crate) fn classify(response: &Response<Bytes>) -> Result<Part, Refusal> {
         let said: Vec<_> = refusals.map(|problem| intake::message(&problem.message)).collect();
         Refusal::Unsupported(format!("GitHub said: {}", said.join("; ")))
     } else if status != StatusCode::OK {
-        Refusal::Failed(answered())
+        Refusal::Outage(answered())
+    } else if malformed && response.body().trim_ascii_start().first().is_none_or(|byte| *byte == b'{') {
+        Refusal::Failed("GitHub's answer is cut off".into())
     } else if malformed {
-        Refusal::Failed("GitHub's answer is cut off, or is not GraphQL".into())
+        Refusal::Outage("the answer is not GraphQL, and may be a proxy's page".into())
     } else if let Some(problem) = find(Problem::is_heavy) {
-        Refusal::Heavy(problem.describe())
+        Refusal::Failed(problem.describe())
     } else if let Some(problem) = find(|problem| problem.path().is_empty()) {
         // There is no telling which data it spoiled.
         Refusal::Failed(problem.describe())

@@ -7,16 +7,18 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 use crate::{
-    ReadError,
+    ReadError, ReadMode,
     answer::Part,
-    connection::{Connection, Fault},
+    connection::{Connection, Fault, Query},
     features::{self, Feature},
     graphql::Operation,
     quirks::ServerQuirks,
 };
 
 /// A stage gives up after this many failed requests in a row.
-const MAX_FAILURES: u32 = 8;
+const MAX_FAILURES: u32 = 3;
+/// The same for one target, whose own long lists may have to be halved several times.
+const MAX_FAILURES_ALONE: u32 = 8;
 
 /// What had to be left out of the query that gave an answer.
 #[derive(Clone, Copy)]
@@ -39,6 +41,9 @@ pub(crate) struct Arguments<'a> {
     pub(crate) before: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) branch: Option<&'a str>,
+    /// What to leave out, though the server has it.
+    #[serde(skip)]
+    pub(crate) spared: &'a [Feature],
 }
 
 #[derive(Serialize)]
@@ -51,6 +56,9 @@ struct Variables<'a> {
 pub(crate) struct Pass<'a> {
     pub(crate) connection: &'a Connection,
     pub(crate) quirks: &'a ServerQuirks,
+    pub(crate) mode: ReadMode,
+    /// Whether it reads one target, so that persevering delays no other.
+    pub(crate) is_alone: bool,
     /// It only grows during a read, so that a query cannot be refused for ever.
     lacking: BTreeSet<Feature>,
     failures: u32,
@@ -59,9 +67,10 @@ pub(crate) struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub(crate) fn new(connection: &'a Connection, quirks: &'a ServerQuirks) -> Self {
+    pub(crate) fn new(connection: &'a Connection, quirks: &'a ServerQuirks, mode: ReadMode, targets: usize) -> Self {
         let lacking = quirks.support().lacking(Instant::now());
-        Self { connection, quirks, lacking, failures: 0, stopped: None }
+        let is_alone = targets == 1 && mode != ReadMode::Halved;
+        Self { connection, quirks, mode, is_alone, lacking, failures: 0, stopped: None }
     }
 
     /// Forgets the failures of the stage before. A halt stands.
@@ -80,28 +89,30 @@ impl<'a> Pass<'a> {
         query: &QueryBody<impl Serialize>,
         extract: impl FnOnce(Part) -> Result<T, String>,
     ) -> Result<T, Fault> {
-        self.ask_text(query.operation_name, query.query, &query.variables, extract).await
+        let (name, text, variables) = (query.operation_name, query.query, &query.variables);
+        self.ask_text(Query { name, text, variables, subjects: 1 }, extract).await
     }
 
     /// The same, for an operation whose text was put together just now.
     pub(crate) async fn ask_text<T>(
         &mut self,
-        name: &str,
-        text: &str,
-        variables: &impl Serialize,
+        query: Query<'_, impl Serialize>,
         extract: impl FnOnce(Part) -> Result<T, String>,
     ) -> Result<T, Fault> {
         if let Some(fault) = &self.stopped {
             return Err(fault.clone());
         }
-        let outcome =
-            self.connection.ask(name, text, variables).await.and_then(|data| extract(data).map_err(Fault::Failed));
-        self.failures = if outcome.is_ok() { 0 } else { self.failures + 1 };
+        let outcome = self.connection.ask(query, self.mode).await.and_then(|data| extract(data).map_err(Fault::Failed));
         match &outcome {
+            Ok(_) => self.failures = 0,
+            Err(Fault::Unsupported(_)) => {}
             Err(halt @ Fault::Halt(_)) => self.stopped = Some(halt.clone()),
-            Err(Fault::Unsupported(_)) => self.failures -= 1,
-            Err(fault) if self.failures >= MAX_FAILURES => self.stopped = Some(Fault::Failed(fault.to_string())),
-            _ => {}
+            Err(failed @ Fault::Failed(_)) => {
+                self.failures += 1;
+                if self.failures >= if self.is_alone { MAX_FAILURES_ALONE } else { MAX_FAILURES } {
+                    self.stopped = Some(failed.clone());
+                }
+            }
         }
         outcome
     }
@@ -118,8 +129,11 @@ impl<'a> Pass<'a> {
             let basic = operation.basic.filter(|(feature, _)| self.lacks(*feature));
             let asked = basic.map_or(operation, |(_, basic)| basic);
             let whole = asked.basic.map(|(feature, _)| feature);
-            let text = features::without(asked.text, &self.lacking);
-            match self.ask_text(asked.name, &text, &Variables { ids, arguments }, |data| data.nodes(ids.len())).await {
+            let left_out = self.lacking.iter().chain(arguments.spared).copied().collect();
+            let text = features::without(asked.text, &left_out);
+            let variables = &Variables { ids, arguments };
+            let query = Query { name: asked.name, text: &text, variables, subjects: ids.len() };
+            match self.ask_text(query, |data| data.nodes(ids.len())).await {
                 Ok(nodes) => {
                     let mut support = self.quirks.support();
                     support.confirm(&text, whole);
@@ -165,6 +179,9 @@ impl<'a> Pass<'a> {
     }
 
     /// The same, for an operation that takes more than ids.
+    ///
+    /// A request that fails is halved here only if all its ids are one target's. Otherwise its targets are given back
+    /// unanswered, so that the rest of the read is not kept waiting.
     pub(crate) async fn batches_with<T, E: From<ReadError>>(
         &mut self,
         operation: &Operation,
@@ -174,36 +191,27 @@ impl<'a> Pass<'a> {
     ) -> Vec<Result<T, E>> {
         self.begin_stage();
         let mut results = Vec::with_capacity(ids.len());
-        let mut clean = !ids.is_empty();
-        while results.len() < ids.len() {
-            let rest = &ids[results.len()..];
-            let batch = &rest[..rest.len().min(self.quirks.batch_size(operation))];
-            let (mut pieces, mut largest_answered, mut size_to_blame) = (vec![batch], 0, true);
-            while let Some(piece) = pieces.pop() {
-                let outcome = self.ask_nodes(operation, piece, arguments).await;
-                clean &= outcome.is_ok();
-                match outcome {
-                    Ok((nodes, form)) => {
-                        largest_answered = piece.len().max(largest_answered);
-                        results.extend(nodes.iter().map(|node| decode(node, form)));
+        let mut pieces: Vec<_> = ids.chunks(self.quirks.batch_size(operation)).rev().collect();
+        while let Some(piece) = pieces.pop() {
+            let is_sent = self.stopped.is_none();
+            match self.ask_nodes(operation, piece, arguments).await {
+                Ok((nodes, form)) => {
+                    self.quirks.note_answer(operation, piece.len());
+                    results.extend(nodes.iter().map(|node| decode(node, form)));
+                }
+                Err(fault) => {
+                    let may_be_too_much = is_sent && piece.len() > 1 && matches!(fault, Fault::Failed(_));
+                    if may_be_too_much {
+                        self.quirks.note_failure(operation, piece.len());
                     }
-                    Err(Fault::Heavy(_)) if piece.len() > 1 => {
+                    if may_be_too_much && self.is_alone {
                         let (first, second) = piece.split_at(piece.len().div_ceil(2));
                         pieces.extend([second, first]);
-                    }
-                    Err(fault) => {
-                        // One that fails alone is a bad target or an outage, and smaller batches would cure neither.
-                        size_to_blame &= !matches!(fault, Fault::Heavy(_));
+                    } else {
                         results.extend(piece.iter().map(|_| Err(ReadError::from(fault.clone()).into())));
                     }
                 }
             }
-            if size_to_blame && (1..batch.len()).contains(&largest_answered) {
-                self.quirks.shrink(operation, largest_answered);
-            }
-        }
-        if clean {
-            self.quirks.grow(operation);
         }
         results
     }

@@ -7,13 +7,14 @@ use jiff::Timestamp;
 use wakeful_protocol::{GitHubStatus, Item, Repository};
 
 use crate::{
-    GitHubAccess, ReadError, Reading, Transport, Want,
+    GitHubAccess, ReadError, ReadMode, Reading, Transport, Want,
     batch::Pass,
     connection::Connection,
     graphql::{Viewer, viewer},
     quirks::ServerQuirks,
     read,
     survey::{self, Survey},
+    work_time::WorkTime,
 };
 
 /// What a [`Client`] is made from.
@@ -47,8 +48,18 @@ impl Client {
     }
 
     /// Reads each target as far as its watches need, one request at a time. The results are in the order of `wants`.
-    pub async fn read(&self, wants: Vec<Want>) -> Vec<Result<Reading, ReadError>> {
-        read::read(&mut self.pass(), wants).await
+    pub async fn read(&self, wants: Vec<Want>, mode: ReadMode) -> Vec<Result<Reading, ReadError>> {
+        read::read(&mut Pass::new(&self.connection, &self.quirks, mode, wants.len()), wants).await
+    }
+
+    /// Whether the host limits how long it works for a token.
+    pub fn is_timed(&self) -> bool {
+        self.connection.work_time().is_some()
+    }
+
+    /// Whether requests have lately had to wait, to keep within that limit.
+    pub fn is_short_of_time(&self) -> bool {
+        self.connection.work_time().is_some_and(WorkTime::is_short)
     }
 
     /// Finds a branch's open pull request, else its newest. `head_owner` is the owner of the fork that has the branch.
@@ -85,6 +96,6 @@ impl Client {
     }
 
     fn pass(&self) -> Pass<'_> {
-        Pass::new(&self.connection, &self.quirks)
+        Pass::new(&self.connection, &self.quirks, ReadMode::Awaited, 1)
     }
 }

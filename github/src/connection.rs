@@ -11,20 +11,23 @@ use jiff::{SignedDuration, Timestamp};
 use secrecy::ExposeSecret;
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::time::{Instant, timeout};
-use url::Url;
 use wakeful_protocol::GitHubStatus;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    ClientOptions, ReadError, Token, TransportError,
+    ClientOptions, ReadError, ReadMode, Token, TransportError,
     answer::{self, Part, Refusal},
-    intake,
+    books::Books,
+    density, intake, is_loopback,
     pause::{Moment, Pause, RateHeaders},
+    question::Question,
     transport::MAX_ANSWER_BYTES,
+    work_time::{Load, WorkTime},
 };
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
-/// A `Date` header has whole seconds, so a smaller difference means nothing.
-const MIN_SKEW: SignedDuration = SignedDuration::from_secs(2);
+/// The least time that a request is given, when one of its targets may hang.
+const MIN_PATIENCE: Duration = Duration::from_millis(500);
 
 /// The most points that one request usually costs.
 const REQUEST_COST: u32 = 4;
@@ -35,12 +38,10 @@ pub(crate) enum Fault {
     /// No other request would do better.
     #[error(transparent)]
     Halt(ReadError),
-    /// Ask for less.
-    #[error("{0}")]
-    Heavy(String),
     /// Ask in an older way.
     #[error("{0}")]
     Unsupported(String),
+    /// Ask again, or for less.
     #[error("{0}")]
     Failed(String),
 }
@@ -49,7 +50,7 @@ impl From<Fault> for ReadError {
     fn from(fault: Fault) -> Self {
         match fault {
             Fault::Halt(error) => error,
-            Fault::Heavy(cause) | Fault::Unsupported(cause) | Fault::Failed(cause) => Self::Failed(cause),
+            Fault::Unsupported(cause) | Fault::Failed(cause) => Self::Unanswered(cause),
         }
     }
 }
@@ -58,7 +59,7 @@ impl From<TransportError> for Fault {
     fn from(error: TransportError) -> Self {
         match error {
             TransportError::Offline(cause) => Self::Halt(ReadError::Offline(intake::message(&cause))),
-            TransportError::TooLarge => Self::Heavy("GitHub's answer is larger than 8 MiB".into()),
+            TransportError::TooLarge => Self::Failed("GitHub's answer is larger than 8 MiB".into()),
             TransportError::Broken(cause) => {
                 Self::Failed(format!("the connection to GitHub failed: {}", intake::message(&cause)))
             }
@@ -70,41 +71,22 @@ fn unauthenticated(message: &str) -> Fault {
     Fault::Halt(ReadError::Unauthenticated(intake::message(message)))
 }
 
-/// What a request asks for.
-#[derive(Clone)]
-enum Question<'a> {
-    GraphQl(Bytes),
-    /// The segments of a path below REST's root.
-    Rest(&'a [&'a str]),
-}
-
-impl Question<'_> {
-    /// Its address, given either of a host's API roots. An Enterprise Server has `/api`, and `/api/v3` for REST.
-    fn url(&self, root: &str) -> Option<Url> {
-        let root = root.trim_end_matches('/');
-        let mut url = Url::parse(root.strip_suffix("/v3").unwrap_or(root)).ok()?;
-        let is_versioned = url.path().ends_with("/api") || root.ends_with("/v3");
-        let segments = match self {
-            Self::GraphQl(_) => vec!["graphql"],
-            Self::Rest(path) if is_versioned => [&["v3"], *path].concat(),
-            Self::Rest(path) => path.to_vec(),
-        };
-        url.path_segments_mut().ok()?.pop_if_empty().extend(segments);
-        Some(url)
-    }
-}
-
 pub(crate) struct Connection {
     options: ClientOptions,
     /// Held while the token is looked for, so that concurrent reads look once.
     token: tokio::sync::Mutex<Option<Token>>,
     books: Mutex<Books>,
+    /// `None` on loopback, where there is no limit on time.
+    work_time: Option<WorkTime>,
 }
 
-struct Books {
-    status: GitHubStatus,
-    pause: Pause,
-    skew: SignedDuration,
+/// One GraphQL request.
+pub(crate) struct Query<'a, V> {
+    pub(crate) name: &'a str,
+    pub(crate) text: &'a str,
+    pub(crate) variables: &'a V,
+    /// How many things it asks about.
+    pub(crate) subjects: usize,
 }
 
 impl Connection {
@@ -112,8 +94,10 @@ impl Connection {
         let mut status = GitHubStatus::default();
         status.host.clone_from(&options.host);
         let pause = Pause::new(options.rate_limit_pause, options.max_backoff);
-        let books = Mutex::new(Books { status, pause, skew: SignedDuration::ZERO });
-        Self { options, token: tokio::sync::Mutex::default(), books }
+        let books = Mutex::new(Books { status, pause, skew: SignedDuration::ZERO, usual_time: Duration::ZERO });
+        let is_local = options.access.api_url(&options.host).is_ok_and(|url| is_loopback(&url));
+        let work_time = (!is_local).then(WorkTime::default);
+        Self { options, token: tokio::sync::Mutex::default(), books, work_time }
     }
 
     fn books(&self) -> MutexGuard<'_, Books> {
@@ -130,6 +114,10 @@ impl Connection {
 
     pub(crate) fn reread(&self) -> Duration {
         self.options.reread
+    }
+
+    pub(crate) fn work_time(&self) -> Option<&WorkTime> {
+        self.work_time.as_ref()
     }
 
     pub(crate) fn skew(&self) -> SignedDuration {
@@ -157,14 +145,30 @@ impl Connection {
     }
 
     /// Sends a query, and gives the `data` of its answer.
-    pub(crate) async fn ask(&self, name: &str, text: &str, variables: &impl Serialize) -> Result<Part, Fault> {
-        self.check_pause()?;
-        if let Some(until) = self.reserved_until() {
-            return Err(Fault::Halt(ReadError::Rationed { until }));
+    pub(crate) async fn ask(&self, query: Query<'_, impl Serialize>, mode: ReadMode) -> Result<Part, Fault> {
+        let Query { name, text, variables, subjects } = query;
+        self.check_limits()?;
+        let mut turn = None;
+        if let Some(time) = &self.work_time {
+            // A lookup's text grows with its subjects, so it is known by its name alone.
+            let key = xxh3_64(name.as_bytes()) ^ u64::from(text.contains("mergeable"));
+            turn = Some(time.turn(Load { key, ids: subjects as u32, is_awaited: mode == ReadMode::Awaited }).await);
+            self.check_limits()?;
         }
+        let patience = match mode {
+            ReadMode::Halved => (2 * self.books().usual_time).clamp(MIN_PATIENCE, REQUEST_TIMEOUT),
+            ReadMode::Routine | ReadMode::Awaited | ReadMode::Apart => REQUEST_TIMEOUT,
+        };
         let body = serde_json::json!({"operationName": name, "query": text, "variables": variables}).to_string();
-        let answer = self.send_with_login(Question::GraphQl(body.into())).await;
+        let began = Instant::now();
+        let answer = self.send_with_login(Question::GraphQl(body.into()), patience).await;
         let outcome = answer.and_then(|(response, token)| self.settle(&response, &token));
+        if outcome.is_ok() {
+            self.books().note_time(began.elapsed());
+            if let Some(turn) = turn {
+                turn.succeed();
+            }
+        }
         let error = outcome.as_ref().err().map(Fault::to_string);
         tracing::debug!(host = self.options.host, operation = name, error, "asked GitHub");
         self.books().status.last_error = error;
@@ -174,7 +178,7 @@ impl Connection {
     /// Gets a REST resource, or `None` if there is no such thing that the token may see.
     pub(crate) async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<Option<T>, Fault> {
         self.check_pause()?;
-        let (response, token) = self.send_with_login(Question::Rest(path)).await?;
+        let (response, token) = self.send_with_login(Question::Rest(path), REQUEST_TIMEOUT).await?;
         let headers = RateHeaders::read(response.headers());
         answer::classify_rest(&response).map_err(|refusal| match refusal {
             // REST has a quota of its own, so GraphQL can go on.
@@ -185,19 +189,28 @@ impl Connection {
         })
     }
 
+    fn check_limits(&self) -> Result<(), Fault> {
+        self.check_pause()?;
+        self.reserved_until().map_or(Ok(()), |until| Err(Fault::Halt(ReadError::Rationed { until })))
+    }
+
     fn check_pause(&self) -> Result<(), Fault> {
         self.paused_until().map_or(Ok(()), |until| Err(Fault::Halt(ReadError::RateLimited { until })))
     }
 
     /// Gives the answer, and the token that it was for.
-    async fn send_with_login(&self, question: Question<'_>) -> Result<(Response<Bytes>, Token), Fault> {
+    async fn send_with_login(
+        &self,
+        question: Question<'_>,
+        patience: Duration,
+    ) -> Result<(Response<Bytes>, Token), Fault> {
         let mut token = self.token(None).await?;
-        let mut response = self.send(&token, question.clone()).await?;
+        let mut response = self.send(&token, question.clone(), patience).await?;
         if response.status() == StatusCode::UNAUTHORIZED {
             let refused = token;
             token = self.token(Some(&refused)).await?;
             if !same(&token, &refused) {
-                response = self.send(&token, question).await?;
+                response = self.send(&token, question, patience).await?;
             }
         }
         if let Some(wait) = RateHeaders::read(response.headers()).asked_wait() {
@@ -230,14 +243,14 @@ impl Connection {
         format!("set a valid token, or run `gh auth login --hostname {}`", self.options.host)
     }
 
-    async fn send(&self, token: &Token, question: Question<'_>) -> Result<Response<Bytes>, Fault> {
+    async fn send(&self, token: &Token, question: Question<'_>, patience: Duration) -> Result<Response<Bytes>, Fault> {
         let ClientOptions { host, access, transport, .. } = &self.options;
         let root = access.api_url(host).map_err(|error| unauthenticated(&error.message))?;
         let Some(authorization) = bearer(token) else {
             self.token.lock().await.take();
             return Err(unauthenticated(&format!("what {} gave is not a token; {}", token.source, self.advice())));
         };
-        let unusable = || Fault::Failed(format!("the API URL of {host} cannot be used"));
+        let unusable = || Fault::Halt(ReadError::Outage(format!("the API URL of {host} cannot be used")));
         let url = question.url(&root).ok_or_else(unusable)?;
         let (method, body) = match question {
             Question::GraphQl(body) => (Method::POST, body),
@@ -255,10 +268,13 @@ impl Connection {
             .body(body)
             .map_err(|_| unusable())?;
         self.books().status.requests += 1;
-        let late = |_| Fault::Heavy(format!("GitHub gave no answer in {} s", REQUEST_TIMEOUT.as_secs()));
-        let response = timeout(REQUEST_TIMEOUT, transport.send(request)).await.map_err(late)??;
+        let late = |_| Fault::Failed(format!("GitHub gave no answer in {:.1} s", patience.as_secs_f64()));
+        let response = timeout(patience, transport.send(request)).await.map_err(late)??;
         if response.body().len() > MAX_ANSWER_BYTES {
             return Err(TransportError::TooLarge.into());
+        }
+        if density::is_excessive(response.body()) {
+            return Err(Fault::Failed("GitHub's answer has more values than any query asks for".into()));
         }
         Ok(response)
     }
@@ -302,37 +318,11 @@ impl Connection {
                     "the token from {source} lacks a scope; give it `repo`, or run `gh auth login --hostname {host}`. {cause}"
                 )))
             }
-            Refusal::Heavy(cause) => Fault::Heavy(cause),
+            Refusal::Outage(cause) => Fault::Halt(ReadError::Outage(cause)),
             Refusal::Unsupported(cause) => Fault::Unsupported(cause),
             Refusal::Failed(cause) => Fault::Failed(cause),
         }
     }
-}
-
-impl Books {
-    fn note_clock(&mut self, headers: &RateHeaders, now: Timestamp) {
-        if let Some(date) = headers.date {
-            self.skew = Some(date.duration_since(now)).filter(|skew| skew.abs() >= MIN_SKEW).unwrap_or_default();
-        }
-    }
-
-    fn note_quota(&mut self, data: Option<&Part>, headers: &RateHeaders) {
-        let status = &mut self.status;
-        status.points += u64::from(peek::<u32>(data, "/rateLimit/cost").unwrap_or(0));
-        let limit = peek(data, "/rateLimit/limit").or(headers.limit);
-        // No token has a limit of 0, and a budget that believed it would never read again.
-        if limit == Some(0) {
-            return;
-        }
-        status.limit = limit.or(status.limit);
-        status.remaining = peek(data, "/rateLimit/remaining").or(headers.remaining).or(status.remaining);
-        let reset: Option<Timestamp> = peek(data, "/rateLimit/resetAt").or(headers.reset);
-        status.resets_at = reset.and_then(|at| at.checked_sub(self.skew).ok()).or(status.resets_at);
-    }
-}
-
-fn peek<T: DeserializeOwned>(data: Option<&Part>, pointer: &str) -> Option<T> {
-    data?.peek(pointer)
 }
 
 fn same(one: &Token, other: &Token) -> bool {
@@ -345,21 +335,4 @@ fn bearer(token: &Token) -> Option<HeaderValue> {
     let mut value = HeaderValue::try_from(format!("Bearer {secret}")).ok()?;
     value.set_sensitive(true);
     Some(value)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn either_root_of_an_enterprise_server_leads_to_both_its_apis() {
-        for (root, graphql, rest) in [
-            ("https://api.github.com", "https://api.github.com/graphql", "https://api.github.com/a%23b"),
-            ("https://h/api", "https://h/api/graphql", "https://h/api/v3/a%23b"),
-            ("https://h/api/v3/", "https://h/api/graphql", "https://h/api/v3/a%23b"),
-        ] {
-            assert_eq!(Question::GraphQl(Bytes::new()).url(root).unwrap().as_str(), graphql);
-            assert_eq!(Question::Rest(&["a#b"]).url(root).unwrap().as_str(), rest);
-        }
-    }
 }

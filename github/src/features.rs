@@ -16,6 +16,8 @@ const RETRY_PROVEN: Duration = Duration::from_secs(60);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Feature {
     MergeQueue,
+    /// Every server has it, but it is slow to work out, so a read can leave it out.
+    Mergeability,
     MergeState,
     Protection,
     Rulesets,
@@ -27,13 +29,21 @@ pub(crate) enum Feature {
 
 impl Feature {
     /// Those that are parts of a query, where the others are whole queries.
-    const PARTS: [Self; 6] =
-        [Self::MergeQueue, Self::MergeState, Self::Protection, Self::Rulesets, Self::Stacks, Self::TestMerges];
+    const PARTS: [Self; 7] = [
+        Self::MergeQueue,
+        Self::Mergeability,
+        Self::MergeState,
+        Self::Protection,
+        Self::Rulesets,
+        Self::Stacks,
+        Self::TestMerges,
+    ];
 
     /// Its name in a query's mark, and in `status`.
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::MergeQueue => "merge queue",
+            Self::Mergeability => "mergeability",
             Self::MergeState => "merge state",
             Self::Protection => "protection details",
             Self::Rulesets => "rulesets",
@@ -53,7 +63,7 @@ impl Feature {
             Self::Rulesets => &["rules", "repositoryrule", "requiredstatuschecksparameters", "integrationid"],
             Self::Stacks => &["stack"],
             Self::TestMerges => &["potentialmergecommit"],
-            Self::PullFingerprints | Self::CommitFingerprints => &[],
+            Self::Mergeability | Self::PullFingerprints | Self::CommitFingerprints => &[],
         }
     }
 

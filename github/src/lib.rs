@@ -8,8 +8,10 @@
 mod access;
 mod answer;
 mod batch;
+mod books;
 mod client;
 mod connection;
+mod density;
 mod features;
 mod graphql;
 mod http_transport;
@@ -19,12 +21,14 @@ mod login;
 mod model;
 mod pause;
 mod permissions;
+mod question;
 mod quirks;
 mod read;
 mod repeat;
 mod survey;
 mod transport;
 mod visible;
+mod work_time;
 
 pub use access::{GitHubAccess, Token};
 pub use client::{Client, ClientOptions};

@@ -1,11 +1,14 @@
 //! Lists that come in pages. A [`Listing`] is the pages read so far, and a [`Pair`] is the lists of one node.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
+
+use tokio::time::{Instant, sleep};
 
 use crate::{
     Incomplete, ReadError,
     answer::{Miss, Part},
     batch::{Arguments, Pass},
+    connection::Fault,
     graphql::Operation,
 };
 
@@ -13,6 +16,11 @@ use crate::{
 pub(crate) const MAX_PAGES: usize = 10;
 /// The page size that the queries ask for.
 pub(crate) const PAGE: usize = 100;
+
+const PAGE_TRIES: u32 = 3;
+const PAGE_PAUSE: Duration = Duration::from_millis(100);
+/// A page that takes longer than this to fail is not tried again while other targets wait.
+const SHARED_PATIENCE: Duration = Duration::from_secs(1);
 
 /// Something that a list holds once.
 pub(crate) trait Listed {
@@ -180,14 +188,33 @@ async fn read_on<F: Listed, B: Listed>(
             return Ok(());
         }
         let (after, before) = (pair.forward.cursor.as_deref(), pair.backward.cursor.as_deref());
-        let asked = pass.ask_nodes(operation, id, Arguments { after, before, branch: None }).await;
-        let next = decode(&asked.map_err(ReadError::from)?.0[0])?;
+        let next = decode(&ask_page(pass, operation, id, Arguments { after, before, ..Arguments::default() }).await?)?;
         pair.gap = pair.gap.take().or(next.gap);
         if forward {
             pair.forward.append(next.forward)?;
         }
         if backward {
             pair.backward.append(next.backward)?;
+        }
+    }
+}
+
+/// Tries a page a few times, since giving up throws away the pages before it.
+async fn ask_page(
+    pass: &mut Pass<'_>,
+    operation: &Operation,
+    id: &[String],
+    cursors: Arguments<'_>,
+) -> Result<Part, ReadError> {
+    let (began, mut tries) = (Instant::now(), 1);
+    loop {
+        match pass.ask_nodes(operation, id, cursors).await {
+            Ok((mut nodes, _)) => return Ok(nodes.remove(0)),
+            Err(Fault::Failed(_)) if tries < PAGE_TRIES && (pass.is_alone || began.elapsed() < SHARED_PATIENCE) => {
+                sleep(PAGE_PAUSE * tries).await;
+                tries += 1;
+            }
+            Err(fault) => return Err(fault.into()),
         }
     }
 }

@@ -9,9 +9,9 @@ mod ticket;
 
 pub use checks::{CheckRow, Checks, Outcome, Reporter, WorkflowRun};
 pub use pull::{Ejection, MergeState, Pull, PullState, Requirement};
-pub use read::{Incomplete, Known, Marks, Node, ReadError, Reading, Target, Want};
+pub use read::{Incomplete, Known, Marks, Node, ReadError, ReadMode, Reading, Target, Want};
 pub(crate) use remarks::{Entry, List, ListId, PostId, Stamp, Version};
 pub use remarks::{Post, Remarks};
-pub use seen::Seen;
+pub use seen::{Fresh, Seen};
 pub(crate) use seen::{needs_children, needs_page};
 pub use ticket::{Act, ChosenAnswer, Deed, Description, Ticket};

@@ -10,8 +10,11 @@ use tokio::time::Instant;
 
 use crate::{features::Support, graphql::Operation, read::protection::Protections};
 
-/// A batch that was shrunk doubles after this many clean reads.
-const GROW_AFTER: u32 = 3;
+/// A batch is halved for good when this many large ones have failed, and a small one then works. One failure is more
+/// likely a bad target.
+const SHRINK_AFTER: u32 = 2;
+/// It doubles again after this many large ones have been answered in a row.
+const GROW_AFTER: u32 = 20;
 /// How long a short cut that has failed once is left alone. This doubles with each failure in a row.
 const FIRST_REST: Duration = Duration::from_secs(30);
 
@@ -26,9 +29,17 @@ pub(crate) struct ServerQuirks {
 /// How one operation has fared.
 struct Record {
     size: usize,
-    clean_reads: u32,
+    /// Of requests that were over half that size, how many in a row were answered, or failed.
+    answered: u32,
+    failed: u32,
     /// The length of its last rest, and when that ends.
     rest: Option<(Duration, Instant)>,
+}
+
+impl Record {
+    fn is_large(&self, ids: usize) -> bool {
+        ids > self.size.div_ceil(2) || ids == self.size
+    }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -45,7 +56,7 @@ impl ServerQuirks {
     }
 
     fn record<T>(&self, operation: &Operation, act: impl FnOnce(&mut Record) -> T) -> T {
-        let fresh = Record { size: operation.batch, clean_reads: 0, rest: None };
+        let fresh = Record { size: operation.batch, answered: 0, failed: 0, rest: None };
         act(lock(&self.records).entry(operation.name).or_insert(fresh))
     }
 
@@ -54,19 +65,26 @@ impl ServerQuirks {
         self.record(operation, |record| record.size)
     }
 
-    pub(crate) fn shrink(&self, operation: &Operation, size: usize) {
+    pub(crate) fn note_failure(&self, operation: &Operation, ids: usize) {
         self.record(operation, |record| {
-            record.size = size;
-            record.clean_reads = 0;
+            if record.is_large(ids) {
+                record.answered = 0;
+                record.failed += 1;
+            }
         });
     }
 
-    /// Notes a read in which no request failed.
-    pub(crate) fn grow(&self, operation: &Operation) {
+    pub(crate) fn note_answer(&self, operation: &Operation, ids: usize) {
         self.record(operation, |record| {
-            record.clean_reads = (record.clean_reads + 1) % GROW_AFTER;
-            if record.clean_reads == 0 {
-                record.size = operation.batch.min(record.size * 2);
+            if record.is_large(ids) {
+                record.failed = 0;
+                record.answered = (record.answered + 1) % GROW_AFTER;
+                if record.answered == 0 {
+                    record.size = operation.batch.min(record.size * 2);
+                }
+            } else if record.failed >= SHRINK_AFTER {
+                record.failed = 0;
+                record.size = record.size.div_ceil(2);
             }
         });
     }

@@ -94,19 +94,36 @@ async fn begin(pass: &mut Pass<'_>, wants: Vec<Want>) -> Jobs {
     Jobs(wants.into_iter().zip(nodes).enumerate().map(job).collect())
 }
 
+/// The request that a target's fingerprint comes in.
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Joined,
+    Thrifty,
+    Plain(Kind),
+}
+
 /// The fingerprint of each want that has a node, by its index.
 async fn fingerprints(
     pass: &mut Pass<'_>,
     wants: &[Want],
     nodes: &[Result<Node, ReadError>],
 ) -> BTreeMap<usize, Result<Fingerprint, ReadError>> {
-    let sorts: Vec<_> = wants.iter().map(|want| (Kind::of(&want.target), joined::suits(want))).collect();
+    let way = |want: &Want| match Kind::of(&want.target) {
+        _ if joined::suits(want, pass.mode) => Way::Joined,
+        Kind::Pull if want.thrifty => Way::Thrifty,
+        kind => Way::Plain(kind),
+    };
+    let ways: Vec<_> = wants.iter().map(way).collect();
     let mut prints = BTreeMap::new();
-    for (kind, joined) in [(Kind::Pull, true)].into_iter().chain(Kind::ALL.map(|kind| (kind, false))) {
-        let chosen = (0..wants.len()).filter(|at| sorts[*at] == (kind, joined));
+    for way in [Way::Joined, Way::Thrifty].into_iter().chain(Kind::ALL.map(Way::Plain)) {
+        let chosen = (0..wants.len()).filter(|at| ways[*at] == way);
         let (chosen, ids): (Vec<_>, Vec<_>) =
             chosen.filter_map(|at| Some((at, nodes[at].as_ref().ok()?.id.clone()))).unzip();
-        let read = if joined { joined::read(pass, &ids).await } else { fingerprint::read(pass, kind, &ids).await };
+        let read = match way {
+            Way::Joined => joined::read(pass, &ids).await,
+            Way::Thrifty => fingerprint::read(pass, Kind::Pull, &ids, true).await,
+            Way::Plain(kind) => fingerprint::read(pass, kind, &ids, false).await,
+        };
         prints.extend(chosen.into_iter().zip(read));
     }
     prints
@@ -174,7 +191,7 @@ impl Job {
         let has_checks = !matches!(self.print.subject, Subject::Ticket { .. });
         self.reading.pull.is_none()
             && self.afresh_or(|known| {
-                (has_checks && known.in_flight)
+                (has_checks && known.in_flight && !self.want.thrifty)
                     || now.status.is_none()
                     || now.status != known.marks.status
                     || moved(now.mergeable, known.marks.mergeable)
@@ -197,9 +214,7 @@ impl Job {
 
     fn needs_remarks(&self) -> bool {
         let now = self.print.marks.remarks;
-        self.afresh_or(|known| {
-            !known.remarks_too_long && (known.seen.is_none() || now.is_none() || now != known.marks.remarks)
-        })
+        self.afresh_or(|known| known.seen.is_none() || now.is_none() || now != known.marks.remarks)
     }
 
     fn head(&self) -> Option<Commit> {

@@ -53,7 +53,7 @@ pub(crate) async fn run(pass: &mut Pass<'_>, item: &Item) -> Result<Survey, Read
     let target = Target::Pull(item.clone());
     let node = surveyor.resolve("ResolveItem", &target).await?;
     surveyor.try_all(item, &node).await;
-    let want = Want { target, node: Some(node), known: vec![Known::default()], afresh: true };
+    let want = Want { target, node: Some(node), known: vec![Known::default()], afresh: true, thrifty: false };
     let reading = read::read(surveyor.pass, vec![want]).await.remove(0);
     Ok(Survey { queries: surveyor.queries, reading })
 }

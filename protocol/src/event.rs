@@ -136,7 +136,7 @@ events! {
         /// The commit that the queue's checks ran on.
         url: Option<String>,
     },
-    /// Reads have been incomplete for a long time, so news may be missing.
+    /// Reads have been incomplete or impossible for a long time, so news may be missing.
     "degraded" => Degraded {
         /// Why.
         cause: String,

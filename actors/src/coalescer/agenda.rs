@@ -92,7 +92,7 @@ impl<A> Agenda<A> {
     ) -> Booking<()> {
         let due = match when {
             When::Now => return Booking { lane: Lane::Urgent, due: now, ask: () },
-            When::At(at) => at,
+            When::At(at) | When::AfterTrouble(at) => at,
             When::Next => time::next_tick(self.origin, every, now),
             When::Rearm => match self.targets.get(target).and_then(|bookings| head(bookings)) {
                 Some((_, due)) if due <= now + every => due,
@@ -134,6 +134,12 @@ impl<A> Agenda<A> {
             .iter()
             .flat_map(of_kind)
             .filter(|(_, bookings)| bookings.iter().any(|booking| matches(&booking.ask)));
+        found.map(|(target, _)| target.clone()).collect()
+    }
+
+    /// Every target that has a booking which `matches`.
+    pub(super) fn all(&self, matches: impl Fn(&A) -> bool) -> Vec<Arc<Target>> {
+        let found = self.targets.iter().filter(|(_, bookings)| bookings.iter().any(|booking| matches(&booking.ask)));
         found.map(|(target, _)| target.clone()).collect()
     }
 

@@ -2,39 +2,44 @@
 //!
 //! A watch sends one [`Ask`], saying what it knows and when it wants to look, and gets one [`Answered`]. Routine reads
 //! go out one pass at a time, lively targets first. Looks that someone is waiting on have a lane of their own, so no
-//! long pass delays them. All of it is paid for from the host's budget.
+//! long pass delays them, and so have the targets of requests that failed. All of it is paid for from the host's budget.
 
 mod agenda;
 mod budget;
+mod depth;
 mod hints;
+mod isolation;
 mod pass;
 mod reader;
+mod reads;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use agenda::{Agenda, BATCH, Booking, Lane};
+use agenda::{Agenda, Booking, Lane};
 use budget::Budget;
 pub use hints::Hint;
 use hints::RecentHints;
+use isolation::Isolation;
 use jiff::Timestamp;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 pub(crate) use reader::Reader;
+use reads::Read;
 use tokio::sync::{oneshot, watch};
-use wakeful_github::{Known, Node, ReadError, Reading, Target, Want};
+use wakeful_github::{Known, Node, ReadError, ReadMode, Reading, Target};
 
 use crate::{
     context::{Context, lock},
     scheduler::Alarm,
-    task::{Task, unless_it_panics},
-    time,
-    watch::{Errand, Look, When},
+    time::{self, MINUTE},
+    watch::{Errand, When},
 };
 
 const URGENT_READS: usize = 4;
 const URGENT_TARGETS: usize = 10;
 const FEW_WATCHES: usize = 8;
-/// How long the unchanged targets of a large pass wait, so that news does not queue behind them.
-const HEAD_START: Duration = Duration::from_millis(20);
+/// Two, so that the good half of a failed request does not wait for the bad one.
+const HALVES_AT_ONCE: usize = 2;
+const APART_AT_ONCE: usize = 2;
 /// How long a hinted look waits for the rest of its burst, and the least time between two of them.
 const HINT_GATHER: Duration = Duration::from_millis(250);
 const HINT_GAP: Duration = Duration::from_secs(5);
@@ -45,6 +50,8 @@ pub(crate) enum Message {
     Forget(Arc<Target>),
     /// The sender is dropped once the hint is taken, which bounds how many can be on their way.
     Hint(Box<Hint>, oneshot::Sender<()>),
+    /// What ailed this host may have been cured.
+    Retry(String),
     Ring,
     Read(u64, Vec<Result<Reading, ReadError>>),
 }
@@ -55,6 +62,7 @@ impl Message {
             Self::Ask(ask) => Some(ask.interest.target.repository().host()),
             Self::Forget(target) => Some(target.repository().host()),
             Self::Hint(hint, _) => Some(hint.repository.host()),
+            Self::Retry(host) => Some(host),
             Self::Ring | Self::Read(..) => None,
         }
     }
@@ -77,6 +85,8 @@ pub(crate) struct Ask {
     pub(crate) lively: bool,
     /// When its last read was issued, or else when it began.
     pub(crate) last_read: Timestamp,
+    /// The same, of a read that did not leave out the merge state.
+    pub(crate) last_thorough_read: Timestamp,
     /// From when on the read is to be afresh.
     pub(crate) reread_at: Timestamp,
     pub(crate) errand: Errand,
@@ -85,14 +95,28 @@ pub(crate) struct Ask {
 /// A read, as each of its watches gets it.
 pub(crate) struct Answered {
     pub(crate) result: Result<Reading, ReadError>,
+    /// Whether it failed through its target, and not through the host.
+    pub(crate) is_own_failure: bool,
     pub(crate) afresh: bool,
+    pub(crate) is_thorough: bool,
     pub(crate) issued: Timestamp,
     /// The same for a whole batch, so that one which failed together retries together.
     pub(crate) at: Timestamp,
 }
 
-/// The bookings of one target.
+impl Answered {
+    /// For a target that was not read, through no fault of its own.
+    fn refusal(error: ReadError, now: Timestamp) -> Self {
+        Self { result: Err(error), is_own_failure: false, afresh: false, is_thorough: false, issued: now, at: now }
+    }
+}
+
+/// The bookings of one target, of which there is at least one.
 type Bookings = Vec<Booking<Box<Ask>>>;
+
+fn target_of(bookings: &Bookings) -> &Arc<Target> {
+    &bookings[0].ask.interest.target
+}
 
 pub(crate) struct ReadCoalescer(pub(crate) Arc<Context>);
 
@@ -102,18 +126,13 @@ pub(crate) struct State {
     reader: Arc<Reader>,
     agenda: Agenda<Box<Ask>>,
     hints: RecentHints,
+    isolation: Isolation<Bookings>,
+    /// Whether some watches are backing off from trouble with the whole host.
+    is_troubled: bool,
     reads: BTreeMap<u64, Read>,
     serial: u64,
     alarm: Alarm,
     _alive: watch::Receiver<()>,
-}
-
-struct Read {
-    urgent: bool,
-    issued: Timestamp,
-    /// Whether each target is read afresh, and its bookings.
-    targets: Vec<(bool, Bookings)>,
-    _task: Task,
 }
 
 impl Actor for ReadCoalescer {
@@ -129,6 +148,8 @@ impl Actor for ReadCoalescer {
             reader,
             agenda: Agenda::new(cx.origin, cx.timing.min_ticket_interval),
             hints: RecentHints::default(),
+            isolation: Isolation::new(cx.timing.max_backoff),
+            is_troubled: false,
             reads: BTreeMap::new(),
             serial: 0,
             alarm: Alarm::new(cx),
@@ -147,13 +168,16 @@ impl Actor for ReadCoalescer {
         state.agenda.observe(now);
         match message {
             Message::Ask(ask) => state.book(ask, now),
-            Message::Forget(target) => state.agenda.retain(&target, |ask| ask.errand.is_wanted()),
+            Message::Forget(target) => state.forget(&target),
+            Message::Retry(_) => state.retry_soon(now),
             Message::Hint(hint, _taken) => state.hint(*hint, now),
             Message::Ring => {}
             Message::Read(serial, results) => state.answer(serial, results, now),
         }
         state.read_urgent(now);
-        let next = state.read_routine(now);
+        let next_pass = state.read_routine(now);
+        state.read_isolated(now);
+        let next = next_pass.into_iter().chain(state.isolation.due(now)).min();
         state.alarm.send_at(next, &state.myself, Message::Ring);
         Ok(())
     }
@@ -176,6 +200,26 @@ impl State {
         }
         booking.ask.errand.expect_at(booking.due);
         self.agenda.book(target, booking);
+    }
+
+    fn forget(&mut self, target: &Arc<Target>) {
+        self.agenda.retain(target, |ask| ask.errand.is_wanted());
+        if self.agenda.booked(target) == 0 {
+            self.isolation.forget(target);
+        }
+    }
+
+    /// Ends the backoff of the watches that were waiting for the host to mend.
+    fn retry_soon(&mut self, now: Timestamp) {
+        self.is_troubled = false;
+        for target in self.agenda.all(|ask| matches!(ask.when, When::AfterTrouble(_))) {
+            for mut booking in self.agenda.remove(&target) {
+                let next = self.agenda.place(&target, When::Next, booking.ask.every.min(MINUTE), false, now);
+                booking.due = booking.due.min(next.due);
+                booking.ask.errand.expect_at(booking.due);
+                self.agenda.book(target.clone(), booking);
+            }
+        }
     }
 
     fn hint(&mut self, hint: Hint, now: Timestamp) {
@@ -201,13 +245,11 @@ impl State {
     }
 
     fn read_urgent(&mut self, now: Timestamp) {
-        while self.agenda.next_due(Lane::Urgent).is_some()
-            && self.reads.values().filter(|read| read.urgent).count() < URGENT_READS
-        {
+        while self.agenda.next_due(Lane::Urgent).is_some() && self.in_flight(ReadMode::Awaited) < URGENT_READS {
             let targets = self.agenda.take(Lane::Urgent, URGENT_TARGETS, now);
             let allowed = lock(&self.reader.budget).allows(Lane::Urgent, now);
             match allowed {
-                Ok(_) => self.issue(true, targets, now),
+                Ok(_) => self.issue(ReadMode::Awaited, targets, now),
                 Err(until) => targets.into_iter().for_each(|bookings| self.put_off(bookings, until, now)),
             }
         }
@@ -215,82 +257,34 @@ impl State {
 
     /// Tells those who are waiting on a look that it has to wait for the quota.
     fn put_off(&mut self, bookings: Bookings, until: Timestamp, now: Timestamp) {
-        let answered =
-            Arc::new(Answered { result: Err(ReadError::Rationed { until }), afresh: false, issued: now, at: now });
+        let answered = Arc::new(Answered::refusal(ReadError::Rationed { until }, now));
         self.hand_out(bookings, &answered, |booking| booking.lane == Lane::Urgent);
     }
 
     /// Starts a pass if one is due and can be paid for. Gives when to try next.
     fn read_routine(&mut self, now: Timestamp) -> Option<Timestamp> {
-        if self.reads.values().any(|read| !read.urgent) {
-            return None;
-        }
-        let pass = pass::take(&mut self.agenda, &mut lock(&self.reader.budget), now);
-        pass.map(|targets| self.issue(false, targets, now)).err().flatten()
-    }
-
-    fn issue(&mut self, urgent: bool, targets: Vec<Bookings>, now: Timestamp) {
-        // A reread is stretched as much as the interval is, or rereads alone would use the whole budget.
-        let reread = self.cx.timing.reread.as_secs_f64()
-            * f64::from(lock(&self.reader.budget).shortage.slowed_to(now).is_some());
-        let is_afresh = |Booking { due, ask, .. }: &Booking<Box<Ask>>| {
-            let stretch = reread * time::between(*due, now).div_duration_f64(ask.every);
-            ask.reread_at <= now && time::between(ask.reread_at, now).as_secs_f64() >= stretch
-        };
-        let targets: Vec<_> = targets.into_iter().map(|bookings| (bookings.iter().any(is_afresh), bookings)).collect();
-        let wants: Vec<_> = targets.iter().map(|(afresh, bookings)| want(bookings, *afresh)).collect();
-        self.serial += 1;
-        let (reader, myself, serial) = (self.reader.clone(), self.myself.clone(), self.serial);
-        let task = Task::spawn(async move {
-            let count = wants.len();
-            let crashed = || vec![Err(ReadError::Failed("the read crashed".into())); count];
-            let results = unless_it_panics(reader.client.read(wants)).await.unwrap_or_else(crashed);
-            _ = myself.cast(Message::Read(serial, results));
-        });
-        self.reads.insert(serial, Read { urgent, issued: now, targets, _task: task });
-    }
-
-    fn answer(&mut self, serial: u64, results: Vec<Result<Reading, ReadError>>, now: Timestamp) {
-        lock(&self.reader.budget).observe(&self.reader.client.status(), now);
-        let Some(Read { urgent, issued, targets, .. }) = self.reads.remove(&serial) else { return };
-        let (mut unchanged, mut answers): (Vec<_>, Vec<_>) =
-            targets.into_iter().zip(results).partition(|(_, result)| {
-                result.as_ref().is_ok_and(|reading| reading.checks.is_none() && reading.remarks.is_none())
-            });
-        if answers.is_empty() || unchanged.len() <= BATCH {
-            answers.append(&mut unchanged);
-        } else {
-            let ((targets, results), myself) = (unchanged.into_iter().unzip(), self.myself.clone());
-            let task = Task::spawn(async move {
-                tokio::time::sleep(HEAD_START).await;
-                _ = myself.cast(Message::Read(serial, results));
-            });
-            self.reads.insert(serial, Read { urgent, issued, targets, _task: task });
-        }
-        for ((afresh, bookings), result) in answers {
-            let answered = Arc::new(Answered { result, afresh, issued, at: now });
-            self.hand_out(bookings, &answered, |booking| answered.result.is_ok() || booking.due <= issued);
-        }
-    }
-
-    /// A watch that only rode along is not charged with another's failure, and keeps its place.
-    fn hand_out(&mut self, bookings: Bookings, answered: &Arc<Answered>, is_owed: impl Fn(&Booking<Box<Ask>>) -> bool) {
-        for booking in bookings {
-            if is_owed(&booking) {
-                booking.ask.errand.answer(Look::Read(answered.clone()));
-            } else {
-                self.agenda.book(booking.ask.interest.target.clone(), booking);
+        let client = &self.reader.client;
+        let time = pass::HostTime { is_limited: client.is_timed(), is_short: client.is_short_of_time() };
+        while self.in_flight(ReadMode::Routine) == 0 {
+            let pass = pass::take(&mut self.agenda, &mut lock(&self.reader.budget), time, now);
+            match pass {
+                Ok(targets) => self.issue(ReadMode::Routine, targets, now),
+                Err(next) => return next,
             }
         }
+        None
     }
-}
 
-fn want(bookings: &Bookings, afresh: bool) -> Want {
-    let interests = || bookings.iter().map(|booking| &booking.ask.interest);
-    Want {
-        target: Target::clone(&bookings[0].ask.interest.target),
-        node: interests().find_map(|interest| interest.node.as_deref().cloned()),
-        known: interests().map(|interest| interest.known.clone()).collect(),
-        afresh,
+    fn read_isolated(&mut self, now: Timestamp) {
+        while self.in_flight(ReadMode::Halved) < HALVES_AT_ONCE
+            && let Some(half) = self.isolation.next_half(now)
+        {
+            self.issue(ReadMode::Halved, half, now);
+        }
+        while self.in_flight(ReadMode::Apart) < APART_AT_ONCE
+            && let Some(bookings) = self.isolation.next_alone()
+        {
+            self.issue(ReadMode::Apart, vec![bookings], now);
+        }
     }
 }

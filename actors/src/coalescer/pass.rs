@@ -12,8 +12,17 @@ use crate::time::{self, SECOND};
 
 /// A large pass lets detail be batched too.
 const PASS_TARGETS: usize = 500;
+/// Where a pass can take many seconds it is smaller, since lively targets wait for its end.
+const TIMED_PASS_TARGETS: usize = 100;
 
-/// How far a lack of points is holding looks back.
+/// How things stand with the time that the host will work for a token.
+#[derive(Clone, Copy)]
+pub(super) struct HostTime {
+    pub(super) is_limited: bool,
+    pub(super) is_short: bool,
+}
+
+/// How far a lack of points or of time is holding looks back.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Shortage {
     /// When the first look that waits for points falls due, and the soonest that it can go.
@@ -36,10 +45,12 @@ impl Shortage {
 pub(super) fn take(
     agenda: &mut Agenda<Box<Ask>>,
     budget: &mut Budget,
+    host_time: HostTime,
     now: Timestamp,
 ) -> Result<Vec<Bookings>, Option<Timestamp>> {
     let [lively, quiet] = [Lane::Lively, Lane::Quiet].map(|lane| budget.allows(lane, now));
-    let room = |allowed: usize| allowed.clamp(BATCH, PASS_TARGETS) / BATCH * BATCH;
+    let most = if host_time.is_limited { TIMED_PASS_TARGETS } else { PASS_TARGETS };
+    let room = |allowed: usize| allowed.clamp(BATCH, most) / BATCH * BATCH;
     // Three quarters at most, and quiet targets ride along in the rest, so that none starves.
     let first = lively.map_or(0, |allowed| room(allowed) * 3 / 4).next_multiple_of(BATCH);
     let mut targets = agenda.take(Lane::Lively, first, now);
@@ -49,7 +60,7 @@ pub(super) fn take(
     }
 
     let shortage = &mut budget.shortage;
-    let was_short = shortage.held.is_some();
+    let was_short = shortage.held.is_some() || host_time.is_short;
     let waiting = [(Lane::Lively, lively), (Lane::Quiet, quiet)]
         .map(|(lane, allowed)| agenda.next_due(lane).map(|due| (due, allowed.err().unwrap_or(due).max(due))));
     let waiting = || waiting.into_iter().flatten();

@@ -171,6 +171,15 @@ impl Watch {
         self.tracker().map(Tracker::target)
     }
 
+    pub(crate) fn tracker_mut(&mut self) -> Option<&mut Tracker> {
+        match self {
+            Self::Pr(watch) => Some(&mut watch.tracker),
+            Self::Ci(watch) => Some(&mut watch.tracker),
+            Self::Ticket(watch) => Some(&mut watch.tracker),
+            Self::Timer(_) | Self::Command(_) => None,
+        }
+    }
+
     /// Why its reads are incomplete.
     pub(crate) fn trouble(&self) -> Option<String> {
         self.tracker()?.trouble()

@@ -60,8 +60,12 @@ impl Conversation {
             true if is_since_start(post.published, reading, moment) => Some(false),
             true => post.edited.filter(|at| is_since_start(*at, reading, moment)).map(|_| true),
         };
-        let news = fresh.into_iter().filter(|(post, _)| !moment.is_baseline() && self.counts(post));
-        news.filter_map(|found| Some(self.event(found.0, dated(found)?))).collect()
+        let news = fresh.posts.into_iter().filter(|(post, _)| !moment.is_baseline() && self.counts(post));
+        let mut events: Vec<_> = news.filter_map(|found| Some(self.event(found.0, dated(found)?))).collect();
+        if fresh.unread > 0 && !by_time {
+            events.push(EventKind::MoreRemarks { count: fresh.unread.try_into().unwrap_or(u32::MAX) });
+        }
+        events
     }
 
     fn counts(&self, post: &Post) -> bool {

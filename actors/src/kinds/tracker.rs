@@ -56,12 +56,10 @@ impl Tracker {
 
     /// Adds what it knows to what its watch knows. `head` is the commit whose checks were last asked for.
     pub(super) fn interest(&self, known: Known, head: Option<&str>) -> Interest {
-        let known = Known {
-            marks: self.marks,
-            checks_too_long: head.filter(|_| self.checks_are_too_long()).map(String::from),
-            remarks_too_long: self.remarks_gap == Some(Incomplete::TooLong),
-            ..known
-        };
+        let mut marks = self.marks;
+        marks.remarks.take_if(|_| self.remarks_gap.is_some());
+        let known =
+            Known { marks, checks_too_long: head.filter(|_| self.checks_are_too_long()).map(String::from), ..known };
         Interest { target: self.target.clone(), node: self.node.clone(), head: head.map(Into::into), known }
     }
 
@@ -123,6 +121,12 @@ impl Tracker {
         causes.reduce(|first, second| format!("{first}; {second}"))
     }
 
+    /// Says that reads are failing, unless it has said so since the last complete one.
+    pub(crate) fn degrade(&mut self, cause: String) -> Option<EventKind> {
+        let before = self.degraded.replace(Degraded::Told);
+        (before != Some(Degraded::Told)).then_some(EventKind::Degraded { cause })
+    }
+
     /// Says so, once, when reads have been incomplete for `reread`.
     pub(super) fn degraded(&mut self, moment: Moment<'_>) -> Option<EventKind> {
         let Some(cause) = self.trouble() else {
@@ -130,10 +134,7 @@ impl Tracker {
             return None;
         };
         match *self.degraded.get_or_insert(Degraded::Since(moment.now)) {
-            Degraded::Since(since) if since + moment.timing.reread <= moment.now => {
-                self.degraded = Some(Degraded::Told);
-                Some(EventKind::Degraded { cause })
-            }
+            Degraded::Since(since) if since + moment.timing.reread <= moment.now => self.degrade(cause),
             _ => None,
         }
     }

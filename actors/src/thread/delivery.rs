@@ -95,7 +95,8 @@ impl State {
     }
 
     fn refresh(&mut self, now: Timestamp) {
-        let watches: BTreeSet<_> = self.ledger.perishable().cloned().collect();
+        let can_read = |id: &&_| self.children.get(*id).is_some_and(|child| !child.lease.is_backing_off());
+        let watches: BTreeSet<_> = self.ledger.perishable().filter(can_read).cloned().collect();
         for child in watches.iter().filter_map(|id| self.children.get(id)) {
             _ = child.actor.cast(watch::Message::Refresh);
         }

@@ -8,9 +8,9 @@ use tokio::sync::watch;
 use wakeful_github::Target;
 use wakeful_protocol::{ThreadId, WatchId};
 
-use super::{Errand, Lease, Look, Moment, Occasion, Progress, Terms, When, life, pace};
+use super::{Errand, Lease, Look, Moment, Occasion, Progress, Terms, When, life, pace, trouble::Trouble};
 use crate::{
-    coalescer::{self, Ask},
+    coalescer::{self, Answered, Ask},
     context::Context,
     kinds::Source,
     registry,
@@ -81,6 +81,8 @@ pub(crate) struct State {
     reread_at: Timestamp,
     /// When its last read was issued, or else when the actor began.
     last_read: Timestamp,
+    last_thorough_read: Timestamp,
+    trouble: Option<Box<Trouble>>,
     lively: Option<Wait>,
     grace: Option<Wait>,
     /// One for each name that its ticket has had.
@@ -114,6 +116,8 @@ impl Actor for WatchActor {
             setbacks: 0,
             reread_at: Timestamp::MAX,
             last_read: cx.now(),
+            last_thorough_read: cx.now(),
+            trouble: None,
             grace: None,
             alarm: Alarm::new(cx),
             _alive: cx.actors.subscribe(),
@@ -246,50 +250,46 @@ impl State {
                 let errand = Errand::new(&self.myself, &self.brief.lease);
                 let awaits_ci = interest.known.in_flight || matches!(*interest.target, Target::Commit { .. });
                 let lively = awaits_ci || time::is_waiting(self.lively, now);
-                let ask =
-                    Ask { interest, when, every: self.every(), lively, last_read: self.last_read, reread_at, errand };
+                let ask = Ask {
+                    interest,
+                    when,
+                    every: self.every(),
+                    lively,
+                    last_read: self.last_read,
+                    last_thorough_read: self.last_thorough_read,
+                    reread_at,
+                    errand,
+                };
                 self.cx.tell_registry(registry::Message::GitHub(coalescer::Message::Ask(Box::new(ask))));
             }
         }
     }
 
     fn fold(&mut self, occasion: Occasion, look: &Look, now: Timestamp) {
-        let (brief, timing) = (&self.brief, &self.cx.timing);
-        brief.lease.supersede();
-        let moment = Moment { now, started_at: brief.terms.started_at, occasion, every: self.every(), timing };
-        let step = life::step(&brief.progress, look, moment, &self.cx.limits);
+        self.brief.lease.supersede();
+        self.note_trouble(look);
+        let (cx, trouble) = (self.cx.clone(), self.trouble.as_deref().copied());
+        let timing = &cx.timing;
+        let moment = Moment { now, started_at: self.brief.terms.started_at, occasion, every: self.every(), timing };
+        let troubled_for = trouble.map_or(Duration::ZERO, Trouble::age);
+        let step = life::step(&self.brief.progress, look, troubled_for, moment, &cx.limits);
         {
-            let mut gauge = brief.lease.gauge();
-            (gauge.last_look, gauge.delay) = (Some(now), look.delay(timing).map(Into::into));
+            let mut gauge = self.brief.lease.gauge();
+            gauge.last_look = Some(now);
+            gauge.delay = look.delay(timing).map(Into::into);
         }
         if occasion == Occasion::Last && look.found_no_network() && time::is_waiting(self.grace, now) {
             return self.rest(occasion, GRACE_RETRY, now);
         }
-        if let Look::Read(read) = look
-            && let Ok(reading) = &read.result
-        {
-            brief.lease.gauge().last_interval =
-                time::between(std::mem::replace(&mut self.last_read, read.issued), read.issued);
-            // A first read that comes late changes the watch, and says nothing of how busy its target is.
-            let was_read = brief.progress.watch.tracker().is_some_and(|tracker| tracker.url().is_some());
-            if was_read && step.as_ref().is_ok_and(|step| step.changes(&brief.progress)) {
-                self.lively = Some(Wait::new(now, timing.lively_for));
-            }
-            if read.afresh {
-                self.reread_at = Timestamp::MAX;
-            }
-            if let (Some(snapshot), Some(target)) = (&reading.snapshot, brief.progress.watch.on_github()) {
-                if !self.snapshots.iter().any(|claim| claim.is_on(target)) {
-                    self.snapshots.push(Claim::new(&self.cx, target));
-                }
-                self.snapshots.iter().for_each(|claim| claim.update(snapshot));
-            }
+        if let Look::Read(read) = look {
+            self.note_read(read, step.as_ref().is_ok_and(|step| step.changes(&self.brief.progress)), now);
         }
         let failures = step.as_ref().map_or(0, |step| step.progress.failures);
         tracing::debug!(?occasion, failures, "looked");
         let ripe_in = step.as_ref().ok().and_then(|step| step.folded.ripe_in);
         let when = pace::early(ripe_in, self.every(), now)
-            .unwrap_or_else(|| pace::after(look, failures, self.every(), timing, now));
+            .unwrap_or_else(|| pace::after(look, failures, trouble, self.every(), timing, now));
+        let brief = &self.brief;
         if occasion == Occasion::Routine && step.as_ref().is_ok_and(|step| !step.changes(&brief.progress)) {
             self.setbacks = 0;
             return self.plan(when, now);
@@ -297,6 +297,44 @@ impl State {
         self.phase = Phase::Reporting(when);
         let report = Report { watch: brief.id.clone(), actor: self.myself.get_id(), occasion, step };
         _ = brief.parent.cast(thread::Message::Report(Box::new(report)));
+    }
+
+    fn note_trouble(&mut self, look: &Look) {
+        let is_good = match look {
+            Look::Read(read) => read.result.is_ok(),
+            Look::TimedOut => false,
+            Look::Ran(_) | Look::Clock => true,
+        };
+        self.brief.lease.back_off(!is_good);
+        if is_good {
+            self.trouble = None;
+        } else if let Some(at) = look.failed_at() {
+            self.trouble = Some(Box::new(Trouble::after(self.trouble.as_deref().copied(), at)));
+        }
+    }
+
+    /// Keeps what a good read means for the next one, and for listings.
+    fn note_read(&mut self, read: &Answered, has_changed: bool, now: Timestamp) {
+        let Ok(reading) = &read.result else { return };
+        let watch = &self.brief.progress.watch;
+        self.brief.lease.gauge().last_interval = time::between(self.last_read, read.issued);
+        self.last_read = read.issued;
+        if read.is_thorough {
+            self.last_thorough_read = read.issued;
+        }
+        // A first read that comes late changes the watch, and says nothing of how busy its target is.
+        if has_changed && watch.tracker().is_some_and(|tracker| tracker.url().is_some()) {
+            self.lively = Some(Wait::new(now, self.cx.timing.lively_for));
+        }
+        if read.afresh {
+            self.reread_at = Timestamp::MAX;
+        }
+        if let (Some(snapshot), Some(target)) = (&reading.snapshot, watch.on_github()) {
+            if !self.snapshots.iter().any(|claim| claim.is_on(target)) {
+                self.snapshots.push(Claim::new(&self.cx, target));
+            }
+            self.snapshots.iter().for_each(|claim| claim.update(snapshot));
+        }
     }
 
     fn set_back(&mut self, occasion: Occasion, now: Timestamp) {

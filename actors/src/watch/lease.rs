@@ -18,6 +18,7 @@ use crate::context::lock;
 pub(crate) struct Lease {
     revoked: AtomicBool,
     paused: AtomicBool,
+    backing_off: AtomicBool,
     /// The serial of the one look that is wanted.
     look: AtomicU64,
     gauge: Mutex<Gauge>,
@@ -46,6 +47,15 @@ impl Lease {
 
     pub(super) fn is_paused(&self) -> bool {
         self.paused.load(SeqCst)
+    }
+
+    /// Whether its last read failed, so that no read may be asked of it ahead of its time.
+    pub(crate) fn is_backing_off(&self) -> bool {
+        self.backing_off.load(SeqCst)
+    }
+
+    pub(super) fn back_off(&self, backing_off: bool) {
+        self.backing_off.store(backing_off, SeqCst);
     }
 
     pub(crate) fn gauge(&self) -> std::sync::MutexGuard<'_, Gauge> {

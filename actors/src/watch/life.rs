@@ -78,20 +78,21 @@ impl Look {
     /// Why there was no read, if that is nobody's failure.
     pub(super) fn delay(&self, timing: &Timing) -> Option<String> {
         match self {
-            Self::Read(read) => match &read.result {
-                Err(error @ (ReadError::RateLimited { .. } | ReadError::Rationed { .. } | ReadError::Offline(_))) => {
-                    Some(error.to_string())
-                }
-                _ => None,
-            },
+            Self::Read(read) => read.result.as_ref().err().filter(|_| !read.is_own_failure).map(ReadError::to_string),
             Self::TimedOut => Some(format!("GitHub gave no answer within {}", duration::format(timing.first_read))),
             Self::Ran(_) | Self::Clock => None,
         }
     }
 
+    /// When its read came back, if that failed for any reason but a rate limit.
+    pub(super) fn failed_at(&self) -> Option<Timestamp> {
+        let Self::Read(read) = self else { return None };
+        cure(read.result.as_ref().err()?).map(|_| read.at)
+    }
+
     pub(super) fn found_no_network(&self) -> bool {
         match self {
-            Self::Read(read) => matches!(read.result, Err(ReadError::Offline(_))),
+            Self::Read(read) => matches!(read.result, Err(ReadError::Offline(_) | ReadError::Outage(_))),
             Self::TimedOut => true,
             Self::Ran(_) | Self::Clock => false,
         }
@@ -108,8 +109,25 @@ pub(crate) fn refusal(error: &ReadError) -> Option<Error> {
     }
 }
 
-/// Folds a look. Only a first look can be refused.
-pub(super) fn step(before: &Progress, look: &Look, moment: Moment<'_>, limits: &Limits) -> Result<Step, Error> {
+/// What someone can do about a read that keeps failing. `None` is a rate limit, which ends by itself.
+fn cure(error: &ReadError) -> Option<&'static str> {
+    Some(match error {
+        ReadError::RateLimited { .. } | ReadError::Rationed { .. } => return None,
+        ReadError::Offline(_) | ReadError::Outage(_) => "Check the network, any proxy, and the host's api_url",
+        ReadError::Unauthenticated(_) => "Once there is a good token, `wakeful doctor` shows that it works",
+        ReadError::NotFound(_) | ReadError::Mistaken(_) => "Check that it still exists, and that the token may read it",
+        ReadError::Unanswered(_) | ReadError::Failed(_) => "GitHub may have an incident, so check its status page",
+    })
+}
+
+/// Folds a look. Only a first look can be refused. `troubled_for` is how long its reads have been failing.
+pub(super) fn step(
+    before: &Progress,
+    look: &Look,
+    troubled_for: Duration,
+    moment: Moment<'_>,
+    limits: &Limits,
+) -> Result<Step, Error> {
     let mut progress = before.clone();
     let delay = look.delay(moment.timing);
     let mut folded = match look {
@@ -117,8 +135,14 @@ pub(super) fn step(before: &Progress, look: &Look, moment: Moment<'_>, limits: &
             Ok(reading) => progress.see(Sight::Reading(reading), moment, limits)?,
             Err(error) => match refusal(error) {
                 Some(refused) if moment.is_baseline() => return Err(refused),
-                _ if delay.is_some() => Folded::default(),
-                _ => progress.fail(error.to_string(), limits),
+                // Only its own scheduled looks count against a watch.
+                _ if moment.occasion != Occasion::Routine => {
+                    if read.is_own_failure {
+                        progress.last_error = Some(error.to_string());
+                    }
+                    Folded::default()
+                }
+                _ => progress.miss(error, read.is_own_failure, troubled_for, moment, limits),
             },
         },
         Look::TimedOut => Folded::default(),
@@ -145,6 +169,26 @@ impl Progress {
         }
         (self.failures, self.last_error) = (0, None);
         Ok(folded)
+    }
+
+    fn miss(
+        &mut self,
+        error: &ReadError,
+        is_own: bool,
+        troubled_for: Duration,
+        moment: Moment<'_>,
+        limits: &Limits,
+    ) -> Folded {
+        let mut folded = if is_own { self.fail(error.to_string(), limits) } else { Folded::default() };
+        let will_give_up = is_own && self.watch.gives_up();
+        // The look is timed by the wall clock, and the trouble by the steady one.
+        let has_lasted = troubled_for >= moment.timing.reread.mul_f64(0.99);
+        if let Some(cure) = cure(error).filter(|_| has_lasted && !will_give_up) {
+            let lasted = duration::format(moment.timing.reread);
+            let cause = format!("nothing could be read for {lasted}: {error}. {cure}. The watch keeps trying.");
+            folded.events.extend(self.watch.tracker_mut().and_then(|tracker| tracker.degrade(cause)));
+        }
+        folded
     }
 
     fn fail(&mut self, cause: String, limits: &Limits) -> Folded {

@@ -9,6 +9,7 @@ mod lease;
 mod life;
 mod pace;
 mod record;
+mod trouble;
 
 pub(crate) use actor::{Begin, Brief, Message, WatchActor};
 pub(crate) use draft::{Draft, Ranges};

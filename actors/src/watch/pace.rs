@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use wakeful_github::ReadError;
 
-use super::Look;
+use super::{Look, trouble::Trouble};
 use crate::{
     Timing,
     time::{self, MINUTE},
@@ -23,6 +23,8 @@ pub(crate) enum When {
     /// The first look after a restart, somewhere within its interval.
     Rearm,
     At(Timestamp),
+    /// At the end of a backoff, or as soon as the host is known to have mended.
+    AfterTrouble(Timestamp),
 }
 
 /// Spreads any number of things evenly over `every`, without knowing how many are to come.
@@ -36,7 +38,7 @@ pub(super) fn command_due(when: When, every: Duration, random: u64, now: Timesta
         When::Now => now,
         When::Next => now + every,
         When::Rearm => now + rearm_delay(every, random as u32),
-        When::At(at) => at,
+        When::At(at) | When::AfterTrouble(at) => at,
     }
 }
 
@@ -45,8 +47,15 @@ pub(super) fn early(ripe_in: Option<Duration>, every: Duration, now: Timestamp) 
     ripe_in.filter(|wait| *wait * 2 < every).map(|wait| When::At(now + wait))
 }
 
-/// When to look again after `look`, which left `failures` in a row.
-pub(super) fn after(look: &Look, failures: u32, every: Duration, timing: &Timing, now: Timestamp) -> When {
+/// When to look again after `look`, which left `failures` in a row of its own, and `trouble` of any kind.
+pub(super) fn after(
+    look: &Look,
+    failures: u32,
+    trouble: Option<Trouble>,
+    every: Duration,
+    timing: &Timing,
+    now: Timestamp,
+) -> When {
     // However long the interval, a look that told nothing is made up for soon.
     let soon = every.min(MINUTE);
     match look {
@@ -55,9 +64,15 @@ pub(super) fn after(look: &Look, failures: u32, every: Duration, timing: &Timing
             Err(ReadError::RateLimited { until } | ReadError::Rationed { until }) => {
                 When::At((*until).max(read.at + soon))
             }
-            Err(ReadError::Offline(_)) => When::At(read.at + soon),
             Err(_) => {
-                When::At(read.at + time::backoff(soon, timing.max_backoff, failures, read.at.as_nanosecond() as u64))
+                let failures = failures.max(trouble.map_or(1, |trouble| trouble.looks));
+                let retry = read.at + time::backoff(soon, timing.max_backoff, failures, read.at.as_nanosecond() as u64);
+                if read.is_own_failure {
+                    return When::At(retry);
+                }
+                // So that `degraded` is not late by a whole backoff.
+                let long_enough = trouble.map(|trouble| trouble.since + timing.reread).filter(|at| *at > read.at);
+                When::AfterTrouble(long_enough.map_or(retry, |at| at.min(retry)))
             }
         },
         Look::TimedOut => When::At(now + soon.min(timing.min_interval)),

@@ -89,7 +89,9 @@ fn sentence(event: &EventKind) -> String {
             let cause = cause.as_deref().map(|cause| format!(" for {}", quote(cause))).unwrap_or_default();
             format!("It was removed from the merge queue{cause}.{}", link(url.as_deref()))
         }
-        EventKind::Degraded { cause } => format!("News may be missing, as reads are incomplete: {}", explain(cause)),
+        EventKind::Degraded { cause } => {
+            format!("News may be missing or late. If you cannot mend the cause, tell the user: {}", explain(cause))
+        }
         EventKind::Merged(change) => done("It was merged", change),
         EventKind::Closed(change) => done("It was closed", change),
         EventKind::Reopened(change) => done("It was reopened", change),

@@ -58,7 +58,7 @@ fn timeouts_and_resource_limits_ask_for_a_smaller_batch() {
         (200, json!({ "data": null, "errors": late }).to_string()),
         (200, json!({ "data": { "nodes": [null] }, "errors": limits }).to_string()),
     ] {
-        assert!(matches!(refusal(status, &body), Refusal::Heavy(_)), "{status} {body}");
+        assert!(matches!(refusal(status, &body), Refusal::Failed(_)), "{status} {body}");
     }
 }
 
@@ -82,11 +82,20 @@ fn any_other_bad_answer_fails_in_one_line_that_names_the_cause() {
         (200, r#"{"data":"null"}"#, "no data"),
         (200, r#"{"data":null,"errors":[{"type":"ARGUMENT_LIMIT","path":["nodes"],"message":"101 ids"}]}"#, "101 ids"),
         (200, r#"{"data":{"nodes":[]},"errors":[{"message":"no\npath"}]}"#, "no path"),
-        (403, r#"{"message":"IP \u001b[31mnot allowed"}"#, "IP not allowed"),
-        (301, "", "301"),
         (500, r#"{"data":{}}"#, "500"),
     ] {
         assert!(matches!(refusal(status, body), Refusal::Failed(said) if said.contains(cause)), "{status} {body}");
+    }
+}
+
+#[test]
+fn an_answer_that_is_not_from_the_api_is_an_outage() {
+    for (status, body, cause) in [
+        (403, r#"{"message":"IP \u001b[31mnot allowed"}"#, "IP not allowed"),
+        (301, "", "301"),
+        (200, "<html>Sign in to the hotel's network</html>", "proxy"),
+    ] {
+        assert!(matches!(refusal(status, body), Refusal::Outage(said) if said.contains(cause)), "{status} {body}");
     }
 }
 

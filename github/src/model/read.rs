@@ -113,8 +113,6 @@ pub struct Known {
     pub seen: Option<Arc<Seen>>,
     /// Whether its checks were too long to read, and are not worth asking for before a reread or a new head.
     pub checks_too_long: Option<String>,
-    /// Whether its remarks were too long to read, and are not worth asking for before a reread.
-    pub remarks_too_long: bool,
 }
 
 /// A request to read a target once, for all its watches.
@@ -128,6 +126,21 @@ pub struct Want {
     pub known: Vec<Known>,
     /// Read everything afresh, whatever the fingerprint says.
     pub afresh: bool,
+    /// Save GitHub's time: leave the merge state out of the fingerprint, and read detail only if that has moved.
+    pub thrifty: bool,
+}
+
+/// Why a read is made, which decides how it treats a slow server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReadMode {
+    /// Its time has come.
+    Routine,
+    /// Someone is waiting on it, so it may use the last of GitHub's time.
+    Awaited,
+    /// Its targets were part of a request that failed. One of them may hang, so no request is given long.
+    Halved,
+    /// Its one target has failed alone, and gets the lightest queries and all the time that they need.
+    Apart,
 }
 
 /// What a read found. A part is `None` if no watch needed it.
@@ -186,6 +199,9 @@ pub enum ReadError {
     /// There is no connection at all. This counts as no failure.
     #[error("GitHub cannot be reached: {0}")]
     Offline(String),
+    /// Something other than GitHub's API answered, such as a proxy. This counts as no failure.
+    #[error("{0}")]
+    Outage(String),
     /// There is no token, or GitHub refused it. The message says how to log in.
     #[error("{0}")]
     Unauthenticated(String),
@@ -195,7 +211,10 @@ pub enum ReadError {
     /// The target names something of another kind, such as a branch where a SHA was wanted.
     #[error("{0}")]
     Mistaken(String),
-    /// Any other bad answer.
+    /// A request failed as a whole. The host may be to blame, or any one of the targets in it.
+    #[error("{0}")]
+    Unanswered(String),
+    /// The answer about this one target is bad.
     #[error("{0}")]
     Failed(String),
 }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use litemap::LiteMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Incomplete, ListId, Post, PostId, Remarks, Stamp};
+use super::{Entry, ListId, Post, PostId, Remarks, Stamp};
 use crate::listing::{Listing, MAX_PAGES};
 
 /// How many deleted posts are remembered, in case a lagging server lists one again.
@@ -46,14 +46,28 @@ enum Novelty {
     New,
 }
 
+/// What is new to one watch in a read.
+#[derive(Debug)]
+pub struct Fresh<'a> {
+    /// The posts that are new, edited or newly dismissed, oldest first, each with whether it is an edit.
+    pub posts: Vec<(&'a Post, bool)>,
+    /// How many more are new, and lie beyond the ten pages that were read.
+    pub unread: usize,
+}
+
 impl Seen {
-    /// Marks all of `remarks` as seen, and gives those that are new, edited or newly dismissed, oldest first, each
-    /// with whether it is an edit. From [`Seen::default`] that is every post that was read.
-    pub fn advance<'a>(&mut self, remarks: &'a Remarks) -> Vec<(&'a Post, bool)> {
-        let mut news = Vec::new();
+    /// Marks all of `remarks` as seen, and all that is older too. From [`Seen::default`] every post is new.
+    pub fn advance<'a>(&mut self, remarks: &'a Remarks) -> Fresh<'a> {
+        let (mut news, mut unread) = (Vec::new(), 0);
         let mut old_lists = BTreeSet::new();
         for list in &remarks.lists {
             let novelties = self.judge(list.id, &list.listing);
+            let is_burst = list.listing.more && !self.tolerates(list.id, &list.listing);
+            if is_burst {
+                unread += list.listing.count().saturating_sub(self.expected(list.id, &novelties));
+                // It begins again from the newest, as a baseline does.
+                self.lists.remove(&list.id);
+            }
             for (entry, novelty) in list.listing.items.iter().zip(novelties).rev() {
                 let known = self.posts.insert(entry.id(), entry.version.stamp).is_some();
                 if !known && novelty != Novelty::New {
@@ -71,7 +85,7 @@ impl Seen {
         }
         self.forget_deleted(remarks);
         news.sort_by_key(|(post, edit)| post.edited.filter(|_| *edit).unwrap_or(post.published));
-        news
+        Fresh { posts: news, unread }
     }
 
     fn record(&mut self, id: ListId, listing: &Listing<Entry>) {
@@ -158,21 +172,9 @@ impl Seen {
 }
 
 /// Whether a list's next page is needed by any of its watches. A watch that is `None` is taking its baseline.
-pub(crate) fn needs_page(
-    id: ListId,
-    listing: &Listing<Entry>,
-    watches: &[Option<&Seen>],
-    afresh: bool,
-) -> Result<bool, Incomplete> {
-    if !listing.more {
-        Ok(false)
-    } else if listing.pages < MAX_PAGES {
-        Ok(afresh || !watches.iter().all(|seen| seen.is_some_and(|seen| seen.explains(id, listing))))
-    } else if watches.iter().flatten().all(|seen| seen.tolerates(id, listing)) {
-        Ok(false)
-    } else {
-        Err(Incomplete::TooLong)
-    }
+pub(crate) fn needs_page(id: ListId, listing: &Listing<Entry>, watches: &[Option<&Seen>], afresh: bool) -> bool {
+    let is_explained = || watches.iter().all(|seen| seen.is_some_and(|seen| seen.explains(id, listing)));
+    listing.more && listing.pages < MAX_PAGES && (afresh || !is_explained())
 }
 
 /// Whether a post's children are needed by any of its watches.

@@ -95,8 +95,8 @@ async fn read_top_level(pass: &mut Pass<'_>, venue: &Venue, audiences: &[Audienc
     let needs = |index: usize, lists: &Lists| {
         let Audience { watches, afresh, .. } = asked[index];
         let whole = *afresh || venue.unordered;
-        let forward = needs_page(ListId::COMMENTS, &lists.forward, watches, whole)?;
-        Ok((forward, needs_page(venue.backward, &lists.backward, watches, whole)?))
+        let forward = needs_page(ListId::COMMENTS, &lists.forward, watches, whole);
+        Ok((forward, needs_page(venue.backward, &lists.backward, watches, whole)))
     };
     let (operation, decode) = venue.top_level;
     let mut answers = listing::read(pass, operation, &ids, decode, needs).await.into_iter();
@@ -127,7 +127,7 @@ async fn read_children(
     }
     let needs = |parent: usize, lists: &Lists| {
         let (index, id, _) = parents[parent];
-        Ok((false, needs_page(id, &lists.backward, &audiences[index].watches, true)?))
+        Ok((false, needs_page(id, &lists.backward, &audiences[index].watches, true)))
     };
     let answers = listing::read(pass, operation, &ids, decode, needs).await;
     for ((index, id, parent), answer) in parents.into_iter().zip(answers) {

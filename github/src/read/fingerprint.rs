@@ -10,12 +10,13 @@ use super::{checks::Reported, details::Details};
 use crate::{
     Marks, ReadError, Target,
     answer::Part,
-    batch::{Form, Pass},
+    batch::{Arguments, Form, Pass},
     connection::Connection,
+    features::Feature,
     graphql::{
         COMMIT_FINGERPRINTS, FINGERPRINTS, Operation, PullRequestState, TICKET_FINGERPRINTS, commit_fingerprints,
         commit_snapshots,
-        pull_fingerprints::{MergeState, Merging, Queued, Standing, Talk, TestMergeState},
+        pull_fingerprints::{Located, MergeState, Merging, Queued, Standing, Talk, TestMergeState},
         pull_snapshots::Snapshot,
     },
     intake,
@@ -85,9 +86,16 @@ impl Kind {
     }
 }
 
-pub(super) async fn read(pass: &mut Pass<'_>, kind: Kind, ids: &[String]) -> Vec<Result<Fingerprint, ReadError>> {
+pub(super) async fn read(
+    pass: &mut Pass<'_>,
+    kind: Kind,
+    ids: &[String],
+    thrifty: bool,
+) -> Vec<Result<Fingerprint, ReadError>> {
     let connection = pass.connection;
-    pass.batches(kind.operation(), ids, |node, form| decode(node, kind, form, connection)).await
+    let spared: &[_] = if thrifty { &[Feature::Mergeability, Feature::MergeState] } else { &[] };
+    let arguments = Arguments { spared, ..Arguments::default() };
+    pass.batches_with(kind.operation(), ids, arguments, |node, form| decode(node, kind, form, connection)).await
 }
 
 pub(super) fn decode(node: &Part, kind: Kind, form: Form, connection: &Connection) -> Result<Fingerprint, ReadError> {
@@ -130,7 +138,7 @@ fn of_commit(status: Option<u64>, sha: String, url: String) -> Fingerprint {
 }
 
 fn full(node: &Part) -> Result<Fingerprint, ReadError> {
-    let (standing, talk, merging): (Standing, Talk, Merging) = (node.decode()?, node.decode()?, node.decode()?);
+    let (standing, talk, located): (Standing, Talk, Located) = (node.decode()?, node.decode()?, node.decode()?);
     let last = standing.commits.nodes.iter().flatten().flatten().map(|node| &node.commit).next_back();
     let is_queued = node.optional::<Queued>().is_some_and(|pull| pull.is_in_merge_queue);
     // GitHub drops a test merge commit and makes it again as the base moves, which is no news unless it has checks.
@@ -140,10 +148,10 @@ fn full(node: &Part) -> Result<Fingerprint, ReadError> {
         marks: Marks {
             status: hash(&(&standing, is_queued, test_merge)),
             remarks: hash(&talk),
-            mergeable: merging.mergeable.mark(),
+            mergeable: node.optional::<Merging>().and_then(|pull| pull.mergeable.mark()),
             merge_state: None,
         },
-        url: intake::link(merging.url),
+        url: intake::link(located.url),
         subject: Subject::Pull {
             open: standing.state == PullRequestState::Open,
             commit: last.filter(|commit| commit.oid == standing.head_ref_oid).map(|commit| commit.id.clone()),

@@ -8,7 +8,7 @@ use super::{
     fingerprint::{self, Fingerprint, Kind, Subject},
 };
 use crate::{
-    ReadError, Want,
+    Known, ReadError, ReadMode, Want,
     answer::Part,
     batch::{Arguments, Form, Pass},
     connection::Fault,
@@ -32,9 +32,10 @@ pub(crate) const JOINED: Operation = Operation {
 };
 
 /// Whether it is a pull request that is being read afresh, or has a check in flight.
-pub(super) fn suits(want: &Want) -> bool {
-    let needs_detail = want.afresh || want.known.iter().any(|known| known.in_flight || known.marks.status.is_none());
-    needs_detail && Kind::of(&want.target) == Kind::Pull
+pub(super) fn suits(want: &Want, mode: ReadMode) -> bool {
+    let is_needed_by = |known: &Known| (known.in_flight && !want.thrifty) || known.marks.status.is_none();
+    let needs_detail = want.afresh || want.known.iter().any(is_needed_by);
+    needs_detail && Kind::of(&want.target) == Kind::Pull && matches!(mode, ReadMode::Routine | ReadMode::Awaited)
 }
 
 pub(super) async fn read(pass: &mut Pass<'_>, ids: &[String]) -> Vec<Result<Fingerprint, ReadError>> {
@@ -49,14 +50,18 @@ pub(super) async fn read(pass: &mut Pass<'_>, ids: &[String]) -> Vec<Result<Fing
                 prints.extend(nodes.iter().map(|node| decode(node, form, pass)));
             }
             Err(Fault::Halt(_)) => break,
-            Err(_) => {
+            Err(fault) => {
                 pass.quirks.rest(&JOINED, pass.connection.reread());
+                // If one of them hangs, asking for them all again would only double the wait.
+                if matches!(fault, Fault::Failed(_)) && !pass.is_alone {
+                    prints.extend(batch.iter().map(|_| Err(fault.clone().into())));
+                }
                 break;
             }
         }
     }
     let rest = &ids[prints.len()..];
-    prints.extend(fingerprint::read(pass, Kind::Pull, rest).await);
+    prints.extend(fingerprint::read(pass, Kind::Pull, rest, false).await);
     prints
 }
 

@@ -9,7 +9,7 @@ use crate::{
     Node, ReadError, Target,
     answer::Part,
     batch::Pass,
-    connection::Fault,
+    connection::Query,
     graphql::{
         FindPull, ResolveCommit, ResolveItem, ResolveTicket, find_pull, resolve_commit, resolve_item, resolve_ticket,
     },
@@ -36,19 +36,15 @@ fn choose<R: DeserializeOwned, T>(
 /// Resolves targets that are all of one kind.
 pub(crate) async fn targets(pass: &mut Pass<'_>, targets: &[&Target]) -> Vec<Result<Node, ReadError>> {
     let mut nodes = Vec::with_capacity(targets.len());
-    let mut batches: Vec<_> = targets.chunks(BATCH).rev().collect();
-    while let Some(batch) = batches.pop() {
+    for batch in targets.chunks(BATCH) {
         let Repeated { name, text, variables, aliases } = Repeated::new(batch.iter().map(|target| question(target)));
-        match pass.ask_text(name, &text, &variables, |data| data.fields(&aliases)).await {
+        let query = Query { name, text: &text, variables: &variables, subjects: batch.len() };
+        match pass.ask_text(query, |data| data.fields(&aliases)).await {
             Ok(answers) => nodes.extend(batch.iter().zip(answers).map(|(target, answer)| match target {
                 Target::Pull(item) => pull(&answer, item),
                 Target::Commit { repository, sha } => commit(&answer, repository, sha),
                 Target::Ticket(item) => ticket(answer, item),
             })),
-            Err(Fault::Heavy(_)) if batch.len() > 1 => {
-                let (first, second) = batch.split_at(batch.len().div_ceil(2));
-                batches.extend([second, first]);
-            }
             Err(fault) => nodes.extend(batch.iter().map(|_| Err(fault.clone().into()))),
         }
     }

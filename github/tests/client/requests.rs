@@ -101,17 +101,18 @@ fn wants(count: usize, known: &[Known]) -> Vec<Want> {
         node: Some(Node { id: number.to_string(), url: String::new() }),
         known: known.into(),
         afresh: false,
+        thrifty: false,
     };
     (0..count).map(want).collect()
 }
 
 /// Takes fingerprints only, and gives the errors.
 async fn errors(client: &Client, count: usize) -> Vec<ReadError> {
-    client.read(wants(count, &[])).await.into_iter().filter_map(Result::err).collect()
+    client.read(wants(count, &[]), ReadMode::Routine).await.into_iter().filter_map(Result::err).collect()
 }
 
 async fn baseline(client: &Client) -> Known {
-    let reading = client.read(wants(1, &[Known::default()])).await.remove(0).unwrap();
+    let reading = client.read(wants(1, &[Known::default()]), ReadMode::Routine).await.remove(0).unwrap();
     assert!(reading.pull.is_some() && reading.remarks.is_some());
     Known { marks: reading.marks, seen: Some(Arc::default()), ..Known::default() }
 }
@@ -122,39 +123,42 @@ async fn a_quiet_pass_asks_only_for_fingerprints() {
     let known = baseline(&client).await;
     assert_eq!(server.operations(), ["PullsJoined", "PullDetails"]);
     let (readings, status) =
-        tokio::spawn(async move { (client.read(wants(60, &[known])).await, client.status()) }).await.unwrap();
+        tokio::spawn(async move { (client.read(wants(60, &[known]), ReadMode::Routine).await, client.status()) })
+            .await
+            .unwrap();
     assert!(readings.iter().all(|reading| reading.as_ref().unwrap().pull.is_none()));
     assert_eq!(server.sizes(), [25, 25, 10]);
     assert_eq!((status.requests, status.points), (5, 5));
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_heavy_batch_is_halved_and_grows_back() {
+async fn a_batch_that_keeps_failing_shrinks_and_grows_back() {
     let (client, server) = start();
     server.script().trouble = Some(|ids| (ids.len() > 13).then_some(502));
-    assert_eq!(errors(&client, 40).await, []);
-    assert_eq!(server.sizes(), [25, 13, 12, 13, 2]);
+    assert_eq!(errors(&client, 60).await.len(), 50);
+    assert_eq!(server.sizes(), [25, 25, 10]);
+    assert_eq!(errors(&client, 260).await, []);
+    assert_eq!(server.sizes(), [13; 20]);
     server.script().trouble = None;
-    for sizes in [&[13, 12][..], &[13, 12], &[13, 12], &[25]] {
-        errors(&client, 25).await;
-        assert_eq!(server.sizes(), sizes);
-    }
+    errors(&client, 25).await;
+    assert_eq!(server.sizes(), [25]);
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_target_that_hangs_fails_alone_and_shrinks_no_batch() {
+async fn a_target_that_hangs_leaves_only_its_own_request_unanswered_and_shrinks_no_batch() {
     let (client, server) = start();
     server.script().trouble = Some(|ids| ids.contains(&"0".into()).then_some(0));
-    assert_eq!(errors(&client, 50).await, [ReadError::Failed("GitHub gave no answer in 20 s".into())]);
-    assert_eq!(server.sizes().last(), Some(&25));
+    assert_eq!(errors(&client, 55).await, vec![ReadError::Unanswered("GitHub gave no answer in 20.0 s".into()); 25]);
+    errors(&client, 25).await;
+    assert_eq!(server.sizes(), [25, 25, 5, 25]);
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_outage_costs_eight_requests() {
+async fn an_outage_costs_a_read_three_requests() {
     let (client, server) = start();
     server.script().trouble = Some(|_| Some(504));
     assert_eq!(errors(&client, 500).await.len(), 500);
-    assert_eq!(server.sizes().len(), 8);
+    assert_eq!(server.sizes().len(), 3);
 }
 
 #[tokio::test(start_paused = true)]
@@ -202,7 +206,7 @@ async fn an_older_server_gets_basic_queries_and_a_backstop() {
         [(0, &["PullSnapshots"][..]), (599, &["PullSnapshots"]), (1, &["PullSnapshots", "PullDetails"])]
     {
         tokio::time::advance(Duration::from_secs(wait)).await;
-        client.read(wants(1, &known)).await;
+        client.read(wants(1, &known), ReadMode::Routine).await;
         assert_eq!(server.operations(), operations);
     }
 }

@@ -9,6 +9,7 @@ mod process;
 mod quota;
 mod scale;
 mod starts;
+mod work_time;
 
 use std::{fmt, time::Duration};
 
@@ -20,6 +21,7 @@ pub type Group = fn(Scale) -> anyhow::Result<Vec<Row>>;
 /// Every group, by name.
 pub const GROUPS: &[(&str, Group)] = &[
     ("quota", quota::rows),
+    ("time", work_time::rows),
     ("gh", peer::rows),
     ("scale", scale::rows),
     ("starts", starts::rows),
@@ -113,6 +115,10 @@ impl fmt::Display for Row {
 fn percentile(mut samples: Vec<Duration>, fraction: f64) -> f64 {
     samples.sort();
     samples[((samples.len() as f64 * fraction).ceil() as usize).max(1) - 1].as_secs_f64() * 1000.0
+}
+
+fn tokio_on_paused_time() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().expect("it needs no threads")
 }
 
 fn tokio_on_every_core() -> tokio::runtime::Runtime {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use wakeful_actors::{Builder, Limits};
 use wakeful_protocol::EventKind;
 
-use super::{Row, Scale, Target::AtMost, fleet};
+use super::{Row, Scale, Target::AtMost, fleet, tokio_on_paused_time};
 use crate::{
     github::{Job, Logged, Pull},
     sim::{HOUR, MINUTE, Rig, SECOND, pass, pr},
@@ -17,8 +17,7 @@ use crate::{
 const QUOTA: u64 = 5000;
 
 pub(super) fn rows(scale: Scale) -> Result<Vec<Row>> {
-    let tokio = || tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
-    Ok([tokio()?.block_on(roomy(scale))?, tokio()?.block_on(crowded(scale))?].concat())
+    Ok([tokio_on_paused_time().block_on(roomy(scale))?, tokio_on_paused_time().block_on(crowded(scale))?].concat())
 }
 
 fn ninety_percent(builder: Builder) -> Builder {
@@ -28,7 +27,7 @@ fn ninety_percent(builder: Builder) -> Builder {
 }
 
 /// Watches quiet pull requests, each from a thread of its own.
-async fn watch(rig: &Rig, count: usize) -> Vec<Pull> {
+pub(super) async fn watch(rig: &Rig, count: usize) -> Vec<Pull> {
     let pulls = fleet::quiet_pulls(&rig.github, count);
     let start = async |number: usize| {
         rig.runtime.start(&fleet::thread(number), pr(&pulls[number])).await.map(drop).expect("it starts")
@@ -105,7 +104,7 @@ async fn crowded(scale: Scale) -> Result<Vec<Row>> {
 
 /// Each of `busy` has CI running for an hour, and every five minutes a job fails and someone remarks. Gives the points
 /// spent, and the longest that an event took.
-async fn busy_hour(rig: &Rig, busy: &[&Pull]) -> Result<(f64, f64)> {
+pub(super) async fn busy_hour(rig: &Rig, busy: &[&Pull]) -> Result<(f64, f64)> {
     let mut jobs: Vec<Job> = busy.iter().map(|pull| pull.head().check("first job")).collect();
     let (before, mut points) = (rig.github.totals().points, 0);
     let (mut untold, mut slowest) = (BTreeMap::<String, Timestamp>::new(), 0);

@@ -126,6 +126,21 @@ impl SimGitHub {
         self.log().iter().map(|request| (request.ids, request.cost)).collect()
     }
 
+    /// The most time that the requests in the log took within any 60 seconds.
+    pub fn busiest_minute(&self) -> std::time::Duration {
+        let spans: Vec<_> = self.log().iter().map(|request| (request.began, request.began + request.took)).collect();
+        let within = |from: Timestamp| -> SignedDuration {
+            let until = from + SignedDuration::from_mins(1);
+            let first = spans.partition_point(|(began, _)| *began < from - SignedDuration::from_mins(1));
+            let near = spans[first..].iter().take_while(|(began, _)| *began < until);
+            let overlaps = near.map(|(began, ended)| until.min(*ended).duration_since(from.max(*began)));
+            overlaps.filter(SignedDuration::is_positive).sum()
+        };
+        // The busiest begins as a request does, or ends as one does.
+        let starts = spans.iter().flat_map(|(began, ended)| [*began, *ended - SignedDuration::from_mins(1)]);
+        starts.map(within).max().unwrap_or_default().unsigned_abs()
+    }
+
     /// Sums over every request so far.
     pub fn totals(&self) -> Totals {
         self.state().service.ledger.totals

@@ -45,7 +45,12 @@ impl ScriptedHost {
 
     /// Every offer so far.
     pub fn offered(&self) -> Vec<Wake> {
-        self.script().offered.clone()
+        self.offered_after(0)
+    }
+
+    /// Every offer but the first `count`.
+    pub fn offered_after(&self, count: usize) -> Vec<Wake> {
+        self.script().offered[count..].to_vec()
     }
 
     /// The wakes that it has accepted since this was last asked. Like a good host, it takes each id once.

@@ -57,6 +57,19 @@ impl GitHubAccess for SimLogin {
     }
 }
 
+/// Puts the simulated GitHub at an address that is not loopback, so that its time is rationed. Nothing is sent there.
+pub struct RemoteLogin;
+
+impl GitHubAccess for RemoteLogin {
+    fn api_url(&self, _: &str) -> Result<String, Error> {
+        Ok("https://github.invalid".into())
+    }
+
+    fn token<'a>(&'a self, _: &'a str) -> BoxFuture<'a, Result<Token, Error>> {
+        Box::pin(async { Ok(Token::new(TOKEN, "the rig")) })
+    }
+}
+
 /// Everything outside the runtime, which outlives a restart.
 #[derive(Clone)]
 pub struct Outside {

@@ -149,10 +149,10 @@ async fn a_commit_that_was_never_read_is_not_said_to_have_no_checks() {
 async fn failed_reads_never_end_it() {
     let (rig, commit) = watched_commit().await;
     commit.check("test").pass();
-    rig.github.fail(Fault::Garbage);
-    assert_eq!(rig.events_in(6 * HOUR).await, []);
-    assert!(rig.github.totals().faults > 8 && rig.watch().await.last_error.is_some());
-    rig.github.heal();
+    commit.hide();
+    assert_eq!(types(&rig.events_in(6 * HOUR).await), ["degraded"]);
+    assert!(rig.github.totals().requests > 8 && rig.watch().await.last_error.is_some());
+    commit.show();
     assert_eq!(types(&rig.events_in(HOUR).await), ["checks_passed"]);
 }
 

@@ -18,6 +18,7 @@ mod stop;
 mod tickets;
 mod timelines;
 mod tools;
+mod trouble;
 mod verdicts;
 mod wording;
 

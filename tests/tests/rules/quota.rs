@@ -141,7 +141,7 @@ async fn a_lookup_that_times_out_is_halved() {
     rig.github.heal();
     rig.github.fail_next(1, Fault::Timeout);
     rig.github.take_log();
-    pass(MINUTE + SECOND).await;
-    let lookups = rig.github.log().into_iter().take_while(|request| request.operation == "ResolveItem");
+    pass(3 * MINUTE).await;
+    let lookups = rig.github.log().into_iter().filter(|request| request.operation == "ResolveItem");
     assert_eq!(lookups.count(), 3);
 }

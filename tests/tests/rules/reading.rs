@@ -58,9 +58,9 @@ async fn a_bad_answer_is_never_a_result() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn rate_limits_and_being_offline_end_nothing() {
+async fn rate_limits_end_nothing_and_wake_nobody() {
     let limited = Fault::SecondaryLimit { retry_after: None };
-    for fault in [limited, Fault::RateLimited, Fault::RateLimit { resets_in: 20 * MINUTE }, Fault::Offline] {
+    for fault in [limited, Fault::RateLimited, Fault::RateLimit { resets_in: 20 * MINUTE }] {
         let rig = Rig::new().await;
         let pull = rig.watched_pull().await;
         pull.head().check("test").pass();
@@ -107,11 +107,12 @@ async fn the_eighth_failed_read_ends_the_watch_across_a_restart_and_spares_its_b
 #[tokio::test(start_paused = true)]
 async fn a_good_read_resets_the_count_of_failures() {
     let rig = Rig::new().await;
-    rig.watched_pull().await;
-    assert_eq!(types(&rig.events_in(HOUR).await), ["no_checks"]);
+    let pull = watch_many(&rig, 1).await.remove(0);
     for _ in 0..3 {
-        rig.github.fail_next(7, Fault::Garbage);
-        assert_eq!(rig.events_in(2 * HOUR).await, []);
+        pull.hide();
+        assert_eq!(rig.events_in(30 * MINUTE).await, []);
+        pull.show();
+        assert_eq!(rig.events_in(20 * MINUTE).await, []);
     }
 }
 

@@ -156,17 +156,6 @@ async fn a_long_history_is_a_baseline_and_not_incomplete() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn too_many_new_remarks_are_not_told_while_checks_still_report() {
-    let rig = Rig::new().await;
-    let pull = rig.watched_pull().await;
-    (0..1100).for_each(|_| _ = pull.comment("bob", "flood"));
-    pull.head().check("test").fail();
-    assert_eq!(rig.news().await, ["checks_failed"]);
-    assert!(rig.watch().await.last_error.unwrap().contains("ten pages"));
-    assert_eq!(types(&rig.events_in(HOUR).await), ["degraded"]);
-}
-
-#[tokio::test(start_paused = true)]
 async fn an_edit_is_news_only_if_it_shows() {
     let rig = Rig::new().await;
     let pull = rig.repo.open_pull("A change");

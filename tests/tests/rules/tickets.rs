@@ -316,7 +316,7 @@ async fn eight_failed_reads_end_a_wait_and_not_an_attachment() {
         rig.start(waited(&ticket)).await;
         ticket.hide();
         ticket.comment("bob", "Meanwhile");
-        assert_eq!(types(&rig.events_in(6 * HOUR).await), ["gave_up"]);
+        assert_eq!(types(&rig.events_in(6 * HOUR).await), ["degraded", "gave_up"]);
         assert!(!rig.view().await.waiting);
         ticket.show();
         assert_eq!(types(&rig.events_in(HOUR).await), ["remark"]);

@@ -23,7 +23,7 @@ pub(crate) struct CiWatch {
     /// As it was given, until a read has shown all of it.
     sha: String,
     fail_fast: bool,
-    tracker: Tracker,
+    pub(super) tracker: Tracker,
     standing: Option<Standing>,
     told_approval: bool,
     #[serde(default)]

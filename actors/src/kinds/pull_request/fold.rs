@@ -61,6 +61,9 @@ impl PullRequestWatch {
             }
         }
         folded.ripe_in = self.standing().and_then(Standing::hold);
+        if folded.ripe_in.is_some() {
+            self.tracker.distrust_status();
+        }
         folded.events.extend(self.tracker.degraded(moment));
         Ok(folded)
     }

@@ -36,7 +36,7 @@ pub(crate) struct PullRequestWatch {
     item: Item,
     /// The events that are not at their default.
     toggled: BTreeSet<EventType>,
-    tracker: Tracker,
+    pub(super) tracker: Tracker,
     conversation: Conversation,
     /// `None` until the pull request has been read.
     head: Option<Head>,
@@ -146,7 +146,10 @@ impl Rules for PullRequestWatch {
     }
 
     fn tells(&self, event: &EventKind) -> bool {
-        event.event_type().is_some_and(|event| self.is_on(event))
+        match event.event_type() {
+            Some(EventType::MoreRemarks) => self.is_on(EventType::Remark),
+            other => other.is_some_and(|event| self.is_on(event)),
+        }
     }
 
     fn is_perishable(&self, event: &EventKind) -> bool {

@@ -23,7 +23,7 @@ use crate::{
 pub(crate) struct TicketWatch {
     pub(super) item: Item,
     attached: bool,
-    tracker: Tracker,
+    pub(super) tracker: Tracker,
     conversation: Conversation,
     /// `None` until the ticket has been read.
     facts: Option<Facts>,

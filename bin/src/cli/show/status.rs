@@ -57,7 +57,7 @@ fn github(host: &GitHubStatus, now: Timestamp) -> [(&str, Option<String>); 8] {
             "",
             host.slowed_to_seconds.map(|seconds| {
                 format!(
-                    "short of points: quiet watches look every {} or more",
+                    "short of points or time: quiet watches look every {} or more",
                     duration::approximate(Duration::from_secs(seconds.into()))
                 )
             }),

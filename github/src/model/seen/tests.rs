@@ -49,20 +49,23 @@ fn listing(entries: &[Entry], pages: usize) -> Listing<Entry> {
 
 fn told(seen: &mut Seen, lists: Vec<List>) -> String {
     let name = |(post, edit): (&Post, bool)| format!("{}{}", post.url, if edit { " edited" } else { "" });
-    seen.advance(&Remarks { lists }).into_iter().map(name).collect::<Vec<_>>().join(", ")
+    seen.advance(&Remarks { lists }).posts.into_iter().map(name).collect::<Vec<_>>().join(", ")
 }
 
 /// A list of comments, and a watch that has taken its baseline.
 struct Scene {
     comments: BTreeMap<i64, Entry>,
     seen: Option<Seen>,
+    /// As of the last read.
+    unread: usize,
 }
 
 impl Scene {
     /// Comments `1..=count`, written `step` seconds apart.
     fn new(count: i64, step: i64) -> Self {
-        let mut scene = Self { comments: (1..=count).map(|n| (n, entry(n, n * step))).collect(), seen: None };
-        scene.read(false).unwrap();
+        let mut scene =
+            Self { comments: (1..=count).map(|n| (n, entry(n, n * step))).collect(), seen: None, unread: 0 };
+        scene.read(false);
         scene
     }
 
@@ -77,26 +80,28 @@ impl Scene {
     }
 
     /// The pages that were read, and what was told.
-    fn read(&mut self, afresh: bool) -> Result<(usize, String), Incomplete> {
+    fn read(&mut self, afresh: bool) -> (usize, String) {
         let mut entries: Vec<_> = self.comments.values().rev().cloned().collect();
         entries.sort_by_key(|entry| Reverse(entry.rank));
         let (id, mut pages) = (ListId::COMMENTS, 1);
-        while needs_page(id, &listing(&entries, pages), &[self.seen.as_ref()], afresh)? {
+        while needs_page(id, &listing(&entries, pages), &[self.seen.as_ref()], afresh) {
             pages += 1;
         }
-        Ok((pages, told(self.seen.get_or_insert_default(), vec![List { id, listing: listing(&entries, pages) }])))
+        let (seen, lists) = (self.seen.get_or_insert_default(), vec![List { id, listing: listing(&entries, pages) }]);
+        self.unread = seen.clone().advance(&Remarks { lists: lists.clone() }).unread;
+        (pages, told(seen, lists))
     }
 
     #[track_caller]
     fn expect(&mut self, pages: usize, news: &str) {
-        assert_eq!(self.read(false), Ok((pages, news.into())));
+        assert_eq!(self.read(false), (pages, news.into()));
     }
 
     #[track_caller]
     fn expect_quiet(&mut self) {
         let before = self.seen.clone();
         self.expect(1, "");
-        assert_eq!(self.read(true).unwrap().1, "");
+        assert_eq!(self.read(true).1, "");
         assert_eq!(self.seen, before);
     }
 }
@@ -137,7 +142,7 @@ fn a_reread_finds_a_late_remark_that_a_deletion_cancelled_out() {
     let mut scene = Scene::new(250, 1);
     scene.comments.remove(&9);
     scene.add(251, 5);
-    assert_eq!(scene.read(true), Ok((3, "251".into())));
+    assert_eq!(scene.read(true), (3, "251".into()));
 }
 
 #[test]
@@ -153,7 +158,7 @@ fn a_remark_that_vanishes_and_returns_is_not_told_again() {
 fn more_edits_than_fit_a_page_are_all_told() {
     let mut scene = Scene::new(350, 1);
     (1..=150).for_each(|number| scene.edit(number, 999, "new"));
-    let (pages, news) = scene.read(false).unwrap();
+    let (pages, news) = scene.read(false);
     assert_eq!((pages, news.matches("edited").count()), (2, 150));
 }
 
@@ -185,11 +190,15 @@ fn an_old_remark_that_moves_up_is_told_only_if_the_total_grew() {
 }
 
 #[test]
-fn more_than_ten_pages_of_news_is_too_long() {
-    for (known, new, fits) in [(0, 1000, true), (0, 1001, false), (5, 1000, true), (5, 1001, false)] {
-        let mut scene = Scene::new(known, 1);
-        (known + 1..=known + new).for_each(|number| scene.add(number, number));
-        assert_eq!(scene.read(false).err(), (!fits).then_some(Incomplete::TooLong), "{known} + {new}");
+fn a_burst_of_more_than_ten_pages_is_counted_and_the_next_remark_is_heard() {
+    for (known, new, step) in [(0, 1000, 1), (0, 1001, 1), (5, 1000, 1), (5, 1100, 1), (5, 1100, 0), (1200, 1100, 1)] {
+        let mut scene = Scene::new(known, step);
+        (known + 1..=known + new).for_each(|number| scene.add(number, number * step));
+        assert_eq!(scene.read(false).1.split(", ").count(), 1000);
+        assert_eq!(scene.unread, new as usize - 1000, "{known} + {new}");
+        scene.expect_quiet();
+        scene.add(5000, 5000);
+        scene.expect(1, "5000");
     }
 }
 
@@ -197,7 +206,7 @@ fn more_than_ten_pages_of_news_is_too_long() {
 fn paging_goes_on_until_every_watch_is_satisfied() {
     let scene = Scene::new(250, 1);
     let entries: Vec<_> = scene.comments.values().rev().cloned().collect();
-    let needs = |watches: &[_]| needs_page(ListId::COMMENTS, &listing(&entries, 1), watches, false).unwrap();
+    let needs = |watches: &[_]| needs_page(ListId::COMMENTS, &listing(&entries, 1), watches, false);
     let current = scene.seen.as_ref();
     assert!(!needs(&[current, current]));
     assert!(needs(&[current, None]));
@@ -208,7 +217,7 @@ fn paging_goes_on_until_every_watch_is_satisfied() {
 fn deleted_remarks_are_not_remembered_without_limit() {
     let mut scene = Scene::new(1000, 1);
     scene.comments = (1001..=1010).map(|number| (number, entry(number, number))).collect();
-    scene.read(false).unwrap();
+    scene.read(false);
     scene.comments.remove(&1001);
     scene.expect(1, "");
     assert_eq!(scene.seen.unwrap().posts.len(), 9);
