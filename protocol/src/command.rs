@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-/// A command, and where it runs. The rest of its environment is the runtime's.
+/// A command, and where it runs. The rest of its environment comes with the [request](crate::WatchRequest).
 ///
 /// It displays as it would be typed in a shell.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -14,6 +14,7 @@ mod words;
 mod command;
 #[doc(hidden)]
 pub mod duration;
+mod environment;
 mod error;
 mod event;
 #[cfg(feature = "grpc")]
@@ -30,6 +31,7 @@ mod ticket;
 mod watch;
 
 pub use command::{CmdSpec, CommandLine, OutputSpec};
+pub use environment::Environment;
 pub use error::{Error, ErrorCode};
 pub use event::{Change, Check, Event, EventKind, EventType, GiveUp, Remark, Verdict, Wake};
 pub use ids::{Generation, ThreadId, WakeId, WatchId};

@@ -4,7 +4,9 @@ use std::{collections::BTreeSet, str::FromStr, time::Duration};
 
 use jiff::Timestamp;
 
-use crate::{Access, CmdSpec, Error, EventType, Generation, Item, Kind, OutputSpec, Repository, duration, text};
+use crate::{
+    Access, CmdSpec, Environment, Error, EventType, Generation, Item, Kind, OutputSpec, Repository, duration, text,
+};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -26,6 +28,8 @@ pub struct WatchRequest {
     pub generation: Option<Generation>,
     /// The access to assume if no host has reported the thread's. Only full access may start a command.
     pub assume_access: Access,
+    /// The starter's environment, for a command. It lies over the runtime's own, and its values are never stored.
+    pub environment: Option<Environment>,
 }
 
 impl WatchRequest {
@@ -39,6 +43,7 @@ impl WatchRequest {
             caller: Caller::Agent,
             generation: None,
             assume_access: Access::Restricted,
+            environment: None,
         }
     }
 }

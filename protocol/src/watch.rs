@@ -153,6 +153,9 @@ pub struct Current {
     /// The commit that the checks are of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub head: Option<String>,
+    /// The variables of its starter's that a command has lacked since a restart.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub missing_variables: Vec<String>,
 }
 
 /// How many checks are in each state.

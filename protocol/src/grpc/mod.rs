@@ -4,6 +4,7 @@
 //! The two directions treat a value from a later release differently. A request with one is refused, since ignoring
 //! it would do something other than what was asked. An answer with one is read as far as it can be.
 
+mod environment;
 mod error;
 mod event;
 mod request;

@@ -13,7 +13,7 @@ use crate::{
 impl v1::StartWatchRequest {
     /// Asks for a watch.
     pub fn new(thread: &ThreadId, request: WatchRequest) -> Self {
-        let WatchRequest { spec, every, deadline, note, caller, generation, assume_access } = request;
+        let WatchRequest { spec, every, deadline, note, caller, generation, assume_access, environment } = request;
         Self {
             thread: thread.to_string(),
             every: every.map(send_duration),
@@ -26,6 +26,7 @@ impl v1::StartWatchRequest {
             caller: caller.number(),
             generation: generation.map(|generation| generation.0),
             assume_access: assume_access.number(),
+            environment: environment.map(Into::into),
             spec: Some(spec::send(spec)),
         }
     }
@@ -44,6 +45,7 @@ impl v1::StartWatchRequest {
             caller: Caller::asked(self.caller, "caller")?.unwrap_or_default(),
             generation: self.generation.map(Generation),
             assume_access: Access::asked(self.assume_access, "assume_access")?.unwrap_or(Access::Restricted),
+            environment: self.environment.map(Into::into),
         };
         Ok((self.thread.parse()?, request))
     }

@@ -11,7 +11,7 @@ use crate::{
 
 impl From<WatchView> for v1::Watch {
     fn from(watch: WatchView) -> Self {
-        let Current { summary, checks, counts, head } = watch.current;
+        let Current { summary, checks, counts, head, missing_variables } = watch.current;
         let counts = counts.map(|CheckCounts { passed, skipped, failed, pending }| v1::CheckCounts {
             passed,
             skipped,
@@ -28,7 +28,7 @@ impl From<WatchView> for v1::Watch {
             state: watch.state.number(),
             reason: watch.reason,
             note: watch.note,
-            current: Some(v1::Current { summary, checks: number(checks), counts, head }),
+            current: Some(v1::Current { summary, checks: number(checks), counts, head, missing_variables }),
             interval: watch.interval.map(send_duration),
             started_at: Some(send_time(watch.started_at)),
             deadline: watch.deadline.map(send_time),
@@ -45,7 +45,7 @@ impl TryFrom<v1::Watch> for WatchView {
     type Error = Error;
 
     fn try_from(watch: v1::Watch) -> Result<Self, Error> {
-        let v1::Current { summary, checks, counts, head } = watch.current.unwrap_or_default();
+        let v1::Current { summary, checks, counts, head, missing_variables } = watch.current.unwrap_or_default();
         let checks = Gate::asked(checks, "checks").unwrap_or(Some(Gate::Unknown));
         let counts = counts.map(|v1::CheckCounts { passed, skipped, failed, pending }| CheckCounts {
             passed,
@@ -63,7 +63,7 @@ impl TryFrom<v1::Watch> for WatchView {
             state: Numbered::known(watch.state).ok_or_else(|| unknown("state"))?,
             reason: watch.reason,
             note: watch.note,
-            current: Current { summary, checks, counts, head },
+            current: Current { summary, checks, counts, head, missing_variables },
             interval: watch.interval.map(|interval| read_duration(interval, "interval")).transpose()?,
             started_at: watch.started_at.and_then(read_time).ok_or_else(|| unknown("started_at"))?,
             deadline: watch.deadline.and_then(read_time),
