@@ -14,7 +14,7 @@ use crate::{
     Host, Launcher, Limits, News, Runtime, Timing,
     context::{Clock, Context, Observer},
     host::Router,
-    runner::Processes,
+    runner::{Environments, Processes, Secrets},
     wording::{self, Wording},
 };
 
@@ -29,6 +29,8 @@ pub struct Builder {
     router: Option<Router>,
     access: Option<Arc<dyn GitHubAccess>>,
     wording: Option<Wording>,
+    secrets: Secrets,
+    autostarted: bool,
     seams: Seams,
 }
 
@@ -91,6 +93,18 @@ impl Builder {
         Self { wording: Some(Arc::new(wording)), ..self }
     }
 
+    /// Withholds these from commands, and masks them in output.
+    #[doc(hidden)]
+    pub fn secrets(self, secrets: Secrets) -> Self {
+        Self { secrets, ..self }
+    }
+
+    /// Says that this process has the environment of one thread, which no other thread's command may have.
+    #[doc(hidden)]
+    pub fn autostarted(self, autostarted: bool) -> Self {
+        Self { autostarted, ..self }
+    }
+
     #[doc(hidden)]
     pub fn seams(self, seams: Seams) -> Self {
         Self { seams, ..self }
@@ -114,9 +128,10 @@ impl Builder {
             changes: Default::default(),
             wording: self.wording.unwrap_or_else(|| Arc::new(wording::wake)),
             store,
-            access: self.access.unwrap_or_else(|| Arc::new(GhLogin::new())),
+            access: self.secrets.learning_from(self.access.unwrap_or_else(|| Arc::new(GhLogin::new()))),
             transport: self.seams.transport.unwrap_or_else(|| Arc::new(HttpTransport::default())),
-            launcher: self.seams.launcher.unwrap_or_else(|| Arc::new(Processes)),
+            launcher: self.seams.launcher.unwrap_or_else(|| Arc::new(Processes::default())),
+            environments: Environments::new(self.secrets, self.autostarted),
             origin: clock(),
             clock,
             observer: self.seams.observer,

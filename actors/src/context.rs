@@ -14,8 +14,16 @@ use wakeful_protocol::{Error, Route, ThreadId};
 use wakeful_storage::Store;
 
 use crate::{
-    Host, Launcher, Limits, Timing, changes::Announcer, coalescer::Reader, host::Router, registry, runner,
-    scheduler::Alarms, snapshots::Snapshots, time, wording::Wording,
+    Host, Launcher, Limits, Timing,
+    changes::Announcer,
+    coalescer::Reader,
+    host::Router,
+    registry,
+    runner::{self, Environments},
+    scheduler::Alarms,
+    snapshots::Snapshots,
+    time,
+    wording::Wording,
 };
 
 const MAX_ROUTE_BYTES: usize = 4096;
@@ -34,6 +42,7 @@ pub(crate) struct Context {
     pub(crate) access: Arc<dyn GitHubAccess>,
     pub(crate) transport: Arc<dyn Transport>,
     pub(crate) launcher: Arc<dyn Launcher>,
+    pub(crate) environments: Environments,
     pub(crate) clock: Clock,
     pub(crate) observer: Option<Observer>,
     pub(crate) rng: Mutex<fastrand::Rng>,

@@ -54,7 +54,7 @@ pub use host::Host;
 #[doc(hidden)]
 pub use kinds::compare_gate;
 #[doc(hidden)]
-pub use runner::{Keep, Launcher, Ran};
+pub use runner::{Keep, Launch, Launcher, Mask, Ran, Secrets};
 pub use runtime::Runtime;
 pub use settings::{Limits, Timing};
 pub use subscription::{Notice, Subscription};

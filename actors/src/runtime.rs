@@ -14,6 +14,7 @@ use crate::{
     coalescer::{self, Reader},
     context::{Context, lock},
     ids::Tag,
+    kinds::Watch,
     registry::{self, Message},
     task::Task,
     thread::{Reply, Request},
@@ -51,7 +52,10 @@ impl Runtime {
     /// Dropping the future during the first look ends that look, and leaves no watch.
     pub async fn start(&self, thread: &ThreadId, request: WatchRequest) -> Result<Started, Error> {
         let cx = &self.0.cx;
-        let draft = Draft::new(request, &cx.timing, cx.now())?;
+        let mut draft = Draft::new(request, &cx.timing, cx.now())?;
+        if let (Watch::Command(watch), Some(starter)) = (&mut draft.watch, &draft.request.environment) {
+            watch.inherit(starter, &cx.environments, cx.random())?;
+        }
         if let Some(target) = draft.watch.on_github() {
             draft.check_pace(&cx.access.api_url(target.repository().host())?)?;
         }
@@ -195,6 +199,7 @@ impl Runtime {
             keeper.end().await;
         }
         self.0.cx.actors.closed().await;
+        self.0.cx.launcher.finish_kills().await;
         self.0.cx.store.close().await;
     }
 

@@ -83,7 +83,7 @@ settings! {
         max_long_deadline = 30 * DAY,
         /// The longest timer, and the longest deadline of a `ci` or `cmd` watch.
         max_short_deadline = DAY,
-        /// How long a start, a last look or a fresh read waits for GitHub.
+        /// How long a start, a last look or a fresh read waits for GitHub, and a `cmd` start for its first run.
         first_read = 10 * SECOND,
         /// How often everything is read afresh, for what no fingerprint shows.
         reread = 30 * MINUTE,
@@ -123,7 +123,7 @@ settings! {
         thread_watches = 100,
         /// Pending command watches in one thread.
         thread_commands = 5,
-        /// Commands running at once.
+        /// Commands running at once. One of several slots is kept for starts and last looks.
         commands_at_once = 4,
         /// Ended watches that one thread lists. The oldest go first.
         thread_ended_watches = 1000,

@@ -1,7 +1,7 @@
 //! Which GitHub hosts may be read, and with what token.
 
 use futures::future::BoxFuture;
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use wakeful_protocol::{Error, text};
 
 /// Says where each GitHub host is, and finds its token.
@@ -26,5 +26,11 @@ impl Token {
     /// Wraps a token. `source` tells people where it came from, such as `GH_TOKEN`.
     pub fn new(secret: impl Into<String>, source: impl Into<String>) -> Self {
         Self { secret: text::trim(&secret.into()).into(), source: source.into() }
+    }
+
+    /// The token itself, so that it can be masked.
+    #[doc(hidden)]
+    pub fn expose(&self) -> &str {
+        self.secret.expose_secret()
     }
 }

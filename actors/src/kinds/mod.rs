@@ -24,12 +24,12 @@ use ticket::TicketWatch;
 use timer::TimerWatch;
 use tracker::Tracker;
 use wakeful_github::{Reading, Target};
-use wakeful_protocol::{CommandLine, Current, Error, EventKind, Kind, Own, Spec};
+use wakeful_protocol::{Current, Error, EventKind, Kind, Own, Spec};
 
 use crate::{
     Timing,
     coalescer::Interest,
-    runner::{Keep, Ran},
+    runner::{Job, Ran},
     watch::{Folded, Moment, Ranges},
 };
 
@@ -47,7 +47,7 @@ pub(crate) enum Watch {
 /// Where a watch looks.
 pub(crate) enum Source {
     GitHub(Interest),
-    Command(Arc<CommandLine>, Keep),
+    Command(Job),
     Clock(Timestamp),
 }
 
@@ -111,6 +111,11 @@ pub(crate) trait Rules {
 
     /// Whether it stops looking while its thread works, or has its news unaccepted.
     fn pauses(&self) -> bool {
+        false
+    }
+
+    /// Whether its command may be one that takes too long to be a probe.
+    fn may_overrun(&self) -> bool {
         false
     }
 

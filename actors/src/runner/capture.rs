@@ -4,7 +4,7 @@ use std::{io, os::fd::OwnedFd};
 
 use tokio::{io::AsyncReadExt, process::ChildStdout};
 
-use super::MAX_OUTPUT_BYTES;
+use super::{MAX_OUTPUT_BYTES, Mask};
 
 const TAIL_BYTES: usize = 2048;
 const CHUNK_BYTES: usize = 16 * 1024;
@@ -38,7 +38,7 @@ impl Capture {
     }
 
     /// Takes what is in the pipe without waiting, as a background child may hold it open. `None` is too much.
-    pub(super) fn finish(mut self) -> Option<String> {
+    pub(super) fn finish(mut self, mask: &Mask) -> Option<String> {
         let mut chunk = vec![0; CHUNK_BYTES];
         for _ in 0..MAX_LAST_CHUNKS {
             match rustix::io::read(&self.pipe, &mut chunk[..]) {
@@ -46,20 +46,18 @@ impl Capture {
                 _ => break,
             }
         }
-        (!self.has_overflowed()).then(|| String::from_utf8_lossy(&self.kept).into_owned())
+        let shown = if self.whole { MAX_OUTPUT_BYTES } else { TAIL_BYTES };
+        (!self.has_overflowed()).then(|| mask.tail(&self.kept, shown))
     }
 
     fn keep(&mut self, bytes: &[u8]) {
         self.kept.extend_from_slice(bytes);
-        if !self.whole && self.kept.len() > TAIL_BYTES {
-            let cut = self.kept.len() - TAIL_BYTES;
-            // The cut may fall inside a character.
-            let torn = self.kept[cut..].iter().take(3).take_while(|byte| **byte & 0xc0 == 0x80).count();
-            self.kept.drain(..cut + torn);
+        if !self.whole {
+            self.kept.drain(..self.kept.len().saturating_sub(TAIL_BYTES + Mask::MARGIN_BYTES));
         }
     }
 
     fn has_overflowed(&self) -> bool {
-        self.kept.len() > MAX_OUTPUT_BYTES
+        self.whole && self.kept.len() > MAX_OUTPUT_BYTES
     }
 }

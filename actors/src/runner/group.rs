@@ -1,74 +1,90 @@
 //! Sees to it that no process outlives its run, or the node.
 //!
-//! A command joins a process group that a **guard** leads. The guard is a shell that waits on a pipe from the node and
-//! kills the group when that closes, as it does even after `kill -9`. Tools such as `timeout` leave the group; those
-//! **strays** are found through their parents, before the parents die.
+//! A command joins a process group that a **guard** leads. The guard is a shell, `guard.sh`, that waits on a pipe from
+//! the node and does the killing when that closes, as it does even after `kill -9`. Tools such as `timeout` leave the
+//! group. Those are found through their parents, or by a **mark** in their environment once their parents have gone.
 
 use std::{
     io::{self, PipeWriter, Write},
     process::{ExitStatus, Stdio},
+    time::Duration,
 };
 
 use rustix::process::{Pid, Signal};
-use tokio::process::{Child, Command};
+use tokio::{
+    io::AsyncReadExt,
+    process::{Child, Command},
+    time::timeout,
+};
 
 use super::SHELL;
 
-/// Kills each process outside `$group` that descends from `$child` or from a member of the group.
-const KILL_STRAYS: &str = r#"kill -s KILL $(ps -A -o pid= -o ppid= -o pgid= | awk -v group="$group" -v child="$child" '
-    { parent[$1] = $2; of[$1] = $3 }
-    END {
-        for (pid in parent) if (of[pid] != group)
-            for (up = pid; up > 1 && (up in parent); up = parent[up])
-                if (up == child || of[up] == group) { print pid; break }
-    }')"#;
+/// The variable that holds the mark.
+pub(super) const MARK_VARIABLE: &str = "WAKEFUL_RUN";
+/// How long a guard gets, before its group is killed without it.
+pub(super) const KILL_PATIENCE: Duration = Duration::from_secs(5);
 
-/// A running command, killed with all that it started when this is dropped.
+/// A guard and its command. Dropping this sets off the kills, and [`Group::kill`] also waits for them.
 pub(super) struct Group {
     id: Pid,
+    /// Reaped only after the kills, so that the group's id cannot have been reused.
+    guard: Child,
+    lifeline: Option<PipeWriter>,
+    mark: String,
     child: Option<Child>,
-    /// Reaped only after the kill, so that the group's id cannot have been reused.
-    _guard: Child,
-    lifeline: PipeWriter,
 }
 
 impl Group {
-    pub(super) fn spawn(command: &mut Command) -> io::Result<Self> {
-        // The guard ignores what a script sends to its own group when it tidies up.
-        let script = format!(
-            "trap '' HUP INT QUIT TERM USR1 USR2 TSTP TTIN TTOU; group=$$; read child; read _; {KILL_STRAYS}; kill -s KILL 0"
-        );
+    pub(super) fn new() -> io::Result<Self> {
+        let mark = format!("{:08x}{:016x}", std::process::id(), fastrand::u64(..));
         let (input, lifeline) = io::pipe()?;
-        let guard = Command::from(shell(&script)).stdin(input).process_group(0).spawn()?;
+        let mut shell = Command::new(SHELL);
+        shell.args(["-c", include_str!("guard.sh"), "wakeful-guard", &mark]).env_clear().current_dir("/");
+        let guard = shell.stdin(input).stdout(Stdio::piped()).stderr(Stdio::null()).process_group(0).spawn()?;
         let id = guard.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
-        let mut group = Self { id, child: None, _guard: guard, lifeline };
-        let child = group.child.insert(command.process_group(id.as_raw_pid()).kill_on_drop(true).spawn()?);
-        // This fails only if the command has killed the guard already.
-        _ = writeln!(group.lifeline, "{}", child.id().unwrap_or_default());
-        Ok(group)
+        Ok(Self { id, guard, lifeline: Some(lifeline), mark, child: None })
+    }
+
+    pub(super) fn mark(&self) -> &str {
+        &self.mark
+    }
+
+    pub(super) fn spawn(&mut self, command: &mut Command) -> io::Result<()> {
+        let child = command.env(MARK_VARIABLE, &self.mark).process_group(self.id.as_raw_pid()).spawn()?;
+        self.tell_guard(&child.id().unwrap_or_default().to_string());
+        self.child = Some(child);
+        Ok(())
     }
 
     pub(super) async fn wait(&mut self) -> io::Result<ExitStatus> {
-        self.child.as_mut().ok_or(io::ErrorKind::NotFound)?.wait().await
+        let status = self.child.as_mut().ok_or(io::ErrorKind::NotFound)?.wait().await?;
+        self.tell_guard("exited");
+        Ok(status)
     }
-}
 
-impl Drop for Group {
-    fn drop(&mut self) {
-        // Only a run that is cut short has parents left to trace. That is rare, and Stop has to wait for it anyway.
-        if let Some(child) = self.child.as_ref().and_then(Child::id) {
-            _ = shell(KILL_STRAYS)
-                .env("group", self.id.as_raw_pid().to_string())
-                .env("child", child.to_string())
-                .status();
+    /// Sets off the kills, without waiting for them.
+    pub(super) fn release(&mut self) {
+        self.lifeline = None;
+    }
+
+    /// Returns once everything has been killed.
+    pub(super) async fn kill(&mut self) {
+        self.release();
+        // The guard prints nothing, so this read ends with it.
+        if let Some(output) = &mut self.guard.stdout {
+            _ = timeout(KILL_PATIENCE, output.read_u8()).await;
         }
+        // The command may have stopped or killed its guard.
         _ = rustix::process::kill_process_group(self.id, Signal::KILL);
+        if let Some(child) = &mut self.child {
+            _ = child.start_kill();
+        }
     }
-}
 
-fn shell(script: &str) -> std::process::Command {
-    let mut shell = std::process::Command::new(SHELL);
-    shell.args(["-c", script]).env_clear().current_dir("/");
-    shell.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    shell
+    fn tell_guard(&mut self, line: &str) {
+        if let Some(lifeline) = &mut self.lifeline {
+            // Two short lines cannot fill a pipe, and this fails only if the guard is dead.
+            _ = writeln!(lifeline, "{line}");
+        }
+    }
 }

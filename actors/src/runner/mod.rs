@@ -4,18 +4,30 @@
 //! runner's next message, and a [`Message::Sweep`] says when that has happened.
 
 mod capture;
+mod digest;
+mod environments;
 mod group;
+mod mask;
 mod process;
 mod rota;
+mod secrets;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+pub(crate) use digest::Digest;
+pub(crate) use environments::Environments;
 use futures::future::BoxFuture;
+use group::KILL_PATIENCE;
+pub use mask::Mask;
 pub(crate) use process::Processes;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use rota::Rota;
-use tokio::sync::{oneshot, watch};
-use wakeful_protocol::{CommandLine, ThreadId};
+pub use secrets::Secrets;
+use tokio::{
+    sync::{oneshot, watch},
+    time::timeout,
+};
+use wakeful_protocol::{CommandLine, Environment, ThreadId, WatchId};
 
 use crate::{
     context::Context,
@@ -30,8 +42,27 @@ pub(crate) const MAX_OUTPUT_BYTES: usize = 4096;
 
 /// Starts commands. Internal: a seam for simulation.
 pub trait Launcher: Send + Sync + 'static {
-    /// Runs a command to its end, or to `limit`. Dropping the future kills it.
-    fn launch<'a>(&'a self, command: &'a CommandLine, keep: Keep, limit: Duration) -> BoxFuture<'a, Ran>;
+    /// Runs a command to its end, or to its limit. Dropping the future sets off its kill, and does not block.
+    fn launch<'a>(&'a self, launch: Launch<'a>) -> BoxFuture<'a, Ran>;
+
+    /// Waits, for a limited time, until the runs that were dropped have been killed.
+    fn finish_kills(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {})
+    }
+}
+
+/// One run of a command. Internal.
+pub struct Launch<'a> {
+    /// What to run, and where.
+    pub command: &'a CommandLine,
+    /// All its variables, but for its own `PATH`.
+    pub environment: Environment,
+    /// What to hide in its output.
+    pub mask: Mask,
+    /// What to keep of its output.
+    pub keep: Keep,
+    /// How long it may take.
+    pub limit: Duration,
 }
 
 /// What to keep of a command's output. Internal.
@@ -61,6 +92,17 @@ pub enum Ran {
     TimedOut(String),
     /// It could not be started, for this reason.
     NotStarted(String),
+    /// There is no result yet, for this reason, which is no failure of the command's.
+    Delayed(String),
+}
+
+impl Ran {
+    pub(crate) fn delay(&self) -> Option<&str> {
+        match self {
+            Self::Delayed(reason) => Some(reason),
+            _ => None,
+        }
+    }
 }
 
 pub(crate) enum Message {
@@ -70,10 +112,18 @@ pub(crate) enum Message {
     Sweep(oneshot::Sender<()>),
 }
 
+/// What a watch runs each time.
+pub(crate) struct Job {
+    pub(crate) command: Arc<CommandLine>,
+    /// Its starter's environment, if the start carried one.
+    pub(crate) digest: Option<Arc<Digest>>,
+    pub(crate) keep: Keep,
+}
+
 pub(crate) struct Run {
     pub(crate) thread: ThreadId,
-    pub(crate) command: Arc<CommandLine>,
-    pub(crate) keep: Keep,
+    pub(crate) watch: WatchId,
+    pub(crate) job: Job,
     /// A start or a last look, which goes first and is never paused.
     pub(crate) urgent: bool,
     pub(crate) errand: Errand,
@@ -83,9 +133,16 @@ pub(crate) struct CommandRunner(pub(crate) Arc<Context>);
 
 pub(crate) struct State {
     waiting: Rota<Box<Run>>,
-    running: BTreeMap<u64, (Errand, Task)>,
+    running: BTreeMap<u64, Slot>,
     serial: u64,
     _alive: watch::Receiver<()>,
+}
+
+/// A run under way.
+struct Slot {
+    errand: Errand,
+    urgent: bool,
+    task: Task,
 }
 
 impl Actor for CommandRunner {
@@ -104,22 +161,17 @@ impl Actor for CommandRunner {
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
         self.0.handling("runner");
-        let unwanted: Vec<_> = state.running.extract_if(.., |_, (errand, _)| !errand.is_wanted()).collect();
-        for (_, (_, task)) in unwanted {
-            task.end().await;
-        }
+        state.kill_unwanted(&self.0).await;
         match message {
             Message::Run(run) => state.waiting.push(run.thread.clone(), run.urgent, run),
             Message::Done(serial, ran) => {
-                if let Some((errand, _)) = state.running.remove(&serial) {
-                    errand.answer(Look::Ran(Arc::from(ran)));
+                if let Some(slot) = state.running.remove(&serial) {
+                    slot.errand.answer(Look::Ran(Arc::from(ran)));
                 }
             }
             Message::Sweep(done) => _ = done.send(()),
         }
-        while state.running.len() < self.0.limits.commands_at_once as usize
-            && let Some(run) = state.waiting.pop()
-        {
+        while let Some(run) = state.next_run(self.0.limits.commands_at_once as usize) {
             // Checked here, as Stop, a loss of access or a new turn may have come while it waited for its slot.
             if run.errand.is_wanted() && (run.urgent || !run.errand.is_paused()) {
                 state.launch(*run, &self.0, &myself);
@@ -130,16 +182,49 @@ impl Actor for CommandRunner {
 }
 
 impl State {
-    fn launch(&mut self, Run { command, keep, errand, .. }: Run, cx: &Arc<Context>, myself: &ActorRef<Message>) {
+    async fn kill_unwanted(&mut self, cx: &Context) {
+        let unwanted: Vec<_> = self.running.extract_if(.., |_, slot| !slot.errand.is_wanted()).collect();
+        for (_, slot) in unwanted {
+            // A task cannot end while it is starting a program, which a dead mount can hold up for ever.
+            _ = timeout(KILL_PATIENCE, slot.task.end()).await;
+        }
+        cx.launcher.finish_kills().await;
+    }
+
+    /// Takes the next run that has a slot. One slot of several is kept for urgent runs.
+    fn next_run(&mut self, slots: usize) -> Option<Box<Run>> {
+        let routine = self.running.values().filter(|slot| !slot.urgent).count();
+        if self.running.len() >= slots {
+            None
+        } else if slots > 1 && routine >= slots - 1 {
+            self.waiting.pop_urgent()
+        } else {
+            self.waiting.pop()
+        }
+    }
+
+    fn launch(
+        &mut self,
+        Run { thread, watch, job, urgent, errand }: Run,
+        cx: &Arc<Context>,
+        myself: &ActorRef<Message>,
+    ) {
         self.serial += 1;
         let (cx, myself, serial, alive) = (cx.clone(), myself.clone(), self.serial, cx.actors.subscribe());
         let task = Task::spawn(async move {
-            // So that a shutdown waits for the kill.
+            // So that a shutdown waits for the run to be dropped.
             let _alive = alive;
-            let ran =
-                unless_it_panics(async { cx.launcher.launch(&command, keep, cx.timing.command_timeout).await }).await;
+            let ran = unless_it_panics(job.run(&thread, &watch, &cx)).await;
             _ = myself.cast(Message::Done(serial, Box::new(ran.unwrap_or(Ran::NotStarted("the run crashed".into())))));
         });
-        self.running.insert(serial, (errand, task));
+        self.running.insert(serial, Slot { errand, urgent, task });
+    }
+}
+
+impl Job {
+    async fn run(&self, thread: &ThreadId, watch: &WatchId, cx: &Context) -> Ran {
+        let (environment, mask) = cx.environments.for_run(thread, watch, self.digest.as_deref());
+        let limit = cx.timing.command_timeout;
+        cx.launcher.launch(Launch { command: &self.command, environment, mask, keep: self.keep, limit }).await
     }
 }

@@ -1,65 +1,129 @@
 //! Runs a real command in a [`Group`] of its own, and captures what it prints.
 
-use std::{io, os::unix::process::ExitStatusExt, process::Stdio, time::Duration};
+use std::{
+    io,
+    os::unix::process::ExitStatusExt,
+    process::{ExitStatus, Stdio},
+    sync::Mutex,
+};
 
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, join_all};
+use rustix::io::Errno;
 use tokio::process::Command;
-use wakeful_protocol::{CommandLine, text};
+use wakeful_protocol::{CommandLine, Environment, text};
 
-use super::{Keep, Launcher, Ran, SHELL, capture::Capture, group::Group};
+use super::{Keep, Launch, Launcher, Ran, SHELL, capture::Capture, group::Group};
+use crate::context::lock;
 
-/// The node's own secrets, which no command needs.
-const WITHHELD: [&str; 2] = ["WAKEFUL_TOKEN", "WAKEFUL_WEBHOOK_SECRET"];
+/// Too many open files, too many processes, or too little memory.
+const SHORTAGES: [Errno; 4] = [Errno::MFILE, Errno::NFILE, Errno::AGAIN, Errno::NOMEM];
 
-pub(crate) struct Processes;
+#[derive(Default)]
+pub(crate) struct Processes {
+    /// The groups of runs that were dropped, whose kills are under way.
+    dying: Mutex<Vec<Group>>,
+}
+
+/// Holds a run's group. If the run is dropped, this leaves the group to [`Launcher::finish_kills`].
+struct Running<'a> {
+    processes: &'a Processes,
+    group: Option<Group>,
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        if let Some(mut group) = self.group.take() {
+            group.release();
+            lock(&self.processes.dying).push(group);
+        }
+    }
+}
 
 impl Launcher for Processes {
-    fn launch<'a>(&'a self, line: &'a CommandLine, keep: Keep, limit: Duration) -> BoxFuture<'a, Ran> {
+    fn launch<'a>(&'a self, launch: Launch<'a>) -> BoxFuture<'a, Ran> {
         Box::pin(async move {
-            run(line, keep, limit).await.unwrap_or_else(|cause| {
-                Ran::NotStarted(match line.directory.is_dir() {
-                    true => format!("{} cannot be run: {cause}", text::excerpt(&line.arguments[0])),
-                    false => format!("its directory {} does not exist", line.directory.display()),
-                })
-            })
+            let line = launch.command;
+            let mut running = Running { processes: self, group: None };
+            let group = match Group::new() {
+                Ok(group) => running.group.insert(group),
+                Err(cause) => return not_run(line, &cause),
+            };
+            let ran = run(group, launch).await.unwrap_or_else(|cause| not_run(line, &cause));
+            group.kill().await;
+            running.group = None;
+            ran
+        })
+    }
+
+    fn finish_kills(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {
+            let mut dying = std::mem::take(&mut *lock(&self.dying));
+            join_all(dying.iter_mut().map(Group::kill)).await;
         })
     }
 }
 
-async fn run(line: &CommandLine, keep: Keep, limit: Duration) -> io::Result<Ran> {
+async fn run(group: &mut Group, Launch { command, environment, mut mask, keep, limit }: Launch<'_>) -> io::Result<Ran> {
+    // It differs in each run, so it would make the output of `env` news.
+    mask.add(group.mark());
     let (mut stdout, out) = Capture::new(keep == Keep::Whole)?;
     let (mut stderr, err) = Capture::new(false)?;
     let err = if keep == Keep::Whole { err } else { out.try_clone()? };
-    let mut group = Group::spawn(command(line).stdout(out).stderr(err))?;
+    group.spawn(prepare(command, &environment).stdout(out).stderr(err))?;
     let status = tokio::select! {
         biased;
         status = tokio::time::timeout(limit, group.wait()) => status,
         () = stdout.overflow() => return Ok(Ran::TooLong),
         () = stderr.overflow() => return Ok(Ran::TooLong),
     };
-    drop(group);
     let Ok(status) = status else {
-        return Ok(Ran::TimedOut(if keep == Keep::Whole { stderr } else { stdout }.finish().unwrap_or_default()));
+        let complaint = if keep == Keep::Whole { stderr } else { stdout };
+        return Ok(Ran::TimedOut(complaint.finish(&mask).unwrap_or_default()));
     };
-    let status = status?;
-    let code = status.code().unwrap_or(128 + status.signal().unwrap_or_default());
-    Ok(stdout.finish().zip(stderr.finish()).map_or(Ran::TooLong, |(stdout, stderr)| Ran::Exited {
-        code,
-        stdout,
-        stderr,
-    }))
+    let code = exit_code(status?);
+    Ok(match (stdout.finish(&mask), stderr.finish(&mask)) {
+        (Some(stdout), Some(stderr)) => Ran::Exited { code, stdout, stderr },
+        _ => Ran::TooLong,
+    })
 }
 
-fn command(line: &CommandLine) -> Command {
+fn prepare(line: &CommandLine, environment: &Environment) -> Command {
     let (program, arguments) = match &line.arguments[..] {
         [script] => (SHELL, vec!["-c", script]),
         words => (&*words[0], words[1..].iter().map(String::as_str).collect()),
     };
     let mut command = Command::new(program);
     command.args(arguments).stdin(Stdio::null());
-    command.current_dir(&line.directory).env("PWD", &line.directory).envs(line.path.iter().map(|path| ("PATH", path)));
-    for secret in WITHHELD {
-        command.env_remove(secret);
-    }
+    command.env_clear().envs(environment.iter()).envs(line.path.iter().map(|path| ("PATH", path)));
+    command.current_dir(&line.directory).env("PWD", &line.directory);
     command
+}
+
+fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or(128 + status.signal().unwrap_or_default())
+}
+
+/// Says whose fault it is that a command did not run.
+fn not_run(line: &CommandLine, cause: &io::Error) -> Ran {
+    if Errno::from_io_error(cause).is_some_and(|errno| SHORTAGES.contains(&errno)) {
+        Ran::Delayed(format!("the node has too few resources to run a command: {cause}"))
+    } else if line.directory.is_dir() {
+        Ran::NotStarted(format!("{} cannot be run: {cause}", text::excerpt(&line.arguments[0])))
+    } else {
+        Ran::NotStarted(format!("its directory {} does not exist", line.directory.display()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shortage_is_the_nodes_and_a_missing_program_the_commands() {
+        let line = CommandLine::new(["probe"], "/");
+        for errno in [Errno::MFILE, Errno::NOMEM] {
+            assert!(matches!(not_run(&line, &errno.into()), Ran::Delayed(_)));
+        }
+        assert!(matches!(not_run(&line, &Errno::NOENT.into()), Ran::NotStarted(_)));
+    }
 }

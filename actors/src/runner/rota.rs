@@ -34,6 +34,10 @@ impl<T> Rota<T> {
     pub(super) fn pop(&mut self) -> Option<T> {
         self.urgent.pop().or_else(|| self.routine.pop())
     }
+
+    pub(super) fn pop_urgent(&mut self) -> Option<T> {
+        self.urgent.pop()
+    }
 }
 
 impl<T> Lane<T> {

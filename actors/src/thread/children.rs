@@ -101,8 +101,12 @@ impl State {
         }
         let mut ids = std::iter::repeat_with(|| ids::watch_id(&self.ledger.id, self.cx.random()));
         let id = ids.find(|id| !self.ledger.watches.contains_key(id) && !self.children.contains_key(id));
+        let id = id.expect("the ids never run out");
+        if let Some(starter) = &draft.request.environment {
+            self.cx.environments.remember(&self.ledger.id, &id, starter.clone());
+        }
         let progress = Arc::new(Progress::new(draft.watch.clone()));
-        let child = self.spawn(id.expect("the ids never run out"), draft.terms, progress, Begin::Start);
+        let child = self.spawn(id, draft.terms, progress, Begin::Start);
         child.starting = Some(Box::new((draft, reply)));
     }
 
@@ -155,7 +159,8 @@ impl State {
         if let Some(target) = watch.on_github().filter(|_| watch.own().is_some()) {
             started.account = self.cx.reader(target.repository().host()).client.status().account;
         }
-        started.text = wording::started(&started, watch.own());
+        let run_limit = watch.may_overrun().then_some(self.cx.timing.command_timeout);
+        started.text = wording::started(&started, watch.own(), run_limit);
         started
     }
 

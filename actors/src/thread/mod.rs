@@ -145,7 +145,8 @@ impl Actor for Thread {
 impl State {
     /// Starts from the stored record: the same after a restart, a crash, or a rest with no work.
     fn recover(cx: &Arc<Context>, myself: ActorRef<Message>, stored: Stored) -> Self {
-        let (journal, ledger) = Journal::open(stored, cx);
+        let (journal, mut ledger) = Journal::open(stored, cx);
+        ledger.note_missing_variables(&cx.environments, cx.now());
         let pending: Vec<_> = ledger.pending().map(|(id, _)| id.clone()).collect();
         let mut state = Self {
             cx: cx.clone(),

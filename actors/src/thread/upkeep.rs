@@ -90,6 +90,7 @@ impl State {
         if std::mem::replace(&mut self.upkeep.announced, delivery) != self.upkeep.announced {
             cx.changes.changed(&self.ledger.id);
         }
+        cx.environments.retain(&self.ledger.id, |watch| self.children.contains_key(watch));
         self.plan(now);
     }
 

@@ -14,7 +14,7 @@ use catalogue::{Action, TOOLS};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use wakeful_protocol::{
-    Access, Caller, Error, ErrorCode, Generation, Kind, Section, ThreadId, WatchState, WatchView, text,
+    Access, Caller, Environment, Error, ErrorCode, Generation, Kind, Section, ThreadId, WatchState, WatchView, text,
 };
 
 use crate::{Runtime, wording};
@@ -79,13 +79,24 @@ pub struct ToolCall {
     pub directory: Option<PathBuf>,
     /// The `PATH` for commands, if not the runtime's.
     pub path: Option<String>,
+    /// The agent's environment, for commands. It lies over the runtime's own.
+    pub environment: Option<Environment>,
 }
 
 impl ToolCall {
     /// A call by the thread's own agent.
     pub fn new(name: impl Into<String>, arguments: Value) -> Self {
         let (caller, assume_access) = (Caller::Agent, Access::Restricted);
-        Self { name: name.into(), arguments, caller, generation: None, assume_access, directory: None, path: None }
+        Self {
+            name: name.into(),
+            arguments,
+            caller,
+            generation: None,
+            assume_access,
+            directory: None,
+            path: None,
+            environment: None,
+        }
     }
 }
 
@@ -167,8 +178,9 @@ fn listing(watches: Vec<WatchView>) -> ToolResult {
     shown.extend(ended.into_iter().rev().take(LISTED_ENDED));
     let line = |watch: &WatchView| {
         let stands = watch.reason.as_ref().unwrap_or(&watch.current.summary);
+        let missing = wording::missing_variables(watch).map(|words| format!("\n  {words}")).unwrap_or_default();
         format!(
-            "{}: {}, {}: {}",
+            "{}: {}, {}: {}{missing}",
             watch.id,
             wording::name(watch),
             watch.state,

@@ -23,6 +23,7 @@ pub(super) fn start(kind: Kind, arguments: &Arguments, call: &ToolCall) -> Resul
         (deadline, false) => deadline.unwrap_or_default(),
     };
     request.note = arguments.optional("note")?;
+    request.environment.clone_from(&call.environment);
     (request.caller, request.generation, request.assume_access) = (call.caller, call.generation, call.assume_access);
     Ok(request)
 }

@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::watch;
 use wakeful_github::Target;
-use wakeful_protocol::{ThreadId, WatchId};
+use wakeful_protocol::{Kind, ThreadId, WatchId, duration};
 
-use super::{Errand, Lease, Look, Moment, Occasion, Progress, Terms, When, life, pace, trouble::Trouble};
+use super::{Errand, Folded, Lease, Look, Moment, Occasion, Progress, Step, Terms, When, life, pace, trouble::Trouble};
 use crate::{
     coalescer::{self, Answered, Ask},
     context::Context,
@@ -76,6 +76,8 @@ pub(crate) struct State {
     brief: Brief,
     phase: Phase,
     refresh_wanted: bool,
+    /// Whether the thread has yet to confirm a start that did not wait for its first run.
+    started_early: bool,
     /// Lost looks and failed commits in a row.
     setbacks: u32,
     reread_at: Timestamp,
@@ -113,6 +115,7 @@ impl Actor for WatchActor {
             brief: *brief,
             phase: Phase::Reporting(When::Next),
             refresh_wanted: false,
+            started_early: false,
             setbacks: 0,
             reread_at: Timestamp::MAX,
             last_read: cx.now(),
@@ -178,6 +181,7 @@ impl State {
                     None => self.set_back(occasion, now),
                 }
             }
+            (Message::Stored(_), _) if self.started_early => self.started_early = false,
             (Message::Stored(Some(progress)), Phase::Reporting(when)) => {
                 (self.brief.progress, self.setbacks) = (progress, 0);
                 self.plan(when, now);
@@ -188,6 +192,9 @@ impl State {
                 if !matches!(phase, Phase::Reporting(_) | Phase::Looking(Occasion::First | Occasion::Last, _)) {
                     self.plan(When::Now, now);
                 }
+            }
+            (Message::Ring, Phase::Looking(_, Some(wait))) if wait.is_over(now) && self.is_probe() => {
+                self.start_early()
             }
             (Message::Ring, Phase::Looking(occasion, Some(wait))) if wait.is_over(now) => {
                 self.fold(occasion, &Look::TimedOut, now);
@@ -226,7 +233,7 @@ impl State {
                     self.fold(occasion, &Look::Clock, now);
                 }
             }
-            Source::Command(command, keep) => {
+            Source::Command(job) => {
                 let due = pace::command_due(when, self.every(), self.cx.random(), now);
                 let urgent = occasion != Occasion::Routine;
                 if due > now {
@@ -234,9 +241,13 @@ impl State {
                 } else if !urgent && self.brief.lease.is_paused() {
                     (self.phase, self.brief.lease.gauge().next_look) = (Phase::Paused, None);
                 } else {
+                    if occasion == Occasion::First && self.is_probe() {
+                        self.phase = Phase::Looking(occasion, Some(Wait::new(now, timing.first_read)));
+                    }
                     let errand = Errand::new(&self.myself, &self.brief.lease);
                     errand.expect_at(now);
-                    let run = Run { thread: self.brief.thread.clone(), command, keep, urgent, errand };
+                    let run =
+                        Run { thread: self.brief.thread.clone(), watch: self.brief.id.clone(), job, urgent, errand };
                     self.cx.tell_registry(registry::Message::Command(runner::Message::Run(Box::new(run))));
                 }
             }
@@ -335,6 +346,24 @@ impl State {
             }
             self.snapshots.iter().for_each(|claim| claim.update(snapshot));
         }
+    }
+
+    /// Whether it runs a command and needs no baseline, so that its start need not wait for the first run.
+    fn is_probe(&self) -> bool {
+        self.brief.progress.watch.kind() == Kind::Cmd
+    }
+
+    /// Has the thread answer the start now. The first run goes on, as a routine look.
+    fn start_early(&mut self) {
+        self.phase = Phase::Looking(Occasion::Routine, None);
+        self.started_early = true;
+        let waited = duration::format(self.cx.timing.first_read);
+        self.brief.lease.gauge().delay =
+            Some(format!("its first run had not ended after {waited}, and goes on").into());
+        let step = Ok(Step { progress: (*self.brief.progress).clone(), folded: Folded::default() });
+        let report =
+            Report { watch: self.brief.id.clone(), actor: self.myself.get_id(), occasion: Occasion::First, step };
+        _ = self.brief.parent.cast(thread::Message::Report(Box::new(report)));
     }
 
     fn set_back(&mut self, occasion: Occasion, now: Timestamp) {

@@ -37,6 +37,7 @@ impl Draft {
             return Err(Error::invalid(format!("the note has {length} bytes; shorten it to {MAX_NOTE_BYTES}")));
         }
         let watch = Watch::new(&request.spec, timing, now)?;
+        request.environment = request.environment.filter(|_| watch.runs_commands());
         let (every, deadline) = match watch.ranges(timing) {
             Some(ranges) => (Some(ranges.interval(request.every)?), ranges.lifetime(request.deadline)?),
             None if request.every.is_none() && request.deadline == Deadline::Default => (None, None),
@@ -62,6 +63,7 @@ impl Draft {
             ("every", asked.every.is_some() && asked.every != existing.terms.every),
             ("deadline", asked.deadline != Deadline::Default && lifetime(&self.terms) != lifetime(&existing.terms)),
             ("note", asked.note.is_some() && asked.note != existing.note),
+            ("environment", asked.environment.is_some() && !existing.about().current.missing_variables.is_empty()),
         ];
         let own = existing.progress().map(|progress| progress.watch.differs_from(&asked.spec)).unwrap_or_default();
         general.into_iter().chain(own).filter(|(_, differs)| *differs).map(|(name, _)| name.into()).collect()

@@ -80,7 +80,8 @@ impl Look {
         match self {
             Self::Read(read) => read.result.as_ref().err().filter(|_| !read.is_own_failure).map(ReadError::to_string),
             Self::TimedOut => Some(format!("GitHub gave no answer within {}", duration::format(timing.first_read))),
-            Self::Ran(_) | Self::Clock => None,
+            Self::Ran(ran) => ran.delay().map(String::from),
+            Self::Clock => None,
         }
     }
 
@@ -146,6 +147,7 @@ pub(super) fn step(
             },
         },
         Look::TimedOut => Folded::default(),
+        Look::Ran(_) if delay.is_some() && !moment.is_baseline() => Folded::default(),
         Look::Ran(ran) => progress.see(Sight::Ran(ran), moment, limits)?,
         Look::Clock => progress.see(Sight::Clock, moment, limits)?,
     };

@@ -76,6 +76,7 @@ pub(super) fn after(
             }
         },
         Look::TimedOut => When::At(now + soon.min(timing.min_interval)),
+        Look::Ran(ran) if ran.delay().is_some() => When::At(now + soon),
         Look::Ran(_) | Look::Clock => When::Next,
     }
 }

@@ -1,11 +1,14 @@
 //! The answer to a start.
 
+use std::time::Duration;
+
 use wakeful_protocol::{Own, Started, WatchState, duration};
 
-use super::name;
+use super::{missing_variables, name};
 
-/// Says how things stand and what the agent should do. `own` is given for a watch that reads remarks.
-pub(crate) fn started(answer: &Started, own: Option<Own>) -> String {
+/// Says how things stand and what the agent should do. `own` is given for a watch that reads remarks, and
+/// `run_limit` for a command that may not end within it.
+pub(crate) fn started(answer: &Started, own: Option<Own>, run_limit: Option<Duration>) -> String {
     let watch = &answer.watch;
     let mut lines = vec![match answer.existing {
         true => format!("Already watching {} as {}, which is unchanged.", name(watch), watch.id),
@@ -25,6 +28,14 @@ pub(crate) fn started(answer: &Started, own: Option<Own>) -> String {
             lines.push(format!("It looks every {}, {until}.", duration::format(every)));
         }
     }
+    lines.extend(missing_variables(watch));
+    lines.extend(run_limit.map(|limit| {
+        format!(
+            "A command that takes over {} will be killed and run again each time. To wait for a long job, start it \
+             yourself, and watch a quick command that tells when it is done.",
+            duration::format(limit)
+        )
+    }));
     let account = answer.account.as_deref().unwrap_or("the token's account");
     lines.extend(own.map(|own| match own {
         Own::Marked => {

@@ -112,6 +112,7 @@ impl Plan {
         let start = |spec| {
             let mut request = WatchRequest::new(spec);
             request.generation = generation;
+            request.environment = client.environment().filter(|_| request.spec.kind().runs_commands());
             // Whoever can run this could run the command itself.
             request.assume_access = Access::Full;
             (request.every, request.deadline, request.note) = (self.every, self.deadline, self.note.clone());

@@ -13,8 +13,8 @@ use tonic::{
     transport::Channel,
 };
 use wakeful_protocol::{
-    ActionReport, Answer, Error, Item, Mode, Repository, Started, ThreadAction, ThreadId, ThreadUpdate, ThreadView,
-    TicketSnapshot, Wake, WakeId, WatchId, WatchRequest, WatchView,
+    ActionReport, Answer, Environment, Error, Item, Mode, Repository, Started, ThreadAction, ThreadId, ThreadUpdate,
+    ThreadView, TicketSnapshot, Wake, WakeId, WatchId, WatchRequest, WatchView,
     grpc::v1::{self, node_client::NodeClient, notice, wakeful_client::WakefulClient},
 };
 
@@ -86,6 +86,11 @@ impl Client {
 
     fn api(&self) -> WakefulClient<InterceptedService<Channel, Bearer>> {
         WakefulClient::new(self.channel.clone()).max_decoding_message_size(MAX_ANSWER_BYTES)
+    }
+
+    /// This process's environment, for a command that it starts. It never leaves the machine.
+    pub(crate) fn environment(&self) -> Option<Environment> {
+        self.home.is_some().then(Environment::current)
     }
 
     pub(crate) async fn start(&self, thread: &ThreadId, request: WatchRequest) -> Result<Started, Error> {

@@ -18,7 +18,7 @@ use std::{
 
 use futures::future::BoxFuture;
 use serde_json::{Map, Value};
-use wakeful_actors::{Host, Runtime};
+use wakeful_actors::{Host, Runtime, Secrets};
 use wakeful_protocol::{Delivery, Error, Route, ThreadId, ThreadUpdate, WatchState, WatchView, text};
 
 use crate::{home::Home, setup::Edit};
@@ -86,6 +86,8 @@ pub(crate) struct Identity {
 pub(crate) struct Site {
     pub(crate) home: Home,
     pub(crate) config: Config,
+    /// Whether a command started the node, whose environment is then some thread's.
+    pub(crate) autostarted: bool,
     /// Set once the runtime has started, which is after its first threads have asked for their hosts.
     pub(crate) runtime: OnceLock<Runtime>,
 }
@@ -96,6 +98,8 @@ pub(crate) struct Config {
     /// Each command's words, by its name in lower case. None is empty.
     pub(crate) exec: BTreeMap<String, Vec<String>>,
     pub(crate) t3: Option<t3::Settings>,
+    /// Shared with the runtime, which learns here of each token that a host reads.
+    pub(crate) secrets: Secrets,
     /// How often a host that has to be asked is asked, from `[timing]`.
     pub(crate) ask_again: std::time::Duration,
 }
@@ -113,6 +117,20 @@ pub(crate) struct Install {
 pub(crate) struct Hop {
     pub(crate) name: String,
     pub(crate) outcome: Result<String, String>,
+}
+
+impl Config {
+    /// The secrets that the configuration names.
+    pub(crate) fn gather_secrets(&self) -> Secrets {
+        if let Some(t3) = &self.t3 {
+            if let Some(name) = t3.token_variable() {
+                self.secrets.withhold(name);
+            }
+            // A token that cannot be read is reported when it is needed.
+            t3.read_token().ok();
+        }
+        self.secrets.clone()
+    }
 }
 
 impl Site {

@@ -94,6 +94,8 @@ impl Server {
         let client = Client::connect(Autostart::Allowed).await?;
         identity.report(&client).await?;
         let directory = identity.directory.or_else(|| env::current_dir().ok());
+        let is_command = |tool: &tools::Tool| tool.name == request.name && tool.effect == Effect::RunsCommands;
+        let environment = client.environment().filter(|_| tools::definitions().iter().any(is_command));
         let call = v1::CallToolRequest {
             thread: identity.thread.to_string(),
             name: request.name.into(),
@@ -101,6 +103,7 @@ impl Server {
             assume_access: self.assume_access.into(),
             directory: directory.and_then(|directory| directory.into_os_string().into_string().ok()),
             path: env::var("PATH").ok(),
+            environment: environment.map(Into::into),
             ..Default::default()
         };
         let answer = client.call_tool(call).await?;

@@ -33,7 +33,7 @@ pub(super) struct Service {
 impl Service {
     /// Whether a caller may run commands. The thread's access is no guard here, since a caller on the port can set it.
     fn may_run<T>(&self, request: &Request<T>) -> Result<(), Error> {
-        if self.allow_commands || request.extensions().get() == Some(&Door::Socket) {
+        if self.allow_commands || is_local(request) {
             return Ok(());
         }
         let message = "this node runs no commands for callers on its port; start it with `serve --allow-commands`";
@@ -41,8 +41,12 @@ impl Service {
     }
 }
 
+fn is_local<T>(request: &Request<T>) -> bool {
+    request.extensions().get() == Some(&Door::Socket)
+}
+
 fn only_on_socket<T>(request: &Request<T>, command: &str) -> Result<(), Error> {
-    if request.extensions().get() == Some(&Door::Socket) {
+    if is_local(request) {
         return Ok(());
     }
     let message = format!("a node does not do that through its port; run `wakeful {command}` on its machine");
@@ -59,7 +63,9 @@ impl Wakeful for Service {
 
     async fn start_watch(&self, request: Request<v1::StartWatchRequest>) -> Reply<v1::StartWatchResponse> {
         let may_run = self.may_run(&request);
-        let (thread, request) = request.into_inner().read()?;
+        let local = is_local(&request);
+        let (thread, mut request) = request.into_inner().read()?;
+        request.environment = request.environment.filter(|_| local);
         if request.spec.kind().runs_commands() {
             may_run?;
         }
@@ -138,7 +144,9 @@ impl Wakeful for Service {
 
     async fn call_tool(&self, request: Request<v1::CallToolRequest>) -> Reply<v1::CallToolResponse> {
         let may_run = self.may_run(&request);
-        let (thread, call) = tools::read(request.into_inner())?;
+        let local = is_local(&request);
+        let (thread, mut call) = tools::read(request.into_inner())?;
+        call.environment = call.environment.filter(|_| local);
         if tools::runs_commands(&call) {
             may_run?;
         }

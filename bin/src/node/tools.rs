@@ -33,6 +33,7 @@ pub(super) fn read(request: v1::CallToolRequest) -> Result<(ThreadId, ToolCall),
     let mut call = ToolCall::new(request.name, arguments);
     (call.caller, call.assume_access, call.generation) = (caller, assume_access, request.generation.map(Generation));
     (call.directory, call.path) = (request.directory.map(Into::into), request.path);
+    call.environment = request.environment.map(Into::into);
     Ok((request.thread.parse()?, call))
 }
 

@@ -3,9 +3,9 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use wakeful_actors::{BoxFuture, Keep, Launcher, Ran, Seams};
+use wakeful_actors::{BoxFuture, Launch, Launcher, Ran, Seams};
 use wakeful_github::{Transport, TransportError};
-use wakeful_protocol::{CommandLine, ThreadId};
+use wakeful_protocol::ThreadId;
 use wakeful_storage::{Commit, CommitError, MemoryStore, Revision, Store, StoreError, StoreStats, Stored};
 
 use super::{faults::Life, history::Fact, world::Shell};
@@ -128,7 +128,7 @@ impl Transport for Seam {
 }
 
 impl Launcher for Seam {
-    fn launch<'a>(&'a self, command: &'a CommandLine, _: Keep, _: Duration) -> BoxFuture<'a, Ran> {
+    fn launch<'a>(&'a self, Launch { command, .. }: Launch<'a>) -> BoxFuture<'a, Ran> {
         let Self(machine, life) = self;
         Box::pin(async move {
             life.alive().await;

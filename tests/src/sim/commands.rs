@@ -6,8 +6,8 @@ use std::{
     time::Duration,
 };
 
-use wakeful_actors::{BoxFuture, Keep, Launcher, Ran};
-use wakeful_protocol::CommandLine;
+use wakeful_actors::{BoxFuture, Launch, Launcher, Ran};
+use wakeful_protocol::Environment;
 
 /// Each command is known by its text, and succeeds silently until it is told otherwise. Clones share them.
 #[derive(Clone, Default)]
@@ -17,6 +17,7 @@ pub struct SimCommands(Arc<Mutex<Shell>>);
 struct Shell {
     scripts: BTreeMap<String, (Ran, Duration)>,
     started: Vec<String>,
+    environment: Environment,
     running: usize,
 }
 
@@ -53,6 +54,11 @@ impl SimCommands {
         std::mem::take(&mut self.shell().started)
     }
 
+    /// The environment of the latest run.
+    pub fn environment(&self) -> Environment {
+        self.shell().environment.clone()
+    }
+
     /// How many are running now.
     pub fn running(&self) -> usize {
         self.shell().running
@@ -60,10 +66,11 @@ impl SimCommands {
 }
 
 impl Launcher for SimCommands {
-    fn launch<'a>(&'a self, command: &'a CommandLine, _: Keep, limit: Duration) -> BoxFuture<'a, Ran> {
+    fn launch<'a>(&'a self, Launch { command, environment, limit, .. }: Launch<'a>) -> BoxFuture<'a, Ran> {
         let mut shell = self.shell();
         let (ran, time) = shell.scripts.get(&command.to_string()).cloned().unwrap_or((exit(0, "", ""), Duration::ZERO));
         shell.started.push(command.to_string());
+        shell.environment = environment;
         shell.running += 1;
         let running = Running(self);
         Box::pin(async move {

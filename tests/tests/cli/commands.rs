@@ -10,8 +10,11 @@ use crate::{remote::listen, text, types};
 /// Leaves a child that holds both pipes, and writes its own id and the child's to `pids`.
 pub(crate) const FORK: &str = "sleep 300 & echo $$ $! > pids.new; mv pids.new pids";
 
+/// Runs what follows in a process group of its own. Unlike `timeout`, macOS has it.
+const OWN_GROUP: &str = "perl -e 'setpgrp; exec @ARGV'";
+
 /// Replaces a file in one step, so that no run sees half of it.
-fn write(node: &Node, name: &str, content: &str) {
+pub(crate) fn write(node: &Node, name: &str, content: &str) {
     fs::write(node.work().join("draft"), content).unwrap();
     fs::rename(node.work().join("draft"), node.work().join(name)).unwrap();
 }
@@ -37,13 +40,17 @@ impl Forked {
     }
 }
 
-/// Has `end` interrupt a watch's second run, which nothing else would end while the test lasts: once as it is, and
-/// once after it has left its process group, as `timeout` does.
+/// Has `end` interrupt a watch's second run, which nothing else would end while the test lasts: as it is, after it
+/// has left its process group, as `timeout` does, and after its parent has exited too.
 fn nothing_outlives(end: impl Fn(&mut Node, &str)) {
-    for wrapper in ["", "perl -e 'setpgrp; exec @ARGV'"] {
+    for run in [
+        "sh script".into(),
+        format!("env -i {OWN_GROUP} /bin/sh script"),
+        format!("({OWN_GROUP} sh script &); sleep 300"),
+    ] {
         let mut node = Node::brisk("command_timeout = \"5m\"");
         write(&node, "script", &format!("trap '' TERM; {FORK}; wait"));
-        let watch = node.one(&["watch", "cmd", "--", &format!("test -e hang || exit 1; {wrapper} sh script")]);
+        let watch = node.one(&["watch", "cmd", "--", &format!("test -e hang || exit 1; {run}")]);
         write(&node, "hang", "");
         let forked = Forked::wait_for(&node);
         assert_eq!(forked.alive(&node), 2);
@@ -52,7 +59,7 @@ fn nothing_outlives(end: impl Fn(&mut Node, &str)) {
     }
 }
 
-fn first_event(node: &Node) -> Value {
+pub(crate) fn first_event(node: &Node) -> Value {
     node.one(&["wait"])["events"][0].take()
 }
 
@@ -63,7 +70,10 @@ fn no_process_outlives_a_cancel() {
 
 #[test]
 fn no_process_outlives_stop() {
-    nothing_outlives(|node, _| drop(node.ok(&["thread", "stop", "t"])));
+    nothing_outlives(|node, _| {
+        node.ok(&["thread", "stop", "t"]);
+        assert_eq!(Forked::wait_for(node).alive(node), 0);
+    });
 }
 
 #[test]
@@ -89,6 +99,7 @@ fn no_process_outlives_a_timeout_which_means_not_yet() {
     let node = Node::brisk("command_timeout = \"1s\"");
     let watch = node.one(&["watch", "cmd", "--every", "1h", "--", &format!("{FORK}; wait")]);
     assert!(watch["state"] == "pending" && text(&watch["current"]["summary"]).contains("no exit within 1s"), "{watch}");
+    assert!(text(&watch["text"]).contains("over 1s will be killed and run again each time"), "{watch}");
     Forked::wait_for(&node).die(&node);
 }
 
@@ -108,6 +119,23 @@ fn a_background_child_that_holds_the_pipe_delays_nothing_and_dies_with_its_run()
     let wake = &node.ok(&["watch", "cmd", "--wait", "--", &format!("{FORK}; echo up")])[1];
     assert_eq!((types(wake), text(&wake["events"][0]["text"])), (vec!["exited"], "up"));
     Forked::wait_for(&node).die(&node);
+}
+
+#[test]
+fn an_orphan_in_a_group_of_its_own_dies_with_its_run() {
+    let node = Node::brisk("command_timeout = \"5m\"");
+    write(&node, "script", &format!("{FORK}; wait"));
+    node.ok(&["watch", "cmd", "--", &format!("{OWN_GROUP} sh script & until test -e pids; do sleep 0.05; done")]);
+    Forked::wait_for(&node).die(&node);
+}
+
+#[test]
+fn a_command_that_suspends_its_guard_holds_up_stop_only_for_a_time() {
+    let node = Node::brisk("command_timeout = \"5m\"\nfirst_read = \"500ms\"");
+    node.ok(&["watch", "cmd", "--", &format!("{FORK}; kill -s STOP 0")]);
+    let forked = Forked::wait_for(&node);
+    node.ok(&["thread", "stop", "t"]);
+    forked.die(&node);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod claude_code;
 mod commands;
 mod dashboard;
 mod doctor;
+mod environment;
 mod exec;
 mod grpc;
 mod http;

@@ -144,6 +144,14 @@ fn a_command_needs_leave_and_runs_where_the_server_does() {
 }
 
 #[test]
+fn a_tools_command_has_the_servers_environment() {
+    let mut node = Node::started();
+    node.env.insert("WHOSE", "the server's".into());
+    Session::open(&node, &["--allow-commands"]).call("watch_until", json!({"command": "echo $WHOSE"}));
+    assert_eq!(node.one(&["wait"])["events"][0]["text"], "the server's");
+}
+
+#[test]
 fn the_port_runs_no_tools_command() {
     let mut node = Node::stopped();
     listen(&mut node, &[]);

@@ -1,7 +1,7 @@
 //! Both kinds of command watch, and who may start one. Real processes are tested through the binary.
 
 use wakeful_actors::Ran;
-use wakeful_protocol::{Access, Caller, CmdSpec, CommandLine, Mode, OutputSpec, Spec, WatchRequest};
+use wakeful_protocol::{Access, Caller, CmdSpec, CommandLine, Environment, Mode, OutputSpec, Spec, WatchRequest};
 
 use crate::prelude::*;
 
@@ -180,7 +180,7 @@ async fn the_same_command_is_one_watch_unless_its_directory_or_trigger_differs()
 }
 
 #[tokio::test(start_paused = true)]
-async fn four_run_at_once_on_a_node_and_five_wait_in_a_thread() {
+async fn a_slot_is_kept_for_starts_and_five_commands_wait_in_a_thread() {
     let rig = Rig::new().await;
     for n in 0..5 {
         rig.start(output(&n.to_string(), false)).await;
@@ -188,7 +188,10 @@ async fn four_run_at_once_on_a_node_and_five_wait_in_a_thread() {
     }
     assert_eq!(rig.try_start(output("more", false)).await.unwrap_err().code, ErrorCode::Limit);
     pass(MINUTE + SECOND).await;
-    assert_eq!(rig.commands.running(), 4);
+    assert_eq!(rig.commands.running(), 3);
+    let began = tokio::time::Instant::now();
+    rig.runtime.start(&"other".parse().unwrap(), until("true", &[])).await.unwrap();
+    assert!(began.elapsed() < SECOND);
     rig.commands.take_started();
     rig.act(ThreadAction::Stop).await;
     assert_eq!(rig.commands.running(), 0);
@@ -242,4 +245,80 @@ async fn a_runner_that_crashes_loses_no_watch() {
     rig.commands.set("show", exit(0, "new", ""));
     rig.panics.lock().unwrap().extend(["runner"; 3]);
     assert_eq!(rig.events().await, printed("new"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_probes_start_answers_within_first_read_and_its_run_goes_on() {
+    let rig = Rig::new().await;
+    rig.commands.set_slow("probe", exit(0, "done", ""), 30 * SECOND);
+    let began = tokio::time::Instant::now();
+    let started = rig.start(until("probe", &[])).await;
+    assert!(began.elapsed() < 11 * SECOND && started.text.contains("killed and run again each time"), "{started:?}");
+    assert_eq!(rig.events_in(21 * SECOND).await, [EventKind::Exited { code: 0, text: "done".into() }]);
+    assert_eq!(rig.commands.take_started(), ["probe"]);
+    assert!(!rig.start(until("quick", &[1])).await.text.contains("killed"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_probes_start_answers_with_no_slot_and_four_run_at_once() {
+    let rig = Rig::new().await;
+    let began = tokio::time::Instant::now();
+    for n in 0..5 {
+        rig.commands.set_slow(&n.to_string(), exit(0, "", ""), HOUR);
+        rig.start(until(&n.to_string(), &[])).await;
+    }
+    assert!(began.elapsed() < 51 * SECOND);
+    assert_eq!(rig.commands.running(), 4);
+    rig.act(ThreadAction::Stop).await;
+    assert_eq!(rig.commands.running(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_nodes_shortage_is_no_failure_of_a_commands() {
+    let rig = Rig::new().await;
+    rig.start(output("show", false)).await;
+    for command in ["show", "probe", "other"] {
+        rig.commands.set(command, Ran::Delayed("too many open files".into()));
+    }
+    assert_eq!(rig.try_start(output("other", false)).await.unwrap_err().code, ErrorCode::Unavailable);
+    rig.start(until("probe", &[])).await;
+    assert_eq!(rig.events_in(12 * MINUTE).await, []);
+    for watch in rig.view().await.watches {
+        assert_eq!((watch.state, watch.last_error.as_deref()), (WatchState::Pending, Some("too many open files")));
+    }
+    rig.commands.set("probe", exit(0, "", ""));
+    assert_eq!(rig.news().await, ["exited"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_starters_values_outlast_any_actors_crash_but_not_a_restart() {
+    let mut rig = Rig::new().await;
+    let mut request = output("show", false);
+    request.environment = Some(Environment::from_iter([("STARTERS_OWN", "its-value")]));
+    assert!(!format!("{request:?}").contains("its-value"));
+    rig.start(request.clone()).await;
+    for actor in ["watch", "thread", "runner", "registry"] {
+        rig.panics.lock().unwrap().push(actor);
+        _ = rig.runtime.thread(&rig.thread).await;
+        pass(5 * MINUTE).await;
+        assert!(rig.panics.lock().unwrap().is_empty(), "{actor}");
+        assert_eq!(rig.commands.environment().get("STARTERS_OWN").unwrap(), "its-value");
+        assert!(rig.watch().await.current.missing_variables.is_empty());
+    }
+    rig.restart().await;
+    assert_eq!(rig.watch().await.current.missing_variables, ["STARTERS_OWN"]);
+    assert_eq!(rig.start(request).await.ignored_options, ["environment"]);
+    rig.commands.set("show", exit(0, "new", ""));
+    assert!(rig.wake().await.text.contains("STARTERS_OWN"));
+    assert_eq!(rig.commands.environment().get("STARTERS_OWN"), None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_environment_that_is_too_large_or_malformed_is_refused() {
+    let rig = Rig::new().await;
+    for (name, value) in [("LARGE", "x".repeat(256 * 1024)), ("A=B", String::new()), ("NUL", "\0".into())] {
+        let mut request = until("probe", &[]);
+        request.environment = Some(Environment::from_iter([(name, value)]));
+        assert_eq!(rig.try_start(request).await.unwrap_err().code, ErrorCode::Invalid);
+    }
 }

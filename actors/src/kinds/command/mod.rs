@@ -8,12 +8,14 @@ use std::sync::Arc;
 use output::Changed;
 use serde::{Deserialize, Serialize};
 use until::Until;
-use wakeful_protocol::{CmdSpec, CommandLine, Current, Error, EventKind, Kind, OutputSpec, Spec, duration, text};
+use wakeful_protocol::{
+    CmdSpec, CommandLine, Current, Environment, Error, EventKind, Kind, OutputSpec, Spec, duration, text,
+};
 
 use super::{Rules, Source, Watch};
 use crate::{
     Timing,
-    runner::{Keep, Ran},
+    runner::{Digest, Environments, Job, Keep, Ran},
     watch::{Folded, Moment, Ranges},
 };
 
@@ -27,6 +29,12 @@ pub(crate) struct CommandWatch {
     command: Arc<CommandLine>,
     label: Option<String>,
     trigger: Trigger,
+    /// Its starter's environment, if the start carried one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) digest: Option<Arc<Digest>>,
+    /// The variables of that which a restart has lost.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) missing_variables: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,12 +69,39 @@ impl CommandWatch {
         } else if label.is_some_and(|label| label.chars().count() > text::MAX_SNIPPET) {
             format!("a label has at most {} characters; shorten it", text::MAX_SNIPPET)
         } else {
-            return Ok(Self { command: Arc::new(command.clone()), label: tidy_label(label), trigger });
+            let command = Arc::new(command.clone());
+            return Ok(Self {
+                command,
+                label: tidy_label(label),
+                trigger,
+                digest: None,
+                missing_variables: Vec::new(),
+            });
         };
         Err(Error::invalid(problem))
     }
 
+    /// Takes what may be stored of its starter's environment.
+    pub(crate) fn inherit(
+        &mut self,
+        starter: &Environment,
+        environments: &Environments,
+        salt: u64,
+    ) -> Result<(), Error> {
+        let path = &mut Arc::make_mut(&mut self.command).path;
+        if path.is_none() {
+            *path = starter.get("PATH").and_then(|path| path.to_str()).map(String::from);
+        }
+        self.digest = Some(Arc::new(environments.digest(starter, path.is_some(), salt)?));
+        Ok(())
+    }
+
     pub(super) fn fold(&mut self, ran: &Ran, moment: Moment<'_>) -> Result<Folded, Error> {
+        if let Some(reason) = ran.delay().filter(|_| moment.is_baseline() && self.kind() == Kind::Output) {
+            return Err(Error::unavailable(format!(
+                "the command's first run is its baseline, but {reason}; try again"
+            )));
+        }
         let folded = match &mut self.trigger {
             Trigger::Until(until) => until.fold(ran, self.command.arguments.len() == 1, moment),
             Trigger::Changed(changed) => changed.fold(ran, moment),
@@ -136,7 +171,8 @@ impl Rules for CommandWatch {
     }
 
     fn source(&self) -> Source {
-        Source::Command(self.command.clone(), if self.pauses() { Keep::Whole } else { Keep::Tail })
+        let keep = if self.pauses() { Keep::Whole } else { Keep::Tail };
+        Source::Command(Job { command: self.command.clone(), digest: self.digest.clone(), keep })
     }
 
     fn current(&self) -> Current {
@@ -145,6 +181,7 @@ impl Rules for CommandWatch {
             Trigger::Until(until) => until.summary(),
             Trigger::Changed(changed) => changed.summary(),
         };
+        current.missing_variables.clone_from(&self.missing_variables);
         current
     }
 
@@ -168,6 +205,10 @@ impl Rules for CommandWatch {
 
     fn may_loop(&self, event: &EventKind) -> bool {
         matches!(event, EventKind::Output { .. })
+    }
+
+    fn may_overrun(&self) -> bool {
+        matches!(&self.trigger, Trigger::Until(until) if !until.has_exited())
     }
 
     fn pauses(&self) -> bool {

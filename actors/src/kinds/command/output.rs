@@ -37,6 +37,7 @@ impl Changed {
             Ran::Exited { code, stderr, .. } => Folded::failed(exit_words(*code, stderr)),
             Ran::TimedOut(stderr) => Folded::failed(timeout_words(stderr, moment.timing)),
             Ran::NotStarted(cause) => Folded::failed(cause.clone()),
+            Ran::Delayed(_) => Folded::default(),
             Ran::TooLong => Folded::gave_up(
                 GiveUp::OutputTooLong,
                 format!(

@@ -44,6 +44,7 @@ impl Until {
             Ran::TimedOut(printed) => (None, timeout_words(printed, moment.timing)),
             Ran::TooLong => return Folded::failed("it printed too much".into()),
             Ran::NotStarted(cause) => return Folded::failed(cause.clone()),
+            Ran::Delayed(_) => return folded,
         };
         if moment.occasion == Occasion::Last || self.last.as_ref().is_none_or(|(before, _)| *before != code) {
             self.last = Some((code, words));
@@ -51,8 +52,17 @@ impl Until {
         folded
     }
 
+    /// Whether it has had a run, and the last one ended by itself.
+    pub(super) fn has_exited(&self) -> bool {
+        matches!(self.last, Some((Some(_), _)))
+    }
+
     pub(super) fn summary(&self) -> String {
         let codes: Vec<_> = self.codes.iter().map(u8::to_string).collect();
-        format!("{} (awaited: {})", self.last.as_ref().map_or("it has not run", |(_, words)| words), codes.join(" or "))
+        format!(
+            "{} (awaited: {})",
+            self.last.as_ref().map_or("no run has ended", |(_, words)| words),
+            codes.join(" or ")
+        )
     }
 }

@@ -5,6 +5,7 @@
 
 mod admission;
 mod delivery;
+mod environment;
 mod outbox;
 mod view;
 

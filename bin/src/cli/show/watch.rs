@@ -24,6 +24,10 @@ pub(in crate::cli) fn listing(watches: &[WatchView], with_threads: bool, now: Ti
         out.extend(
             details.iter().filter_map(|(what, why)| Some(format!("  {what}: {}", text::one_line((*why)?, 500)))),
         );
+        if !watch.current.missing_variables.is_empty() {
+            let names = text::one_line(&watch.current.missing_variables.join(", "), usize::MAX);
+            out.push(format!("  lacks since a restart: {names}"));
+        }
     }
     out.join("\n")
 }

@@ -12,18 +12,31 @@ use std::{
 use futures::future::BoxFuture;
 use tokio::process::Command;
 use wakeful_actors::Host;
-use wakeful_protocol::{Answer, Error, ThreadId, Wake, text};
+use wakeful_protocol::{Answer, Environment, Error, ThreadId, Wake, text};
 
-use super::{Adapter, Hop, Install, Site, t3};
-use crate::{environment::GITHUB_TOKENS, node};
+use super::{Adapter, Hop, Install, Site};
+use crate::node;
 
 /// `EX_TEMPFAIL`.
 const BUSY: i32 = 75;
 /// `EX_NOHOST`. Its neighbour `EX_NOUSER` is how curl reports a refused login, which must not end a thread's watches.
 const GONE: i32 = 68;
 
-/// The node's own secrets.
-const WITHHELD: [&str; 2] = ["WAKEFUL_TOKEN", "WAKEFUL_WEBHOOK_SECRET"];
+/// The variables that describe the user's login, and so are no one thread's.
+const LOGIN_VARIABLES: [&str; 11] = [
+    "PATH",
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "LANG",
+    "TZ",
+    "TMPDIR",
+    "DISPLAY",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "WAKEFUL_HOME",
+];
+const LOGIN_PREFIXES: [&str; 2] = ["LC_", "XDG_"];
 
 pub(super) struct Exec;
 
@@ -77,17 +90,18 @@ fn find(program: &str, directory: &Path) -> Result<String, String> {
 }
 
 impl Configured {
-    fn command(&self, wake: &Wake) -> Command {
+    fn command(&self, wake: &Wake, environment: &Environment) -> Command {
         let mut command = Command::new(expanded(&self.words[0]));
-        command.args(&self.words[1..]).current_dir(self.node.home.path()).env("WAKEFUL_THREAD", wake.thread.as_str());
-        for secret in WITHHELD
-            .into_iter()
-            .chain(GITHUB_TOKENS)
-            .chain(self.node.config.t3.as_ref().and_then(t3::Settings::token_variable))
-        {
-            command.env_remove(secret);
-        }
+        command.args(&self.words[1..]).current_dir(self.node.home.path());
+        command.env_clear().envs(environment.iter().filter(|(name, _)| self.is_given(name)));
+        command.env("WAKEFUL_THREAD", wake.thread.as_str());
         command
+    }
+
+    /// Whether the command has this variable of the node's.
+    fn is_given(&self, name: &str) -> bool {
+        let is_logins = LOGIN_VARIABLES.contains(&name) || LOGIN_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+        !self.node.config.secrets.is_in(name) && (is_logins || !self.node.autostarted)
     }
 }
 
@@ -101,7 +115,9 @@ impl Host for Configured {
         Box::pin(async move {
             let line = format!("{}\n", serde_json::json!(wake));
             let program = text::excerpt(&self.words[0]);
-            match run::feed(self.command(wake), line.as_bytes()).await {
+            let environment = Environment::current();
+            let mask = self.node.config.secrets.mask(&[&environment]);
+            match run::feed(self.command(wake, &environment), line.as_bytes(), &mask).await {
                 Ok((status, complaint)) => match status.code() {
                     Some(0) => Answer::Accepted,
                     Some(BUSY) => Answer::Busy,

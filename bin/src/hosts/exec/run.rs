@@ -11,6 +11,7 @@ use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     process::{Child, Command},
 };
+use wakeful_actors::Mask;
 
 /// The end of standard error that is kept: about what a listing shows of a failed offer.
 const TAIL_BYTES: usize = 200;
@@ -29,7 +30,7 @@ impl Drop for Leader {
 }
 
 /// Runs `command` on `input`, and gives its status and the end of its standard error.
-pub(super) async fn feed(mut command: Command, input: &[u8]) -> io::Result<(ExitStatus, String)> {
+pub(super) async fn feed(mut command: Command, input: &[u8], mask: &Mask) -> io::Result<(ExitStatus, String)> {
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).process_group(0);
     let mut leader = Leader(command.spawn()?);
     let (mut stdin, mut stderr) = leader.0.stdin.take().zip(leader.0.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
@@ -49,10 +50,10 @@ pub(super) async fn feed(mut command: Command, input: &[u8]) -> io::Result<(Exit
     if let Ok(length) = rustix::io::read(&stderr, &mut chunk[..]) {
         keep(&mut tail, &chunk[..length]);
     }
-    Ok((status, String::from_utf8_lossy(&tail).into_owned()))
+    Ok((status, mask.tail(&tail, TAIL_BYTES)))
 }
 
 fn keep(tail: &mut Vec<u8>, bytes: &[u8]) {
     tail.extend_from_slice(bytes);
-    tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
+    tail.drain(..tail.len().saturating_sub(TAIL_BYTES + Mask::MARGIN_BYTES));
 }

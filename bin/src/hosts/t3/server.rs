@@ -40,7 +40,7 @@ impl<'a> Server<'a> {
             http = http.tls_certs_only([]);
         }
         let http = http.build().map_err(|cause| out_of_reach(settings, &cause))?;
-        Ok(Self { settings, http, token: settings.token.read()? })
+        Ok(Self { settings, http, token: settings.read_token()? })
     }
 
     pub(super) async fn threads(&self) -> Result<Vec<Thread>, Error> {

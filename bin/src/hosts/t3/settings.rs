@@ -2,8 +2,9 @@
 
 use std::{fs::File, io::Read, path::PathBuf};
 
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use url::Url;
+use wakeful_actors::Secrets;
 use wakeful_protocol::{Error, ErrorCode, text};
 
 use crate::environment;
@@ -14,6 +15,7 @@ const MAX_TOKEN_FILE_BYTES: u64 = 16 * 1024;
 pub(crate) struct Settings {
     pub(crate) url: Url,
     pub(crate) token: TokenSource,
+    pub(crate) secrets: Secrets,
 }
 
 #[derive(Clone, Debug)]
@@ -35,6 +37,11 @@ pub(crate) fn parse_url(given: &str) -> Result<Url, &'static str> {
 }
 
 impl Settings {
+    /// Reads the token, and has it masked in what commands print.
+    pub(crate) fn read_token(&self) -> Result<SecretString, Error> {
+        self.token.read().inspect(|token| self.secrets.add(token.expose_secret()))
+    }
+
     pub(crate) fn token_variable(&self) -> Option<&str> {
         match &self.token {
             TokenSource::Variable(name) => Some(name),
@@ -45,7 +52,7 @@ impl Settings {
 
 impl TokenSource {
     /// Read at each use, so that a renewed file needs no restart. It may hold the JSON that T3 Code printed.
-    pub(super) fn read(&self) -> Result<SecretString, Error> {
+    fn read(&self) -> Result<SecretString, Error> {
         let mut content = String::new();
         match self {
             Self::Variable(name) => content = environment::variable(name).unwrap_or_default(),

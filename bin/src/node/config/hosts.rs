@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use wakeful_actors::Secrets;
 use wakeful_protocol::text;
 
 use super::{Entry, Mistake};
@@ -12,7 +13,7 @@ pub(super) fn read(section: &Entry<'_>) -> Result<Config, Mistake> {
     for host in section.table()? {
         host.expect_key(&["exec", "t3"])?;
         if host.key == "t3" {
-            config.t3 = Some(t3_settings(&host)?);
+            config.t3 = Some(t3_settings(&host, config.secrets.clone())?);
             continue;
         }
         for named in host.table()? {
@@ -37,7 +38,7 @@ fn command(named: &Entry<'_>) -> Result<Vec<String>, Mistake> {
         .ok_or_else(|| setting.mistake("write a list of words in quotes, like [\"program\", \"argument\"]"))
 }
 
-fn t3_settings(table: &Entry<'_>) -> Result<t3::Settings, Mistake> {
+fn t3_settings(table: &Entry<'_>, secrets: Secrets) -> Result<t3::Settings, Mistake> {
     let (mut url, mut token) = (None, None);
     for setting in table.table()? {
         if setting.key == "token" {
@@ -56,7 +57,7 @@ fn t3_settings(table: &Entry<'_>) -> Result<t3::Settings, Mistake> {
         }
     }
     let (url, token) = url.zip(token).ok_or_else(|| table.mistake("give `url`, and `token_file` or `token_env`"))?;
-    Ok(t3::Settings { url, token })
+    Ok(t3::Settings { url, token, secrets })
 }
 
 fn file(given: &str) -> Option<t3::TokenSource> {

@@ -13,7 +13,12 @@ interface Watch {
   state: string;
   reason: string | null;
   note: string | null;
-  current: { summary: string; checks?: string; counts?: { passed: number; failed: number; pending: number } };
+  current: {
+    summary: string;
+    checks?: string;
+    counts?: { passed: number; failed: number; pending: number };
+    missing_variables?: string[];
+  };
   interval_seconds: number | null;
   deadline: string | null;
   ended_at: string | null;

@@ -19,6 +19,8 @@ export function watchRow(watch) {
       element("p", { class: "target" }, ...target(watch)),
       isPending ? seen(watch) : ending(watch),
       isPending && watch.last_error && element("p", { class: "error" }, watch.last_error),
+      watch.current.missing_variables &&
+        element("p", { class: "note" }, `Lacks since a restart: ${watch.current.missing_variables.join(", ")}`),
       isPending && watch.note && element("p", { class: "note" }, `Note: ${watch.note}`),
     ),
     element("p", { class: "pace" }, ...(isPending ? pace(watch) : [watch.ended_at && since(watch.ended_at)])),
