@@ -19,9 +19,8 @@ const MAX_NAMED: usize = 20;
 pub(super) async fn hops(client: &Client) -> Result<Vec<Hop>, Error> {
     // Only a local node's routes can be looked up, and only in a configuration that can be read.
     let home = client.home.clone().filter(|home| node::check_config(&home.config()).is_ok());
-    let site = home.map(|home| {
-        Arc::new(Site { config: node::configured_hosts(&home), home, autostarted: false, runtime: OnceLock::new() })
-    });
+    let site =
+        home.map(|home| Arc::new(Site { config: node::configured_hosts(&home), home, runtime: OnceLock::new() }));
     let live: BTreeSet<_> = client.watches().await?.into_iter().filter(is_live).map(|watch| watch.thread).collect();
     let mut hops = Vec::new();
     for id in live {

@@ -86,8 +86,6 @@ pub(crate) struct Identity {
 pub(crate) struct Site {
     pub(crate) home: Home,
     pub(crate) config: Config,
-    /// Whether a command started the node, whose environment is then some thread's.
-    pub(crate) autostarted: bool,
     /// Set once the runtime has started, which is after its first threads have asked for their hosts.
     pub(crate) runtime: OnceLock<Runtime>,
 }

@@ -105,12 +105,7 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     let port = Port::open(&options).await?;
     let builder = Runtime::builder().store(home.store()).timing(config.timing).limits(config.limits);
     let builder = builder.secrets(config.hosts.gather_secrets()).autostarted(options.autostarted);
-    let site = Arc::new(Site {
-        home: home.clone(),
-        config: config.hosts,
-        autostarted: options.autostarted,
-        runtime: OnceLock::new(),
-    });
+    let site = Arc::new(Site { home: home.clone(), config: config.hosts, runtime: OnceLock::new() });
     let router = site.clone();
     let runtime = builder.github(config.github).routes(move |route| router.resolve(route)).start().await?;
     site.runtime.get_or_init(|| runtime.clone());

@@ -103,15 +103,3 @@ fn a_secret_in_a_complaint_is_masked() {
     let node = woken_by("echo refused the-token-of-this-test >&2; exit 1");
     until_delivery_shows(&node, "refused ***");
 }
-
-#[test]
-fn the_command_does_not_have_the_variables_of_the_thread_that_started_the_node() {
-    let mut node = Node::autostarting();
-    let command = json!(["sh", "-c", "echo ${FIRSTS-no} ${HOME:+home} > ../work/seen"]);
-    node.configure(&format!("[hosts.exec.mine]\ncommand = {command}"));
-    node.env.insert("FIRSTS", "first".into());
-    node.ok(&["thread", "set", "t", "--route", "exec:mine"]);
-    node.ok(&["watch", "timer", "10ms"]);
-    until_delivery_shows(&node, "accepted");
-    assert_eq!(read(&node, "seen"), "no home\n");
-}

@@ -22,22 +22,6 @@ const BUSY: i32 = 75;
 /// `EX_NOHOST`. Its neighbour `EX_NOUSER` is how curl reports a refused login, which must not end a thread's watches.
 const GONE: i32 = 68;
 
-/// The variables that describe the user's login, and so are no one thread's.
-const LOGIN_VARIABLES: [&str; 11] = [
-    "PATH",
-    "HOME",
-    "USER",
-    "LOGNAME",
-    "SHELL",
-    "LANG",
-    "TZ",
-    "TMPDIR",
-    "DISPLAY",
-    "DBUS_SESSION_BUS_ADDRESS",
-    "WAKEFUL_HOME",
-];
-const LOGIN_PREFIXES: [&str; 2] = ["LC_", "XDG_"];
-
 pub(super) struct Exec;
 
 /// One `[hosts.exec.NAME]`.
@@ -93,15 +77,9 @@ impl Configured {
     fn command(&self, wake: &Wake, environment: &Environment) -> Command {
         let mut command = Command::new(expanded(&self.words[0]));
         command.args(&self.words[1..]).current_dir(self.node.home.path());
-        command.env_clear().envs(environment.iter().filter(|(name, _)| self.is_given(name)));
+        command.env_clear().envs(environment.iter().filter(|(name, _)| !self.node.config.secrets.is_in(name)));
         command.env("WAKEFUL_THREAD", wake.thread.as_str());
         command
-    }
-
-    /// Whether the command has this variable of the node's.
-    fn is_given(&self, name: &str) -> bool {
-        let is_logins = LOGIN_VARIABLES.contains(&name) || LOGIN_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
-        !self.node.config.secrets.is_in(name) && (is_logins || !self.node.autostarted)
     }
 }
 
