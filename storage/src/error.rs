@@ -1,7 +1,9 @@
 //! How a store fails: a [`StoreError`] gives the cause, and a [`CommitError`] adds what became of
 //! the commit.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use crate::marker::Marker;
 
 /// Why a commit is not known to be durable.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -39,15 +41,18 @@ pub enum StoreError {
         known: u64,
     },
     /// The file is something else, or damaged past repair. It is left as it was.
-    #[error(
-        "{path} is not a wakeful store, or is damaged ({cause}); \
-         move it aside, or use another home"
-    )]
+    #[error("{path} is damaged, or is not a wakeful store ({cause}); {}", way_out(path))]
     NotAStore {
         /// The file.
         path: PathBuf,
         /// What is wrong with it.
         cause: String,
+    },
+    /// There was a store here, and its file is now missing or empty. It is left as it was.
+    #[error("the store at {path} is missing or empty, though there was one; {}", way_out(path))]
+    Lost {
+        /// The file.
+        path: PathBuf,
     },
     /// A commit is past the size limit.
     #[error("a change of {size} bytes is past the store's limit of {limit}; make it smaller")]
@@ -78,4 +83,12 @@ impl StoreError {
     pub(crate) fn during<E: ToString>(operation: &'static str) -> impl Fn(E) -> Self {
         move |cause| Self::Io { operation, cause: cause.to_string() }
     }
+}
+
+fn way_out(store: &Path) -> String {
+    let marker = Marker::of(store);
+    format!(
+        "with wakeful stopped, put a backup in its place, or start again with no watches: \
+         move aside whichever exist of that file and {marker}"
+    )
 }

@@ -9,6 +9,7 @@
 mod commit;
 mod durable;
 mod error;
+mod marker;
 mod memory;
 
 use std::collections::BTreeMap;

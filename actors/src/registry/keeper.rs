@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ractor::Actor;
+use ractor::{Actor, SpawnErr};
 use wakeful_protocol::Error;
 
 use super::{Crashes, Registry};
@@ -28,8 +28,11 @@ impl Drop for Lifeline {
 pub(crate) async fn keep(cx: Arc<Context>) -> Result<Task, Error> {
     let lifeline = Lifeline(cx.clone());
     let mut started = Actor::spawn(None, Registry(cx.clone()), ()).await;
-    if let Err(error) = started {
-        return Err(Error::unavailable(format!("the store could not be read: {error}")));
+    match &started {
+        Ok(_) => {}
+        // ractor words every failed start as a panic.
+        Err(SpawnErr::StartupFailed(cause)) => return Err(Error::unavailable(cause.to_string())),
+        Err(error) => return Err(Error::unavailable(format!("wakeful could not start: {error}"))),
     }
     Ok(Task::spawn(async move {
         let _lifeline = lifeline;

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use redb::{BackendError, StorageBackend};
 
+use super::open::Expect;
 use crate::StoreError;
 
 #[derive(Clone, Debug)]
@@ -20,11 +21,15 @@ struct Lock {
 }
 
 impl LockedFile {
-    pub(super) fn open(path: &Path) -> Result<Self, StoreError> {
+    pub(super) fn open(path: &Path, expect: Expect) -> Result<Self, StoreError> {
         let failed =
             |operation, cause: io::Error| StoreError::during(operation)(format!("{}: {cause}", path.display()));
-        let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).mode(0o600).open(path);
-        let file = file.map_err(|cause| failed("open its file", cause))?;
+        let create = expect == Expect::StoreOrNothing;
+        let file = OpenOptions::new().read(true).write(true).create(create).truncate(false).mode(0o600).open(path);
+        let file = file.map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound if !create => StoreError::Lost { path: path.to_owned() },
+            _ => failed("open its file", cause),
+        })?;
         file.try_lock().map_err(|refusal| match refusal {
             TryLockError::WouldBlock => StoreError::Locked { path: path.to_owned() },
             TryLockError::Error(cause) => failed("lock its file", cause),
@@ -82,10 +87,11 @@ mod tests {
     fn the_lock_is_held_between_openings_of_the_database() {
         let home = tempfile::tempdir().unwrap();
         let path = home.path().join("store");
-        let file = LockedFile::open(&path).unwrap();
+        let open = || LockedFile::open(&path, Expect::StoreOrNothing);
+        let file = open().unwrap();
         redb::Database::builder().create_with_backend(file.clone()).unwrap().close().unwrap();
-        assert_eq!(LockedFile::open(&path).unwrap_err(), StoreError::Locked { path: path.clone() });
+        assert_eq!(open().unwrap_err(), StoreError::Locked { path: path.clone() });
         drop(file);
-        LockedFile::open(&path).unwrap();
+        open().unwrap();
     }
 }

@@ -7,6 +7,7 @@ mod file;
 mod open;
 mod overlay;
 mod queue;
+mod seal;
 mod tables;
 mod upgrade;
 mod writer;
@@ -25,14 +26,17 @@ use redb::StorageBackend;
 use wakeful_protocol::ThreadId;
 
 use self::file::LockedFile;
+use self::open::{Expect, Opener};
 use self::queue::{Job, Read, Write};
 use self::writer::{State, Writer};
+use crate::marker::Marker;
 use crate::{Commit, CommitError, Revision, Store, StoreError, StoreStats, Stored};
 
 /// A [`Store`] in one redb file, which it holds locked until it is closed or dropped.
 ///
 /// After a failure of the disk it reopens the database by itself, and tries again at each commit
-/// until that works. Dropping it blocks until queued work is done; [`Store::close`] does not block.
+/// until that works. Once it finds the file damaged, it refuses all work and writes no more.
+/// Dropping it blocks until queued work is done; [`Store::close`] does not block.
 pub struct RedbStore {
     state: Arc<State>,
     writer: Option<JoinHandle<()>>,
@@ -43,10 +47,15 @@ pub struct RedbStore {
 impl RedbStore {
     /// Opens the store at `path`, or creates it there with mode 0600. The directory must exist.
     ///
-    /// An older format is upgraded. A file that is locked, newer or not a store is refused and left untouched.
+    /// An older format is upgraded. A file that is locked, newer, damaged or not a store is refused and left
+    /// untouched. So is one that is missing or empty, if `PATH.created` shows that there was a store.
     pub fn open(path: &Path) -> Result<Self, StoreError> {
-        let file = LockedFile::open(path)?;
-        Self::start(path, move || Ok(file.clone()))
+        let marker = Marker::of(path);
+        let expect = if marker.exists() { Expect::Store } else { Expect::StoreOrNothing };
+        let file = LockedFile::open(path, expect)?;
+        let store = Self::start(path, expect, move || Ok(file.clone()))?;
+        marker.create();
+        Ok(store)
     }
 
     /// Opens a store on a disk of the caller's making, with no file lock. `backends` is called at
@@ -55,15 +64,17 @@ impl RedbStore {
     pub fn open_with_backends<B: StorageBackend>(
         backends: impl FnMut() -> io::Result<B> + Send + 'static,
     ) -> Result<Self, StoreError> {
-        Self::start(Path::new("the backend"), backends)
+        Self::start(Path::new("the backend"), Expect::StoreOrNothing, backends)
     }
 
     fn start<B: StorageBackend>(
         path: &Path,
-        mut backends: impl FnMut() -> io::Result<B> + Send + 'static,
+        expect: Expect,
+        backends: impl FnMut() -> io::Result<B> + Send + 'static,
     ) -> Result<Self, StoreError> {
-        let state = Arc::new(State::new(open::first(path, &mut backends)?));
-        let writer = Writer::new(state.clone(), backends);
+        let mut opener = Opener::new(path, backends);
+        let state = Arc::new(State::new(opener.first(expect)?));
+        let writer = Writer::new(state.clone(), opener);
         let (release, released) = oneshot::channel();
         let writer = std::thread::Builder::new()
             .name("wakeful-store".into())

@@ -4,6 +4,8 @@
 //! writing if the disk allows, and otherwise for reading only. A commit whose fsync failed may show
 //! in a read-only opening and still vanish with the power, so its thread is *in doubt*, and is not
 //! read until a writable opening has synced the file.
+//!
+//! A failure that points to the file itself has the whole file checked first. If it is damaged, it is never opened again.
 
 use std::collections::HashSet;
 use std::io;
@@ -14,7 +16,7 @@ use std::time::Instant;
 use redb::{Database, Error, StorageBackend};
 use wakeful_protocol::ThreadId;
 
-use super::open::{self, Opened, guarded};
+use super::open::{Opened, Opener, blames_the_file, guarded};
 use super::queue::{Batch, Queue, Read};
 use super::tables::{self, Outcomes, Staged};
 use crate::{Commit, CommitError, StoreError, StoreStats, Stored};
@@ -30,15 +32,21 @@ pub(super) struct State {
 /// What the database is good for at present, and why not more.
 enum Access {
     Writable(Database),
-    ReadOnly { database: Database, in_doubt: HashSet<ThreadId>, cause: StoreError },
+    ReadOnly {
+        database: Database,
+        in_doubt: HashSet<ThreadId>,
+        cause: StoreError,
+    },
     Unavailable(StoreError),
+    /// Unavailable for good.
+    Damaged(StoreError),
 }
 
 impl Access {
     fn for_writing(&self) -> Result<&Database, StoreError> {
         match self {
             Self::Writable(database) => Ok(database),
-            Self::ReadOnly { cause, .. } | Self::Unavailable(cause) => Err(cause.clone()),
+            Self::ReadOnly { cause, .. } | Self::Unavailable(cause) | Self::Damaged(cause) => Err(cause.clone()),
         }
     }
 
@@ -54,13 +62,27 @@ impl Access {
         }
     }
 
-    fn read<T>(
-        &self,
-        thread: Option<&ThreadId>,
-        read: impl Fn(&Database) -> Result<T, Error>,
-    ) -> Result<T, StoreError> {
+    fn read<T>(&self, thread: Option<&ThreadId>, read: impl Fn(&Database) -> Result<T, Error>) -> Result<T, Failure> {
         let database = self.for_reading(thread)?;
-        guarded(|| read(database)).map_err(StoreError::during("read its file"))
+        guarded(|| read(database)).map_err(Failure::during("read its file"))
+    }
+}
+
+/// An error, and whether damage to the file may be behind it.
+struct Failure {
+    error: StoreError,
+    suggests_damage: bool,
+}
+
+impl Failure {
+    fn during(operation: &'static str) -> impl Fn(Error) -> Self {
+        move |cause| Self { suggests_damage: blames_the_file(&cause), error: StoreError::during(operation)(cause) }
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        Self { error, suggests_damage: false }
     }
 }
 
@@ -105,15 +127,14 @@ impl State {
 
 pub(super) struct Writer<F> {
     state: Arc<State>,
-    /// Holds the file's lock, if there is one.
-    backends: F,
+    opener: Opener<F>,
     /// The threads of a transaction that failed as it was committed, until the file is next synced.
     unsynced: HashSet<ThreadId>,
 }
 
 impl<B: StorageBackend, F: FnMut() -> io::Result<B>> Writer<F> {
-    pub(super) fn new(state: Arc<State>, backends: F) -> Self {
-        Self { state, backends, unsynced: HashSet::new() }
+    pub(super) fn new(state: Arc<State>, opener: Opener<F>) -> Self {
+        Self { state, opener, unsynced: HashSet::new() }
     }
 
     /// Serves the queue until it is closed and empty.
@@ -141,7 +162,8 @@ impl<B: StorageBackend, F: FnMut() -> io::Result<B>> Writer<F> {
         let (started, before) = (Instant::now(), self.sequence());
         let Staged { transaction, outcomes, sequence } = match self.stage(commits) {
             Ok(staged) => staged,
-            Err(cause) => {
+            Err(failure) => {
+                let cause = self.diagnose(failure);
                 self.state.report(&cause);
                 let _ = self.reopen();
                 return all(CommitError::NotApplied(cause));
@@ -152,7 +174,8 @@ impl<B: StorageBackend, F: FnMut() -> io::Result<B>> Writer<F> {
             return outcomes;
         }
         if let Err(cause) = guarded(|| Ok(transaction.commit()?)) {
-            return self.after_failed_commit(commits, outcomes, StoreError::during("write its file")(cause));
+            let cause = self.diagnose(Failure::during("write its file")(cause));
+            return self.after_failed_commit(commits, outcomes, cause);
         }
         self.state.sequence.store(sequence, Ordering::Release);
         let mut stats = self.state.stats();
@@ -163,10 +186,10 @@ impl<B: StorageBackend, F: FnMut() -> io::Result<B>> Writer<F> {
         outcomes
     }
 
-    fn stage(&self, commits: &[Commit]) -> Result<Staged, StoreError> {
+    fn stage(&self, commits: &[Commit]) -> Result<Staged, Failure> {
         let access = self.state.access();
         let database = access.for_writing()?;
-        guarded(|| tables::stage(database, self.sequence(), commits)).map_err(StoreError::during("write its file"))
+        guarded(|| tables::stage(database, self.sequence(), commits)).map_err(Failure::during("write its file"))
     }
 
     /// Reopens the database, and says what is known of each commit in the failed transaction.
@@ -200,18 +223,37 @@ impl<B: StorageBackend, F: FnMut() -> io::Result<B>> Writer<F> {
         thread: Option<&ThreadId>,
         read: impl Fn(&Database) -> Result<T, Error>,
     ) -> Result<T, StoreError> {
-        if let Ok(found) = self.state.access().read(thread, &read) {
-            return Ok(found);
-        }
+        let first = self.state.access().read(thread, &read);
+        match first {
+            Ok(found) => return Ok(found),
+            Err(failure) => self.diagnose(failure),
+        };
         let _ = self.reopen();
-        self.state.access().read(thread, &read).inspect_err(|cause| self.state.report(cause))
+        let second = self.state.access().read(thread, &read);
+        second.map_err(|failure| failure.error).inspect_err(|cause| self.state.report(cause))
+    }
+
+    /// Gives the cause of a failure. If that may be damage, this closes the database and checks the file.
+    fn diagnose(&mut self, failure: Failure) -> StoreError {
+        if !failure.suggests_damage {
+            return failure.error;
+        }
+        let mut access = self.state.access_mut();
+        self.opener.seal();
+        close(&mut access);
+        let Some(damage) = self.opener.find_damage() else { return failure.error };
+        *access = Access::Damaged(damage.clone());
+        damage
     }
 
     /// Opens the database afresh, as well as the disk allows. `Ok` means that it is writable.
     fn reopen(&mut self) -> Result<(), StoreError> {
         let mut access = self.state.access_mut();
+        if let Access::Damaged(cause) = &*access {
+            return Err(cause.clone());
+        }
         close(&mut access);
-        match open::writable(&mut self.backends) {
+        match self.opener.writable() {
             Ok(Opened { database, sequence }) => {
                 self.unsynced.clear();
                 self.state.sequence.fetch_max(sequence, Ordering::Release);
@@ -219,8 +261,14 @@ impl<B: StorageBackend, F: FnMut() -> io::Result<B>> Writer<F> {
                 Ok(())
             }
             Err(cause) => {
+                if blames_the_file(&cause)
+                    && let Some(damage) = self.opener.find_damage()
+                {
+                    *access = Access::Damaged(damage.clone());
+                    return Err(damage);
+                }
                 let cause = StoreError::during("reopen its file")(cause);
-                *access = match open::read_only(&mut self.backends) {
+                *access = match self.opener.read_only() {
                     Ok(Opened { database, sequence }) => {
                         let in_doubt = if sequence == self.sequence() { HashSet::new() } else { self.unsynced.clone() };
                         Access::ReadOnly { database, in_doubt, cause: cause.clone() }

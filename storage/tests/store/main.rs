@@ -1,6 +1,7 @@
 //! The store's tests, and the shorthand that they share for commits and loads.
 
 mod conformance;
+mod damage;
 mod disk;
 mod faults;
 mod file;

@@ -109,8 +109,8 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
         Event::UserPromptSubmit => (Some(Turn::Running), Autostart::Allowed),
         Event::StopFailure | Event::SessionEnd => (Some(Turn::Blocked), Autostart::Never),
     };
-    // Without a store, nothing has ever been watched.
-    if environment::variable("WAKEFUL_ADDR").is_none() && !Home::locate()?.store().exists() {
+    // Without a store nothing is watched, unless it has been lost, which a session that used it must hear.
+    if environment::variable("WAKEFUL_ADDR").is_none() && !notes.is_used() && !Home::locate()?.store().exists() {
         return Ok(Outcome::Quiet);
     }
     let mut client = match Client::connect(autostart).await {
