@@ -1,19 +1,27 @@
 //! [`GhLogin`]: the hosts and tokens that the `gh` command would use.
 
-use std::{collections::BTreeMap, ffi::OsString, fmt, path::PathBuf, process::Stdio, time::Duration};
+mod offers;
+
+use std::{collections::BTreeMap, ffi::OsString, fmt, path::PathBuf, process::Stdio, sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
 use tokio::{process::Command, time::timeout};
 use url::Url;
 use wakeful_protocol::{Error, ErrorCode, text};
 
+use self::offers::Offers;
 use crate::{GitHubAccess, Token, is_loopback};
 
 const GITHUB: &str = "github.com";
 /// The ending of a host with data residency.
 const TENANT: &str = ".ghe.com";
+const CLOUD_VARIABLES: Variables = ["GH_TOKEN", "GITHUB_TOKEN"];
+const SERVER_VARIABLES: Variables = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
 /// How long `gh` gets. A locked keyring can hold it for ever.
 const GH_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The variables that may hold the token of one kind of host, best first.
+type Variables = [&'static str; 2];
 
 /// Finds hosts and tokens as `gh` does.
 ///
@@ -26,12 +34,14 @@ const GH_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct GhLogin {
     environment: BTreeMap<OsString, OsString>,
     api_urls: BTreeMap<String, String>,
+    /// Shared by clones.
+    offers: Arc<Offers>,
 }
 
 impl GhLogin {
     /// Uses the environment that the process has now.
     pub fn new() -> Self {
-        Self { environment: std::env::vars_os().collect(), api_urls: BTreeMap::new() }
+        Self { environment: std::env::vars_os().collect(), api_urls: BTreeMap::new(), offers: Arc::default() }
     }
 
     /// Makes a host known, with its API root, below which is `/graphql`.
@@ -59,6 +69,33 @@ impl GhLogin {
         let root = if url.path() == "/" { root } else { root.trim_end_matches("/graphql") };
         self.api_urls.insert(host, root.into());
         Ok(self)
+    }
+
+    /// The variables of each kind of host for which the environment has no token.
+    #[doc(hidden)]
+    pub fn missing_variables(&self) -> Vec<&'static str> {
+        self.kinds_without_token().flatten().collect()
+    }
+
+    /// Takes tokens from another process's variables, for use where neither the environment nor `gh` has one. Gives
+    /// whether reads that lacked a token are now worth trying again.
+    #[doc(hidden)]
+    pub fn offer<'a>(&self, variable: impl Fn(&str) -> Option<&'a str>) -> bool {
+        let mut is_awaited = false;
+        for names in self.kinds_without_token() {
+            if let Some((name, secret)) = first_set(names, &variable) {
+                is_awaited |= self.offers.put(names, Token::new(secret, format!("{name} of a later command")));
+            }
+        }
+        is_awaited
+    }
+
+    fn kinds_without_token(&self) -> impl Iterator<Item = Variables> {
+        [CLOUD_VARIABLES, SERVER_VARIABLES].into_iter().filter(|names| self.own_token(*names).is_none())
+    }
+
+    fn own_token(&self, names: Variables) -> Option<Token> {
+        first_set(names, |name| self.variable(name)?.to_str()).map(|(name, secret)| Token::new(secret, name))
     }
 
     fn variable(&self, name: &str) -> Option<&OsString> {
@@ -102,12 +139,13 @@ fn top_level_key(line: &str) -> Option<&str> {
     Some(key.trim_matches(['"', '\'']))
 }
 
-fn token_variables(host: &str) -> [&'static str; 2] {
-    if host == GITHUB || host.ends_with(TENANT) {
-        ["GH_TOKEN", "GITHUB_TOKEN"]
-    } else {
-        ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]
-    }
+fn token_variables(host: &str) -> Variables {
+    if host == GITHUB || host.ends_with(TENANT) { CLOUD_VARIABLES } else { SERVER_VARIABLES }
+}
+
+/// The name and value of the first variable that is not blank.
+fn first_set<'a>(names: Variables, variable: impl Fn(&str) -> Option<&'a str>) -> Option<(&'static str, &'a str)> {
+    names.into_iter().filter_map(|name| Some((name, variable(name)?))).find(|(_, value)| !text::trim(value).is_empty())
 }
 
 impl GitHubAccess for GhLogin {
@@ -132,13 +170,14 @@ impl GitHubAccess for GhLogin {
             self.api_url(host)?;
             let host = normal(host);
             let names = token_variables(&host);
-            for name in names {
-                let secret = self.variable(name).and_then(|value| value.to_str()).map_or("", text::trim);
-                if !secret.is_empty() {
-                    return Ok(Token::new(secret, name));
-                }
+            if let Some(token) = self.own_token(names) {
+                return Ok(token);
             }
-            self.ask_gh(&host).await.map(|secret| Token::new(secret, "gh auth token")).map_err(|why| {
+            let why = match self.ask_gh(&host).await {
+                Ok(secret) => return Ok(Token::new(secret, "gh auth token")),
+                Err(why) => why,
+            };
+            self.offers.ask(names).ok_or_else(|| {
                 let advice = format!("run `gh auth login --hostname {host}`, or set {}", names[0]);
                 Error::new(ErrorCode::Unauthenticated, format!("there is no token for {host} ({why}); {advice}"))
             })

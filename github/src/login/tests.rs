@@ -12,7 +12,7 @@ fn login(variables: &[(&str, &str)]) -> (GhLogin, TempDir) {
     let home = tempfile::tempdir().unwrap();
     let own = ["HOME", "PATH"].map(|name| (name.into(), home.path().into()));
     let environment = variables.iter().map(|(name, value)| (name.into(), value.into())).chain(own).collect();
-    (GhLogin { environment, api_urls: BTreeMap::new() }, home)
+    (GhLogin { environment, api_urls: BTreeMap::new(), offers: Arc::default() }, home)
 }
 
 fn log_in(folder: PathBuf, hosts: &str) {
@@ -118,4 +118,45 @@ fn an_api_url_cannot_expose_the_token() {
     ] {
         assert!(!configure(given).unwrap_err().message.contains("secret"), "{given}");
     }
+}
+
+fn offer(login: &GhLogin, variable: &str, secret: &str) -> bool {
+    login.offer(|name| (name == variable).then_some(secret))
+}
+
+#[tokio::test]
+async fn an_offered_token_goes_only_to_its_own_kind_of_known_host() {
+    let (login, _home) = login(&[]);
+    let login = login.with_api_url("git.example", "https://git.example/api").unwrap();
+    offer(&login, "GITHUB_TOKEN", "cloud");
+    assert_eq!(token(&login, "github.com").await, "cloud from GITHUB_TOKEN of a later command");
+    assert!(login.token("git.example").await.is_err());
+    offer(&login, "GH_ENTERPRISE_TOKEN", "server");
+    assert_eq!(token(&login, "git.example").await, "server from GH_ENTERPRISE_TOKEN of a later command");
+    assert!(login.token("stranger.example").await.is_err());
+}
+
+#[tokio::test]
+async fn an_offer_displaces_neither_the_environment_nor_gh() {
+    let (with_variable, _home) = login(&[("GITHUB_TOKEN", "own")]);
+    assert_eq!(with_variable.missing_variables(), SERVER_VARIABLES);
+    offer(&with_variable, "GH_TOKEN", "offered");
+    assert_eq!(token(&with_variable, "github.com").await, "own from GITHUB_TOKEN");
+
+    let (with_gh, home) = login(&[]);
+    install_gh(&home, "echo own");
+    offer(&with_gh, "GH_TOKEN", "offered");
+    assert_eq!(token(&with_gh, "github.com").await, "own from gh auth token");
+}
+
+#[tokio::test]
+async fn only_a_new_token_that_was_asked_for_is_worth_a_retry() {
+    let (login, _home) = login(&[]);
+    login.token("github.com").await.unwrap_err();
+    assert!(!offer(&login, "GH_TOKEN", " "));
+    assert!(offer(&login, "GH_TOKEN", "first"));
+    assert!(!offer(&login, "GH_TOKEN", "second"));
+    token(&login, "github.com").await;
+    assert!(!offer(&login, "GH_TOKEN", "second"));
+    assert!(offer(&login, "GITHUB_TOKEN", "third"));
 }
