@@ -1,7 +1,7 @@
 //! Waiting for a thread's next wake. A [`Waiter`] outlasts a restart of the node, and accepts a wake only after it
 //! has printed it, so a wake is never lost between the two.
 
-use std::time::Duration;
+use std::{convert::Infallible, time::Duration};
 
 use tokio::{
     signal::unix::SignalKind,
@@ -27,6 +27,9 @@ const RECONNECT_EVERY: Duration = Duration::from_millis(100);
 const OWNERS_HEAD_START: Duration = Duration::from_secs(5);
 /// Even `--timeout 0` gives the node time to hand over a wake that is ready.
 const SHORTEST_WAIT: Duration = Duration::from_millis(250);
+const CHECK_STORE_EVERY: Duration = Duration::from_secs(10);
+/// How long the node gets to say how its store stands.
+const STATUS_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(super) async fn command(args: args::Wait, out: Output) -> Result<Exit, Failure> {
     let thread = caller::of_shell(args.thread.as_deref())?
@@ -73,10 +76,12 @@ impl Waiter {
             if let Some((_, error)) = self.lost.take() {
                 return Err(error.into());
             }
+            check_store(&self.client).await?;
             out.remark(&format!("no wake in {}", duration::format(limit)));
             return Ok(Exit::TimedOut);
         };
         let Some(wake) = next? else {
+            check_store(&self.client).await?;
             out.remark(&format!("nothing to wait for: thread {} has no pending watch and no unsent wake", self.thread));
             return Ok(Exit::NothingToWaitFor);
         };
@@ -99,6 +104,7 @@ impl Waiter {
                     tokio::select! {
                         next = subscription.next() => next,
                         never = live::status_line(&self.client, &self.thread, out) => match never {},
+                        never = warn_of_store(&self.client, out) => match never {},
                     }
                 }
                 Err(error) => Err(error),
@@ -137,5 +143,25 @@ impl Waiter {
             }
         }
         Err(error)
+    }
+}
+
+/// Fails if the store does. News is told only once it is stored, so silence then proves nothing.
+async fn check_store(client: &Client) -> Result<(), Error> {
+    let status = timeout(STATUS_PATIENCE, client.status()).await.ok().and_then(Result::ok);
+    match status.and_then(|status| status.store_error) {
+        Some(cause) => Err(Error::unavailable(format!("the store is failing, so news may be held back: {cause}"))),
+        None => Ok(()),
+    }
+}
+
+/// Says once that the store is failing. The wait goes on, since the wake comes when the disk has room again.
+async fn warn_of_store(client: &Client, out: Output) -> Infallible {
+    loop {
+        sleep(CHECK_STORE_EVERY).await;
+        if let Err(error) = check_store(client).await {
+            out.remark(&error.message);
+            return std::future::pending().await;
+        }
     }
 }
