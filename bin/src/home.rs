@@ -1,7 +1,7 @@
 //! A node's [`Home`]: the private folder with its configuration, store, socket, log and locks.
 //!
 //! A node holds the **node lock** until its process ends, so a free lock means that the store is free too. A client
-//! holds the **start lock** while it starts or stops a node.
+//! holds the **start lock** while it starts or stops a node, and so does `serve` until it has the node lock.
 
 use std::{
     env, fmt,
@@ -65,6 +65,19 @@ impl Home {
 
     pub(crate) fn log(&self) -> PathBuf {
         self.0.join(LOG)
+    }
+
+    pub(crate) fn node_lock_file(&self) -> PathBuf {
+        self.0.join(NODE_LOCK)
+    }
+
+    /// Whether some process holds the node lock. This creates nothing.
+    pub(crate) fn has_node(&self) -> bool {
+        is_locked(&self.node_lock_file())
+    }
+
+    pub(crate) fn is_store_open(&self) -> bool {
+        is_locked(&self.store())
     }
 
     /// Creates the folder, and sees that nobody else can enter it.
@@ -154,6 +167,10 @@ impl fmt::Display for Home {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.display().fmt(f)
     }
+}
+
+fn is_locked(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 /// Opens a file for appending, and creates it for its owner alone.

@@ -148,6 +148,17 @@ impl Node {
     /// Runs `wakeful serve` with `flags`, and returns once it answers on its socket.
     pub fn start(&mut self, flags: &[&str]) {
         self.launch(flags);
+        self.await_answer();
+    }
+
+    /// Like [`Node::start`], from a shell that has first run `script`, such as a `ulimit`.
+    pub fn start_after(&mut self, script: &str, flags: &[&str]) {
+        let script = format!("{script}; exec \"$0\" serve \"$@\"");
+        self.serving = Some(Running::new(self.program("sh").args(["-c", &script]).arg(binary()).args(flags)));
+        self.await_answer();
+    }
+
+    fn await_answer(&mut self) {
         until("the node answers", || {
             if let Some(end) = self.ended() {
                 panic!("the node ended: {}", end.stderr);

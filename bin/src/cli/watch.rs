@@ -136,12 +136,11 @@ impl Plan {
     }
 }
 
-/// A token that is exported after the node started never reaches it, which nobody would guess.
+/// A token that is changed after the node started with one never reaches it, which nobody would guess.
 pub(super) fn advise(client: &Client, error: Error) -> Error {
     if error.code != ErrorCode::Unauthenticated || !client.node.autostarted {
         return error;
     }
-    let advice =
-        "The node keeps the environment that it started with: after changing a variable, run `wakeful shutdown`";
+    let advice = "A node that started with a token keeps it: after changing that variable, run `wakeful shutdown`";
     Error::new(error.code, format!("{}. {advice}", error.message.trim_end_matches('.')))
 }

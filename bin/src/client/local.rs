@@ -1,6 +1,6 @@
 //! The node on this machine: reaching it, starting it when none runs, and replacing one of an older release.
 
-use std::{env, fs::File, io, path::PathBuf, process::Stdio, time::Duration};
+use std::{collections::HashMap, env, fs::File, io, path::PathBuf, process::Stdio, time::Duration};
 
 use hyper_util::rt::TokioIo;
 use tokio::{
@@ -12,24 +12,29 @@ use wakeful_protocol::{Error, ErrorCode};
 
 use super::{Autostart, Bearer, Client, is_newer, root_cause};
 use crate::{
-    VERSION, environment,
+    VERSION,
+    environment::{self, GITHUB_TOKENS},
     home::{Home, RETRY},
 };
 
 /// How long a node gets to start or to exit.
-const PATIENCE: Duration = Duration::from_secs(30);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+/// How long a node gets to bind its socket again.
+const REBIND_PATIENCE: Duration = Duration::from_secs(3);
 
 pub(super) async fn connect(home: &Home, autostart: Autostart) -> Result<Client, Error> {
     let may_start = autostart == Autostart::Allowed && environment::variable("WAKEFUL_NO_AUTOSTART").is_none();
-    match reach(home).await? {
-        Some(client) if !(may_start && is_outdated(&client)) => Ok(client),
-        _ if may_start => start(home).await,
-        _ => Err(Error::unavailable(format!("no node is running on {home}; start one with `wakeful serve`"))),
-    }
+    let client = match reach_if_running(home).await? {
+        Some(client) if !(may_start && is_outdated(&client)) => client,
+        _ if may_start => start(home).await?,
+        _ => return Err(Error::unavailable(format!("no node is running on {home}; start one with `wakeful serve`"))),
+    };
+    offer_tokens(&client).await;
+    Ok(client)
 }
 
 pub(super) async fn shut_down(home: &Home) -> Result<Option<u32>, Error> {
-    let Some(client) = reach(home).await? else { return Ok(None) };
+    let Some(client) = reach_if_running(home).await? else { return Ok(None) };
     let _turn = take_turn(home).await?;
     stop(home, &client).await.map(Some)
 }
@@ -39,8 +44,30 @@ fn is_outdated(client: &Client) -> bool {
     client.node.autostarted && is_newer(VERSION, &client.node.version)
 }
 
+/// Gives the node whichever of the tokens that it lacks are in our environment.
+async fn offer_tokens(client: &Client) {
+    let wanted = GITHUB_TOKENS.into_iter().filter(|name| client.node.wanted_tokens.iter().any(|wanted| wanted == name));
+    let tokens: HashMap<_, _> = wanted.filter_map(|name| Some((name.into(), environment::variable(name)?))).collect();
+    if !tokens.is_empty() {
+        // The command may be a Stop, which must not fail for this.
+        client.offer_tokens(tokens).await.ok();
+    }
+}
+
+/// Like [`reach`], but gives a running node whose socket was removed the time to bind it again.
+async fn reach_if_running(home: &Home) -> Result<Option<Client>, Error> {
+    let end = Instant::now() + REBIND_PATIENCE;
+    loop {
+        let client = reach(home).await?;
+        if client.is_some() || !home.has_node() || Instant::now() >= end {
+            return Ok(client);
+        }
+        sleep(RETRY).await;
+    }
+}
+
 /// `None` if nothing listens on the socket.
-async fn reach(home: &Home) -> Result<Option<Client>, Error> {
+pub(crate) async fn reach(home: &Home) -> Result<Option<Client>, Error> {
     let failure = |cause| Error::unavailable(format!("cannot reach the node at {}: {cause}", home.socket().display()));
     let stream = match home.connect().await {
         Ok(stream) => stream,
@@ -51,7 +78,8 @@ async fn reach(home: &Home) -> Result<Option<Client>, Error> {
     };
     // Wakes steer an agent, so they must not come from a socket that someone else planted.
     let me = rustix::process::geteuid();
-    if !me.is_root() && stream.peer_cred().is_ok_and(|peer| peer.uid() != me.as_raw()) {
+    let is_foreign = stream.peer_cred().is_ok_and(|peer| peer.uid() != me.as_raw());
+    if is_foreign && !me.is_root() {
         return Err(failure("it is another user's; set WAKEFUL_HOME to a folder of yours".into()));
     }
     // One connection only: a node that comes later must be greeted afresh.
@@ -66,11 +94,18 @@ async fn reach(home: &Home) -> Result<Option<Client>, Error> {
     match greeted {
         // It exited while we were greeting it.
         Err(error) if error.code == ErrorCode::Unavailable && home.connect().await.is_err() => Ok(None),
-        greeted => greeted.map(Some),
+        Err(error) => Err(error),
+        Ok(mut client) => {
+            // Root may use another user's node, but gives it no token.
+            if is_foreign {
+                client.node.wanted_tokens.clear();
+            }
+            Ok(Some(client))
+        }
     }
 }
 
-async fn take_turn(home: &Home) -> Result<File, Error> {
+pub(crate) async fn take_turn(home: &Home) -> Result<File, Error> {
     home.start_lock(2 * PATIENCE).await?.ok_or_else(|| stuck(home, "another command is still starting the node"))
 }
 
@@ -97,7 +132,7 @@ async fn start(home: &Home) -> Result<Client, Error> {
     Err(stuck(home, "the node has not begun to answer"))
 }
 
-async fn stop(home: &Home, client: &Client) -> Result<u32, Error> {
+pub(crate) async fn stop(home: &Home, client: &Client) -> Result<u32, Error> {
     let pid = client.ask_to_exit().await?;
     let end = Instant::now() + PATIENCE;
     // A service manager may start another before we see the lock free.

@@ -1,9 +1,9 @@
 //! A typed [`Client`] of a node, which is [`local`] (on the home's socket) or [`remote`] (at `WAKEFUL_ADDR`).
 
-mod local;
+pub(crate) mod local;
 mod remote;
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use tokio::time::timeout;
 use tonic::{
@@ -82,6 +82,11 @@ impl Client {
     async fn ask_to_exit(&self) -> Result<u32, Error> {
         call(NodeClient::new(self.channel.clone()).shutdown(v1::ShutdownRequest {})).await?;
         Ok(self.node.pid)
+    }
+
+    async fn offer_tokens(&self, tokens: HashMap<String, String>) -> Result<(), Error> {
+        let mut node = NodeClient::new(self.channel.clone());
+        within(HELLO_TIMEOUT, node.offer_tokens(v1::OfferTokensRequest { tokens })).await.map(drop)
     }
 
     fn api(&self) -> WakefulClient<InterceptedService<Channel, Bearer>> {

@@ -1,13 +1,19 @@
 //! The node: one runtime on one home, served through two **doors**. The socket is always open, and trusts whoever can
 //! enter the home. The [`port`] is optional, and asks for a token.
 
+mod accept;
+mod claim;
 mod config;
+mod connection;
 mod dashboard;
+mod descriptors;
+mod held;
 mod log;
 mod metrics;
 mod port;
 mod routes;
 mod service;
+mod socket;
 mod tls;
 mod tools;
 mod webhook;
@@ -18,13 +24,19 @@ use std::{
     time::Duration,
 };
 
-use tokio::{signal::unix::SignalKind, sync::watch, task::JoinSet, time::timeout};
-use tokio_stream::wrappers::UnixListenerStream;
-use wakeful_actors::Runtime;
+use futures::StreamExt;
+use tokio::{
+    signal::unix::SignalKind,
+    sync::{mpsc, watch},
+    task::JoinSet,
+    time::timeout,
+};
+use tokio_stream::wrappers::ReceiverStream;
+use wakeful_actors::{GhLogin, Runtime};
 use wakeful_protocol::{Error, grpc::v1};
 
 pub(crate) use self::config::Config;
-use self::{port::Port, service::Service};
+use self::{claim::Claim, connection::Connection, held::HeldFile, port::Port, service::Service, socket::Socket};
 use crate::{
     VERSION,
     home::Home,
@@ -32,8 +44,6 @@ use crate::{
     memory, signal,
 };
 
-/// Covers a client that is only testing the node lock, and a node that is just exiting.
-const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 const LARGE_STORE_BYTES: u64 = 48 << 20;
 /// How long open connections get to take their last answers.
 const DRAIN: Duration = Duration::from_secs(1);
@@ -58,7 +68,7 @@ pub(crate) struct Options {
     /// Leave the terminal's session and log to the home. A command passes this when it starts the node
     #[arg(long, hide = true)]
     autostarted: bool,
-    /// Log to the home, and succeed at once if a node is running already. The login service passes this
+    /// Log to the home, and succeed at once if another `serve` is running. The login service passes this
     #[arg(long, hide = true)]
     service: bool,
 }
@@ -80,41 +90,45 @@ pub(crate) fn configured_hosts(home: &Home) -> hosts::Config {
     Config::load(&home.config()).map(|config| config.hosts).unwrap_or_default()
 }
 
-/// Runs a node until it is signalled or asked to stop.
+/// Runs a node until it is signalled or asked to stop, or its lock or store is removed.
 pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     if options.autostarted {
         rustix::process::setsid().map_err(|cause| Error::unavailable(format!("cannot detach the node: {cause}")))?;
     }
-    let signalled = signal::catch(&[SignalKind::terminate(), SignalKind::interrupt()])?;
+    descriptors::raise_limit();
     let home = Home::locate()?;
     memory::allow_huge_pages(home.store().metadata().is_ok_and(|store| store.len() >= LARGE_STORE_BYTES));
     home.prepare()?;
     let config = Config::load(&home.config())?;
-    let lock = home.node_lock(LOCK_PATIENCE).await?;
-    if lock.is_none() && options.service {
-        return Ok(());
-    }
-    let lock = lock.ok_or_else(|| {
-        Error::unavailable(format!(
-            "another node is already running on {home}; stop it with `wakeful shutdown`, or set another WAKEFUL_HOME"
-        ))
-    })?;
-    // Released by the end of the process, when the store's file is certainly closed.
-    std::mem::forget(lock);
+    let claim = if options.autostarted { Claim::if_vacant(&home).await } else { Claim::over_autostarted(&home).await };
+    let Some(claim) = claim? else {
+        return if options.service { Ok(()) } else { Err(claim::refusal(&home)) };
+    };
     log::install((options.autostarted || options.service).then(|| home.log()))?;
     let port = Port::open(&options).await?;
+    let signalled = signal::catch(&[SignalKind::terminate(), SignalKind::interrupt()])?;
+    let lock = claim.complete(&home).await?;
+
+    // Whoever runs `serve` has chosen its environment.
+    let login_for_offers = options.autostarted.then(|| config.github.clone());
     let builder = Runtime::builder().store(home.store()).timing(config.timing).limits(config.limits);
     let builder = builder.secrets(config.hosts.gather_secrets()).autostarted(options.autostarted);
     let site = Arc::new(Site { home: home.clone(), config: config.hosts, runtime: OnceLock::new() });
     let router = site.clone();
     let runtime = builder.github(config.github).routes(move |route| router.resolve(route)).start().await?;
+    let store = HeldFile::at(home.store());
     site.runtime.get_or_init(|| runtime.clone());
     let _following: JoinSet<()> = hosts::ADAPTERS.iter().map(|adapter| adapter.follow(site.clone())).collect();
-    let socket = UnixListenerStream::new(home.bind()?);
+    let socket = Socket::bind(&home)?;
 
     let url = port.as_ref().map(Port::url);
-    let hello =
-        v1::HelloResponse { version: VERSION.into(), pid: std::process::id(), autostarted: options.autostarted, url };
+    let hello = v1::HelloResponse {
+        version: VERSION.into(),
+        pid: std::process::id(),
+        autostarted: options.autostarted,
+        url,
+        wanted_tokens: login_for_offers.iter().flat_map(GhLogin::missing_variables).map(Into::into).collect(),
+    };
     let stop = watch::Sender::new(false);
     let stopped = || {
         let mut stop = stop.subscribe();
@@ -126,10 +140,13 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         stop: stop.clone(),
         dashboard: Default::default(),
         allow_commands: options.allow_commands,
+        login_for_offers,
     };
     let mut doors = JoinSet::new();
     let on_socket = routes::on_socket(&service).await;
-    doors.spawn(routes::server().serve_with_incoming_shutdown(on_socket, socket, stopped()));
+    let (connections, incoming) = mpsc::channel(1);
+    let incoming = ReceiverStream::new(incoming).map(Connection::accepted);
+    doors.spawn(routes::server().serve_with_incoming_shutdown(on_socket, incoming, stopped()));
     if let Some(port) = port {
         doors.spawn(port.serve(service, stopped()));
     }
@@ -139,11 +156,13 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         biased;
         _ = signalled => Ok(()),
         () = stopped() => Ok(()),
+        () = lock.removed() => Err(lock.loss()),
+        // Whatever was saved from here on would be lost.
+        () = store.removed() => Err(store.loss()),
+        never = socket.listen(&lock, connections) => match never {},
         Some(ended) = doors.join_next() => Err(Error::unavailable(format!("the node stopped listening: {ended:?}"))),
     };
     stop.send_replace(true);
-    // If this fails, the next node replaces the socket.
-    std::fs::remove_file(home.socket()).ok();
     runtime.shutdown().await;
     timeout(DRAIN, async { while doors.join_next().await.is_some() {} }).await.ok();
     tracing::info!(error = outcome.as_ref().err().map(|error| error.message.as_str()), "stopped");

@@ -2,15 +2,17 @@
 
 use std::net::SocketAddr;
 
+use axum::serve::Listener;
+use futures::StreamExt;
 use secrecy::SecretString;
-use tonic::transport::{self, server::TcpIncoming};
+use tonic::transport;
 use wakeful_protocol::{Error, text};
 
-use super::{Options, routes, service::Service, tls::Tls};
+use super::{Options, accept::NetworkListener, connection::Connection, routes, service::Service, tls::Tls};
 use crate::environment;
 
 pub(super) struct Port {
-    incoming: TcpIncoming,
+    listener: NetworkListener,
     token: SecretString,
     address: SocketAddr,
     tls: Option<Tls>,
@@ -31,9 +33,9 @@ impl Port {
         let tls = tls.map(|(certificate, key)| Tls::load(certificate, key)).transpose()?;
         let failure =
             |cause| Error::unavailable(format!("cannot listen on {address}: {cause}; choose another --listen"));
-        let incoming = TcpIncoming::bind(address).map_err(failure)?.with_nodelay(Some(true));
-        let address = incoming.local_addr().map_err(failure)?;
-        Ok(Some(Self { incoming, token, address, tls }))
+        let listener = NetworkListener::bind(address).await.map_err(failure)?;
+        let address = listener.local_addr().map_err(failure)?;
+        Ok(Some(Self { listener, token, address, tls }))
     }
 
     pub(super) fn url(&self) -> String {
@@ -47,9 +49,13 @@ impl Port {
     ) -> Result<(), transport::Error> {
         let webhook_secret = environment::variable("WAKEFUL_WEBHOOK_SECRET").map(SecretString::from);
         let (server, routes) = (routes::network_server(), routes::on_port(&service, self.token, webhook_secret).await);
+        let incoming = self.listener.into_stream();
         match self.tls {
-            Some(tls) => server.serve_with_incoming_shutdown(routes, tls.accept(self.incoming), stopped).await,
-            None => server.serve_with_incoming_shutdown(routes, self.incoming, stopped).await,
+            Some(tls) => {
+                let incoming = tls.accept(incoming).map(Connection::accepted);
+                server.serve_with_incoming_shutdown(routes, incoming, stopped).await
+            }
+            None => server.serve_with_incoming_shutdown(routes, incoming.map(Connection::accepted), stopped).await,
         }
     }
 }

@@ -5,14 +5,14 @@ use futures::{StreamExt, stream::BoxStream};
 use prost::Message;
 use tokio::sync::watch;
 use tonic::{Request, Response, Status};
-use wakeful_actors::{Notice, Runtime, Subscription};
+use wakeful_actors::{GhLogin, Notice, Runtime, Subscription};
 use wakeful_protocol::{
     Error, ErrorCode, Item, ThreadId, ThreadView,
     grpc::v1::{self, node_server::Node, notice, wakeful_server::Wakeful},
     text,
 };
 
-use super::{Door, dashboard::Dashboard, tools};
+use super::{Door, dashboard::Dashboard, descriptors::Descriptor, tools};
 
 const DEFAULT_PAGE_THREADS: usize = 100;
 /// Under the 4 MiB that gRPC clients accept by default.
@@ -28,6 +28,8 @@ pub(super) struct Service {
     pub(super) dashboard: Dashboard,
     /// Whether a command watch may be started through the port.
     pub(super) allow_commands: bool,
+    /// The runtime's login, if this node takes tokens from local commands.
+    pub(super) login_for_offers: Option<GhLogin>,
 }
 
 impl Service {
@@ -100,6 +102,9 @@ impl Wakeful for Service {
     }
 
     async fn subscribe(&self, request: Request<v1::SubscribeRequest>) -> Reply<Self::SubscribeStream> {
+        if let Some(descriptor) = request.extensions().get::<Descriptor>() {
+            descriptor.admit_waiter()?;
+        }
         let (thread, mode) = request.into_inner().read()?;
         let subscription = self.runtime.subscribe(&thread, mode).await?;
         reply(futures::stream::try_unfold(subscription, next_notice).boxed())
@@ -159,6 +164,17 @@ impl Node for Service {
     async fn hello(&self, request: Request<v1::HelloRequest>) -> Reply<v1::HelloResponse> {
         tracing::debug!(version = text::excerpt(&request.get_ref().version), "a client connected");
         reply(self.hello.clone())
+    }
+
+    async fn offer_tokens(&self, request: Request<v1::OfferTokensRequest>) -> Reply<v1::OfferTokensResponse> {
+        only_on_socket(&request, "status")?;
+        let message = "a node that `wakeful serve` started takes no tokens; restart it with one in its environment";
+        let login = self.login_for_offers.as_ref().ok_or_else(|| Error::new(ErrorCode::NotPermitted, message))?;
+        let tokens = request.into_inner().tokens;
+        if login.offer(|name| tokens.get(name).map(String::as_str)) {
+            tracing::info!("took a GitHub token from a command");
+        }
+        reply(v1::OfferTokensResponse {})
     }
 
     async fn shutdown(&self, request: Request<v1::ShutdownRequest>) -> Reply<v1::ShutdownResponse> {

@@ -1,6 +1,6 @@
 //! The port's TLS. Tonic's own offers only HTTP/2, which would turn away webhooks and scrapers.
 
-use std::{io, path::Path, sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use futures::{Stream, StreamExt};
 use rustls::{
@@ -29,18 +29,10 @@ impl Tls {
     }
 
     /// The connections whose handshake succeeds.
-    pub(super) fn accept(
-        self,
-        incoming: impl Stream<Item = io::Result<TcpStream>>,
-    ) -> impl Stream<Item = io::Result<TlsStream<TcpStream>>> {
-        let handshake = move |stream: io::Result<TcpStream>| {
-            let handshake = stream.map(|stream| timeout(HANDSHAKE_TIMEOUT, self.0.accept(stream)));
-            async {
-                match handshake {
-                    Ok(handshake) => handshake.await.ok()?.ok().map(Ok),
-                    Err(error) => Some(Err(error)),
-                }
-            }
+    pub(super) fn accept(self, incoming: impl Stream<Item = TcpStream>) -> impl Stream<Item = TlsStream<TcpStream>> {
+        let handshake = move |stream: TcpStream| {
+            let handshake = timeout(HANDSHAKE_TIMEOUT, self.0.accept(stream));
+            async { handshake.await.ok()?.ok() }
         };
         incoming.map(handshake).buffer_unordered(HANDSHAKES_AT_ONCE).filter_map(std::future::ready)
     }

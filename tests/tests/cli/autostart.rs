@@ -74,6 +74,13 @@ impl node_server::Node for OtherRelease {
         Err(Status::unimplemented(""))
     }
 
+    async fn offer_tokens(
+        &self,
+        _: Request<v1::OfferTokensRequest>,
+    ) -> Result<Response<v1::OfferTokensResponse>, Status> {
+        Err(Status::unimplemented(""))
+    }
+
     async fn hello(&self, _: Request<v1::HelloRequest>) -> Result<Response<v1::HelloResponse>, Status> {
         Ok(Response::new(self.hello.clone()))
     }

@@ -17,16 +17,15 @@ use axum::{
     middleware::from_fn_with_state,
     response::{IntoResponse, Response},
     routing::{get, post},
+    serve::Listener,
 };
 use serde_json::json;
-use tokio::{
-    net::TcpListener,
-    sync::{OnceCell, Semaphore},
-};
+use tokio::sync::{OnceCell, Semaphore};
 use wakeful_actors::Runtime;
 use wakeful_protocol::{Error, ErrorCode};
 
 use self::guard::Keys;
+use super::accept::NetworkListener;
 
 const MAX_REQUEST_BYTES: usize = 16 * 1024;
 /// A browser gives a site six connections, and one must stay free for actions.
@@ -52,7 +51,7 @@ impl Dashboard {
 
 async fn listen(runtime: Runtime) -> Result<Arc<Site>, Error> {
     let failure = |cause| Error::unavailable(format!("the dashboard cannot listen on 127.0.0.1: {cause}"));
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(failure)?;
+    let listener = NetworkListener::bind((Ipv4Addr::LOCALHOST, 0).into()).await.map_err(failure)?;
     let port = listener.local_addr().map_err(failure)?.port();
     let site = Arc::new(Site { runtime, port, keys: Keys::new(), pages: Arc::new(Semaphore::new(MAX_OPEN_PAGES)) });
     let routes = Router::new()
