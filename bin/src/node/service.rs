@@ -173,6 +173,7 @@ impl Node for Service {
         let tokens = request.into_inner().tokens;
         if login.offer(|name| tokens.get(name).map(String::as_str)) {
             tracing::info!("took a GitHub token from a command");
+            self.runtime.retry_reads();
         }
         reply(v1::OfferTokensResponse {})
     }

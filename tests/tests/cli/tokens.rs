@@ -2,7 +2,10 @@
 
 use std::fs;
 
-use wakeful_tests::{github::TOKEN, node::Node};
+use wakeful_tests::{
+    github::TOKEN,
+    node::{Node, until},
+};
 
 use crate::types;
 
@@ -29,6 +32,20 @@ fn a_node_that_a_command_started_takes_the_next_commands_token_and_keeps_it_off_
     for name in ["store.redb", "node.log"] {
         assert!(!String::from_utf8_lossy(&fs::read(node.home().join(name)).unwrap()).contains(TOKEN), "{name}");
     }
+}
+
+#[test]
+fn watches_that_lacked_a_token_go_on_once_one_comes() {
+    let mut node = Node::autostarting();
+    let pull = node.github.repo("acme/app").open_pull("Fix");
+    node.ok(&["watch", "pr", &pull.url()]);
+    node.ok(&["shutdown"]);
+    log_out(&mut node);
+    until("a look fails", || node.one(&["ls"])["last_error"].is_string());
+
+    pull.merge("alice");
+    node.env.insert("GH_TOKEN", TOKEN.into());
+    assert_eq!(types(&node.one(&["wait", "--timeout", "20s"])), ["merged"]);
 }
 
 #[test]
