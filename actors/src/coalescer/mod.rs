@@ -30,7 +30,7 @@ use wakeful_github::{Known, Node, ReadError, ReadMode, Reading, Target};
 use crate::{
     context::{Context, lock},
     scheduler::Alarm,
-    time::{self, MINUTE},
+    time,
     watch::{Errand, When},
 };
 
@@ -214,7 +214,7 @@ impl State {
         self.is_troubled = false;
         for target in self.agenda.all(|ask| matches!(ask.when, When::AfterTrouble(_))) {
             for mut booking in self.agenda.remove(&target) {
-                let next = self.agenda.place(&target, When::Next, booking.ask.every.min(MINUTE), false, now);
+                let next = self.agenda.place(&target, When::Next, self.cx.timing.min_interval, false, now);
                 booking.due = booking.due.min(next.due);
                 booking.ask.errand.expect_at(booking.due);
                 self.agenda.book(target.clone(), booking);
