@@ -3,6 +3,7 @@
 mod bare;
 mod churn;
 mod fleet;
+mod history;
 mod latency;
 mod peer;
 mod process;
@@ -25,6 +26,7 @@ pub const GROUPS: &[(&str, Group)] = &[
     ("gh", peer::rows),
     ("scale", scale::rows),
     ("starts", starts::rows),
+    ("history", history::rows),
     ("growth", latency::growth),
     ("latency", latency::answer_to_offer),
     ("idle", scale::idle),

@@ -29,6 +29,16 @@ impl Process {
         self.field("io", "write_bytes:")
     }
 
+    /// The time that its present threads have spent on a core, exactly.
+    pub(super) fn cpu_of_threads(self) -> Result<Duration> {
+        let mut total = Duration::ZERO;
+        for task in fs::read_dir(format!("/proc/{}/task", self.0))? {
+            let stat = fs::read_to_string(task?.path().join("schedstat"))?;
+            total += Duration::from_nanos(stat.split_whitespace().next().unwrap_or_default().parse()?);
+        }
+        Ok(total)
+    }
+
     /// The time that it has spent on a core, to the nearest 10 ms.
     pub(super) fn cpu(self) -> Result<Duration> {
         let stat = fs::read_to_string(format!("/proc/{}/stat", self.0))?;
