@@ -58,6 +58,8 @@ pub use runner::{Keep, Launch, Launcher, Mask, Ran, Secrets};
 pub use runtime::Runtime;
 pub use settings::{Limits, Timing};
 pub use subscription::{Notice, Subscription};
+#[doc(hidden)]
+pub use thread::Outline;
 pub use wakeful_github::{GhLogin, GitHubAccess, Token};
 pub use wakeful_protocol as protocol;
 pub use wording::News;

@@ -17,7 +17,7 @@ use crate::{
     kinds::Watch,
     registry::{self, Message},
     task::Task,
-    thread::{Reply, Request},
+    thread::{self, Outline, Reply, Request},
     watch::{self, Draft},
 };
 
@@ -79,15 +79,39 @@ impl Runtime {
 
     /// Says how a thread and its watches stand. One that nothing is known of is idle and empty.
     pub async fn thread(&self, thread: &ThreadId) -> Result<ThreadView, Error> {
-        self.ask(thread, Request::Show).await
+        let _permit = self.admit()?;
+        self.show(thread).await
+    }
+
+    /// Says where a thread's wakes go, and whether any may come.
+    #[doc(hidden)]
+    pub async fn outline(&self, thread: &ThreadId) -> Result<Outline, Error> {
+        self.ask(thread, Request::Outline).await
     }
 
     /// Lists up to `limit` threads (at most 500) in the order of their ids. An empty page is the end.
+    ///
+    /// A thread that cannot be loaded or run is listed too, with an [`error`](ThreadView::error).
     pub async fn threads(&self, after: Option<&ThreadId>, limit: usize) -> Result<Vec<ThreadView>, Error> {
         let _permit = self.admit()?;
         let (after, limit) = (after.cloned(), limit.clamp(1, MAX_PAGE));
         let ids = self.call(|reply| Message::List { after, limit, reply }).await?;
-        futures::future::try_join_all(ids.iter().map(|thread| self.route(thread, Request::Show))).await
+        Ok(futures::future::join_all(ids.iter().map(|thread| self.listed(thread))).await)
+    }
+
+    /// A thread as a listing has it: if it cannot answer, then as much as the store holds, and the cause.
+    #[doc(hidden)]
+    pub async fn listed(&self, thread: &ThreadId) -> ThreadView {
+        let failure = match self.show(thread).await {
+            Ok(view) => return view,
+            Err(failure) => failure,
+        };
+        let (mut view, cause) = match thread::stored_view(thread, &self.0.cx).await {
+            Ok(view) => (view, failure),
+            Err(unreadable) => (ThreadView::new(thread.clone()), unreadable),
+        };
+        view.error = Some(cause.message);
+        view
     }
 
     /// Reports a thread's turn, mode, access or route. If the report cannot be stored it still applies, and is an error.
@@ -217,6 +241,13 @@ impl Runtime {
     async fn ask<T>(&self, thread: &ThreadId, request: impl FnOnce(Reply<T>) -> Request) -> Result<T, Error> {
         let _permit = self.admit()?;
         self.route(thread, request).await
+    }
+
+    async fn show(&self, thread: &ThreadId) -> Result<ThreadView, Error> {
+        match self.route(thread, Request::Show).await? {
+            Some(view) => Ok(view),
+            None => thread::stored_view(thread, &self.0.cx).await,
+        }
     }
 
     /// Asks each thread until one has what is looked for.

@@ -127,6 +127,8 @@ settings! {
         commands_at_once = 4,
         /// Ended watches that one thread lists. The oldest go first.
         thread_ended_watches = 1000,
+        /// Watches with unsent news in one thread, at which it refuses new ones.
+        thread_unsent_watches = 5000,
         /// Requests in progress at once. A Stop is never refused.
         requests = 4096,
         /// The part of a GitHub token's hourly quota that may be spent, in percent. Its last tenth never is.

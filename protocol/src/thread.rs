@@ -160,6 +160,8 @@ pub struct ThreadView {
     pub watches: Vec<WatchView>,
     /// Its last few wakes and the one in flight, oldest first.
     pub wakes: Vec<WakeView>,
+    /// In a listing, why it could not be loaded or run. The other fields are then what the store holds, or else defaults.
+    pub error: Option<String>,
 }
 
 impl ThreadView {
@@ -178,6 +180,7 @@ impl ThreadView {
             generation: Generation::default(),
             watches: Vec::new(),
             wakes: Vec::new(),
+            error: None,
         }
     }
 }

@@ -16,7 +16,7 @@ pub(crate) use keeper::keep;
 use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, SupervisionEvent};
 use services::Services;
 use tokio::sync::{oneshot, watch};
-use wakeful_protocol::{Error, ThreadId};
+use wakeful_protocol::ThreadId;
 use wakeful_storage::Stored;
 
 use crate::{
@@ -25,7 +25,7 @@ use crate::{
     ids::Tag,
     scheduler::Alarm,
     task::spawn_child,
-    thread::{self, Request, Thread},
+    thread::{self, Need, Request, Thread},
     time::{MINUTE, Wait, is_waiting},
 };
 
@@ -59,8 +59,20 @@ pub(crate) struct Idle {
 }
 
 enum Slot {
-    Running { actor: ActorRef<thread::Message>, routed: u64 },
-    Resting { _alarm: Alarm },
+    Running {
+        actor: ActorRef<thread::Message>,
+        routed: u64,
+    },
+    /// It has no work. The alarm is for pruning.
+    Resting {
+        _alarm: Alarm,
+    },
+    /// It restarts at the alarm, or at the next request.
+    Crashed {
+        _alarm: Alarm,
+    },
+    /// Only a later release can run it. It gets no actor, so nothing writes to it.
+    Newer,
 }
 
 /// Crashes in a row. They are forgotten after a calm minute or two.
@@ -87,8 +99,6 @@ struct State {
     cx: Arc<Context>,
     myself: ActorRef<Message>,
     threads: BTreeMap<ThreadId, Slot>,
-    /// Threads that only a later release can run. They get no actor, so nothing writes to them.
-    newer: BTreeSet<ThreadId>,
     tags: BTreeSet<(Tag, Option<ThreadId>)>,
     actors: BTreeMap<ActorId, ThreadId>,
     crashes: BTreeMap<ThreadId, Crashes>,
@@ -109,7 +119,6 @@ impl Actor for Registry {
             services: Services::start(cx, &myself),
             myself,
             threads: BTreeMap::new(),
-            newer: BTreeSet::new(),
             tags: BTreeSet::new(),
             actors: BTreeMap::new(),
             crashes: BTreeMap::new(),
@@ -132,7 +141,7 @@ impl Actor for Registry {
     ) -> Result<(), ActorProcessingErr> {
         self.0.handling("registry");
         match message {
-            Message::Route(thread, request) => state.route(&thread, request),
+            Message::Route(thread, request) => state.route(&thread, *request),
             Message::List { after, limit, reply } => {
                 let from = after.map_or(Bound::Unbounded, Bound::Excluded);
                 let page = state.threads.range((from, Bound::Unbounded)).take(limit);
@@ -142,7 +151,7 @@ impl Actor for Registry {
                 let tagged = state.tags.range((tag, None)..).take_while(|(other, _)| *other == tag);
                 let mut threads: Vec<_> = tagged.filter_map(|(_, thread)| thread.clone()).collect();
                 // A refusal ends the search, so those that refuse come last.
-                threads.sort_by_key(|thread| state.newer.contains(thread));
+                threads.sort_by_key(|thread| matches!(state.threads.get(thread), Some(Slot::Newer)));
                 _ = reply.send(threads);
             }
             Message::Idle(idle) => state.retire(*idle),
@@ -165,7 +174,8 @@ impl Actor for Registry {
                 Some(thread) => {
                     tracing::error!(%thread, %error, "a thread actor crashed, and restarts from its record");
                     let restart = state.crashes.entry(thread.clone()).or_default().add(&state.cx);
-                    state.rest(thread, Some(restart.until));
+                    let alarm = state.alarm(&thread, Some(restart.until));
+                    state.place(thread, Slot::Crashed { _alarm: alarm });
                 }
                 None => state.services.crashed(actor.get_id(), &error),
             }
@@ -177,23 +187,29 @@ impl Actor for Registry {
 impl State {
     fn resume(&mut self, stored: Stored) {
         let thread = stored.thread.clone();
-        if !thread::needs_later_release(&stored) {
-            return self.spawn(&thread, Some(stored));
+        match thread::need(&stored, &self.cx) {
+            Need::Actor => self.spawn(&thread, Some(stored)),
+            Need::Rest(until) => self.rest(thread, until),
+            Need::LaterRelease => {
+                tracing::error!(%thread, "a stored thread needs a later wakeful, and is left as it is");
+                self.place(thread, Slot::Newer);
+            }
         }
-        tracing::error!(%thread, "a stored thread needs a later wakeful, and is left as it is");
-        self.tags.insert((Tag::of(&thread), Some(thread.clone())));
-        self.newer.insert(thread);
     }
 
-    fn route(&mut self, thread: &ThreadId, request: Box<Request>) {
-        if self.newer.contains(thread) {
-            let message = format!("thread {thread} was stored by a later release; upgrade wakeful to use it");
-            return request.refuse(Error::unavailable(message));
+    fn route(&mut self, thread: &ThreadId, request: Request) {
+        match (self.threads.get(thread), request) {
+            (Some(Slot::Newer), request) => request.refuse(thread::refusal_of_newer(thread)),
+            (Some(Slot::Resting { .. }), Request::Show(reply)) => _ = reply.send(Ok(None)),
+            (_, request) => self.forward(thread, request),
         }
+    }
+
+    fn forward(&mut self, thread: &ThreadId, request: Request) {
         self.rouse(thread);
         if let Some(Slot::Running { actor, routed }) = self.threads.get_mut(thread) {
             *routed += 1;
-            _ = actor.cast(thread::Message::Request(request));
+            _ = actor.cast(thread::Message::Request(Box::new(request)));
         }
     }
 
@@ -206,8 +222,12 @@ impl State {
     fn spawn(&mut self, thread: &ThreadId, stored: Option<Stored>) {
         let actor = spawn_child(Thread(self.cx.clone()), (thread.clone(), stored.map(Box::new)), &self.myself);
         self.actors.insert(actor.get_id(), thread.clone());
-        self.tags.insert((Tag::of(thread), Some(thread.clone())));
-        self.threads.insert(thread.clone(), Slot::Running { actor, routed: 0 });
+        self.place(thread.clone(), Slot::Running { actor, routed: 0 });
+    }
+
+    fn place(&mut self, thread: ThreadId, slot: Slot) {
+        self.tags.insert((Tag::of(&thread), Some(thread.clone())));
+        self.threads.insert(thread, slot);
         self.cx.counts.threads.store(self.threads.len() as u64, Relaxed);
     }
 
@@ -229,9 +249,14 @@ impl State {
     }
 
     fn rest(&mut self, thread: ThreadId, until: Option<Timestamp>) {
+        let alarm = self.alarm(&thread, until);
+        self.place(thread, Slot::Resting { _alarm: alarm });
+    }
+
+    fn alarm(&self, thread: &ThreadId, at: Option<Timestamp>) -> Alarm {
         let mut alarm = Alarm::new(&self.cx);
-        alarm.send_at(until, &self.myself, Message::Due(thread.clone()));
-        self.threads.insert(thread, Slot::Resting { _alarm: alarm });
+        alarm.send_at(at, &self.myself, Message::Due(thread.clone()));
+        alarm
     }
 }
 

@@ -60,8 +60,7 @@ impl State {
 
     /// Ends the actors of the watches that have ended.
     pub(super) fn dismiss_ended(&mut self) {
-        let is_pending = |id: &WatchId| self.ledger.watches.get(id).is_some_and(|record| record.progress().is_some());
-        self.children.retain(|id, child| child.starting.is_some() || is_pending(id));
+        self.children.retain(|id, child| child.starting.is_some() || self.ledger.is_pending(id));
     }
 
     /// Ends the first looks that nobody is waiting on any more.
@@ -100,7 +99,7 @@ impl State {
             return;
         }
         let mut ids = std::iter::repeat_with(|| ids::watch_id(&self.ledger.id, self.cx.random()));
-        let id = ids.find(|id| !self.ledger.watches.contains_key(id) && !self.children.contains_key(id));
+        let id = ids.find(|id| !self.ledger.watches.contains(id) && !self.children.contains_key(id));
         let id = id.expect("the ids never run out");
         if let Some(starter) = &draft.request.environment {
             self.cx.environments.remember(&self.ledger.id, &id, starter.clone());
@@ -143,14 +142,14 @@ impl State {
         }
         let mut next = self.ledger.clone();
         let record = WatchRecord::new(draft.terms, draft.request.note.clone(), Arc::new(step.progress.clone()));
-        next.watches.insert(id.clone(), Arc::new(record));
+        next.watches.insert(id.clone(), record);
         next.apply(id, step, now);
         self.commit(next).await?;
         Ok(self.started(id, &draft, false, now))
     }
 
     fn started(&self, id: &WatchId, draft: &Draft, existing: bool, now: Timestamp) -> Started {
-        let record = &self.ledger.watches[id];
+        let record = self.ledger.watches.get(id).expect("a watch that has started has a record");
         let watch = record.progress().map_or(&draft.watch, |progress| &progress.watch);
         let mut started = Started::new(self.watch_view(id, &self.delivery(now), now), String::new());
         if existing {
@@ -184,7 +183,7 @@ impl State {
         }
         self.dismiss_ended();
         if let Some(child) = self.children.get(&id) {
-            let progress = self.ledger.watches[&id].progress().filter(|_| stored);
+            let progress = self.ledger.watches.get(&id).and_then(WatchRecord::progress).filter(|_| stored);
             _ = child.actor.cast(watch::Message::Stored(progress.cloned()));
         }
     }

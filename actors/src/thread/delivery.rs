@@ -164,7 +164,7 @@ impl State {
             return Ok(None);
         }
         // The first acceptance may not have reached the store.
-        self.insist(self.ledger.clone()).await.map(Some)
+        self.catch_up().await.map(Some)
     }
 
     async fn take_answer(&mut self, answer: Answer, now: Timestamp) -> Result<(), Error> {
@@ -198,7 +198,7 @@ impl State {
                 self.courier.retry_after(timing.ask_again, Delivery::Held { why: Hold::HostBusy }, now);
                 // After an earlier offer the host may have the wake, so its id has to stand.
                 if first_offer {
-                    next.thaw(now);
+                    next.thaw();
                 }
                 self.commit(next).await
             }

@@ -10,18 +10,20 @@ mod delivery;
 mod journal;
 mod ledger;
 mod requests;
+mod resting;
 mod upkeep;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use children::Child;
-pub(crate) use codec::needs_later_release;
 use courier::Courier;
 use delivery::{Call, Heard};
 use journal::Journal;
-use ledger::Ledger;
+use ledger::{Finished, Ledger};
 use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, SupervisionEvent};
+pub use requests::Outline;
 pub(crate) use requests::{Reply, Request};
+pub(crate) use resting::{Need, need, refusal_of_newer, stored_view};
 use tokio::sync::watch;
 use tracing::Instrument;
 use upkeep::Upkeep;
@@ -68,6 +70,7 @@ pub(crate) struct State {
     cx: Arc<Context>,
     myself: ActorRef<Message>,
     ledger: Ledger,
+    finished: Finished,
     journal: Journal,
     /// The only one that callers are told. One that a crash could take back might be given again by a later Stop.
     stored_generation: Generation,
@@ -110,7 +113,7 @@ impl Actor for Thread {
             Box::pin(state.carry_on()).await;
             *stage = Stage::Running(state);
         }
-        Ok(())
+        stage.check()
     }
 
     async fn handle(
@@ -125,7 +128,7 @@ impl Actor for Thread {
             // Boxed, or every idle actor would carry the largest handler's future.
             Box::pin(state.handle(message).instrument(span)).await;
         }
-        Ok(())
+        stage.check()
     }
 
     async fn handle_supervisor_evt(
@@ -134,11 +137,21 @@ impl Actor for Thread {
         event: SupervisionEvent,
         (stage, _): &mut Self::State,
     ) -> Result<(), ActorProcessingErr> {
-        if let (SupervisionEvent::ActorFailed(actor, error), Stage::Running(state)) = (event, stage) {
+        if let (SupervisionEvent::ActorFailed(actor, error), Stage::Running(state)) = (event, &mut *stage) {
             Box::pin(state.restart_crashed(actor.get_id(), error.to_string(), self.0.now())).await;
             Box::pin(state.carry_on()).await;
         }
-        Ok(())
+        stage.check()
+    }
+}
+
+impl Stage {
+    /// Ends the actor after a conflict in the store. The registry then restarts it from there.
+    fn check(&self) -> Result<(), ActorProcessingErr> {
+        match self {
+            Self::Loading(..) => Ok(()),
+            Self::Running(state) => Ok(state.journal.check()?),
+        }
     }
 }
 
@@ -155,6 +168,7 @@ impl State {
             upkeep: Upkeep::new(cx, journal.holds(&ledger)),
             routed: delivery::routed(cx, &ledger),
             stored_generation: ledger.header.generation,
+            finished: Finished::of(&ledger),
             ledger,
             journal,
             children: BTreeMap::new(),
@@ -194,7 +208,14 @@ impl State {
     /// Makes `next` the ledger at once, for what has happened whether or not the store can say so. The write is
     /// retried until it succeeds.
     async fn insist(&mut self, next: Ledger) -> Result<(), Error> {
-        self.adopt(next.clone());
+        self.adopt(next);
+        self.catch_up().await
+    }
+
+    /// Stores the ledger, and prunes it in the same write.
+    async fn catch_up(&mut self) -> Result<(), Error> {
+        let mut next = self.ledger.clone();
+        next.prune(&self.finished, &self.cx.timing, &self.cx.limits, self.cx.now());
         self.commit(next).await
     }
 
@@ -206,6 +227,7 @@ impl State {
         if next != self.ledger {
             self.cx.changes.changed(&next.id);
         }
+        self.finished.follow(&self.ledger, &next);
         self.ledger = next;
         self.dismiss_ended();
         self.set_pauses(self.cx.now());

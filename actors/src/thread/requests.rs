@@ -5,8 +5,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::sync::oneshot;
 use wakeful_protocol::{
-    Access, ActionReport, Answer, Delivery, Error, Started, ThreadAction, ThreadUpdate, ThreadView, Turn, WakeId,
-    WatchId, WatchView, duration,
+    Access, ActionReport, Answer, Delivery, Error, Route, Started, ThreadAction, ThreadUpdate, ThreadView, Turn,
+    WakeId, WatchId, WatchView, duration,
 };
 
 use super::{State, ledger};
@@ -14,13 +14,25 @@ use crate::{context::lock, subscription::Consumer, time, watch::Draft};
 
 pub(crate) type Reply<T> = oneshot::Sender<Result<T, Error>>;
 
+/// The little that a follower of every change needs of a thread. Unlike a view, its cost does not grow with the watches.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outline {
+    /// Where its wakes go, if not to the default host.
+    pub route: Option<Route>,
+    /// Whether a watch is pending, or has news that is not yet accepted.
+    pub is_live: bool,
+}
+
 /// A reply of `None` means that the id is not this thread's.
 pub(crate) enum Request {
     Start(Box<Draft>, Reply<Started>),
     /// The caller of a start has gone.
     Abandon,
     Cancel(WatchId, Reply<Option<WatchView>>),
-    Show(Reply<ThreadView>),
+    /// The registry replies `None` for a thread that is resting, which needs no actor to be shown.
+    Show(Reply<Option<ThreadView>>),
+    Outline(Reply<Outline>),
     Update(ThreadUpdate, Reply<ThreadView>),
     Act(ThreadAction, Reply<ActionReport>),
     Attach(Consumer, Reply<()>),
@@ -33,7 +45,9 @@ impl Request {
         match self {
             Self::Start(_, reply) => _ = reply.send(Err(error)),
             Self::Cancel(_, reply) => _ = reply.send(Err(error)),
-            Self::Show(reply) | Self::Update(_, reply) => _ = reply.send(Err(error)),
+            Self::Show(reply) => _ = reply.send(Err(error)),
+            Self::Outline(reply) => _ = reply.send(Err(error)),
+            Self::Update(_, reply) => _ = reply.send(Err(error)),
             Self::Act(_, reply) => _ = reply.send(Err(error)),
             Self::Attach(_, reply) => _ = reply.send(Err(error)),
             Self::Answer(_, _, reply) => _ = reply.send(Err(error)),
@@ -49,7 +63,8 @@ impl State {
             Request::Start(draft, reply) => self.vet(*draft, reply, now),
             Request::Abandon => self.dismiss_abandoned(),
             Request::Cancel(watch, reply) => _ = reply.send(self.cancel(&watch, now).await),
-            Request::Show(reply) => _ = reply.send(Ok(self.view(now))),
+            Request::Show(reply) => _ = reply.send(Ok(Some(self.view(now)))),
+            Request::Outline(reply) => _ = reply.send(Ok(self.outline())),
             Request::Update(update, reply) => {
                 if let Some(call) = &mut self.call {
                     call.overtaken |= update.turn.is_some();
@@ -89,7 +104,7 @@ impl State {
     }
 
     async fn cancel(&mut self, watch: &WatchId, now: Timestamp) -> Result<Option<WatchView>, Error> {
-        if !self.ledger.watches.contains_key(watch) {
+        if !self.ledger.watches.contains(watch) {
             return Ok(None);
         }
         let mut next = self.ledger.clone();
@@ -127,12 +142,17 @@ impl State {
         }
     }
 
+    fn outline(&self) -> Outline {
+        Outline { route: self.ledger.header.route.as_deref().cloned(), is_live: self.ledger.is_live() }
+    }
+
     fn view(&self, now: Timestamp) -> ThreadView {
         let delivery = self.delivery(now);
         let mut view = self.ledger.view(&delivery, &self.cx.wording, now);
         view.generation = self.stored_generation;
-        view.watches = self.ledger.watches.keys().map(|id| self.watch_view(id, &delivery, now)).collect();
-        view.watches.sort_by_key(|watch| watch.started_at);
+        for watch in &mut view.watches {
+            self.show_looks(watch, now);
+        }
         view
     }
 
@@ -140,13 +160,18 @@ impl State {
     pub(super) fn watch_view(&self, id: &WatchId, delivery: &Delivery, now: Timestamp) -> WatchView {
         let mut view = self.ledger.watch_view(id, now);
         view.delivery = self.ledger.delivery_of(id, delivery);
-        if let Some(child) = self.children.get(id) {
+        self.show_looks(&mut view, now);
+        view
+    }
+
+    /// Adds what a watch's actor is doing, if it has one.
+    fn show_looks(&self, view: &mut WatchView, now: Timestamp) {
+        if let Some(child) = self.children.get(&view.id) {
             let gauge = child.lease.gauge().clone();
             (view.last_look, view.next_look) = (gauge.last_look, gauge.next_look);
-            view.last_error = gauge.delay.map(String::from).or(view.last_error);
-            self.show_slowing(&mut view, gauge.last_interval, now);
+            view.last_error = gauge.delay.map(String::from).or(view.last_error.take());
+            self.show_slowing(view, gauge.last_interval, now);
         }
-        view
     }
 
     /// Gives a watch's real interval, and the reason, if it is waiting for quota.

@@ -17,12 +17,17 @@ use crate::{
 /// How long a private thread waits for its subscriber to come, as after a restart, and to come back.
 const SUBSCRIBER_COMING: Duration = MINUTE;
 const SUBSCRIBER_RETURNING: Duration = Duration::from_secs(3);
+/// A thread with more ended watches than this keeps its actor for a while after a write. Otherwise each start would
+/// load them all again.
+const LONG_HISTORY: usize = 16;
+const LINGER: Duration = Duration::from_secs(600);
 
 pub(super) struct Upkeep {
     /// Requests from the registry, which retires the actor only if it has sent no more than this.
     pub(super) handled: u64,
     /// Failed writes in a row, and the wait before the next try. Set while the store may be behind the ledger.
     behind: Option<(u32, Wait)>,
+    linger: Option<Wait>,
     orphaned: Option<Wait>,
     last_chance: Option<Wait>,
     /// How far the next wake had got when that was last announced.
@@ -33,12 +38,21 @@ pub(super) struct Upkeep {
 impl Upkeep {
     pub(super) fn new(cx: &Arc<Context>, stored: bool) -> Self {
         let behind = (!stored).then(|| (0, Wait::new(cx.now(), Duration::ZERO)));
-        Self { handled: 0, behind, orphaned: None, last_chance: None, announced: None, alarm: Alarm::new(cx) }
+        Self {
+            handled: 0,
+            behind,
+            linger: None,
+            orphaned: None,
+            last_chance: None,
+            announced: None,
+            alarm: Alarm::new(cx),
+        }
     }
 
     pub(super) fn wrote(&mut self, stored: bool, cx: &Context) {
         let failures = self.behind.map_or(1, |(failures, _)| failures + 1);
         self.behind = (!stored).then(|| (failures, Wait::new(cx.now(), cx.backoff(failures))));
+        self.linger = Some(Wait::new(cx.now(), LINGER));
     }
 
     pub(super) fn is_behind(&self) -> bool {
@@ -61,8 +75,7 @@ impl State {
         let (cx, now) = (self.cx.clone(), self.cx.now());
         let (timing, limits) = (&cx.timing, &cx.limits);
 
-        let has_work = self.ledger.pending().next().is_some() || !self.ledger.outbox.is_empty();
-        let is_orphan = self.ledger.header.private && has_work && self.consumer.is_none();
+        let is_orphan = self.ledger.header.private && self.ledger.is_live() && self.consumer.is_none();
         if has_lasted(is_orphan, &mut self.upkeep.orphaned, SUBSCRIBER_COMING, now) {
             self.act(ThreadAction::Stop, oneshot::channel().0, now).await;
         }
@@ -77,12 +90,10 @@ impl State {
             _ = self.insist(next).await;
         }
 
-        let must_write =
-            self.upkeep.behind.is_some() || self.ledger.prune_at(timing, limits).is_some_and(|at| at <= now);
+        let prune_at = self.ledger.prune_at(&self.finished, timing, limits);
+        let must_write = self.upkeep.behind.is_some() || prune_at.is_some_and(|at| at <= now);
         if must_write && !is_waiting(self.upkeep.behind.map(|(_, wait)| wait), now) {
-            let mut next = self.ledger.clone();
-            next.prune(timing, limits, now);
-            _ = self.commit(next).await;
+            _ = self.catch_up().await;
         }
 
         self.deliver().await;
@@ -100,14 +111,18 @@ impl State {
         if let Some(consumer) = self.consumer.as_ref().filter(|_| !self.courier.is_offering()) {
             consumer.settle(drained);
         }
-        let prune_at = self.ledger.prune_at(timing, &self.cx.limits).filter(|_| upkeep.behind.is_none());
+        let prune_at =
+            self.ledger.prune_at(&self.finished, timing, &self.cx.limits).filter(|_| upkeep.behind.is_none());
         let hopeless_at = self.ledger.outbox.waiting_since().map(|since| since + timing.undeliverable_after);
         let ahead = [hopeless_at, self.ledger.lapses_at()].into_iter().flatten().filter(|at| *at > now);
-        let waits = [upkeep.behind.map(|(_, wait)| wait), upkeep.orphaned, upkeep.last_chance];
+        let has_long_history = self.ledger.watches.ended().len() > LONG_HISTORY;
+        let linger = upkeep.linger.filter(|wait| drained && has_long_history && !wait.is_over(now));
+        let waits = [upkeep.behind.map(|(_, wait)| wait), linger, upkeep.orphaned, upkeep.last_chance];
         let due = waits.into_iter().flatten().map(|wait| wait.until).chain(self.courier.due(now));
         upkeep.alarm.send_at(due.chain(ahead).chain(prune_at).min(), &self.myself, Message::Ring);
 
-        if drained && self.consumer.is_none() && self.errands.is_empty() && upkeep.behind.is_none() {
+        let has_work = !drained || self.consumer.is_some() || !self.errands.is_empty() || upkeep.behind.is_some();
+        if !has_work && linger.is_none() {
             self.cx.tell_registry(registry::Message::Idle(Box::new(Idle {
                 thread: self.ledger.id.clone(),
                 actor: self.myself.get_id(),

@@ -21,6 +21,9 @@ pub(crate) struct WatchRecord {
     pub(crate) accepted_at: Option<Timestamp>,
 }
 
+/// So that two `Arc`s of one record are equal at a glance.
+impl Eq for WatchRecord {}
+
 /// What is fixed at the start.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Terms {

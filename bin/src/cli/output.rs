@@ -48,7 +48,7 @@ impl Output {
     }
 }
 
-fn warn(words: &str) {
+pub(super) fn warn(words: &str) {
     writeln!(io::stderr(), "wakeful: {}", text::printable(words)).ok();
 }
 

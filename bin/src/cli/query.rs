@@ -6,7 +6,7 @@ use wakeful_protocol::{Error, ThreadAction, ThreadId, ThreadUpdate, Timestamp, W
 use super::{
     args::{Cancel, Ls, Thread},
     blame, checkout,
-    output::{Failure, Output},
+    output::{self, Failure, Output},
     show,
 };
 use crate::{
@@ -21,10 +21,17 @@ async fn connect() -> Result<Client, Error> {
 pub(super) async fn ls(Ls { thread }: Ls, out: Output) -> Result<(), Failure> {
     let thread = thread.map(ThreadId::try_from).transpose()?;
     let client = connect().await?;
-    let watches = match &thread {
-        Some(thread) => client.thread(thread).await?.watches,
-        None => client.watches().await?,
+    let threads = match &thread {
+        Some(thread) => vec![client.thread(thread).await?],
+        None => client.threads().await?,
     };
+    let mut watches = Vec::new();
+    for thread in threads {
+        if let Some(cause) = thread.error {
+            output::warn(&format!("the watches of thread {} may be missing or out of date: {cause}", thread.id));
+        }
+        watches.extend(thread.watches);
+    }
     if out.json {
         watches.iter().try_for_each(|watch| out.print(watch, String::new))?;
     } else if watches.is_empty() {

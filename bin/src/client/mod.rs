@@ -118,17 +118,17 @@ impl Client {
         call(self.api().get_thread(v1::GetThreadRequest { thread: thread.to_string() })).await?.try_into()
     }
 
-    /// Every thread's watches.
-    pub(crate) async fn watches(&self) -> Result<Vec<WatchView>, Error> {
-        let (mut watches, mut page_token) = (Vec::new(), String::new());
+    /// Every thread, without its wakes.
+    pub(crate) async fn threads(&self) -> Result<Vec<ThreadView>, Error> {
+        let (mut threads, mut page_token) = (Vec::new(), String::new());
         loop {
             let page = call(self.api().list_threads(v1::ListThreadsRequest { page_size: 500, page_token })).await?;
             for thread in page.threads {
-                watches.extend(ThreadView::try_from(thread)?.watches);
+                threads.push(thread.try_into()?);
             }
             page_token = page.next_page_token;
             if page_token.is_empty() {
-                return Ok(watches);
+                return Ok(threads);
             }
         }
     }

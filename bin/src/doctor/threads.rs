@@ -1,11 +1,8 @@
-//! The live threads that could not be woken: their route leads nowhere, or their host fails the offer.
+//! The threads that could not be woken: they cannot be loaded, their route leads nowhere, or their host fails the offer.
 
-use std::{
-    collections::BTreeSet,
-    sync::{Arc, OnceLock},
-};
+use std::sync::{Arc, OnceLock};
 
-use wakeful_protocol::{Delivery, Error};
+use wakeful_protocol::{Delivery, Error, ThreadView};
 
 use crate::{
     client::Client,
@@ -21,22 +18,34 @@ pub(super) async fn hops(client: &Client) -> Result<Vec<Hop>, Error> {
     let home = client.home.clone().filter(|home| node::check_config(&home.config()).is_ok());
     let site =
         home.map(|home| Arc::new(Site { config: node::configured_hosts(&home), home, runtime: OnceLock::new() }));
-    let live: BTreeSet<_> = client.watches().await?.into_iter().filter(is_live).map(|watch| watch.thread).collect();
     let mut hops = Vec::new();
-    for id in live {
-        let thread = client.thread(&id).await?;
-        let dead_end = site.as_ref().zip(thread.route.as_ref()).and_then(|(site, route)| site.resolve(route).err());
-        let failing = thread.wakes.iter().find_map(|wake| match &wake.delivery {
-            Delivery::Offered { error: Some(error) } => Some(format!("its wake is being retried: {error}")),
-            _ => None,
-        });
-        if let Some(problem) = dead_end.map(|error| format!("its route leads nowhere: {error}")).or(failing) {
-            let problem = format!("{problem}. `wakeful thread stop` ends its watches");
-            hops.push(Hop { name: format!("thread {id}"), outcome: Err(problem) });
+    for listed in client.threads().await? {
+        let problem = match listed.error {
+            Some(cause) => Some(cause),
+            // A listing leaves out the wakes.
+            None if listed.watches.iter().any(is_live) => match client.thread(&listed.id).await {
+                Ok(thread) => obstacle(&thread, site.as_ref()),
+                Err(error) => Some(error.message),
+            },
+            None => None,
+        };
+        if let Some(problem) = problem {
+            hops.push(Hop { name: format!("thread {}", listed.id), outcome: Err(problem) });
         }
         if hops.len() == MAX_NAMED {
             break;
         }
     }
     Ok(hops)
+}
+
+/// What keeps a live thread's wakes from it.
+fn obstacle(thread: &ThreadView, site: Option<&Arc<Site>>) -> Option<String> {
+    let dead_end = site.zip(thread.route.as_ref()).and_then(|(site, route)| site.resolve(route).err());
+    let failing = thread.wakes.iter().find_map(|wake| match &wake.delivery {
+        Delivery::Offered { error: Some(error) } => Some(format!("its wake is being retried: {error}")),
+        _ => None,
+    });
+    let problem = dead_end.map(|error| format!("its route leads nowhere: {error}")).or(failing)?;
+    Some(format!("{problem}. `wakeful thread stop` ends its watches"))
 }

@@ -44,7 +44,7 @@ fn thread() -> Value {
     ];
     json!({
         "id": "t", "turn": "running", "waiting": true, "mode": "steer", "access": "restricted", "state": "settled",
-        "subagent": true, "generation": 7, "wakes": [{"id": "k", "text": "text", "delivery": deliveries[0]}],
+        "error": "no disk", "subagent": true, "generation": 7, "wakes": [{"id": "k", "text": "text", "delivery": deliveries[0]}],
         "watches": deliveries.map(watch),
     })
 }

@@ -127,6 +127,7 @@ impl From<ThreadView> for v1::Thread {
             generation: thread.generation.0,
             watches: thread.watches.into_iter().map(Into::into).collect(),
             wakes: thread.wakes.into_iter().map(wake).collect(),
+            error: thread.error,
         }
     }
 }
@@ -151,6 +152,7 @@ impl TryFrom<v1::Thread> for ThreadView {
             generation: Generation(thread.generation),
             watches: thread.watches.into_iter().filter_map(|watch| watch.try_into().ok()).collect(),
             wakes: thread.wakes.into_iter().filter_map(wake).collect(),
+            error: thread.error,
         })
     }
 }

@@ -14,7 +14,7 @@ use std::{
 pub use clock::SimClock;
 pub use commands::{SimCommands, exit};
 pub use host::ScriptedHost;
-pub use store::{FlakyStore, StoreFault};
+pub use store::{FlakyStore, StoreFault, Traffic};
 use wakeful_actors::{BoxFuture, Builder, GitHubAccess, Runtime, Seams, Token};
 use wakeful_protocol::{
     Error, EventKind, PullRequestSpec, Spec, Started, ThreadAction, ThreadId, ThreadUpdate, ThreadView, Wake,

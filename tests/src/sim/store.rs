@@ -25,12 +25,33 @@ pub struct FlakyStore {
     /// What has been written.
     pub disk: MemoryStore,
     fault: Arc<Mutex<Option<StoreFault>>>,
+    unreadable: Arc<Mutex<Option<ThreadId>>>,
+    traffic: Arc<Mutex<Traffic>>,
+}
+
+/// What has been asked of a store.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traffic {
+    /// Threads that were loaded.
+    pub loads: usize,
+    /// The bytes of the records that were put.
+    pub bytes: usize,
 }
 
 impl FlakyStore {
     /// Fails every commit this way, until it is given `None`.
     pub fn fail(&self, fault: Option<StoreFault>) {
         *self.fault.lock().unwrap() = fault;
+    }
+
+    /// Fails every load of this thread, until it is given `None`.
+    pub fn fail_to_load(&self, thread: Option<&ThreadId>) {
+        *self.unreadable.lock().unwrap() = thread.cloned();
+    }
+
+    /// Its traffic since this was last asked.
+    pub fn take_traffic(&self) -> Traffic {
+        std::mem::take(&mut self.traffic.lock().unwrap())
     }
 
     /// The commits that have been written.
@@ -52,12 +73,12 @@ impl StoreFault {
 
 impl Store for FlakyStore {
     fn load(&self, thread: &ThreadId) -> BoxFuture<'_, Result<Stored, StoreError>> {
-        match *self.fault.lock().unwrap() {
-            Some(StoreFault::Dark) => {
-                Box::pin(async { Err(StoreError::Io { operation: "read", cause: "no disk".into() }) })
-            }
-            _ => self.disk.load(thread),
+        self.traffic.lock().unwrap().loads += 1;
+        let is_dark = *self.fault.lock().unwrap() == Some(StoreFault::Dark);
+        if is_dark || self.unreadable.lock().unwrap().as_ref() == Some(thread) {
+            return Box::pin(async { Err(StoreError::Io { operation: "read", cause: "no disk".into() }) });
         }
+        self.disk.load(thread)
     }
 
     fn scan(&self, after: Option<&ThreadId>, limit: usize) -> BoxFuture<'_, Result<Vec<Stored>, StoreError>> {
@@ -65,6 +86,7 @@ impl Store for FlakyStore {
     }
 
     fn commit(&self, commit: Commit) -> BoxFuture<'_, Result<Revision, CommitError>> {
+        self.traffic.lock().unwrap().bytes += commit.put.iter().map(|(_, record)| record.len()).sum::<usize>();
         match *self.fault.lock().unwrap() {
             Some(fault) => Box::pin(fault.commit(&self.disk, commit)),
             None => self.disk.commit(commit),

@@ -1,5 +1,7 @@
 //! What people read: `ls`, `status`, `thread show` and completions.
 
+use futures::executor::block_on;
+use wakeful_storage::{Commit, RedbStore, Revision, Store};
 use wakeful_tests::node::{Node, until};
 
 use crate::text;
@@ -13,6 +15,27 @@ fn ls_lists_every_thread_unless_one_is_named() {
     assert_eq!(node.one(&["watch", "ls", "--thread", "t"])["id"], watch["id"]);
     node.call(&["cancel", text(&watch["id"]), "--thread", "other"]).refused("not_found", "");
     assert_eq!(node.one(&["watch", "cancel", text(&watch["id"])])["state"], "cancelled");
+}
+
+#[test]
+fn ls_and_doctor_name_a_thread_that_cannot_be_loaded_and_go_on() {
+    let mut node = Node::stopped();
+    let store = RedbStore::open(&node.home().join("store.redb")).unwrap();
+    let put = vec![("thread".into(), "\u{2}{}".into())];
+    block_on(store.commit(Commit {
+        thread: "later".parse().unwrap(),
+        expected: Revision::ABSENT,
+        put,
+        delete: vec![],
+    }))
+    .unwrap();
+    drop(store);
+    node.start(&[]);
+    let watch = node.one(&["watch", "timer", "1h"]);
+    assert_eq!(node.one(&["ls"])["id"], watch["id"]);
+    for said in [node.words(&["ls"]).stderr, node.words(&["doctor"]).stdout] {
+        assert!(said.contains("thread later was stored by a later release"), "{said}");
+    }
 }
 
 #[test]

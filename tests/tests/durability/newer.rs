@@ -90,7 +90,7 @@ async fn a_watch_of_a_known_kind_that_cannot_be_decoded_is_still_damage() {
 
 #[tokio::test(start_paused = true)]
 async fn a_thread_whose_own_records_are_newer_is_neither_run_nor_written() {
-    for key in ["thread", "outbox", "told"] {
+    for key in ["thread", "outbox", "told", "news/w-later"] {
         let mut rig = Rig::new().await;
         let watch = start_timer(&rig, "1m").await;
         let neighbour = id("neighbour");
@@ -110,7 +110,9 @@ async fn a_thread_whose_own_records_are_newer_is_neither_run_nor_written() {
             assert_eq!(refusal.code, ErrorCode::Unavailable);
             assert!(refusal.message.contains("upgrade wakeful"), "{refusal}");
         }
-        assert_eq!(runtime.threads(None, 10).await.unwrap().len(), 1, "the others are still listed");
+        let [other, newer] = &runtime.threads(None, 10).await.unwrap()[..] else { panic!("both are listed") };
+        assert_eq!(other.error, None);
+        assert!(newer.error.as_ref().unwrap().contains("upgrade wakeful"));
         assert_eq!(rig.wake().await.thread, neighbour);
         pass(60 * DAY).await;
         assert_eq!(stored(&rig), before);

@@ -1,6 +1,8 @@
 //! Restarts, crashes and a failing store.
 
+use bytes::Bytes;
 use wakeful_actors::Notice;
+use wakeful_protocol::WatchId;
 use wakeful_storage::{Commit, Store};
 
 use crate::prelude::*;
@@ -124,4 +126,62 @@ async fn a_last_wake_that_is_lost_to_damage_is_still_a_wake() {
         .unwrap();
     rig.restart().await;
     assert_eq!(rig.news().await, ["gave_up"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn damage_to_one_watchs_held_news_costs_only_that() {
+    for damaged in ["outbox", "news"] {
+        let mut rig = Rig::new().await;
+        rig.set(Turn::Running).await;
+        rig.start(timer("0s")).await;
+        let watch = rig.start(timer("0s")).await.watch.id;
+        let key = if damaged == "news" { format!("news/{watch}") } else { damaged.into() };
+        write_beside_the_actor(&rig, vec![(key, "?".into())]).await;
+        rig.restart().await;
+        rig.set(Turn::Idle).await;
+        assert_eq!(rig.news().await, ["timer", if damaged == "news" { "gave_up" } else { "timer" }]);
+    }
+}
+
+async fn write_beside_the_actor(rig: &Rig, put: Vec<(String, Bytes)>) {
+    let expected = rig.store.disk.load(&rig.thread).await.unwrap().revision;
+    rig.store.disk.commit(Commit { thread: rig.thread.clone(), expected, put, delete: vec![] }).await.unwrap();
+}
+
+/// Has a second writer add a timer to the thread, under a name that its actor has not seen.
+async fn intrude(rig: &Rig, model: &WatchId) {
+    let record = rig.store.disk.load(&rig.thread).await.unwrap().records[&format!("watch/{model}")].clone();
+    write_beside_the_actor(rig, vec![("watch/w-theirs".into(), record)]).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_conflict_restarts_the_thread_from_the_store_and_is_never_written_over() {
+    // The other writer is met at once, or while a write is in doubt.
+    for fault in [None, Some(StoreFault::Lost)] {
+        let rig = Rig::new().await;
+        let ours = rig.start(timer("1h")).await.watch.id;
+        intrude(&rig, &ours).await;
+        let theirs = rig.store.disk.load(&rig.thread).await.unwrap();
+        rig.store.fail(fault);
+        let refusal = rig.runtime.update(&rig.thread, Turn::Blocked.into()).await.unwrap_err();
+        assert!(refusal.message.contains("another writer"), "{refusal}");
+        rig.store.fail(None);
+        pass(MINUTE).await;
+        assert_eq!(rig.store.disk.load(&rig.thread).await.unwrap(), theirs);
+        assert_eq!(rig.runtime.status().await.unwrap().restarts, 1);
+        assert_eq!(types(&rig.events_in(HOUR).await), ["timer", "timer"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_in_doubt_is_no_conflict() {
+    for fault in [StoreFault::Lost, StoreFault::Landed, StoreFault::Dark] {
+        let rig = Rig::new().await;
+        rig.watched_pull().await.comment("bob", "hello");
+        rig.store.fail(Some(fault));
+        pass(5 * MINUTE).await;
+        rig.store.fail(None);
+        assert_eq!(rig.news().await, ["remark"], "{fault:?}");
+        assert_eq!(rig.runtime.status().await.unwrap().restarts, 0, "{fault:?}");
+    }
 }

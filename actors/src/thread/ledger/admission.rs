@@ -49,6 +49,11 @@ impl Ledger {
 
     /// Says whether there is room for `watch`, beside those that are `starting`.
     pub(in crate::thread) fn has_room(&self, watch: &Watch, starting: &[&Watch], limits: &Limits) -> Result<(), Error> {
+        let most = limits.thread_unsent_watches;
+        if self.outbox.queued_watches().len() >= most as usize {
+            let message = format!("{most} watches have news that this thread has not taken; let it wake, or stop it");
+            return Err(Error::new(ErrorCode::Limit, message));
+        }
         let others = || self.pending().map(|(_, watch)| watch).chain(starting.iter().copied());
         let (most, what) = if others().count() >= limits.thread_watches as usize {
             (limits.thread_watches, "pending watches")

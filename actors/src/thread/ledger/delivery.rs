@@ -1,13 +1,14 @@
 //! A wake's life in the ledger: frozen, and then accepted, thawed or given up.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::Timestamp;
 use wakeful_protocol::{Event, EventKind, GiveUp, Wake, WakeId, WatchId, WatchState, text};
 
-use super::{Ledger, Told};
+use super::{Ledger, Told, outbox::Grouped};
 use crate::{
     Limits, News,
+    watch::WatchRecord,
     wording::{self, MAX_WAKE_BYTES, Wording},
 };
 
@@ -15,8 +16,8 @@ use crate::{
 const MAX_TOLD: usize = 10;
 
 /// Each watch's events together, with the watches in the order of their first news.
-fn by_watch(events: &[Event]) -> Vec<(WatchId, Vec<EventKind>)> {
-    let mut groups: Vec<(WatchId, Vec<_>)> = Vec::new();
+pub(in crate::thread) fn by_watch(events: &[Event]) -> Grouped {
+    let mut groups = Grouped::new();
     for event in events {
         match groups.iter_mut().find(|(watch, _)| *watch == event.watch) {
             Some((_, kinds)) => kinds.push(event.kind.clone()),
@@ -26,7 +27,7 @@ fn by_watch(events: &[Event]) -> Vec<(WatchId, Vec<EventKind>)> {
     groups
 }
 
-fn flatten(groups: Vec<(WatchId, Vec<EventKind>)>) -> Vec<Event> {
+fn flatten(groups: Grouped) -> Vec<Event> {
     groups
         .into_iter()
         .flat_map(|(watch, kinds)| kinds.into_iter().map(move |kind| Event::new(watch.clone(), kind)))
@@ -38,26 +39,39 @@ fn is_only_bot_edits(events: &[EventKind]) -> bool {
     events.iter().all(|event| matches!(event, EventKind::Remark(remark) if remark.bot && remark.edited))
 }
 
+/// Counts a wake that holds `events` of a pending watch. One too many in a row ends it, and says so.
+fn guard_against_loops(record: &mut WatchRecord, events: &mut Vec<EventKind>, limits: &Limits, now: Timestamp) {
+    let Some(progress) = record.progress().cloned() else { return };
+    record.streak = if events.iter().all(|event| progress.watch.may_loop(event)) { record.streak + 1 } else { 0 };
+    if record.streak >= limits.loop_wakes {
+        let cause = format!("{} wakes in a row may be a loop; start it again if it is still wanted", record.streak);
+        let last = EventKind::GaveUp { reason: GiveUp::WakeLimit, cause: cause.clone() };
+        events.extend(progress.watch.tells(&last).then_some(last));
+        record.end((WatchState::Failed, cause), now);
+    }
+}
+
 impl Ledger {
     /// The pending watches whose unfrozen news a fresh read could outdate.
     pub(in crate::thread) fn perishable(&self) -> impl Iterator<Item = &WatchId> {
-        let perishable =
-            self.pending().filter(|(id, watch)| self.outbox.queued_for(id).any(|event| watch.is_perishable(event)));
+        let perishable = self
+            .pending()
+            .filter(|(id, watch)| self.outbox.queued_for(id).iter().any(|event| watch.is_perishable(event)));
         perishable.map(|(id, _)| id)
     }
 
     /// Fixes the id and text of the next wake, with as many events as fit.
     pub(in crate::thread) fn freeze(&mut self, id: &WakeId, wording: &Wording, limits: &Limits, now: Timestamp) {
-        Arc::make_mut(&mut self.outbox).queued = flatten(by_watch(&self.outbox.queued));
+        let line = flatten(self.outbox.next_in_line());
         let trial = |count| {
             let mut ledger = self.clone();
-            let events = ledger.take_events(count, limits, now);
-            let mut news = ledger.news(&events, now);
-            news.iter_mut().for_each(|news| news.more = ledger.outbox.queued_for(&news.watch.id).next().is_some());
+            let events = ledger.take_events(&line[..count], limits, now);
+            let mut news = ledger.news(events.clone(), now);
+            news.iter_mut().for_each(|news| news.more = !ledger.outbox.queued_for(&news.watch.id).is_empty());
             let text = wording::render(wording, &news);
             (ledger, text, events)
         };
-        let all = self.outbox.queued.len();
+        let all = line.len();
         let mut chosen = trial(all);
         if chosen.1.len() > MAX_WAKE_BYTES {
             let counts: Vec<_> = (1..all).collect();
@@ -65,64 +79,50 @@ impl Ledger {
         }
         let (ledger, text, events) = chosen;
         *self = ledger;
-        let wake = Wake::new(id.clone(), self.id.clone(), text::prefix(&text, MAX_WAKE_BYTES).into(), events);
+        let wake = Wake::new(id.clone(), self.id.clone(), text::prefix(&text, MAX_WAKE_BYTES).into(), flatten(events));
         Arc::make_mut(&mut self.outbox).frozen = Some(Arc::new(wake));
     }
 
-    /// Takes the first events for a wake, and counts that wake towards each watch's loop guard.
-    fn take_events(&mut self, count: usize, limits: &Limits, now: Timestamp) -> Vec<Event> {
-        let taken: Vec<_> = Arc::make_mut(&mut self.outbox).queued.drain(..count).collect();
-        let mut groups = by_watch(&taken);
-        for (id, events) in groups.iter_mut().filter(|(_, events)| !is_only_bot_edits(events)) {
-            let Some(record) = self.watches.get_mut(id) else { continue };
-            let Some(progress) = record.progress().cloned() else { continue };
-            let record = Arc::make_mut(record);
-            record.streak =
-                if events.iter().all(|event| progress.watch.may_loop(event)) { record.streak + 1 } else { 0 };
-            if record.streak >= limits.loop_wakes {
-                let cause =
-                    format!("{} wakes in a row may be a loop; start it again if it is still wanted", record.streak);
-                let last = EventKind::GaveUp { reason: GiveUp::WakeLimit, cause: cause.clone() };
-                events.extend(progress.watch.tells(&last).then_some(last));
-                record.end((WatchState::Failed, cause), now);
+    /// Takes the events at the head of the line for a wake, and counts that wake towards each watch's loop guard.
+    fn take_events(&mut self, first: &[Event], limits: &Limits, now: Timestamp) -> Grouped {
+        let mut groups = by_watch(first);
+        for (id, events) in &mut groups {
+            Arc::make_mut(&mut self.outbox).revise(id, |queued| _ = queued.drain(..events.len()));
+            if self.is_pending(id) && !is_only_bot_edits(events) {
+                self.watches.edit(id, |record| guard_against_loops(record, events, limits, now));
             }
         }
-        flatten(groups)
+        groups
     }
 
-    pub(super) fn news(&self, events: &[Event], now: Timestamp) -> Vec<News> {
-        let viewed = by_watch(events).into_iter().map(|(id, events)| News::new(self.watch_view(&id, now), events));
-        viewed.collect()
+    pub(super) fn news(&self, groups: Grouped, now: Timestamp) -> Vec<News> {
+        groups.into_iter().map(|(id, events)| News::new(self.watch_view(&id, now), events)).collect()
+    }
+
+    fn is_muted(&self, id: &WatchId) -> bool {
+        self.watches.get(id).is_some_and(|record| record.muted)
     }
 
     /// Retires the frozen wake's id, and puts its events back in front.
-    pub(in crate::thread) fn thaw(&mut self, now: Timestamp) {
-        let Some(wake) = self.outbox.frozen.clone() else { return };
-        let outbox = Arc::make_mut(&mut self.outbox);
-        let later = std::mem::take(&mut outbox.queued);
-        for event in wake.events.iter().cloned().chain(later) {
-            if !self.watches.get(&event.watch).is_some_and(|record| record.muted) {
-                outbox.push(&event.watch, event.kind, now);
-            }
-        }
-        outbox.frozen = None;
+    pub(in crate::thread) fn thaw(&mut self) {
+        let Some(wake) = Arc::make_mut(&mut self.outbox).frozen.take() else { return };
+        let mut wanted = by_watch(&wake.events);
+        wanted.retain(|(id, _)| !self.is_muted(id));
+        Arc::make_mut(&mut self.outbox).push_front(wanted);
         self.uncount(&wake);
     }
 
     /// Takes back a wake's count towards each loop guard, since its events will be counted again.
     fn uncount(&mut self, wake: &Wake) {
         for (id, _) in by_watch(&wake.events).iter().filter(|(_, events)| !is_only_bot_edits(events)) {
-            if let Some(record) = self.watches.get_mut(id).map(Arc::make_mut) {
-                record.streak = record.streak.saturating_sub(1);
-            }
+            self.watches.edit(id, |record| record.streak = record.streak.saturating_sub(1));
         }
     }
 
     pub(in crate::thread) fn accept(&mut self, now: Timestamp) {
         let Some(wake) = Arc::make_mut(&mut self.outbox).take_accepted(now) else { return };
-        let in_wake = |id: &WatchId| wake.events.iter().any(|event| event.watch == *id);
-        for (_, record) in self.watches.iter_mut().filter(|(id, _)| in_wake(id)) {
-            Arc::make_mut(record).accepted_at = Some(now);
+        for id in wake.events.iter().map(|event| &event.watch).collect::<BTreeSet<_>>() {
+            self.watches.edit(id, |record| record.accepted_at = Some(now));
         }
         let told = Arc::make_mut(&mut self.told);
         told.push(Told { id: wake.id.clone(), text: wake.text.clone(), at: now });
@@ -136,8 +136,9 @@ impl Ledger {
     /// Ends every watch that is pending or has unsent news, since the thread cannot be woken.
     pub(in crate::thread) fn abandon(&mut self, reason: &str, now: Timestamp) {
         let end = (WatchState::Undeliverable, reason.to_owned());
-        for (_, record) in self.watches.iter_mut().filter(|(id, record)| !record.muted && self.outbox.has_news_of(id)) {
-            Arc::make_mut(record).end(end.clone(), now);
+        let unsent = self.outbox.frozen_watches().chain(self.outbox.queued_watches());
+        for id in unsent.filter(|id| !self.is_muted(id)).cloned().collect::<BTreeSet<_>>() {
+            self.watches.edit(&id, |record| record.end(end.clone(), now));
         }
         self.end_all(end, now);
     }

@@ -14,7 +14,7 @@ impl Ledger {
     pub(in crate::thread) fn note_missing_variables(&mut self, environments: &Environments, now: Timestamp) {
         let commands = self.pending().filter(|(_, watch)| watch.runs_commands());
         for id in commands.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
-            let Some(before) = self.watches[&id].progress() else { continue };
+            let Some(before) = self.watches.get(&id).and_then(|record| record.progress()) else { continue };
             let mut progress = Progress::clone(before);
             if let Watch::Command(watch) = &mut progress.watch
                 && let Some(digest) = &watch.digest

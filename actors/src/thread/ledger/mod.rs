@@ -7,30 +7,36 @@ mod admission;
 mod delivery;
 mod environment;
 mod outbox;
+mod retention;
+mod shared;
 mod view;
+mod watches;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 pub(super) use admission::lost_to_stop;
+pub(super) use delivery::by_watch;
 use jiff::Timestamp;
 pub(super) use outbox::Outbox;
+pub(super) use retention::Finished;
 use serde::{Deserialize, Serialize};
 use wakeful_protocol::{
     Access, Generation, Hold, Mode, Route, ThreadAction, ThreadId, ThreadUpdate, Turn, Wake, WakeId, WatchId,
     WatchState,
 };
+use watches::Watches;
 
 use crate::{
-    Limits, Timing,
+    Timing,
     kinds::Watch,
-    watch::{End, Life, Step, WatchRecord},
+    watch::{End, Life, Step},
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Ledger {
     pub(super) id: ThreadId,
     pub(super) header: Header,
-    pub(super) watches: BTreeMap<WatchId, Arc<WatchRecord>>,
+    pub(super) watches: Watches,
     pub(super) outbox: Arc<Outbox>,
     /// The last few wakes that were accepted, oldest first.
     pub(super) told: Arc<Vec<Told>>,
@@ -105,7 +111,7 @@ impl Ledger {
         Self {
             id,
             header,
-            watches: BTreeMap::new(),
+            watches: Watches::default(),
             outbox: Arc::default(),
             told: Arc::default(),
             has_newer_records: false,
@@ -121,7 +127,16 @@ impl Ledger {
     }
 
     pub(super) fn pending(&self) -> impl Iterator<Item = (&WatchId, &Watch)> {
-        self.watches.iter().filter_map(|(id, record)| Some((id, &record.progress()?.watch)))
+        self.watches.pending()
+    }
+
+    pub(super) fn is_pending(&self, id: &WatchId) -> bool {
+        self.watches.get(id).is_some_and(|record| record.progress().is_some())
+    }
+
+    /// Whether a watch is pending, or has news that is not yet accepted.
+    pub(super) fn is_live(&self) -> bool {
+        self.pending().next().is_some() || !self.outbox.is_empty()
     }
 
     /// The pending watch that starting `watch` would duplicate.
@@ -131,33 +146,38 @@ impl Ledger {
 
     /// Takes a watch's new state and its events together, and drops unsent news that the new state outdates.
     pub(super) fn apply(&mut self, id: &WatchId, Step { mut progress, folded }: Step, now: Timestamp) {
-        let Some(record) = self.watches.get_mut(id).filter(|record| record.progress().is_some()) else { return };
-        if self.outbox.queued_for(id).next().is_some() || !folded.events.is_empty() {
+        if !self.is_pending(id) {
+            return;
+        }
+        if !self.outbox.queued_for(id).is_empty() || !folded.events.is_empty() {
             let outbox = Arc::make_mut(&mut self.outbox);
-            outbox.revise(id, |event| progress.watch.revise(event));
+            outbox.revise(id, |events| events.retain_mut(|event| progress.watch.revise(event)));
             folded.events.into_iter().for_each(|event| outbox.push(id, event, now));
         }
-        let record = Arc::make_mut(record);
-        record.life = Life::Pending(Arc::new(progress));
-        if folded.fresh_start {
-            record.streak = 0;
-        }
-        if let Some(end) = folded.end {
-            record.end(end, now);
-        }
+        self.watches.edit(id, |record| {
+            record.life = Life::Pending(Arc::new(progress));
+            if folded.fresh_start {
+                record.streak = 0;
+            }
+            if let Some(end) = folded.end {
+                record.end(end, now);
+            }
+        });
     }
 
     /// Ends a watch on purpose. Gives the frozen wake, if nobody wants it any more.
     pub(super) fn cancel(&mut self, id: &WatchId, now: Timestamp) -> Option<Arc<Wake>> {
-        let record =
-            self.watches.get_mut(id).filter(|record| record.progress().is_some() || self.outbox.has_news_of(id))?;
-        let record = Arc::make_mut(record);
-        record.muted = true;
-        if record.progress().is_some() {
-            record.end((WatchState::Cancelled, "it was cancelled".into()), now);
+        if !self.is_pending(id) && !self.outbox.has_news_of(id) {
+            return None;
         }
+        self.watches.edit(id, |record| {
+            record.muted = true;
+            if record.progress().is_some() {
+                record.end((WatchState::Cancelled, "it was cancelled".into()), now);
+            }
+        });
         let outbox = Arc::make_mut(&mut self.outbox);
-        outbox.revise(id, |_| false);
+        outbox.revise(id, Vec::clear);
         outbox.withdraw_if(|watch| self.watches.get(watch).is_none_or(|record| record.muted))
     }
 
@@ -176,8 +196,8 @@ impl Ledger {
 
     /// Ends every pending watch and empties the outbox. Gives the wake that was frozen.
     fn end_all(&mut self, end: End, now: Timestamp) -> Option<Arc<Wake>> {
-        for record in self.watches.values_mut().filter(|record| record.progress().is_some()) {
-            Arc::make_mut(record).end(end.clone(), now);
+        for id in self.pending().map(|(id, _)| id.clone()).collect::<Vec<_>>() {
+            self.watches.edit(&id, |record| record.end(end.clone(), now));
         }
         std::mem::take(&mut self.outbox).frozen.clone()
     }
@@ -228,43 +248,5 @@ impl Ledger {
 
     pub(super) fn lapses_at(&self) -> Option<Timestamp> {
         self.header.lapses_at
-    }
-
-    /// The ended watches that have nothing left to send, and when each ended.
-    fn finished(&self) -> impl Iterator<Item = (Timestamp, &WatchId)> {
-        let ended = self.watches.iter().filter_map(|(id, record)| Some((record.ending()?.at, id)));
-        ended.filter(|(_, id)| !self.outbox.has_news_of(id))
-    }
-
-    /// When the header can go, if nothing else keeps it.
-    fn header_left_at(&self) -> Option<Timestamp> {
-        let kept = self.header.shelf != Shelf::Active || self.header.access == Some(Access::Restricted);
-        self.header.touched_at.filter(|_| !kept && !self.has_history())
-    }
-
-    /// When there is next something to prune.
-    pub(super) fn prune_at(&self, timing: &Timing, limits: &Limits) -> Option<Timestamp> {
-        let most = limits.thread_ended_watches as usize;
-        if self.watches.len() > most && self.finished().count() > most {
-            return Some(Timestamp::MIN);
-        }
-        let others = self.told.first().map(|told| told.at).into_iter().chain(self.header_left_at());
-        self.finished().map(|(at, _)| at).chain(others).min().map(|at| at + timing.retention)
-    }
-
-    pub(super) fn prune(&mut self, timing: &Timing, limits: &Limits, now: Timestamp) {
-        let is_old = |at: Timestamp| at + timing.retention <= now;
-        let mut finished: Vec<_> = self.finished().map(|(at, id)| (at, id.clone())).collect();
-        finished.sort();
-        let excess = finished.len().saturating_sub(limits.thread_ended_watches as usize);
-        for (_, id) in &finished[..finished.partition_point(|(at, _)| is_old(*at)).max(excess)] {
-            self.watches.remove(id);
-        }
-        if self.told.iter().any(|told| is_old(told.at)) {
-            Arc::make_mut(&mut self.told).retain(|told| !is_old(told.at));
-        }
-        if self.header_left_at().is_some_and(is_old) {
-            self.header = Header { generation: self.header.generation, ..Header::default() };
-        }
     }
 }

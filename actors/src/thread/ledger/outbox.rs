@@ -4,17 +4,59 @@ use std::{mem::discriminant, sync::Arc};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use wakeful_protocol::{Event, EventKind, Wake, WatchId};
+use wakeful_protocol::{EventKind, Wake, WatchId};
+
+use super::shared::{ByWatch, differences};
 
 /// The most unsent events of one type from one watch. More remarks are counted; of other types the oldest goes.
 const MAX_OF_A_TYPE: usize = 100;
+/// The most watches in one wake. The built-in wording fills a wake with fewer.
+const MAX_WATCHES_A_WAKE: usize = 256;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// Events, watch by watch.
+pub(in crate::thread) type Grouped = Vec<(WatchId, Vec<EventKind>)>;
+
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(in crate::thread) struct Outbox {
-    pub(in crate::thread) queued: Vec<Event>,
+    queued: ByWatch<Queued>,
+    /// No watch has a later place than this.
+    last_place: i64,
     pub(in crate::thread) frozen: Option<Arc<Wake>>,
     /// Since when news has waited with none accepted. Stale while the outbox is empty.
-    since: Option<Timestamp>,
+    pub(in crate::thread) since: Option<Timestamp>,
+}
+
+/// One watch's unfrozen events, oldest first.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(in crate::thread) struct Queued {
+    /// Its place in line. The lowest is told first.
+    place: i64,
+    events: Vec<EventKind>,
+}
+
+/// So that two `Arc`s of one queue are equal at a glance.
+impl Eq for Queued {}
+
+impl Queued {
+    fn at(place: i64) -> Self {
+        Self { place, events: Vec::new() }
+    }
+
+    fn push(&mut self, kind: EventKind) {
+        let alike = |event: &EventKind| discriminant(event) == discriminant(&kind);
+        for event in self.events.iter_mut().filter(|event| alike(event)) {
+            if absorb(event, &kind) {
+                return;
+            }
+        }
+        if self.events.iter().filter(|event| alike(event)).count() >= MAX_OF_A_TYPE {
+            if matches!(kind, EventKind::Remark(_)) {
+                return self.push(EventKind::MoreRemarks { count: 1 });
+            }
+            self.events.remove(self.events.iter().position(alike).unwrap_or_default());
+        }
+        self.events.push(kind);
+    }
 }
 
 impl Outbox {
@@ -26,36 +68,79 @@ impl Outbox {
         self.since.filter(|_| !self.is_empty())
     }
 
-    pub(super) fn queued_for<'a>(&'a self, watch: &'a WatchId) -> impl Iterator<Item = &'a EventKind> {
-        self.queued.iter().filter(move |event| event.watch == *watch).map(|event| &event.kind)
+    pub(in crate::thread) fn queue_of(&self, watch: &WatchId) -> Option<&Queued> {
+        self.queued.get(watch).map(Arc::as_ref)
+    }
+
+    pub(super) fn queued_for(&self, watch: &WatchId) -> &[EventKind] {
+        self.queue_of(watch).map_or(&[], |queued| &queued.events)
+    }
+
+    pub(super) fn queued_watches(&self) -> impl ExactSizeIterator<Item = &WatchId> {
+        self.queued.keys()
+    }
+
+    /// The watch of each event in the frozen wake.
+    pub(super) fn frozen_watches(&self) -> impl Iterator<Item = &WatchId> {
+        self.frozen.iter().flat_map(|wake| &wake.events).map(|event| &event.watch)
     }
 
     pub(super) fn has_frozen(&self, watch: &WatchId) -> bool {
-        self.frozen.iter().flat_map(|wake| &wake.events).any(|event| event.watch == *watch)
+        self.frozen_watches().any(|frozen| frozen == watch)
     }
 
-    pub(super) fn has_news_of(&self, watch: &WatchId) -> bool {
-        self.has_frozen(watch) || self.queued_for(watch).next().is_some()
+    pub(in crate::thread) fn has_news_of(&self, watch: &WatchId) -> bool {
+        self.queued.contains_key(watch) || self.has_frozen(watch)
+    }
+
+    /// The watches whose unfrozen events are not as they were in `old`.
+    pub(in crate::thread) fn requeued_since<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = &'a WatchId> {
+        differences(&old.queued, &self.queued)
+    }
+
+    /// The unfrozen events that the next wake is made from, with the watches in the order of their first news.
+    pub(super) fn next_in_line(&self) -> Grouped {
+        let mut line: Vec<_> = self.queued.iter().collect();
+        line.sort_by_key(|(_, queued)| queued.place);
+        line.truncate(MAX_WATCHES_A_WAKE);
+        line.into_iter().map(|(watch, queued)| (watch.clone(), queued.events.clone())).collect()
+    }
+
+    /// Takes a watch's queue as it was stored.
+    pub(in crate::thread) fn restore(&mut self, watch: WatchId, queued: Queued) {
+        self.last_place = self.last_place.max(queued.place);
+        self.queued.insert(watch, Arc::new(queued));
     }
 
     pub(in crate::thread) fn push(&mut self, watch: &WatchId, kind: EventKind, now: Timestamp) {
         self.since = self.waiting_since().or(Some(now));
-        let alike = |event: &Event| event.watch == *watch && discriminant(&event.kind) == discriminant(&kind);
-        if self.queued.iter_mut().filter(|event| alike(event)).any(|event| absorb(&mut event.kind, &kind)) {
-            return;
-        }
-        if self.queued.iter().filter(|event| alike(event)).count() >= MAX_OF_A_TYPE {
-            if matches!(kind, EventKind::Remark(_)) {
-                return self.push(watch, EventKind::MoreRemarks { count: 1 }, now);
-            }
-            self.queued.remove(self.queued.iter().position(alike).unwrap_or_default());
-        }
-        self.queued.push(Event::new(watch.clone(), kind));
+        self.last_place += 1;
+        let queued = self.queued.entry(watch.clone()).or_insert_with(|| Arc::new(Queued::at(self.last_place)));
+        Arc::make_mut(queued).push(kind);
     }
 
-    /// Trims or drops a watch's unfrozen events.
-    pub(super) fn revise(&mut self, watch: &WatchId, mut keep: impl FnMut(&mut EventKind) -> bool) {
-        self.queued.retain_mut(|event| event.watch != *watch || keep(&mut event.kind));
+    /// Puts earlier events in front of all that are queued.
+    pub(in crate::thread) fn push_front(&mut self, earlier: Grouped) {
+        let mut place = self.queued.values().map(|queued| queued.place).min().unwrap_or_default();
+        for (watch, events) in earlier.into_iter().rev() {
+            place -= 1;
+            let mut queued = Queued::at(place);
+            for event in events.iter().chain(self.queued_for(&watch)) {
+                queued.push(event.clone());
+            }
+            self.restore(watch, queued);
+        }
+    }
+
+    /// Changes a watch's unfrozen events. One that is left with none loses its place.
+    pub(super) fn revise(&mut self, watch: &WatchId, change: impl FnOnce(&mut Vec<EventKind>)) {
+        let Some(mut queued) = self.queue_of(watch).cloned() else { return };
+        change(&mut queued.events);
+        if queued.events.is_empty() {
+            self.queued.remove(watch);
+        } else {
+            self.queued.insert(watch.clone(), Arc::new(queued));
+        }
     }
 
     /// Takes the frozen wake, if none of its watches is wanted.

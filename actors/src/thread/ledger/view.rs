@@ -15,7 +15,7 @@ impl Ledger {
         }
     }
 
-    /// The thread without its watches and its generation. `delivery` is how far the next wake has got.
+    /// What is stored of the thread. `delivery` is how far the next wake has got.
     pub(in crate::thread) fn view(&self, delivery: &Delivery, wording: &Wording, now: Timestamp) -> ThreadView {
         let (header, outbox) = (&self.header, &self.outbox);
         let mut view = ThreadView::new(self.id.clone());
@@ -23,6 +23,13 @@ impl Ledger {
         (view.state, view.subagent) = (self.lifecycle(), header.subagent);
         view.route = header.route.as_deref().cloned();
         view.waiting = self.pending().any(|(_, watch)| !watch.is_attached());
+        view.generation = header.generation;
+        for id in self.watches.ids() {
+            let mut watch = self.watch_view(id, now);
+            watch.delivery = self.delivery_of(id, delivery);
+            view.watches.push(watch);
+        }
+        view.watches.sort_by(|a, b| (a.started_at, &a.id).cmp(&(b.started_at, &b.id)));
         for told in self.told.iter() {
             view.wakes.push(WakeView::new(
                 Some(told.id.clone()),
@@ -31,8 +38,9 @@ impl Ledger {
             ));
         }
         view.wakes.extend(outbox.frozen.iter().map(|wake| WakeView::frozen(wake, delivery.clone())));
-        if !outbox.queued.is_empty() {
-            let draft = wording::render(wording, &self.news(&outbox.queued, now));
+        let line = outbox.next_in_line();
+        if !line.is_empty() {
+            let draft = wording::render(wording, &self.news(line, now));
             view.wakes.push(WakeView::new(None, text::prefix(&draft, MAX_WAKE_BYTES).into(), self.queued(delivery)));
         }
         view

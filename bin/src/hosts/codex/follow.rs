@@ -11,7 +11,7 @@ use std::{
 
 use tokio::task::{AbortHandle, JoinSet};
 use wakeful_actors::{Changed, Runtime};
-use wakeful_protocol::{Error, ThreadAction, ThreadId, ThreadView, Turn};
+use wakeful_protocol::{Error, Route, ThreadAction, ThreadId, ThreadView, Turn};
 
 use super::{
     NAME, Site,
@@ -53,35 +53,37 @@ impl Followers<'_> {
     async fn review(&mut self, changed: Changed) -> Result<(), Error> {
         while self.tasks.try_join_next().is_some() {}
         if let Changed::Thread(thread) = changed {
-            return self.adjust(&self.runtime.thread(&thread).await?).await;
+            let outline = self.runtime.outline(&thread).await?;
+            return self.adjust(&thread, outline.route.as_ref(), outline.is_live).await;
         }
         let mut after = None;
         loop {
             let page = self.runtime.threads(after.as_ref(), PAGE).await?;
             let Some(last) = page.last() else { return Ok(()) };
             after = Some(last.id.clone());
-            for view in &page {
-                self.adjust(view).await?;
+            // One that cannot be loaded keeps whatever follower it has.
+            for view in page.iter().filter(|view| view.error.is_none() || view.route.is_some()) {
+                self.adjust(&view.id, view.route.as_ref(), view.watches.iter().any(is_live)).await?;
             }
         }
     }
 
-    async fn adjust(&mut self, view: &ThreadView) -> Result<(), Error> {
-        let route = view.route.as_ref().filter(|route| route.host == NAME);
-        let wanted = route.filter(|_| view.watches.iter().any(is_live)).map(|route| &route.address);
-        if wanted == self.sockets.get(&view.id).map(|(socket, _)| socket) {
+    async fn adjust(&mut self, thread: &ThreadId, route: Option<&Route>, is_live: bool) -> Result<(), Error> {
+        let route = route.filter(|route| route.host == NAME);
+        let wanted = route.filter(|_| is_live).map(|route| &route.address);
+        if wanted == self.sockets.get(thread).map(|(socket, _)| socket) {
             return Ok(());
         }
-        if let Some((_, task)) = self.sockets.remove(&view.id) {
+        if let Some((_, task)) = self.sockets.remove(thread) {
             task.abort();
         }
         if let Some(socket) = wanted {
-            let task = self.tasks.spawn(one(self.runtime.clone(), view.id.clone(), socket.into()));
-            self.sockets.insert(view.id.clone(), (socket.clone(), task));
+            let task = self.tasks.spawn(one(self.runtime.clone(), thread.clone(), socket.into()));
+            self.sockets.insert(thread.clone(), (socket.clone(), task));
         } else if route.is_some() {
-            Receipt::of(self.node, &view.id).discard();
+            Receipt::of(self.node, thread).discard();
             // Nobody is left to report the end of its turn.
-            self.runtime.update(&view.id, Turn::Idle.into()).await?;
+            self.runtime.update(thread, Turn::Idle.into()).await?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use wakeful_protocol::{Delivery, Item, ThreadId, ThreadView, Timestamp, WakeId, 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
     Waiting,
-    /// It has an attached ticket, or a wake on its way.
+    /// It has an attached ticket, a wake on its way, or an error.
     Live,
     Ended,
 }
@@ -36,13 +36,13 @@ impl Index {
     /// Takes a thread as it now stands. Says whether it has a wake that it did not have before.
     pub(super) fn note(&mut self, thread: &ThreadView) -> bool {
         let before = self.entries.remove(&thread.id);
-        if thread.watches.is_empty() && thread.wakes.is_empty() {
+        if thread.watches.is_empty() && thread.wakes.is_empty() && thread.error.is_none() {
             return false;
         }
         let (accepted, unsent): (Vec<_>, Vec<_>) =
             thread.wakes.iter().partition(|wake| matches!(wake.delivery, Delivery::Accepted { .. }));
         let is_live = !unsent.is_empty() || thread.watches.iter().any(|watch| watch.state == WatchState::Pending);
-        let rank = match (thread.waiting, is_live) {
+        let rank = match (thread.waiting, is_live || thread.error.is_some()) {
             (true, _) => Rank::Waiting,
             (false, true) => Rank::Live,
             (false, false) => Rank::Ended,

@@ -10,7 +10,7 @@ use axum::{
     body::Body,
     extract::{Query, State},
 };
-use futures::{FutureExt, future::try_join_all, stream};
+use futures::{FutureExt, future::join_all, stream};
 use serde::{Deserialize, Serialize};
 use tokio::{
     sync::OwnedSemaphorePermit,
@@ -79,7 +79,7 @@ impl Feed {
         };
         woken.truncate(MAX_WOKEN);
         let (order, matching) = self.index.first(self.limit);
-        let views = try_join_all(order.iter().map(|thread| self.runtime.thread(thread))).await?;
+        let views = join_all(order.iter().map(|thread| self.runtime.listed(thread))).await;
         let shown: BTreeMap<_, _> = views.into_iter().map(|view| (view.id.clone(), shortened(view))).collect();
         let before = self.shown.take().unwrap_or_default();
         let threads = shown.values().filter(|view| before.get(&view.id) != Some(view)).cloned().collect();
@@ -106,7 +106,7 @@ impl Feed {
         }
         let mut woken = Vec::new();
         for thread in changed {
-            woken.extend(self.index.note(&self.runtime.thread(&thread).await?).then_some(thread));
+            woken.extend(self.index.note(&self.runtime.listed(&thread).await).then_some(thread));
         }
         Ok(woken)
     }

@@ -37,6 +37,7 @@ export function threadCard(thread, isUnfolded, holds) {
       canStop &&
         button("confirm", "Stop all", { "data-key": "stop", "aria-label": `Stop all watches of ${thread.id}` }),
     ),
+    thread.error !== null && element("p", { class: "error" }, thread.error),
     element("ul", {}, ...(isUnfolded ? thread.watches : few).map(watchRow)),
     element("div", {}, ...(isUnfolded ? wakes : wakes.slice(0, FOLDED.wakes))),
     folded > 0 &&

@@ -40,6 +40,7 @@ interface Thread {
   route: { host: string } | null;
   watches: Watch[];
   wakes: Wake[];
+  error: string | null;
 }
 
 interface GitHubStatus {
