@@ -4,6 +4,7 @@ use bytes::Bytes;
 use http::{Response, StatusCode};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
+use wakeful_protocol::text;
 
 use crate::{Incomplete, ReadError, intake, permissions};
 
@@ -29,15 +30,33 @@ struct Problem {
     #[serde(rename = "type")]
     kind: Option<String>,
     code: Value,
-    extensions: Value,
+    extensions: Option<Extensions>,
     message: String,
     /// Relative to the [`Part`] that holds it.
     path: Option<Vec<Value>>,
 }
 
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Extensions {
+    code: Value,
+}
+
 impl Problem {
+    /// Each part of an answer has a copy of its problems, so they must be small.
+    fn shrink(&mut self) {
+        self.message = intake::message(text::prefix(&self.message, MAX_MESSAGE_BYTES));
+        let is_small =
+            |value: &Value| value.is_number() || value.as_str().is_some_and(|it| it.len() <= intake::MAX_BYTES);
+        let steps = self.path.iter_mut().flatten().chain([&mut self.code]);
+        for value in steps.chain(self.extensions.as_mut().map(|it| &mut it.code)).filter(|value| !is_small(value)) {
+            *value = Value::Null;
+        }
+    }
+
     fn is(&self, kinds: &[&str]) -> bool {
-        let given = [self.kind.as_deref(), self.code.as_str(), self.extensions["code"].as_str()];
+        let given =
+            [self.kind.as_deref(), self.code.as_str(), self.extensions.as_ref().and_then(|it| it.code.as_str())];
         given.iter().flatten().any(|kind| kinds.contains(kind))
     }
 
@@ -80,6 +99,7 @@ impl Problem {
     }
 }
 
+const MAX_MESSAGE_BYTES: usize = 4096;
 /// The most unknown fields that one refusal names.
 const MAX_REFUSALS: usize = 10;
 const RATE_LIMIT_PHRASES: &[&str] = &["rate limit", "abuse detection"];
@@ -104,7 +124,8 @@ pub(crate) fn classify(response: &Response<Bytes>) -> Result<Part, Refusal> {
         Ok(body) => (body, false),
         Err(_) => (Body::default(), true),
     };
-    let problems = errors.unwrap_or_default();
+    let mut problems = errors.unwrap_or_default();
+    problems.iter_mut().for_each(Problem::shrink);
     let find = |test: fn(&Problem) -> bool| problems.iter().find(|problem| test(problem));
     let answered = || match intake::message(problems.first().map_or(&message, |first| &first.message)) {
         said if said.is_empty() => format!("GitHub answered {status}"),

@@ -20,6 +20,10 @@ const MAX_FAILURES: u32 = 3;
 /// The same for one target, whose own long lists may have to be halved several times.
 const MAX_FAILURES_ALONE: u32 = 8;
 
+/// A page's size in a query, and one at which the longest remarks that GitHub allows still fit in an answer.
+const WHOLE_PAGE: &str = "st: 100,";
+const SMALL_PAGE: &str = "st: 20,";
+
 /// What had to be left out of the query that gave an answer.
 #[derive(Clone, Copy)]
 pub(crate) struct Form {
@@ -61,6 +65,8 @@ pub(crate) struct Pass<'a> {
     pub(crate) is_alone: bool,
     /// It only grows during a read, so that a query cannot be refused for ever.
     lacking: BTreeSet<Feature>,
+    /// Whether pages of remarks are asked for in a fifth of their size, as whole ones have failed.
+    has_small_pages: bool,
     failures: u32,
     /// What every request gives, unsent, once the read has halted or the stage has given up.
     stopped: Option<Fault>,
@@ -70,7 +76,7 @@ impl<'a> Pass<'a> {
     pub(crate) fn new(connection: &'a Connection, quirks: &'a ServerQuirks, mode: ReadMode, targets: usize) -> Self {
         let lacking = quirks.support().lacking(Instant::now());
         let is_alone = targets == 1 && mode != ReadMode::Halved;
-        Self { connection, quirks, mode, is_alone, lacking, failures: 0, stopped: None }
+        Self { connection, quirks, mode, is_alone, lacking, has_small_pages: false, failures: 0, stopped: None }
     }
 
     /// Forgets the failures of the stage before. A halt stands.
@@ -109,6 +115,10 @@ impl<'a> Pass<'a> {
             Err(halt @ Fault::Halt(_)) => self.stopped = Some(halt.clone()),
             Err(failed @ Fault::Failed(_)) => {
                 self.failures += 1;
+                // Another target may hang too, and the rest have waited once already.
+                if self.mode == ReadMode::Routine && !self.is_alone {
+                    self.mode = ReadMode::Halved;
+                }
                 if self.failures >= if self.is_alone { MAX_FAILURES_ALONE } else { MAX_FAILURES } {
                     self.stopped = Some(failed.clone());
                 }
@@ -130,7 +140,10 @@ impl<'a> Pass<'a> {
             let asked = basic.map_or(operation, |(_, basic)| basic);
             let whole = asked.basic.map(|(feature, _)| feature);
             let left_out = self.lacking.iter().chain(arguments.spared).copied().collect();
-            let text = features::without(asked.text, &left_out);
+            let mut text = features::without(asked.text, &left_out);
+            if self.has_small_pages && asked.pages_remarks() {
+                text = text.replace(WHOLE_PAGE, SMALL_PAGE).into();
+            }
             let variables = &Variables { ids, arguments };
             let query = Query { name: asked.name, text: &text, variables, subjects: ids.len() };
             match self.ask_text(query, |data| data.nodes(ids.len())).await {
@@ -149,6 +162,11 @@ impl<'a> Pass<'a> {
                     None => last_refusal = Some(refusal),
                     Some(_) => self.do_without(refusal, whole)?,
                 },
+                Err(Fault::Failed(_))
+                    if self.mode == ReadMode::Apart && asked.pages_remarks() && !self.has_small_pages =>
+                {
+                    self.has_small_pages = true;
+                }
                 Err(fault) => return Err(fault),
             }
         }

@@ -18,7 +18,7 @@ use crate::{
     ClientOptions, ReadError, ReadMode, Token, TransportError,
     answer::{self, Part, Refusal},
     books::Books,
-    density, intake, is_loopback,
+    intake, is_loopback,
     pause::{Moment, Pause, RateHeaders},
     question::Question,
     transport::MAX_ANSWER_BYTES,
@@ -59,7 +59,7 @@ impl From<TransportError> for Fault {
     fn from(error: TransportError) -> Self {
         match error {
             TransportError::Offline(cause) => Self::Halt(ReadError::Offline(intake::message(&cause))),
-            TransportError::TooLarge => Self::Failed("GitHub's answer is larger than 8 MiB".into()),
+            TransportError::TooLarge => Self::Failed("GitHub's answer is larger than any query asks for".into()),
             TransportError::Broken(cause) => {
                 Self::Failed(format!("the connection to GitHub failed: {}", intake::message(&cause)))
             }
@@ -272,9 +272,6 @@ impl Connection {
         let response = timeout(patience, transport.send(request)).await.map_err(late)??;
         if response.body().len() > MAX_ANSWER_BYTES {
             return Err(TransportError::TooLarge.into());
-        }
-        if density::is_excessive(response.body()) {
-            return Err(Fault::Failed("GitHub's answer has more values than any query asks for".into()));
         }
         Ok(response)
     }

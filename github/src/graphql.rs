@@ -57,6 +57,15 @@ pub(crate) struct Operation {
     pub(crate) basic: Option<(Feature, &'static Operation)>,
 }
 
+impl Operation {
+    /// Whether its pages hold people's text, and so can be large.
+    pub(crate) fn pages_remarks(&self) -> bool {
+        [ACTIVITY, REVIEW_COMMENTS, ISSUE_ACTIVITY, DISCUSSION_ACTIVITY, DISCUSSION_REPLIES]
+            .iter()
+            .any(|it| it.name == self.name)
+    }
+}
+
 macro_rules! operation {
     ($module:ident, $batch:expr, $basic:expr) => {
         Operation { name: $module::OPERATION_NAME, text: $module::QUERY, batch: $batch, basic: $basic }

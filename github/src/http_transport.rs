@@ -12,7 +12,7 @@ use futures::future::BoxFuture;
 use rustls_platform_verifier::BuilderVerifierExt;
 use url::{Host, Url};
 
-use crate::{Transport, TransportError, transport::MAX_ANSWER_BYTES};
+use crate::{Transport, TransportError, density::Density, transport::MAX_ANSWER_BYTES};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -103,9 +103,11 @@ impl Transport for HttpTransport {
         Box::pin(async move {
             let request = reqwest::Request::try_from(request).map_err(failure)?;
             let mut incoming = self.client(request.url())?.execute(request).await.map_err(failure)?;
-            let mut body = BytesMut::new();
+            let expected = incoming.content_length().map_or(0, |length| length.min(MAX_ANSWER_BYTES as u64));
+            let (mut body, mut density) = (BytesMut::with_capacity(expected as usize), Density::default());
             while let Some(chunk) = incoming.chunk().await.map_err(failure)? {
-                if body.len() + chunk.len() > MAX_ANSWER_BYTES {
+                density.count(&chunk);
+                if body.len() + chunk.len() > MAX_ANSWER_BYTES || density.is_excessive() {
                     return Err(TransportError::TooLarge);
                 }
                 body.extend_from_slice(&chunk);

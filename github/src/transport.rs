@@ -18,8 +18,8 @@ pub enum TransportError {
     /// No connection could be made.
     #[error("no connection: {0}")]
     Offline(String),
-    /// The answer is over the size limit.
-    #[error("the answer is larger than 8 MiB")]
+    /// The answer is over 8 MiB, or has too many values.
+    #[error("the answer is too large")]
     TooLarge,
     /// The connection broke, or could not be secured.
     #[error("{0}")]

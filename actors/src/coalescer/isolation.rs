@@ -2,7 +2,7 @@
 //!
 //! The targets of a request that failed are read again in **halves**, beside the routine reads, until the one to blame
 //! stands alone. That one is then read **apart** until it succeeds. It is its own failure only if others are read well
-//! meanwhile; otherwise the trouble is the host's.
+//! meanwhile, and none that failed has lately mended by itself; otherwise the trouble is the host's.
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -22,30 +22,42 @@ const FIRST_PAUSE: Duration = Duration::from_millis(50);
 /// While nothing is read well, no more targets than this are set apart, or an outage would break up every batch.
 const MAX_APART_IN_AN_OUTAGE: usize = BATCH;
 
+/// Who is to blame for a target that failed alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Blame {
+    Target,
+    /// Nothing has been read well since it last failed.
+    Host,
+    Unclear,
+}
+
 /// `T` is a target's waiting watches.
 pub(super) struct Isolation<T> {
     /// The last is read next.
     halves: Vec<Vec<T>>,
     pause: Option<Wait>,
-    longest_pause: Duration,
+    max_backoff: Duration,
     /// The halves that have failed in a row in the present search.
     setbacks: u32,
     alone: VecDeque<T>,
     /// Each with the count of good reads when it last failed.
     apart: BTreeMap<Arc<Target>, u64>,
     good_reads: u64,
+    /// While this lasts, requests are taken to fail at random, whatever they name.
+    unsteady: Option<Wait>,
 }
 
 impl<T> Isolation<T> {
-    pub(super) fn new(longest_pause: Duration) -> Self {
+    pub(super) fn new(max_backoff: Duration) -> Self {
         Self {
             halves: Vec::new(),
             pause: None,
-            longest_pause,
+            max_backoff,
             setbacks: 0,
             alone: VecDeque::new(),
             apart: BTreeMap::new(),
             good_reads: 0,
+            unsteady: None,
         }
     }
 
@@ -53,8 +65,10 @@ impl<T> Isolation<T> {
         self.apart.contains_key(target)
     }
 
-    pub(super) fn succeed(&mut self, target: &Target) {
-        self.apart.remove(target);
+    pub(super) fn succeed(&mut self, target: &Target, now: Timestamp) {
+        if self.apart.remove(target).is_some() {
+            self.unsteady = Some(Wait::new(now, 2 * self.max_backoff));
+        }
         self.good_reads += 1;
         self.setbacks = 0;
     }
@@ -63,13 +77,17 @@ impl<T> Isolation<T> {
         self.apart.remove(target);
     }
 
-    /// Notes that a target failed alone. Says whether another has been read well since it last did.
-    pub(super) fn fail_alone(&mut self, target: &Arc<Target>) -> bool {
+    /// Sets apart a target that failed alone.
+    pub(super) fn fail_alone(&mut self, target: &Arc<Target>, now: Timestamp) -> Blame {
         let is_outage = self.apart.values().filter(|at| **at == self.good_reads).count() >= MAX_APART_IN_AN_OUTAGE;
         if is_outage && !self.is_apart(target) {
-            return false;
+            return Blame::Host;
         }
-        self.apart.insert(target.clone(), self.good_reads).is_some_and(|before| before < self.good_reads)
+        match self.apart.insert(target.clone(), self.good_reads) {
+            Some(before) if before == self.good_reads => Blame::Host,
+            Some(_) if !is_waiting(self.unsteady, now) => Blame::Target,
+            _ => Blame::Unclear,
+        }
     }
 
     /// Takes the targets of a read that went unanswered. `was_half` says that it was one of the halves.
@@ -84,7 +102,7 @@ impl<T> Isolation<T> {
         if self.setbacks > MAX_SETBACKS {
             return targets.into_iter().chain(self.halves.drain(..).flatten()).collect();
         }
-        self.pause = Some(Wait::new(now, (FIRST_PAUSE * (1 << self.setbacks.min(6))).min(self.longest_pause)));
+        self.pause = Some(Wait::new(now, (FIRST_PAUSE * (1 << self.setbacks.min(6))).min(self.max_backoff)));
         let size = targets.len().min(BATCH).div_ceil(2);
         if targets.len() == 1 {
             self.alone.extend(targets.pop());
@@ -132,7 +150,7 @@ mod tests {
             if half.iter().any(|number| is_bad(*number)) {
                 given_up += isolation.split(half, true, at(requests)).len();
             } else {
-                isolation.succeed(&target(half[0]));
+                isolation.succeed(&target(half[0]), at(requests));
             }
         }
         (requests, std::iter::from_fn(|| isolation.next_alone()).collect(), given_up)
@@ -153,13 +171,19 @@ mod tests {
     }
 
     #[test]
-    fn a_failure_is_a_targets_own_only_between_good_reads_of_others() {
-        let mut isolation = Isolation::<()>::new(SECOND);
-        isolation.succeed(&target(2));
-        assert!(!isolation.fail_alone(&target(1)) && !isolation.fail_alone(&target(1)));
-        isolation.succeed(&target(2));
-        assert!(isolation.fail_alone(&target(1)));
-        isolation.succeed(&target(1));
-        assert!(!isolation.is_apart(&target(1)));
+    fn a_failure_is_a_targets_own_only_while_others_are_read_steadily() {
+        let (mut isolation, bad, good) = (Isolation::<()>::new(SECOND), target(1), target(2));
+        isolation.succeed(&good, at(0));
+        assert_eq!(isolation.fail_alone(&bad, at(0)), Blame::Unclear);
+        assert_eq!(isolation.fail_alone(&bad, at(0)), Blame::Host);
+        isolation.succeed(&good, at(0));
+        assert_eq!(isolation.fail_alone(&bad, at(0)), Blame::Target);
+
+        isolation.fail_alone(&good, at(0));
+        isolation.succeed(&good, at(0));
+        assert!(!isolation.is_apart(&good));
+        assert_eq!(isolation.fail_alone(&bad, at(1)), Blame::Unclear);
+        isolation.succeed(&good, at(2));
+        assert_eq!(isolation.fail_alone(&bad, at(2)), Blame::Target);
     }
 }

@@ -39,7 +39,7 @@ const URGENT_TARGETS: usize = 10;
 const FEW_WATCHES: usize = 8;
 /// Two, so that the good half of a failed request does not wait for the bad one.
 const HALVES_AT_ONCE: usize = 2;
-const APART_AT_ONCE: usize = 2;
+const APART_AT_ONCE: usize = 3;
 /// How long a hinted look waits for the rest of its burst, and the least time between two of them.
 const HINT_GATHER: Duration = Duration::from_millis(250);
 const HINT_GAP: Duration = Duration::from_secs(5);
@@ -169,7 +169,7 @@ impl Actor for ReadCoalescer {
         match message {
             Message::Ask(ask) => state.book(ask, now),
             Message::Forget(target) => state.forget(&target),
-            Message::Retry(_) => state.retry_soon(now),
+            Message::Retry(_) => state.retry_within(self.0.timing.min_interval, now),
             Message::Hint(hint, _taken) => state.hint(*hint, now),
             Message::Ring => {}
             Message::Read(serial, results) => state.answer(serial, results, now),
@@ -210,11 +210,11 @@ impl State {
     }
 
     /// Ends the backoff of the watches that were waiting for the host to mend.
-    fn retry_soon(&mut self, now: Timestamp) {
+    fn retry_within(&mut self, wait: Duration, now: Timestamp) {
         self.is_troubled = false;
         for target in self.agenda.all(|ask| matches!(ask.when, When::AfterTrouble(_))) {
             for mut booking in self.agenda.remove(&target) {
-                let next = self.agenda.place(&target, When::Next, self.cx.timing.min_interval, false, now);
+                let next = self.agenda.place(&target, When::Next, booking.ask.every.min(wait), false, now);
                 booking.due = booking.due.min(next.due);
                 booking.ask.errand.expect_at(booking.due);
                 self.agenda.book(target.clone(), booking);

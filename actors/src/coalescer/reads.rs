@@ -9,11 +9,13 @@ use super::{
     Answered, Ask, Bookings, Message, State,
     agenda::{BATCH, Booking},
     depth::{self, Savings},
+    isolation::Blame,
     target_of,
 };
 use crate::{
     context::lock,
     task::{Task, unless_it_panics},
+    time::MINUTE,
     watch::Look,
 };
 
@@ -47,10 +49,12 @@ impl State {
             if bookings.is_empty() {
                 continue;
             }
-            if mode != ReadMode::Apart && self.isolation.is_apart(target_of(&bookings)) {
-                self.isolation.read_apart(bookings);
-            } else {
-                together.push(bookings);
+            let is_apart = self.isolation.is_apart(target_of(&bookings));
+            match mode {
+                // It must not queue behind others that hang.
+                ReadMode::Awaited if is_apart => self.send(mode, vec![bookings], now),
+                ReadMode::Routine | ReadMode::Halved if is_apart => self.isolation.read_apart(bookings),
+                _ => together.push(bookings),
             }
         }
         if !together.is_empty() {
@@ -123,9 +127,9 @@ impl State {
         let target = target_of(&bookings);
         let is_own_failure = match &result {
             Ok(_) => {
-                self.isolation.succeed(target);
+                self.isolation.succeed(target, now);
                 if self.is_troubled {
-                    self.retry_soon(now);
+                    self.retry_within(MINUTE, now);
                 }
                 false
             }
@@ -135,7 +139,9 @@ impl State {
             }
             Err(ReadError::Unanswered(_) | ReadError::Failed(_)) => {
                 let is_wanted = bookings.iter().any(|booking| booking.ask.errand.is_wanted());
-                is_wanted && self.isolation.fail_alone(target)
+                let blame = if is_wanted { self.isolation.fail_alone(target, now) } else { Blame::Unclear };
+                self.is_troubled |= blame == Blame::Host;
+                blame == Blame::Target
             }
             Err(ReadError::Offline(_) | ReadError::Outage(_) | ReadError::Unauthenticated(_)) => {
                 self.is_troubled = true;

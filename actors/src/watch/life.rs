@@ -182,12 +182,17 @@ impl Progress {
         limits: &Limits,
     ) -> Folded {
         let mut folded = if is_own { self.fail(error.to_string(), limits) } else { Folded::default() };
+        if let Some(EventKind::GaveUp { cause, .. }) = folded.events.last_mut() {
+            *cause = format!("{}. Start the watch again once the target can be read.", cause.trim_end_matches('.'));
+        }
         let will_give_up = is_own && self.watch.gives_up();
         // The look is timed by the wall clock, and the trouble by the steady one.
         let has_lasted = troubled_for >= moment.timing.reread.mul_f64(0.99);
         if let Some(cure) = cure(error).filter(|_| has_lasted && !will_give_up) {
+            let said = error.to_string();
+            let said = said.trim_end_matches('.');
             let lasted = duration::format(moment.timing.reread);
-            let cause = format!("nothing could be read for {lasted}: {error}. {cure}. The watch keeps trying.");
+            let cause = format!("nothing could be read for {lasted}: {said}. {cure}. The watch keeps trying.");
             folded.events.extend(self.watch.tracker_mut().and_then(|tracker| tracker.degrade(cause)));
         }
         folded

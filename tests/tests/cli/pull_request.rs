@@ -74,3 +74,12 @@ fn stop_refuses_the_starts_of_a_command_that_are_still_waiting_their_turn() {
     assert!(starting.finish().objects().iter().all(|answer| answer["error"]["code"] == "stopped"));
     assert!(node.ok(&["ls"]).is_empty());
 }
+
+#[test]
+fn an_answer_of_tiny_objects_is_refused_unparsed() {
+    let node = Node::started();
+    let pull = node.github.repo("acme/app").open_pull("Fix");
+    node.github.fail(wakeful_tests::github::Fault::TinyObjects);
+    let started = node.one(&["watch", "pr", &pull.url()]);
+    assert!(crate::text(&started["last_error"]).contains("larger than any query"), "{started}");
+}

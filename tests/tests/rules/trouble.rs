@@ -70,6 +70,39 @@ async fn a_target_that_hangs_delays_its_neighbours_by_one_timeout_and_only_once(
 }
 
 #[tokio::test(start_paused = true)]
+async fn targets_that_hang_in_several_batches_cost_one_timeout_in_all() {
+    let rig = Rig::new().await;
+    let pulls = watch_many(&rig, 60).await;
+    [3, 30].iter().for_each(|at| pulls[*at].poison_with(Fault::Hang));
+    pulls[59].comment("bob", "hello");
+    assert_eq!(types(&rig.events_in(MINUTE + 24 * SECOND).await), ["remark"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn requests_that_fail_at_random_end_no_watch() {
+    let rig = Rig::new().await;
+    watch_many(&rig, 25).await;
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..4 * 3600 {
+        rig.github.heal();
+        if random.u8(..10) < 7 {
+            rig.github.fail(Fault::BadGateway);
+        }
+        pass(SECOND).await;
+    }
+    assert!(rig.github.totals().faults > 200);
+    assert_eq!(ended(&rig).await, [""; 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn remarks_that_overflow_an_answer_are_read_in_smaller_pages() {
+    let rig = Rig::new().await;
+    let pull = watch_many(&rig, 2).await.remove(0);
+    (0..45).for_each(|_| _ = pull.comment("bob", &"語".repeat(65_000)));
+    assert_eq!(rig.events_in(5 * MINUTE).await.len(), 45);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_target_that_mends_rejoins_its_batch() {
     let rig = Rig::new().await;
     let pulls = watch_many(&rig, 25).await;
@@ -82,7 +115,7 @@ async fn a_target_that_mends_rejoins_its_batch() {
 
 #[tokio::test(start_paused = true)]
 async fn an_outage_ends_nothing_is_told_once_and_backs_off() {
-    let others = [Fault::Offline, Fault::ProxyPage, Fault::Garbage, Fault::BadCredentials, Fault::TinyObjects];
+    let others = [Fault::Offline, Fault::ProxyPage, Fault::Garbage, Fault::BadCredentials];
     for (fault, count) in BAD_ANSWERS.into_iter().chain(others).zip([1, 30].into_iter().cycle()) {
         let rig = Rig::new().await;
         let pulls = watch_many(&rig, count).await;
@@ -137,14 +170,16 @@ async fn time_asleep_does_not_count_as_an_outage() {
 
 #[tokio::test(start_paused = true)]
 async fn one_good_read_ends_the_backoff_of_every_watch() {
-    let rig = Rig::new().await;
-    let pulls = watch_many(&rig, 2).await;
-    rig.github.fail(Fault::Offline);
-    rig.events_in(2 * HOUR).await;
-    rig.github.heal();
-    pulls[0].comment("bob", "hello");
-    watch_many(&rig, 1).await;
-    assert_eq!(types(&rig.events_in(MINUTE + SECOND).await), ["remark"]);
+    for fault in [Fault::Offline, Fault::BadGateway] {
+        let rig = Rig::new().await;
+        let pulls = watch_many(&rig, 2).await;
+        rig.github.fail(fault);
+        rig.events_in(2 * HOUR).await;
+        rig.github.heal();
+        pulls[0].comment("bob", "hello");
+        watch_many(&rig, 1).await;
+        assert_eq!(types(&rig.events_in(MINUTE + SECOND).await), ["remark"]);
+    }
 }
 
 #[tokio::test(start_paused = true)]
