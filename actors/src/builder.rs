@@ -47,7 +47,8 @@ pub struct Seams {
     pub transport: Option<Arc<dyn Transport>>,
     /// What runs commands.
     pub launcher: Option<Arc<dyn Launcher>>,
-    /// Called inside an actor, with the actor's kind, before it handles a message.
+    /// Called inside an actor, with the actor's kind, before it handles a message; and with a longer name, between a
+    /// commit and its effects.
     pub observer: Option<Observer>,
 }
 

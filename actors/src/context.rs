@@ -86,8 +86,13 @@ impl Context {
 
     /// Marks the start of an actor's handler.
     pub(crate) fn handling(&self, actor: &'static str) {
+        self.reached(actor);
+    }
+
+    /// Marks a point at which a test may make the actor panic.
+    pub(crate) fn reached(&self, point: &'static str) {
         if let Some(observer) = &self.observer {
-            observer(actor);
+            observer(point);
         }
     }
 

@@ -198,8 +198,10 @@ impl State {
     async fn commit(&mut self, next: Ledger) -> Result<(), Error> {
         let written = self.journal.write(&next, &self.cx).await;
         if written.is_ok() {
+            self.cx.reached("thread, after a commit");
             self.stored_generation = next.header.generation;
             self.adopt(next);
+            self.cx.reached("thread, before it acts on a commit");
         }
         self.upkeep.wrote(written.is_ok(), &self.cx);
         written
