@@ -16,6 +16,7 @@ use wakeful_protocol::{
 use super::{
     history::{Fact, Order, Recorder, Subject},
     seams::Machine,
+    timing::LONGEST_INTERVAL,
     world::{COMMANDS, ISSUES, PULLS, World},
 };
 use crate::sim::{HOUR, MINUTE, SECOND, pass};
@@ -92,7 +93,7 @@ impl Agents {
         let mut request = WatchRequest::new(spec);
         (request.note, request.assume_access) = (Some(number.to_string()), Access::Full);
         if !matches!(subject, Subject::Time(_)) {
-            request.every = Some(rng.u32(1..=2) * MINUTE);
+            request.every = Some(if rng.bool() { MINUTE } else { LONGEST_INTERVAL });
             let brief = matches!(subject, Subject::Probe(_)) || rng.u8(..5) == 0;
             let deadline = if brief { rng.u32(5..900) * SECOND } else { LONGEST_DEADLINE };
             request.deadline = if attached { Deadline::Default } else { Deadline::After(deadline) };
@@ -170,7 +171,9 @@ impl Shared {
         (request.generation, generation_from) = self.queued.lock().unwrap()[thread].take().unzip();
         let deadline =
             if let Deadline::After(wait) = request.deadline { Some(self.machine.clock.now() + wait) } else { None };
-        self.history.note(Fact::Start { thread, number, subject, deadline, generation_from });
+        let attached = matches!(&request.spec, Spec::Ticket(spec) if spec.attach);
+        let every = request.every;
+        self.history.note(Fact::Start { thread, number, subject, every, deadline, attached, generation_from });
         self.history.note(match node.start(&thread_id(thread), request).await {
             Ok(started) => {
                 let view = started.watch;

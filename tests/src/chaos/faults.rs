@@ -13,7 +13,7 @@ use std::{
 use fastrand::Rng;
 use tokio::{sync::Notify, time::Instant};
 
-use super::history::{Fact, Recorder};
+use super::history::{Fact, Outage, Recorder};
 
 /// The chance of each sort of fault, at each opportunity.
 #[derive(Clone, Copy, Debug, Default)]
@@ -23,14 +23,20 @@ pub(super) struct Weather {
     pub(super) store: f64,
     pub(super) github: f64,
     pub(super) host: f64,
-    /// Outages, suspends and clock jumps, at each step of the world.
+    /// Faults that last, suspends and clock jumps, at each step of the world.
     pub(super) upheaval: f64,
+    /// The step after which GitHub is away for long.
+    pub(super) long_outage_at: Option<u32>,
+    /// Whether one target is bad all through the calm, which must delay no other.
+    pub(super) keeps_a_bad_target: bool,
     /// The one point at which a sweep's run crashes.
     pub(super) crash_at: Option<u64>,
     /// Whether threads are ever stopped. If not, everything that happens is owed.
     pub(super) halts: bool,
     pub(super) steps: u32,
 }
+
+const STORMY_STEPS: u32 = 150;
 
 impl Weather {
     pub(super) fn stormy(seed: u64) -> Self {
@@ -42,10 +48,12 @@ impl Weather {
             store: pick(0.06),
             github: pick(0.05),
             host: pick(0.15),
-            upheaval: pick(0.02),
+            upheaval: pick(0.03),
+            long_outage_at: (rng.u8(..4) == 0).then(|| rng.u32(..STORMY_STEPS)),
+            keeps_a_bad_target: rng.u8(..4) == 0,
             crash_at: None,
             halts: seed.is_multiple_of(2),
-            steps: 150,
+            steps: STORMY_STEPS,
         }
     }
 
@@ -63,6 +71,8 @@ pub(super) struct Faults {
     streams: Mutex<BTreeMap<&'static str, Rng>>,
     healed: AtomicBool,
     disk_returns: Mutex<Instant>,
+    outage: Mutex<Option<Outage>>,
+    host_is_busy: AtomicBool,
     pub(super) crash_points: AtomicU64,
 }
 
@@ -75,6 +85,8 @@ impl Faults {
             streams: Mutex::default(),
             healed: false.into(),
             disk_returns: Instant::now().into(),
+            outage: Mutex::default(),
+            host_is_busy: false.into(),
             crash_points: 0.into(),
         }
     }
@@ -85,7 +97,7 @@ impl Faults {
     }
 
     pub(super) fn strikes(&self, stream: &'static str, chance: f64) -> bool {
-        !self.healed.load(SeqCst) && self.draw(stream, |rng| rng.f64() < chance)
+        !self.is_healed() && self.draw(stream, |rng| rng.f64() < chance)
     }
 
     /// One of `faults`, if one strikes.
@@ -97,8 +109,12 @@ impl Faults {
     ) -> Option<T> {
         let fault =
             self.strikes(stream, chance).then(|| faults[self.draw(stream, |rng| rng.usize(..faults.len()))].clone())?;
-        self.history.note(Fact::Fault(format!("{stream}: {fault:?}")));
+        self.note(stream, format!("{fault:?}"));
         Some(fault)
+    }
+
+    pub(super) fn note(&self, stream: &'static str, fault: impl Into<String>) {
+        self.history.note(Fact::Fault(stream, fault.into()));
     }
 
     /// Takes up to `most`, so that calls overlap and answers overtake each other.
@@ -115,7 +131,36 @@ impl Faults {
     }
 
     pub(super) fn disk_is_down(&self) -> bool {
-        !self.healed.load(SeqCst) && Instant::now() < *self.disk_returns.lock().unwrap()
+        !self.is_healed() && Instant::now() < *self.disk_returns.lock().unwrap()
+    }
+
+    pub(super) fn begin_outage(&self, outage: Outage) {
+        *self.outage.lock().unwrap() = Some(outage);
+        self.history.note(Fact::Outage(outage));
+    }
+
+    pub(super) fn outage(&self) -> Option<Outage> {
+        *self.outage.lock().unwrap()
+    }
+
+    pub(super) fn make_host_busy(&self) {
+        self.host_is_busy.store(true, SeqCst);
+        self.note("host", "it stays busy");
+    }
+
+    pub(super) fn host_is_busy(&self) -> bool {
+        self.host_is_busy.load(SeqCst)
+    }
+
+    /// Ends the outage, and frees the host.
+    pub(super) fn mend(&self) {
+        *self.outage.lock().unwrap() = None;
+        self.host_is_busy.store(false, SeqCst);
+        self.history.note(Fact::Mended);
+    }
+
+    pub(super) fn is_healed(&self) -> bool {
+        self.healed.load(SeqCst)
     }
 
     pub(super) fn heal(&self) {
@@ -150,7 +195,7 @@ impl Life {
     /// A point at which the node may crash. Returns only if it does not.
     pub(super) async fn may_crash(&self, point: &'static str) {
         let faults = &self.faults;
-        if !self.is_dead() && !faults.healed.load(SeqCst) {
+        if !self.is_dead() && !faults.is_healed() {
             let number = faults.crash_points.fetch_add(1, SeqCst);
             if faults.weather.crash_at == Some(number) || faults.strikes("crash", faults.weather.crash) {
                 self.dead.store(true, SeqCst);

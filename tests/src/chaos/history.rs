@@ -11,7 +11,10 @@ use tokio::time::Instant;
 use wakeful_protocol::{ErrorCode, Mode, ThreadAction, ThreadView, Turn, Wake, WakeId, WatchId};
 
 use super::Tally;
-use crate::sim::{SimClock, types};
+use crate::{
+    github::Fault,
+    sim::{SimClock, types},
+};
 
 /// The most lines in a failure's excerpt.
 const EXCERPT_LINES: usize = 40;
@@ -62,6 +65,41 @@ pub(super) enum Gate {
     Doubtful,
 }
 
+/// A request, as GitHub met it.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Read {
+    pub(super) operation: String,
+    pub(super) subjects: Vec<Subject>,
+    pub(super) fault: Option<Fault>,
+    /// Whether its answer left something out.
+    pub(super) is_partial: bool,
+    pub(super) is_slow: bool,
+}
+
+impl Read {
+    pub(super) fn is_flawless(&self) -> bool {
+        self.fault.is_none() && !self.is_partial && !self.is_slow
+    }
+}
+
+/// Why nothing at all can be read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Outage {
+    Of(Fault),
+    /// The token has been revoked, and no other is to be found.
+    NoToken,
+}
+
+impl Outage {
+    /// What each request meets.
+    pub(super) fn fault(self) -> Fault {
+        match self {
+            Self::Of(fault) => fault,
+            Self::NoToken => Fault::BadCredentials,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Fact {
     Pushed {
@@ -103,7 +141,9 @@ pub(super) enum Fact {
         thread: usize,
         number: usize,
         subject: Subject,
+        every: Option<Duration>,
         deadline: Option<Timestamp>,
+        attached: bool,
         generation_from: Option<usize>,
     },
     /// `read` says that its first look saw everything.
@@ -126,7 +166,14 @@ pub(super) enum Fact {
         thread: usize,
         number: usize,
     },
+    /// A run of the command of the watch with this number was made to fail.
+    RunFailed(usize),
+    Read(Read),
+    /// The node looked for a token, and found none.
+    NoToken,
 
+    /// The store was asked to hold this wake.
+    Frozen(WakeId),
     Offered(usize, Wake),
     Took(usize, WakeId),
     /// The runtime was told that the host took it.
@@ -134,10 +181,20 @@ pub(super) enum Fact {
 
     Crash(&'static str),
     Panic(&'static str),
-    Fault(String),
+    /// Where it struck, and what it was.
+    Fault(&'static str, String),
+    Outage(Outage),
+    /// Every request that names this target meets the fault. With none, the target is not found.
+    Spoiled(Subject, Option<Fault>),
+    /// Outages, bad targets and all other faults that last are over.
+    Mended,
+    Slept(i64),
     /// The node's clock alone was moved.
     ClockSet(i64),
+    /// Nothing goes wrong from here on, except that one target may be spoiled at once.
     Healed,
+    /// Every backoff and pause has had time to run out.
+    Calm,
     /// The world has been calm for long enough that everything owed has been told.
     Settled(Vec<ThreadView>),
     /// A stretch in which the world did nothing ended, having cost this many writes.
@@ -210,6 +267,35 @@ fn sort_refusals(entries: &mut [Entry]) {
 }
 
 impl Fact {
+    /// Whether it may make the node forget a look, repeat one, or put one off.
+    pub(super) fn upsets_the_node(&self) -> bool {
+        matches!(
+            self,
+            Self::Crash(_) | Self::Panic(_) | Self::Fault("store" | "load", _) | Self::Slept(_) | Self::ClockSet(_)
+        )
+    }
+
+    fn is_fault(&self) -> bool {
+        matches!(
+            self,
+            Self::Panic(_) | Self::Fault(..) | Self::Outage(_) | Self::Spoiled(..) | Self::Slept(_) | Self::ClockSet(_)
+        )
+    }
+
+    /// Whether there are too many of its kind for an excerpt.
+    fn is_detail(&self) -> bool {
+        matches!(
+            self,
+            Self::Fault(..)
+                | Self::Launched { .. }
+                | Self::Read(_)
+                | Self::NoToken
+                | Self::Ordered(..)
+                | Self::Frozen(_)
+                | Self::Confirmed(..)
+        )
+    }
+
     fn thread(&self) -> Option<usize> {
         match *self {
             Self::Start { thread, .. }
@@ -233,14 +319,14 @@ impl History {
             runs: 1,
             wakes: count(|fact| matches!(fact, Fact::Took(..))),
             crashes: count(|fact| matches!(fact, Fact::Crash(_))),
-            faults: count(|fact| matches!(fact, Fact::Panic(_) | Fact::Fault(_) | Fact::ClockSet(_))),
+            faults: count(Fact::is_fault),
         }
     }
 
     /// The lines about one thread and the world that lead up to the last mention of what `problem` names.
     pub(super) fn excerpt(&self, thread: Option<usize>, problem: &str) -> String {
         let bears = |entry: &&Entry| {
-            !matches!(entry.fact, Fact::Fault(_) | Fact::Launched { .. } | Fact::Ordered(..) | Fact::Confirmed(..))
+            !entry.fact.is_detail()
                 && entry.fact.thread().is_none_or(|other| thread.is_none_or(|thread| thread == other))
         };
         let lines: Vec<_> = self.entries.iter().filter(bears).map(Entry::to_string).collect();
@@ -274,7 +360,13 @@ impl fmt::Display for Entry {
             Fact::Refused { thread, number, code } => write!(f, "t{thread} is refused watch {number}: {code}"),
             Fact::Obeyed(thread, order, _) => write!(f, "t{thread} has done {order:?}"),
             Fact::Crash(point) => write!(f, "the node CRASHES {point}"),
-            Fact::Panic(actor) => write!(f, "a {actor} actor PANICS"),
+            Fact::Panic(actor) => write!(f, "an actor PANICS: {actor}"),
+            Fact::Read(Read { operation, subjects, fault, is_partial, is_slow }) => {
+                let fault = fault.map(|fault| format!(", {fault:?}")).unwrap_or_default();
+                let partial = if *is_partial { ", partial" } else { "" };
+                let slow = if *is_slow { ", slow" } else { "" };
+                write!(f, "{operation} of {subjects:?}{fault}{partial}{slow}")
+            }
             Fact::Settled(_) => write!(f, "all should have been told by now"),
             Fact::Ended { .. } => write!(f, "every deadline has passed"),
             fact => write!(f, "{fact:?}"),

@@ -54,7 +54,11 @@ impl Host for Wire {
         Box::pin(async move {
             life.may_crash("before a send").await;
             faults.history.note(Fact::Offered(thread, wake.clone()));
-            let trouble = faults.one_of("host", faults.weather.host, &[Busy, Busy, Refuses, TimesOut, LosesTheReply]);
+            let trouble = if faults.host_is_busy() {
+                Some(Busy)
+            } else {
+                faults.one_of("host", faults.weather.host, &[Busy, Busy, Refuses, TimesOut, LosesTheReply])
+            };
             let answer = match trouble {
                 Some(Busy) => Answer::Busy,
                 Some(Refuses | TimesOut) => Answer::Retry("the host is down".into()),

@@ -16,12 +16,15 @@
 mod agent;
 mod bot;
 mod check;
+mod directory;
 mod faults;
 mod history;
 mod host;
 mod pipeline;
 mod run;
 mod seams;
+mod timing;
+mod upheaval;
 mod world;
 
 use std::fmt;

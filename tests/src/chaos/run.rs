@@ -1,12 +1,13 @@
-//! One run: a stormy phase, a healed one in which all must be told, an idle one that must be free, and the end.
+//! One run: a stormy phase, a calm one in which all must be told promptly, an idle one that must be free, and the end.
 
-use std::sync::{Arc, atomic::Ordering::SeqCst};
-
-use std::panic::AssertUnwindSafe;
+use std::{
+    panic::AssertUnwindSafe,
+    sync::{Arc, atomic::Ordering::SeqCst},
+    time::Duration,
+};
 
 use fastrand::Rng;
 use futures::FutureExt;
-use jiff::SignedDuration;
 use tokio::sync::watch;
 use wakeful_actors::Runtime;
 use wakeful_protocol::{ThreadAction, ThreadView, Turn};
@@ -18,18 +19,23 @@ use super::{
     faults::{Faults, Life, Weather},
     history::{Fact, Order, Recorder},
     host::Wire,
-    seams::{Machine, seams},
+    seams::{self, Machine},
+    timing::{LONGEST_INTERVAL, MAX_BACKOFF},
     world::{PULLS, World},
 };
 use crate::{
-    github::{Fault, Permission, SimGitHub},
-    sim::{MINUTE, SECOND, SimClock, SimLogin, pass},
+    github::SimGitHub,
+    sim::{MINUTE, SECOND, SimClock, pass},
 };
 
-/// Longer than the longest backoff, and than the time between two full rereads.
-const TIME_TO_SETTLE: std::time::Duration = MINUTE.saturating_mul(35);
+/// Long enough for a request that hangs to time out, and for the backoff after it.
+const TIME_TO_RECOVER: Duration = MAX_BACKOFF.saturating_add(MINUTE);
+/// Two intervals, and one for news that has to last.
+const TIME_TO_TELL: Duration = LONGEST_INTERVAL.saturating_mul(3);
+/// The calm has one step for this many of the storm's.
+const STEPS_PER_CALM_STEP: u32 = 8;
 
-const LONGEST_RUN: std::time::Duration = MINUTE.saturating_mul(6 * 60);
+const LONGEST_RUN: Duration = MINUTE.saturating_mul(6 * 60);
 
 pub(super) fn run<H: HostUnderTest>(seed: u64, weather: Weather, host: impl Fn() -> H) -> History {
     let tokio = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
@@ -39,13 +45,14 @@ pub(super) fn run<H: HostUnderTest>(seed: u64, weather: Weather, host: impl Fn()
         let (clock, github_clock) = (SimClock::default(), SimClock::default());
         let history = Recorder::new(clock.clone());
         let github = SimGitHub::new(github_clock.reader());
-        let machine = Machine { clock, disk: MemoryStore::default(), github, shell: Arc::default() };
+        let machine =
+            Machine { clock, disk: MemoryStore::default(), github, directory: Arc::default(), shell: Arc::default() };
         let faults = Arc::new(Faults::new(seed, weather, history.clone()));
         let (up, node) = watch::channel(None);
         let supervisor = tokio::spawn(supervise(machine.clone(), faults.clone(), host.clone(), up));
         let mut run = Run {
             rng: Rng::with_seed(seed),
-            world: World::new(&machine.github, machine.shell.clone(), history.clone()),
+            world: World::new(&machine, history.clone()),
             agents: Agents::new(node, machine.clone(), history.clone()),
             machine,
             github_clock,
@@ -54,7 +61,9 @@ pub(super) fn run<H: HostUnderTest>(seed: u64, weather: Weather, host: impl Fn()
         };
         let phases = async {
             run.storm().await;
-            run.settle().await;
+            run.recover().await;
+            run.calm().await;
+            run.idle().await;
             run.wind_up(&*host).await;
             supervisor.abort();
             run.agents.node().await.shutdown().await;
@@ -84,7 +93,7 @@ async fn supervise(
     loop {
         let life = Arc::new(Life::new(faults.clone()));
         let wire = Wire { host: host.clone(), life: life.clone() };
-        let builder = Runtime::builder().seams(seams(&machine, &life)).github(SimLogin::default()).host(wire);
+        let builder = seams::node(&machine, &life).host(wire);
         let boot = tokio::select! {
             biased;
             () = life.died.notified() => None,
@@ -100,13 +109,13 @@ async fn supervise(
     }
 }
 
-struct Run {
-    rng: Rng,
-    world: World,
+pub(super) struct Run {
+    pub(super) rng: Rng,
+    pub(super) world: World,
     agents: Agents,
-    machine: Machine,
-    github_clock: SimClock,
-    faults: Arc<Faults>,
+    pub(super) machine: Machine,
+    pub(super) github_clock: SimClock,
+    pub(super) faults: Arc<Faults>,
     /// Those that the host under test started when it was made.
     hosts_tasks: usize,
 }
@@ -124,57 +133,53 @@ impl Run {
             if self.faults.strikes("upheaval", self.faults.weather.upheaval) {
                 self.upheaval();
             }
-            // Many steps come close together, which is where the races are.
-            pass([0, 1, 30, 1000, 15_000, 60_000][self.rng.usize(..6)] * SECOND / 1000).await;
+            if self.faults.weather.long_outage_at == Some(step) {
+                self.long_outage().await;
+            }
+            self.pause().await;
         }
-    }
-
-    fn upheaval(&mut self) {
-        let (github, seconds) = (&self.machine.github, self.rng.i64(1..900));
-        let fault = match self.rng.u8(..8) {
-            0 => {
-                self.github_clock.jump(SignedDuration::from_secs(seconds));
-                self.machine.clock.jump(SignedDuration::from_secs(seconds));
-                format!("the machine sleeps for {seconds}s")
-            }
-            1 => {
-                let by = if self.rng.bool() { seconds } else { -seconds };
-                self.machine.clock.jump(SignedDuration::from_secs(by));
-                return self.faults.history.note(Fact::ClockSet(by));
-            }
-            2 | 3 => {
-                self.world.repos[self.rng.usize(..2)].deny(Permission::Checks);
-                "a repository's checks cannot be read".into()
-            }
-            4 => {
-                github.fail(if self.rng.bool() { Fault::Offline } else { Fault::BadGateway });
-                "GitHub goes down".into()
-            }
-            _ => return self.mend_github(),
-        };
-        self.faults.history.note(Fact::Fault(fault));
-    }
-
-    fn mend_github(&self) {
-        self.machine.github.heal();
-        self.world.repos.iter().for_each(|repo| repo.grant(Permission::Checks));
-    }
-
-    async fn settle(&mut self) {
         // What the last steps set going still meets the faults.
         pass(3 * MINUTE).await;
+    }
+
+    /// Many steps come close together, which is where the races are.
+    async fn pause(&mut self) {
+        pass([0, 1, 30, 1000, 15_000, 60_000][self.rng.usize(..6)] * SECOND / 1000).await;
+    }
+
+    async fn recover(&mut self) {
+        self.mend();
         self.faults.heal();
-        self.mend_github();
+        if self.faults.weather.keeps_a_bad_target {
+            self.world.spoil(&mut self.rng);
+        }
         (0..THREADS).for_each(|thread| self.agents.order(thread, vec![Order::Turn(Turn::Idle)]));
         self.agents.finish().await;
-        pass(TIME_TO_SETTLE).await;
+        pass(TIME_TO_RECOVER).await;
+    }
+
+    async fn calm(&mut self) {
+        self.faults.history.note(Fact::Calm);
+        for _ in 0..self.faults.weather.steps / STEPS_PER_CALM_STEP {
+            match self.rng.u8(..8) {
+                0 => self.agents.start(&self.world, &mut self.rng),
+                _ => self.world.stir(&mut self.rng),
+            }
+            self.pause().await;
+        }
+        self.agents.finish().await;
+        pass(TIME_TO_TELL).await;
         self.faults.history.note(Fact::Settled(self.threads().await));
+    }
+
+    async fn idle(&mut self) {
         let before = self.machine.disk.stats().commits;
-        pass(5 * MINUTE).await;
+        pass(2 * LONGEST_INTERVAL).await;
         self.faults.history.note(Fact::Idled(self.machine.disk.stats().commits - before));
     }
 
     async fn wind_up(&mut self, host: &dyn HostUnderTest) {
+        self.mend();
         (0..PULLS).for_each(|pull| self.world.merge(pull));
         pass(5 * MINUTE).await;
         // Polling through the hours that are left would show nothing more.

@@ -1,28 +1,37 @@
-//! The store, GitHub and commands as one life of the node meets them: slow, failing, and cut off by its crash.
+//! The store, GitHub, its token and commands as one life of the node meets them: slow, failing, and cut off by its crash.
 
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use wakeful_actors::{BoxFuture, Launch, Launcher, Ran, Seams};
+use wakeful_actors::{BoxFuture, Builder, GitHubAccess, Launch, Launcher, Ran, Runtime, Seams, Token};
 use wakeful_github::{Transport, TransportError};
-use wakeful_protocol::ThreadId;
+use wakeful_protocol::{Error, ErrorCode, ThreadId, WakeId};
 use wakeful_storage::{Commit, CommitError, MemoryStore, Revision, Store, StoreError, StoreStats, Stored};
 
-use super::{faults::Life, history::Fact, world::Shell};
+use super::{
+    directory::Directory,
+    faults::Life,
+    history::{Fact, Outage, Read},
+    timing::timing,
+    world::Shell,
+};
 use crate::{
     github::{Fault, SimGitHub},
-    sim::{MINUTE, SECOND, SimClock, StoreFault, exit},
+    sim::{MINUTE, SECOND, SimClock, SimLogin, StoreFault, exit},
 };
 
 const STORE_FAULTS: [StoreFault; 4] = [StoreFault::Full, StoreFault::Lost, StoreFault::Landed, StoreFault::Landed];
-const GITHUB_FAULTS: [Fault; 14] = [
+const GITHUB_FAULTS: [Fault; 17] = [
     Fault::RateLimit { resets_in: MINUTE },
     Fault::SecondaryLimit { retry_after: Some(Duration::from_secs(20)) },
     Fault::BadCredentials,
     Fault::BadCredentialsWithZeroQuota,
     Fault::Unavailable { retry_after: Duration::from_secs(20) },
+    Fault::ProxyPage,
+    Fault::ServerError,
     Fault::BadGateway,
     Fault::Timeout,
+    Fault::SlowTimeout,
     Fault::Saml,
     Fault::ResourceLimits,
     Fault::Garbage,
@@ -32,18 +41,28 @@ const GITHUB_FAULTS: [Fault; 14] = [
     Fault::Hang,
 ];
 
+/// Commits are rare beside messages, so a panic is this much likelier at one.
+const PANICS_AT_A_COMMIT: f64 = 3.0;
+
 /// What outlives a crash.
 #[derive(Clone)]
 pub(super) struct Machine {
     pub(super) clock: SimClock,
     pub(super) disk: MemoryStore,
     pub(super) github: SimGitHub,
+    pub(super) directory: Arc<Directory>,
     pub(super) shell: Arc<Shell>,
 }
 
 struct Seam(Machine, Arc<Life>);
 
-pub(super) fn seams(machine: &Machine, life: &Arc<Life>) -> Seams {
+/// A node for one life on this machine. It lacks only its host.
+pub(super) fn node(machine: &Machine, life: &Arc<Life>) -> Builder {
+    let login = Login { life: life.clone(), login: SimLogin::default() };
+    Runtime::builder().timing(timing()).seams(seams(machine, life)).github(login)
+}
+
+fn seams(machine: &Machine, life: &Arc<Life>) -> Seams {
     let (seam, life) = (Arc::new(Seam(machine.clone(), life.clone())), life.clone());
     Seams {
         clock: Some(machine.clock.reader()),
@@ -51,13 +70,42 @@ pub(super) fn seams(machine: &Machine, life: &Arc<Life>) -> Seams {
         store: Some(seam.clone()),
         transport: Some(seam.clone()),
         launcher: Some(seam),
-        observer: Some(Arc::new(move |actor| {
-            if !life.is_dead() && life.faults.strikes(actor, life.faults.weather.panic) {
-                life.faults.history.note(Fact::Panic(actor));
+        observer: Some(Arc::new(move |point| {
+            let weight = if point.contains("commit") { PANICS_AT_A_COMMIT } else { 1.0 };
+            if !life.is_dead() && life.faults.strikes(point, weight * life.faults.weather.panic) {
+                life.faults.history.note(Fact::Panic(point));
                 std::panic::resume_unwind(Box::new("an injected panic"));
             }
         })),
     }
+}
+
+struct Login {
+    life: Arc<Life>,
+    login: SimLogin,
+}
+
+impl GitHubAccess for Login {
+    fn api_url(&self, host: &str) -> Result<String, Error> {
+        self.login.api_url(host)
+    }
+
+    fn token<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Result<Token, Error>> {
+        Box::pin(async move {
+            self.life.alive().await;
+            if self.life.faults.outage() == Some(Outage::NoToken) {
+                self.life.faults.history.note(Fact::NoToken);
+                return Err(Error::new(ErrorCode::Unauthenticated, "there is no token; log in"));
+            }
+            self.login.token(host).await
+        })
+    }
+}
+
+/// The frozen wake that a commit stores, which is the only one that an outbox names.
+fn frozen_in(commit: &Commit) -> Option<WakeId> {
+    let (_, outbox) = commit.put.iter().find(|(key, _)| key == "outbox")?;
+    str::from_utf8(outbox).ok()?.split('"').find(|text| text.starts_with("wake-"))?.parse().ok()
 }
 
 impl Seam {
@@ -88,8 +136,14 @@ impl Store for Seam {
         let Self(machine, life) = self;
         Box::pin(async move {
             life.may_crash("before a commit").await;
+            if let Some(wake) = frozen_in(&commit) {
+                life.faults.history.note(Fact::Frozen(wake));
+            }
             let outcome = match life.faults.one_of("store", life.faults.weather.store, &STORE_FAULTS) {
-                _ if life.faults.disk_is_down() => StoreFault::Full.commit(&machine.disk, commit).await,
+                _ if life.faults.disk_is_down() => {
+                    life.faults.note("store", "it is still down");
+                    StoreFault::Full.commit(&machine.disk, commit).await
+                }
                 Some(fault) => {
                     life.faults.disk_may_stay_down();
                     fault.commit(&machine.disk, commit).await
@@ -116,12 +170,22 @@ impl Transport for Seam {
         let Self(machine, life) = self;
         Box::pin(async move {
             life.alive().await;
-            if let Some(fault) = life.faults.one_of("github", life.faults.weather.github, &GITHUB_FAULTS) {
+            if life.faults.outage().is_none()
+                && let Some(fault) = life.faults.one_of("github", life.faults.weather.github, &GITHUB_FAULTS)
+            {
                 machine.github.fail_next(1, fault);
             }
-            let answer = machine.github.send(request).await;
-            let slow = life.faults.strikes("github", life.faults.weather.github);
-            life.faults.dawdle("github", if slow { 15 * SECOND } else { SECOND / 2 }).await;
+            let exchange = machine.github.receive(&request);
+            let is_slow = life.faults.strikes("github", life.faults.weather.github);
+            life.faults.history.note(Fact::Read(Read {
+                operation: exchange.logged.operation.clone(),
+                subjects: machine.directory.named_in(request.body()),
+                fault: exchange.logged.fault,
+                is_partial: exchange.logged.refusals > 0,
+                is_slow,
+            }));
+            let answer = exchange.answer().await;
+            life.faults.dawdle("github", if is_slow { 15 * SECOND } else { SECOND / 2 }).await;
             answer
         })
     }
@@ -138,7 +202,10 @@ impl Launcher for Seam {
                 life.faults.weather.github,
                 &[exit(2, "", "it broke"), Ran::TimedOut(String::new())],
             );
-            life.faults.dawdle("command", 20 * SECOND).await;
+            if fault.is_some() {
+                life.faults.history.note(Fact::RunFailed(running.watch()));
+            }
+            life.faults.dawdle("command", if life.faults.is_healed() { SECOND } else { 20 * SECOND }).await;
             drop(running);
             fault.unwrap_or(ran)
         })

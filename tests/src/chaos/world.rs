@@ -8,17 +8,31 @@ use wakeful_protocol::CommandLine;
 
 use super::{
     bot::Bot,
+    directory::Directory,
     history::{Fact, Recorder, Subject},
     pipeline::{Pipeline, REQUIRED},
+    seams::Machine,
 };
 use crate::{
-    github::{Author, Mergeable, Pull, Repo, SimGitHub, Ticket, Verdict},
+    github::{Author, Commit, Fault, Mergeable, Permission, Pull, Repo, SimGitHub, Ticket, Verdict},
     sim::exit,
 };
 
 pub(super) const PULLS: usize = 3;
 pub(super) const ISSUES: usize = 2;
 pub(super) const COMMANDS: usize = 2;
+
+/// What a bad target brings on each request that names it. With none, it is not found.
+const POISONS: [Option<Fault>; 8] = [
+    None,
+    None,
+    Some(Fault::Saml),
+    Some(Fault::ServerError),
+    Some(Fault::CutOff),
+    Some(Fault::Dropped),
+    Some(Fault::SlowTimeout),
+    Some(Fault::Hang),
+];
 
 struct Change {
     pull: Pull,
@@ -39,18 +53,23 @@ pub(super) struct World {
     pub(super) repos: [Repo; 2],
     changes: Vec<Change>,
     issues: Vec<Issue>,
+    directory: Arc<Directory>,
     shell: Arc<Shell>,
     history: Recorder,
     words: u32,
 }
 
 impl World {
-    pub(super) fn new(github: &SimGitHub, shell: Arc<Shell>, history: Recorder) -> Self {
+    pub(super) fn new(machine: &Machine, history: Recorder) -> Self {
+        let Machine { github, directory, shell, .. } = machine.clone();
         let repos = [github.repo("acme/open"), github.repo("acme/gated")];
         repos[1].require(&REQUIRED);
         let change = |number: usize| {
             let pull = repos[number % 2].open_pull("A change");
             history.note(Fact::Pushed { pull: number, head: pull.head().sha() });
+            directory.add(pull.node_id(), Subject::Pull(number));
+            directory.add(pull.reference(), Subject::Pull(number));
+            add_commit(&directory, &pull.head());
             let has_rules = number % 2 == 1;
             let pipeline = Pipeline::new(pull.head(), has_rules, history.clone());
             let bot = Bot::new(Ticket::clone(&pull), Subject::Pull(number));
@@ -58,11 +77,13 @@ impl World {
         };
         let issue = |number: usize| {
             let ticket = repos[0].open_issue("alice", "A question");
+            directory.add(ticket.node_id(), Subject::Issue(number));
+            directory.add(ticket.reference(), Subject::Issue(number));
             Issue { bot: Bot::new(ticket.clone(), Subject::Issue(number)), ticket }
         };
         let changes = (0..PULLS).map(change).collect();
         let issues = (0..ISSUES).map(issue).collect();
-        Self { github: github.clone(), repos, changes, issues, shell, history, words: 0 }
+        Self { github, repos, changes, issues, directory, shell, history, words: 0 }
     }
 
     pub(super) fn pull_url(&self, pull: usize) -> String {
@@ -89,14 +110,20 @@ impl World {
             0..70 | 100..112 if change.merged => return,
             0..40 => return change.pipeline.advance(now, rng),
             40..45 => {
-                change.pipeline = Pipeline::new(change.pull.push(), change.has_rules, self.history.clone());
+                let head = change.pull.push();
+                add_commit(&self.directory, &head);
+                change.pipeline = Pipeline::new(head, change.has_rules, self.history.clone());
                 Fact::Pushed { pull, head: change.pipeline.sha() }
             }
             45..63 => {
                 match rng.u8(..3) {
                     0 => _ = change.pull.comment(author, &text),
                     1 => _ = change.pull.review(author, Verdict::Commented, &text),
-                    _ => _ = change.pull.review(author, Verdict::Commented, "").comment("src/a.rs", &text),
+                    _ => {
+                        let review = change.pull.review(author, Verdict::Commented, "");
+                        review.comment("src/a.rs", &text);
+                        self.directory.add(review.node_id(), Subject::Pull(pull));
+                    }
                 }
                 Fact::Remark { on: Subject::Pull(pull), text, own }
             }
@@ -137,6 +164,38 @@ impl World {
             self.history.note(Fact::Merged(pull));
         }
     }
+
+    /// Makes one pull request or issue a bad target.
+    pub(super) fn spoil(&self, rng: &mut Rng) {
+        let (subject, ticket) = rng.choice(self.tickets()).expect("the world has tickets");
+        let poison = POISONS[rng.usize(..POISONS.len())];
+        match poison {
+            Some(fault) => ticket.poison_with(fault),
+            None => ticket.hide(),
+        }
+        self.history.note(Fact::Spoiled(subject, poison));
+    }
+
+    /// Lets everything be read again.
+    pub(super) fn mend(&self) {
+        for (_, ticket) in self.tickets() {
+            ticket.show();
+        }
+        for repo in &self.repos {
+            repo.grant(Permission::Checks);
+        }
+    }
+
+    fn tickets(&self) -> Vec<(Subject, &Ticket)> {
+        let pulls = self.changes.iter().enumerate().map(|(number, change)| (Subject::Pull(number), &*change.pull));
+        let issues = self.issues.iter().enumerate().map(|(number, issue)| (Subject::Issue(number), &issue.ticket));
+        pulls.chain(issues).collect()
+    }
+}
+
+fn add_commit(directory: &Directory, commit: &Commit) {
+    directory.add(commit.node_id(), Subject::Commit(commit.sha()));
+    directory.add(commit.sha(), Subject::Commit(commit.sha()));
 }
 
 /// What commands find. A command is `show|probe WHICH THREAD WATCH`.
@@ -154,6 +213,13 @@ struct ShellState {
 }
 
 pub(super) struct Running<'a>(&'a Shell, (usize, usize));
+
+impl Running<'_> {
+    /// The number of the watch whose command it is.
+    pub(super) fn watch(&self) -> usize {
+        self.1.1
+    }
+}
 
 impl Drop for Running<'_> {
     fn drop(&mut self) {

@@ -16,21 +16,27 @@ use wakeful_github::{Transport, TransportError};
 
 use super::SimGitHub;
 use super::fault::Outcome;
+use super::service::Exchange;
 
 /// A transport refuses an answer that is larger than this.
 const MAX_ANSWER_BYTES: usize = 8 << 20;
 
 impl Transport for SimGitHub {
     fn send(&self, request: Request<Bytes>) -> BoxFuture<'_, Result<Response<Bytes>, TransportError>> {
-        Box::pin(async move {
-            match self.exchange(&request).await {
-                Outcome::Answer(answer) if answer.body().len() > MAX_ANSWER_BYTES => Err(TransportError::TooLarge),
-                Outcome::Answer(answer) => Ok(answer),
-                Outcome::Dropped => Err(TransportError::Broken("the connection was reset".into())),
-                Outcome::Offline => Err(TransportError::Offline("the network is unreachable".into())),
-                Outcome::Hang => pending().await,
-            }
-        })
+        Box::pin(async move { self.receive(&request).answer().await })
+    }
+}
+
+impl Exchange {
+    /// What a transport gives, when it comes.
+    pub(crate) async fn answer(self) -> Result<Response<Bytes>, TransportError> {
+        match self.outcome().await {
+            Outcome::Answer(answer) if answer.body().len() > MAX_ANSWER_BYTES => Err(TransportError::TooLarge),
+            Outcome::Answer(answer) => Ok(answer),
+            Outcome::Dropped => Err(TransportError::Broken("the connection was reset".into())),
+            Outcome::Offline => Err(TransportError::Offline("the network is unreachable".into())),
+            Outcome::Hang => pending().await,
+        }
     }
 }
 
@@ -71,7 +77,7 @@ impl SimGitHub {
 }
 
 async fn answer(State(github): State<SimGitHub>, head: Parts, body: Bytes) -> Response<Body> {
-    match github.exchange(&Request::from_parts(head, body)).await {
+    match github.receive(&Request::from_parts(head, body)).outcome().await {
         Outcome::Answer(answer) => answer.map(Body::from),
         // A body that fails makes the server close the connection.
         Outcome::Dropped | Outcome::Offline => {

@@ -31,6 +31,8 @@ pub struct Logged {
     pub ids: usize,
     /// What went wrong, whether injected or earned.
     pub fault: Option<Fault>,
+    /// How many values in its answer were null, with an error.
+    pub refusals: usize,
 }
 
 /// Sums over requests.

@@ -70,21 +70,31 @@ impl SimGitHub {
         self.state().service.missing_fields = names.iter().map(ToString::to_string).collect();
     }
 
-    pub(super) async fn exchange(&self, request: &http::Request<Bytes>) -> Outcome {
-        let (outcome, took) = self.atomically(|| {
+    pub(crate) fn receive(&self, request: &http::Request<Bytes>) -> Exchange {
+        self.atomically(|| {
             let state = &mut *self.state();
             state.service.handle(&state.world, request, state.exact_time)
-        });
-        if !took.is_zero() {
-            tokio::time::sleep(took).await;
+        })
+    }
+}
+
+/// A request that has been handled, and whose outcome is on its way.
+pub(crate) struct Exchange {
+    pub(crate) logged: Logged,
+    outcome: Outcome,
+}
+
+impl Exchange {
+    pub(super) async fn outcome(self) -> Outcome {
+        if !self.logged.took.is_zero() {
+            tokio::time::sleep(self.logged.took).await;
         }
-        outcome
+        self.outcome
     }
 }
 
 impl Service {
-    /// What the client meets, and after how long.
-    fn handle(&mut self, world: &World, request: &http::Request<Bytes>, began: Timestamp) -> (Outcome, Duration) {
+    fn handle(&mut self, world: &World, request: &http::Request<Bytes>, began: Timestamp) -> Exchange {
         let mut entry = Logged {
             at: world.now,
             began,
@@ -93,6 +103,7 @@ impl Service {
             cost: 0,
             ids: 0,
             fault: None,
+            refusals: 0,
         };
         let path = request.uri().path();
         let outcome = match (request.method(), BranchPath::parse(path)) {
@@ -107,9 +118,9 @@ impl Service {
             _ => Outcome::status(StatusCode::NOT_FOUND),
         };
         let work = if entry.fault == Some(Fault::SlowTimeout) { QUERY_TIME_LIMIT } else { entry.took };
-        let took = work + self.delay;
-        self.ledger.record(Logged { took, ..entry });
-        (outcome, took)
+        entry.took = work + self.delay;
+        self.ledger.record(entry.clone());
+        Exchange { logged: entry, outcome }
     }
 
     fn graphql(&mut self, world: &World, http: &http::Request<Bytes>, entry: &mut Logged) -> Outcome {
@@ -182,6 +193,7 @@ impl Service {
         if self.charges_time {
             entry.took = query.price.time();
         }
+        entry.refusals = executed.refusals;
         entry.fault = executed.poison.or(entry.fault);
         executed.poison.and_then(Fault::instead).unwrap_or_else(|| success(executed.body, entry.fault))
     }

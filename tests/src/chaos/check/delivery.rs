@@ -14,6 +14,8 @@ use crate::chaos::{
 const TURN_LAPSE: Duration = Duration::from_secs(3600);
 /// Longer than a failing disk, with the backoff after it, keeps an acceptance from being stored.
 const LONGEST_OUTAGE: Duration = Duration::from_secs(15 * 60);
+/// Longer than it takes from the write of some news to its offer, and from there to the write of its acceptance.
+const ONE_DELIVERY: Duration = Duration::from_secs(15);
 /// The harness's supervisor, the keeper, the registry, the scheduler and its sleep, the coalescer and the runner.
 const RESIDENT_TASKS: usize = 7;
 
@@ -21,6 +23,7 @@ pub(super) fn check(case: &Case<'_>) -> Verdict {
     an_id_keeps_its_text(case)?;
     an_accepted_wake_is_not_sent_again(case)?;
     (0..THREADS).try_for_each(|thread| turns_are_respected(case, thread))?;
+    quiet_is_free(case)?;
     the_end_is_clean(case)
 }
 
@@ -39,7 +42,7 @@ fn an_accepted_wake_is_not_sent_again(case: &Case<'_>) -> Verdict {
     for entry in &case.history.entries {
         match &entry.fact {
             Fact::Confirmed(thread, wake) => confirmed[*thread].push((entry.elapsed, wake)),
-            Fact::Crash(_) | Fact::Panic("thread" | "registry") => {
+            fact if ends_a_thread(fact) => {
                 confirmed.iter_mut().for_each(|wakes| _ = wakes.pop_if(|(at, _)| entry.elapsed < *at + LONGEST_OUTAGE));
             }
             Fact::Offered(thread, wake) => {
@@ -50,6 +53,13 @@ fn an_accepted_wake_is_not_sent_again(case: &Case<'_>) -> Verdict {
         }
     }
     Ok(())
+}
+
+fn ends_a_thread(fact: &Fact) -> bool {
+    match fact {
+        Fact::Panic(point) => point.starts_with("thread") || *point == "registry",
+        _ => matches!(fact, Fact::Crash(_)),
+    }
 }
 
 /// From when a report has returned until the next is sent, it holds wakes.
@@ -76,15 +86,25 @@ fn turns_are_respected(case: &Case<'_>, thread: usize) -> Verdict {
     Ok(())
 }
 
+/// A deadline can still pass in the idle stretch, and a bad target's failures are counted.
+fn quiet_is_free(case: &Case<'_>) -> Verdict {
+    let from = case.place_at(case.elapsed(case.settled) - ONE_DELIVERY);
+    let to = case.place_at(case.elapsed(case.idled) + ONE_DELIVERY);
+    let has_news = case.between(from..to).any(|entry| matches!(entry.fact, Fact::Offered(..)));
+    let has_bad_target = case.between(case.healed..case.calm).any(|entry| matches!(entry.fact, Fact::Spoiled(..)));
+    match case.history.entries[case.idled].fact {
+        Fact::Idled(writes @ 1..) if !has_news && !has_bad_target => {
+            Err(Violation { thread: None, problem: format!("{writes} writes with no news") })
+        }
+        _ => Ok(()),
+    }
+}
+
 fn the_end_is_clean(case: &Case<'_>) -> Verdict {
-    let (taken, mut offered_while_idle) = (case.taken(), false);
+    let taken = case.taken();
     let broken = |problem| Err(Violation { thread: None, problem });
     for (_, fact) in case.facts() {
         match fact {
-            Fact::Settled(_) => offered_while_idle = false,
-            Fact::Offered(..) => offered_while_idle = true,
-            // A deadline can still pass in that stretch.
-            Fact::Idled(writes @ 1..) if !offered_while_idle => return broken(format!("{writes} writes with no news")),
             Fact::Ended { tasks, .. } if *tasks > RESIDENT_TASKS => {
                 return broken(format!("{tasks} tasks run with no watch left"));
             }

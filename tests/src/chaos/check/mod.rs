@@ -3,22 +3,28 @@
 
 mod delivery;
 mod news;
+mod owed;
+mod reads;
 mod silence;
 mod stop;
+mod trouble;
 mod truth;
+mod watch;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fmt,
+    ops::Range,
     time::Duration,
 };
 
 use jiff::{SignedDuration, Timestamp};
-use wakeful_protocol::{EventKind, ThreadAction, ThreadView, Wake, WatchId, WatchState, WatchView};
+use reads::ClearRead;
+use wakeful_protocol::{ThreadAction, Wake, WatchId, WatchView};
+use watch::Watch;
 
 use super::{
     History,
-    history::{Fact, Order, Subject},
+    history::{Entry, Fact, Order},
 };
 
 pub(super) struct Violation {
@@ -40,40 +46,26 @@ pub(super) fn check(history: &History) -> Verdict {
     delivery::check(&case)?;
     stop::check(&case)?;
     for watch in case.watches.values() {
-        news::check(&case, watch)?;
+        let truths = truth::truths(&case, watch.subject);
+        news::check(&case, watch, &truths)?;
+        trouble::check(&case, watch)?;
+        owed::check(&case, watch, &truths)?;
         silence::check(&case, watch)?;
     }
     Ok(())
 }
 
-/// A history, with its watches picked out.
+/// A history, with its phases and its watches picked out.
 struct Case<'a> {
     history: &'a History,
+    /// The places of the facts with these names.
+    healed: usize,
+    calm: usize,
+    settled: usize,
+    idled: usize,
+    ended: usize,
+    clear_reads: Vec<ClearRead<'a>>,
     watches: BTreeMap<&'a WatchId, Watch<'a>>,
-}
-
-/// A watch that came to exist, whether or not its caller heard so.
-struct Watch<'a> {
-    thread: usize,
-    number: usize,
-    subject: &'a Subject,
-    deadline: Option<Timestamp>,
-    /// The place at which its start was issued.
-    asked: usize,
-    /// The place at which its start returned, and whether its first look saw everything.
-    answered: Option<(usize, bool)>,
-    /// Whether a cancel or a Stop may have reached it before the run was over.
-    interrupted: bool,
-    pending_when_settled: bool,
-    at_the_end: &'a WatchView,
-    /// Its events in the wakes that the host took, each with the place of the first offer.
-    told: Vec<(usize, &'a EventKind)>,
-}
-
-impl fmt::Display for Watch<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "watch {} ({})", self.number, self.at_the_end.id)
-    }
 }
 
 impl Order {
@@ -84,49 +76,49 @@ impl Order {
 
 impl<'a> Case<'a> {
     fn new(history: &'a History) -> Self {
-        let mut case = Self { history, watches: BTreeMap::new() };
-        let listed = |threads: &'a [ThreadView]| threads.iter().flat_map(|thread| &thread.watches);
-        let (settled_at, settled) =
-            case.first(|fact| if let Fact::Settled(threads) = fact { Some(threads) } else { None }).unwrap();
-        let (_, ended) =
-            case.first(|fact| if let Fact::Ended { threads, .. } = fact { Some(threads) } else { None }).unwrap();
-        let taken = case.taken();
-        for view in listed(ended) {
-            let Some(number) = view.note.as_ref().and_then(|note| note.parse().ok()) else { continue };
-            let start = case.first(|fact| match fact {
-                Fact::Start { number: other, thread, subject, deadline, .. } if *other == number => {
-                    Some((*thread, subject, *deadline))
-                }
-                _ => None,
-            });
-            let (asked, (thread, subject, deadline)) = start.unwrap();
-            let answered = case.first(|fact| match fact {
-                Fact::Started { number: other, read, .. } if *other == number => Some(*read),
-                _ => None,
-            });
-            let interrupted = case.facts().take(settled_at).skip(asked).any(|(_, fact)| {
-                matches!(fact, Fact::Ordered(other, order) if *other == thread && (order.halts() || *order == Order::Cancel(view.id.clone())))
-            });
-            let events = taken.iter().flat_map(|(place, wake)| wake.events.iter().map(move |event| (*place, event)));
-            let watch = Watch {
-                pending_when_settled: listed(settled)
-                    .any(|then| then.id == view.id && then.state == WatchState::Pending),
-                told: events
-                    .filter(|(_, event)| event.watch == view.id)
-                    .map(|(place, event)| (place, &event.kind))
-                    .collect(),
-                at_the_end: view,
-                thread,
-                number,
-                subject,
-                deadline,
-                asked,
-                answered,
-                interrupted,
-            };
-            case.watches.insert(&view.id, watch);
-        }
+        let place = |is: fn(&Fact) -> bool| history.entries.iter().position(|entry| is(&entry.fact)).unwrap();
+        let mut case = Self {
+            history,
+            healed: place(|fact| *fact == Fact::Healed),
+            calm: place(|fact| *fact == Fact::Calm),
+            settled: place(|fact| matches!(fact, Fact::Settled(_))),
+            idled: place(|fact| matches!(fact, Fact::Idled(_))),
+            ended: place(|fact| matches!(fact, Fact::Ended { .. })),
+            clear_reads: reads::clear_reads(history),
+            watches: BTreeMap::new(),
+        };
+        case.watches = watch::watches(&case);
         case
+    }
+
+    /// The watches that the node listed at a place. A listing can accuse the node, and never excuses it.
+    fn listed(&self, place: usize) -> impl Iterator<Item = &'a WatchView> + use<'a> {
+        let threads = match &self.history.entries[place].fact {
+            Fact::Settled(threads) | Fact::Ended { threads, .. } => &threads[..],
+            _ => &[],
+        };
+        threads.iter().flat_map(|thread| &thread.watches)
+    }
+
+    fn between(&self, places: Range<usize>) -> impl Iterator<Item = &'a Entry> + use<'a> {
+        self.history.entries[places].iter()
+    }
+
+    fn elapsed(&self, place: usize) -> Duration {
+        self.history.entries[place].elapsed
+    }
+
+    /// The first place at or after a time, or else the last of all.
+    fn place_at(&self, elapsed: Duration) -> usize {
+        let entries = &self.history.entries;
+        entries.partition_point(|entry| entry.elapsed < elapsed).min(entries.len() - 1)
+    }
+
+    /// The place at which the wake that was offered at a place had been frozen.
+    fn frozen(&self, offered: usize) -> usize {
+        let Fact::Offered(_, wake) = &self.history.entries[offered].fact else { return offered };
+        let is_freeze = |entry: &Entry| matches!(&entry.fact, Fact::Frozen(id) if *id == wake.id);
+        self.between(0..offered).position(is_freeze).unwrap_or(offered)
     }
 
     fn facts(&self) -> impl Iterator<Item = (usize, &'a Fact)> + use<'a> {

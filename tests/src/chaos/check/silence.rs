@@ -1,15 +1,17 @@
 //! What a watch said about checks that do not come or do not move: only after the wait, and once for each commit.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::collections::BTreeSet;
 
 use wakeful_protocol::EventKind;
 
 use super::{Case, Verdict, Watch, ensure};
-use crate::chaos::history::{Fact, Gate};
-
-const NO_CHECKS_AFTER: Duration = Duration::from_secs(15 * 60);
-/// An hour, less the second that GitHub's times may round away.
-const STALLED_AFTER: Duration = Duration::from_secs(60 * 60 - 1);
+use crate::{
+    chaos::{
+        history::{Fact, Gate},
+        timing::{NO_CHECKS_AFTER, STALLED_AFTER},
+    },
+    sim::SECOND,
+};
 
 pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>) -> Verdict {
     let mut said = BTreeSet::new();
@@ -37,7 +39,8 @@ fn may_lack_checks(case: &Case<'_>, commit: &str, told_at: usize) -> bool {
 fn may_have_stalled(case: &Case<'_>, commit: &str, told_at: usize) -> bool {
     case.facts().take(told_at).any(|(place, fact)| match fact {
         Fact::Checks { head, checks, .. } if head == commit && checks.all == Gate::Pending => {
-            case.may_have_passed(STALLED_AFTER, place, told_at)
+            // GitHub's times may round a second away.
+            case.may_have_passed(STALLED_AFTER - SECOND, place, told_at)
         }
         _ => false,
     })

@@ -16,12 +16,12 @@ pub(super) fn check(case: &Case<'_>) -> Verdict {
     for (returned, fact) in case.facts() {
         match fact {
             Fact::Started { thread, watch, .. } => {
-                ensure(case.watches.contains_key(watch), *thread, || {
-                    format!("watch {watch} was started, and then lost")
-                })?;
+                let is_listed = case.listed(case.ended).any(|view| view.id == *watch);
+                ensure(is_listed, *thread, || format!("watch {watch} was started, and then lost"))?;
             }
             Fact::Obeyed(thread, Order::Cancel(watch), _) => {
-                let lives = case.watches.get(watch).is_some_and(|watch| watch.pending_when_settled);
+                let lives =
+                    case.listed(case.settled).any(|view| view.id == *watch && view.state == WatchState::Pending);
                 ensure(!lives, *thread, || format!("watch {watch} survived being cancelled"))?;
             }
             Fact::Refused { thread, number, code: ErrorCode::Stopped } => {

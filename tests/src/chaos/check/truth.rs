@@ -18,14 +18,29 @@ pub(super) enum Item {
     Result,
 }
 
+impl Item {
+    /// Whether a later read can take it back.
+    pub(super) fn is_perishable(&self) -> bool {
+        !matches!(self, Self::Words(_) | Self::Result)
+    }
+}
+
 /// Something that became true in the world.
 pub(super) struct Truth {
     pub(super) place: usize,
     pub(super) item: Item,
-    /// Whether it was never outdated.
-    pub(super) stands: bool,
+    /// The place at which it was outdated.
+    pub(super) until: Option<usize>,
     /// Whether it is news only once it has lasted a while.
     pub(super) held: bool,
+    /// Whether telling it is neither wrong nor owed.
+    pub(super) doubtful: bool,
+}
+
+impl Truth {
+    pub(super) fn stands(&self) -> bool {
+        self.until.is_none()
+    }
 }
 
 /// Replays the world as it bears on one subject.
@@ -108,8 +123,9 @@ impl<'a> Replay<'a> {
         let green = Item::Green(head.into());
         self.set(green.clone(), gate == Gate::Passed);
         self.set_held(green.clone(), gate == Gate::PassedWithNoRun);
+        self.outdate(|truth| truth.doubtful);
         if gate == Gate::Doubtful {
-            self.truths.push(Truth { place: self.place, item: green, stands: false, held: false });
+            self.truths.push(Truth { place: self.place, item: green, until: None, held: false, doubtful: true });
         }
     }
 
@@ -118,25 +134,25 @@ impl<'a> Replay<'a> {
     }
 
     fn set(&mut self, item: Item, holds: bool) {
-        self.restate(Truth { place: self.place, item, stands: holds, held: false });
+        self.restate(item, holds, false);
     }
 
     fn set_held(&mut self, item: Item, holds: bool) {
-        self.restate(Truth { place: self.place, item, stands: holds, held: true });
+        self.restate(item, holds, true);
     }
 
-    fn restate(&mut self, new: Truth) {
-        let is_same = |old: &Truth| old.stands && old.item == new.item && old.held == new.held;
-        if !new.stands {
+    fn restate(&mut self, item: Item, holds: bool, held: bool) {
+        let is_same = |old: &Truth| old.stands() && !old.doubtful && old.item == item && old.held == held;
+        if !holds {
             self.outdate(is_same);
         } else if !self.truths.iter().any(is_same) {
-            self.truths.push(new);
+            self.truths.push(Truth { place: self.place, item, until: None, held, doubtful: false });
         }
     }
 
     fn outdate(&mut self, is_outdated: impl Fn(&Truth) -> bool) {
         for truth in self.truths.iter_mut().filter(|truth| is_outdated(truth)) {
-            truth.stands = false;
+            truth.until.get_or_insert(self.place);
         }
     }
 }

@@ -52,6 +52,7 @@ struct Response {
 /// What a query that ran came to.
 pub(super) struct Executed {
     pub(super) body: Vec<u8>,
+    pub(super) refusals: usize,
     /// That of a poisoned target which it named.
     pub(super) poison: Option<Fault>,
 }
@@ -114,6 +115,7 @@ impl Query {
             error
         });
         let response = Response { data: response.data, errors: errors.collect() };
-        Executed { body: serde_json::to_vec(&response).expect("JSON values serialize"), poison: root.poison.get() }
+        let body = serde_json::to_vec(&response).expect("JSON values serialize");
+        Executed { body, refusals: refusals.len(), poison: root.poison.get() }
     }
 }
