@@ -1,10 +1,14 @@
-//! The simulation itself. `wakeful-chaos` runs it at length.
+//! The simulation itself, and scenarios that it has found. `wakeful-chaos` runs it at length.
 
 use std::sync::Mutex;
 
 use wakeful_actors::{BoxFuture, Host};
-use wakeful_protocol::{Answer, ThreadId, Wake};
-use wakeful_tests::chaos::{HostUnderTest, Inbox, simulate, trace};
+use wakeful_protocol::{Answer, ErrorCode, ThreadAction, ThreadId, Wake, WatchState};
+use wakeful_tests::{
+    chaos::{HostUnderTest, simulate, trace},
+    github::{Fault, Verdict},
+    sim::{MINUTE, Rig, SECOND, StoreFault, pass, timer},
+};
 
 #[test]
 fn the_same_seed_gives_the_same_history() {
@@ -13,22 +17,65 @@ fn the_same_seed_gives_the_same_history() {
     assert!(history == trace(8, None));
 }
 
-/// The host is busy, the thaw lands unknown to the store, and the node crashes while the disk is still down.
-#[test]
-fn seed_2440_tells_nothing_under_two_ids() {
-    simulate(2440, Inbox::default).unwrap_or_else(|failure| panic!("{failure}"));
+#[tokio::test(start_paused = true)]
+async fn a_thaw_in_doubt_and_then_a_crash_tell_nothing_under_two_ids() {
+    let mut rig = Rig::new().await;
+    rig.host.will_answer([None]);
+    rig.watched_pull().await.comment("bob", "hello");
+    pass(MINUTE + SECOND).await;
+    let [first] = rig.host.offered().try_into().unwrap();
+
+    rig.store.fail(Some(StoreFault::Dark));
+    rig.runtime.acknowledge(&first.id, Answer::Busy).await.unwrap_err();
+    pass(5 * MINUTE).await;
+    assert_eq!(rig.host.offered().len(), 1, "the disk may have retired its id");
+
+    rig.restart_after(SECOND, |rig| rig.store.fail(None)).await;
+    let second = rig.wake().await;
+    assert_ne!(second.id, first.id);
+    assert_eq!(second.events, first.events);
+    rig.quiet().await;
 }
 
-/// The read that sees a merge gets only part of the remarks.
-#[test]
-fn seed_1337_loses_no_remark_to_a_merge() {
-    simulate(1337, Inbox::default).unwrap_or_else(|failure| panic!("{failure}"));
+#[tokio::test(start_paused = true)]
+async fn a_merge_waits_for_the_remarks_that_its_read_could_not_get() {
+    let rig = Rig::new().await;
+    let pull = rig.watched_pull().await;
+    pull.review("bob", Verdict::Commented, "").comment("src/a.rs", "one last thing");
+    pull.merge("alice");
+    // A review's own comments are asked for last, after the list of reviews.
+    rig.github.set_delay(2 * SECOND);
+    rig.github.take_log();
+    let gives_up = rig.clock.now() + 2 * MINUTE;
+    while !rig.github.log().iter().any(|request| request.operation == "PullActivity") {
+        assert!(rig.clock.now() < gives_up, "the reviews were never asked for");
+        pass(SECOND).await;
+    }
+    rig.github.fail_next(1, Fault::Saml);
+    pass(10 * SECOND).await;
+    let failed = rig.github.log().into_iter().find(|request| request.fault.is_some());
+    assert_eq!(failed.unwrap().operation, "ReviewComments");
+    let watch = rig.watch().await;
+    assert_eq!(watch.state, WatchState::Pending);
+    assert!(watch.last_error.unwrap().contains("the list of remarks is incomplete"));
+    assert_eq!(rig.news().await, ["remark", "merged"]);
 }
 
-/// A call is queued between Stops that cannot be stored, and the node crashes before one is.
-#[test]
-fn seed_1888_lets_no_queued_start_past_a_stop() {
-    simulate(1888, Inbox::default).unwrap_or_else(|failure| panic!("{failure}"));
+#[tokio::test(start_paused = true)]
+async fn a_call_queued_between_stops_that_a_crash_took_back_is_refused_after_the_next() {
+    let mut rig = Rig::new().await;
+    rig.start(timer("1h")).await;
+    rig.store.fail(Some(StoreFault::Full));
+    rig.runtime.act(&rig.thread, ThreadAction::Stop).await.unwrap_err();
+    let mut queued = timer("1m");
+    queued.generation = Some(rig.view().await.generation);
+    rig.runtime.act(&rig.thread, ThreadAction::Stop).await.unwrap_err();
+
+    rig.restart_after(SECOND, |rig| rig.store.fail(None)).await;
+    assert_eq!(rig.watch().await.state, WatchState::Pending, "neither Stop was stored");
+    rig.act(ThreadAction::Stop).await;
+    assert_eq!(rig.try_start(queued).await.unwrap_err().code, ErrorCode::Stopped);
+    rig.quiet().await;
 }
 
 /// Passes on every offer, where a good host passes on every id.
