@@ -160,7 +160,14 @@ impl Shared {
     }
 
     async fn queue_a_call(&self, thread: usize) {
-        if let Ok(view) = self.node().await.thread(&thread_id(thread)).await {
+        let (node, id, mut lives) = (self.node().await, thread_id(thread), self.node.clone());
+        // A resting thread is read in the caller's own task, which a real crash would end.
+        let shown = tokio::select! {
+            biased;
+            shown = node.thread(&id) => shown,
+            _ = lives.wait_for(Option::is_none) => return,
+        };
+        if let Ok(view) = shown {
             self.queued.lock().unwrap()[thread] = Some((view.generation, self.history.place()));
         }
     }
