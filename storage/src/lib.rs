@@ -89,6 +89,6 @@ pub struct StoreStats {
     pub commits: u64,
     /// The time that all the writes took together.
     pub write_time: Duration,
-    /// The latest failure of the disk. A good write clears it.
+    /// The latest failure of the disk. A good write clears it, and the store tries one each second.
     pub last_error: Option<String>,
 }

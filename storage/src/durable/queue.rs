@@ -3,6 +3,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use futures::channel::oneshot;
 use wakeful_protocol::ThreadId;
@@ -57,6 +58,12 @@ struct Waiting {
     closed: bool,
 }
 
+impl Waiting {
+    fn is_idle(&mut self) -> bool {
+        self.jobs.is_empty() && !self.closed
+    }
+}
+
 impl Job {
     fn size(&self) -> usize {
         match self {
@@ -89,8 +96,8 @@ impl Queue {
 
     /// Blocks until there is work. `None` means that the queue is closed and empty.
     pub(super) fn take(&self) -> Option<Batch> {
-        let idle = |waiting: &mut Waiting| waiting.jobs.is_empty() && !waiting.closed;
-        let mut waiting = self.changed.wait_while(self.waiting(), idle).unwrap_or_else(PoisonError::into_inner);
+        let mut waiting =
+            self.changed.wait_while(self.waiting(), Waiting::is_idle).unwrap_or_else(PoisonError::into_inner);
         if waiting.jobs.is_empty() {
             return None;
         }
@@ -108,6 +115,12 @@ impl Queue {
         }
         waiting.bytes -= bytes;
         Some(batch)
+    }
+
+    /// Whether no work comes, and the queue stays open, for as long as `patience`.
+    pub(super) fn stays_idle(&self, patience: Duration) -> bool {
+        let waited = self.changed.wait_timeout_while(self.waiting(), patience, Waiting::is_idle);
+        waited.unwrap_or_else(PoisonError::into_inner).1.timed_out()
     }
 
     /// Notes that the writer is done with these commits, whatever became of them.

@@ -153,6 +153,17 @@ fn change_records(records: &mut Table<RecordKey, &[u8]>, commit: &Commit) -> Res
     Ok(next.is_some_and(|(key, _)| key.value().0 == thread))
 }
 
+/// Writes `size` bytes that nothing reads, and removes them.
+pub(super) fn probe(database: &Database, size: usize) -> Result<(), Error> {
+    const SCRATCH: TableDefinition<(), &[u8]> = TableDefinition::new("scratch");
+    let transaction = begin_write(database)?;
+    transaction.open_table(SCRATCH)?.insert((), vec![0; size].as_slice())?;
+    transaction.commit()?;
+    let transaction = begin_write(database)?;
+    transaction.delete_table(SCRATCH)?;
+    Ok(transaction.commit()?)
+}
+
 pub(super) fn begin_write(database: &Database) -> Result<WriteTransaction, Error> {
     let mut transaction = database.begin_write()?;
     // Without this, opening after a kill reads the whole file.

@@ -11,7 +11,7 @@ use std::collections::HashSet;
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use redb::{Database, Error, StorageBackend};
 use wakeful_protocol::ThreadId;
@@ -20,6 +20,9 @@ use super::open::{Opened, Opener, blames_the_file, guarded};
 use super::queue::{Batch, Queue, Read};
 use super::tables::{self, Outcomes, Staged};
 use crate::{Commit, CommitError, StoreError, StoreStats, Stored};
+
+/// How often a store that has failed tries its disk, while nobody else does.
+const PROBE_EVERY: Duration = Duration::from_secs(1);
 
 pub(super) struct State {
     pub(super) queue: Queue,
@@ -130,11 +133,13 @@ pub(super) struct Writer<F> {
     opener: Opener<F>,
     /// The threads of a transaction that failed as it was committed, until the file is next synced.
     unsynced: HashSet<ThreadId>,
+    /// The bytes of the latest transaction that was tried.
+    last_size: usize,
 }
 
 impl<B: StorageBackend, F: FnMut() -> io::Result<B>> Writer<F> {
     pub(super) fn new(state: Arc<State>, opener: Opener<F>) -> Self {
-        Self { state, opener, unsynced: HashSet::new() }
+        Self { state, opener, unsynced: HashSet::new(), last_size: 0 }
     }
 
     /// Serves the queue until it is closed and empty.
@@ -148,11 +153,33 @@ impl<B: StorageBackend, F: FnMut() -> io::Result<B>> Writer<F> {
                 }
             }
             reads.into_iter().for_each(|read| self.answer(read));
+            while self.has_failed() && self.state.queue.stays_idle(PROBE_EVERY) {
+                self.probe();
+            }
+        }
+    }
+
+    fn has_failed(&self) -> bool {
+        self.state.stats().last_error.is_some()
+    }
+
+    /// Clears the error if the disk takes as much as it refused. A refused start is not tried again, so nothing else
+    /// may come to clear it.
+    fn probe(&mut self) {
+        if self.state.access().for_writing().is_err() && self.reopen().is_err() {
+            return;
+        }
+        let tried =
+            self.state.access().for_writing().map(|database| guarded(|| tables::probe(database, self.last_size)));
+        match tried {
+            Ok(Ok(())) => self.state.stats().last_error = None,
+            _ => _ = self.reopen(),
         }
     }
 
     fn write(&mut self, commits: &[Commit]) -> Outcomes {
         let all = |error| vec![Err(error); commits.len()];
+        self.last_size = commits.iter().filter_map(|commit| commit.checked_size().ok()).sum();
         if self.state.access().for_writing().is_err()
             && let Err(cause) = self.reopen()
         {

@@ -70,3 +70,24 @@ fn a_wait_names_a_full_disk_and_gets_its_wake_once_there_is_room() {
     limit_files_to(None);
     assert_eq!(crate::types(&node.one(&["wait"])), ["merged"]);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_disk_that_has_room_again_stops_failing_waits_though_nothing_is_written() {
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
+    use wakeful_tests::node::until;
+
+    let mut node = Node::stopped();
+    node.start_after("trap '' XFSZ", &[]);
+    let pid = Pid::from_raw(node.one(&["status"])["pid"].as_i64().unwrap() as i32);
+    let limit_files_to = |current| prlimit(pid, Resource::Fsize, Rlimit { current, maximum: None }).unwrap();
+    node.ok(&["watch", "timer", "1h"]);
+
+    limit_files_to(Some(PAGE as u64));
+    node.call(&["watch", "timer", "2h"]).refused("unavailable", "");
+    assert!(node.one(&["status"])["store_error"].is_string());
+
+    limit_files_to(None);
+    until("the error is cleared", || node.one(&["status"])["store_error"].is_null());
+    assert_eq!(node.call(&["wait", "--timeout", "100ms"]).code, Some(124));
+}
