@@ -55,5 +55,6 @@ read -r _ && child= && read -r _
 for _ in 1 2 3; do
     found=$(targets)
     [ -n "$found" ] || break
+    # shellcheck disable=SC2086 # It is a list of ids.
     kill -s KILL -- $found
 done
