@@ -31,6 +31,11 @@ impl Digest {
         self.hashes.keys().filter(|name| !is_there(name)).cloned().collect()
     }
 
+    /// Whether `other`, which was made from `environment`, stands for the same variables and values.
+    pub(crate) fn is_like(&self, other: &Self, environment: &Environment) -> bool {
+        self.hashes.keys().eq(other.hashes.keys()) && self.missing_from(environment).is_empty()
+    }
+
     pub(super) fn has(&self, name: &str) -> bool {
         self.hashes.contains_key(name)
     }

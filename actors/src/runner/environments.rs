@@ -94,8 +94,12 @@ impl Environments {
         // The node's value is no stand-in for one that was lost: it could point a probe at another cluster.
         let was_starters = |name: &str| matches!(starter, Starter::Stored(digest) if digest.has(name));
         let is_shared = |name: &str| !self.autostarted || GITHUB_SETTINGS.contains(&name);
-        let under =
-            node.iter().filter(|(name, _)| GITHUB_TOKENS.contains(name) || (is_shared(name) && !was_starters(name)));
+        // `gh` prefers one name of each pair, so the node's token could win over the starter's.
+        let has_own = |pair: &[&str]| pair.iter().any(|name| own.get(name).is_some_and(|token| !token.is_empty()));
+        let under = node.iter().filter(|(name, _)| match GITHUB_TOKENS.chunks(2).find(|pair| pair.contains(name)) {
+            Some(pair) => !has_own(pair),
+            None => is_shared(name) && !was_starters(name),
+        });
         under.chain(own.iter()).filter(|(name, _)| !self.secrets.withholds(name)).collect()
     }
 }
@@ -143,6 +147,13 @@ mod tests {
             let environment = Environments::new(secrets.clone(), autostarted).compose(&node, starter);
             assert_eq!(environment, parse(expected), "{expected}");
         }
+    }
+
+    #[test]
+    fn the_nodes_token_does_not_hide_the_starters_under_its_other_name() {
+        let (node, own) = (parse("GH_TOKEN=node GH_ENTERPRISE_TOKEN=node"), parse("GITHUB_TOKEN=own"));
+        let environment = Environments::default().compose(&node, Starter::InMemory(&own));
+        assert_eq!(environment, parse("GITHUB_TOKEN=own GH_ENTERPRISE_TOKEN=node"));
     }
 
     #[test]

@@ -140,6 +140,7 @@ pub(crate) struct State {
 
 /// A run under way.
 struct Slot {
+    thread: ThreadId,
     errand: Errand,
     urgent: bool,
     task: Task,
@@ -191,13 +192,14 @@ impl State {
         cx.launcher.finish_kills().await;
     }
 
-    /// Takes the next run that has a slot. One slot of several is kept for urgent runs.
+    /// Takes the next run that has a slot. The last of several is kept for a thread's only urgent run, so that one
+    /// thread's hanging starts do not hold up another's.
     fn next_run(&mut self, slots: usize) -> Option<Box<Run>> {
-        let routine = self.running.values().filter(|slot| !slot.urgent).count();
+        let has_urgent = |thread: &ThreadId| self.running.values().any(|slot| slot.urgent && slot.thread == *thread);
         if self.running.len() >= slots {
             None
-        } else if slots > 1 && routine >= slots - 1 {
-            self.waiting.pop_urgent()
+        } else if slots > 1 && self.running.len() == slots - 1 {
+            self.waiting.pop_urgent(|thread| !has_urgent(thread))
         } else {
             self.waiting.pop()
         }
@@ -211,13 +213,14 @@ impl State {
     ) {
         self.serial += 1;
         let (cx, myself, serial, alive) = (cx.clone(), myself.clone(), self.serial, cx.actors.subscribe());
+        let owner = thread.clone();
         let task = Task::spawn(async move {
             // So that a shutdown waits for the run to be dropped.
             let _alive = alive;
             let ran = unless_it_panics(job.run(&thread, &watch, &cx)).await;
             _ = myself.cast(Message::Done(serial, Box::new(ran.unwrap_or(Ran::NotStarted("the run crashed".into())))));
         });
-        self.running.insert(serial, Slot { errand, urgent, task });
+        self.running.insert(serial, Slot { thread: owner, errand, urgent, task });
     }
 }
 

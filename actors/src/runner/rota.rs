@@ -32,17 +32,18 @@ impl<T> Rota<T> {
     }
 
     pub(super) fn pop(&mut self) -> Option<T> {
-        self.urgent.pop().or_else(|| self.routine.pop())
+        self.urgent.pop(|_| true).or_else(|| self.routine.pop(|_| true))
     }
 
-    pub(super) fn pop_urgent(&mut self) -> Option<T> {
-        self.urgent.pop()
+    pub(super) fn pop_urgent(&mut self, may_go: impl Fn(&ThreadId) -> bool) -> Option<T> {
+        self.urgent.pop(may_go)
     }
 }
 
 impl<T> Lane<T> {
-    fn pop(&mut self) -> Option<T> {
-        let thread = self.turns.pop_front()?;
+    fn pop(&mut self, may_go: impl Fn(&ThreadId) -> bool) -> Option<T> {
+        let first = self.turns.iter().position(may_go)?;
+        let thread = self.turns.remove(first)?;
         let mut runs = self.waiting.remove(&thread)?;
         let run = runs.pop_front();
         if !runs.is_empty() {

@@ -13,7 +13,7 @@ use wakeful_protocol::{Environment, Error};
 use super::Mask;
 use crate::context::lock;
 
-/// The variables in which a GitHub token may be. A command has them, so that `gh` works.
+/// The variables in which a GitHub token may be, in pairs for one kind of host. A command has them, so that `gh` works.
 pub(super) const GITHUB_TOKENS: [&str; 4] =
     ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
 const ALWAYS_WITHHELD: [&str; 2] = ["WAKEFUL_TOKEN", "WAKEFUL_WEBHOOK_SECRET"];

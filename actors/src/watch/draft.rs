@@ -63,10 +63,20 @@ impl Draft {
             ("every", asked.every.is_some() && asked.every != existing.terms.every),
             ("deadline", asked.deadline != Deadline::Default && lifetime(&self.terms) != lifetime(&existing.terms)),
             ("note", asked.note.is_some() && asked.note != existing.note),
-            ("environment", asked.environment.is_some() && !existing.about().current.missing_variables.is_empty()),
+            ("environment", self.has_other_environment(existing)),
         ];
         let own = existing.progress().map(|progress| progress.watch.differs_from(&asked.spec)).unwrap_or_default();
         general.into_iter().chain(own).filter(|(_, differs)| *differs).map(|(name, _)| name.into()).collect()
+    }
+
+    fn has_other_environment(&self, existing: &WatchRecord) -> bool {
+        let running = existing.progress().map(|progress| &progress.watch);
+        let (Some(Watch::Command(running)), Watch::Command(asked), Some(environment)) =
+            (running, &self.watch, &self.request.environment)
+        else {
+            return false;
+        };
+        running.has_other_environment(asked, environment) || !existing.about().current.missing_variables.is_empty()
     }
 }
 

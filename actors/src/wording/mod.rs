@@ -77,7 +77,8 @@ pub(crate) fn missing_variables(watch: &WatchView) -> Option<String> {
     }
     let names = text::quoted(&names.join(", "), MAX_NAMES);
     Some(format!(
-        "Since wakeful restarted, the command has lacked these variables of yours: {names}. A new watch would have them."
+        "Since wakeful restarted, the command has lacked these variables of yours: {names}. \
+         To give them back, cancel the watch and start it again."
     ))
 }
 

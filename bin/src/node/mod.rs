@@ -112,7 +112,8 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     // Whoever runs `serve` has chosen its environment.
     let login_for_offers = options.autostarted.then(|| config.github.clone());
     let builder = Runtime::builder().store(home.store()).timing(config.timing).limits(config.limits);
-    let builder = builder.secrets(config.hosts.gather_secrets()).autostarted(options.autostarted);
+    let secrets = config.hosts.gather_secrets();
+    let builder = builder.secrets(secrets.clone()).autostarted(options.autostarted);
     let site = Arc::new(Site { home: home.clone(), config: config.hosts, runtime: OnceLock::new() });
     let router = site.clone();
     let runtime = builder.github(config.github).routes(move |route| router.resolve(route)).start().await?;
@@ -141,6 +142,7 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         dashboard: Default::default(),
         allow_commands: options.allow_commands,
         login_for_offers,
+        secrets,
     };
     let mut doors = JoinSet::new();
     let on_socket = routes::on_socket(&service).await;

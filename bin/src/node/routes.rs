@@ -22,8 +22,8 @@ use wakeful_protocol::{
 
 use super::{Door, metrics, service::Service, webhook};
 
-/// Far more than any real request needs.
-const MAX_REQUEST_BYTES: usize = 64 * 1024;
+/// Room for the largest environment that a start may carry.
+const MAX_REQUEST_BYTES: usize = 512 * 1024;
 /// A host holds a stream for each of its threads.
 const MAX_STREAMS_A_CONNECTION: u32 = 16 * 1024;
 /// Finds subscribers that vanished without closing their connection.

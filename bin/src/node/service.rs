@@ -5,7 +5,7 @@ use futures::{StreamExt, stream::BoxStream};
 use prost::Message;
 use tokio::sync::watch;
 use tonic::{Request, Response, Status};
-use wakeful_actors::{GhLogin, Notice, Runtime, Subscription};
+use wakeful_actors::{GhLogin, Notice, Runtime, Secrets, Subscription};
 use wakeful_protocol::{
     Error, ErrorCode, Item, ThreadId, ThreadView,
     grpc::v1::{self, node_server::Node, notice, wakeful_server::Wakeful},
@@ -30,6 +30,7 @@ pub(super) struct Service {
     pub(super) allow_commands: bool,
     /// The runtime's login, if this node takes tokens from local commands.
     pub(super) login_for_offers: Option<GhLogin>,
+    pub(super) secrets: Secrets,
 }
 
 impl Service {
@@ -171,6 +172,7 @@ impl Node for Service {
         let message = "a node that `wakeful serve` started takes no tokens; restart it with one in its environment";
         let login = self.login_for_offers.as_ref().ok_or_else(|| Error::new(ErrorCode::NotPermitted, message))?;
         let tokens = request.into_inner().tokens;
+        tokens.values().for_each(|token| self.secrets.add(token));
         if login.offer(|name| tokens.get(name).map(String::as_str)) {
             tracing::info!("took a GitHub token from a command");
             self.runtime.retry_reads();

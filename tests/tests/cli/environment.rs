@@ -91,3 +91,11 @@ fn a_secret_is_masked_across_two_writes_and_across_the_cut_of_the_tail() {
     assert_eq!(printed(&node, "printf sesa; sleep 0.1; printf me-sesame"), "***");
     assert_eq!(printed(&node, "printf %040000d 0; printf %s%02040d $GH_TOKEN 0"), "0".repeat(2040));
 }
+
+#[test]
+fn a_large_environment_reaches_its_command() {
+    let mut node = Node::stopped();
+    node.start(&[]);
+    node.env.extend(["ONE", "TWO"].map(|name| (name, "x".repeat(100_000))));
+    assert_eq!(printed(&node, "echo ${#ONE} ${#TWO}").trim(), "100000 100000");
+}

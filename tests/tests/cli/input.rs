@@ -6,6 +6,7 @@ use wakeful_tests::node::Node;
 fn a_typing_mistake_is_named_and_starts_nothing() {
     let node = Node::started();
     let url = node.github.repo("acme/app").open_pull("Fix").url();
+    let large = "x".repeat(100_000);
     for (arguments, words) in [
         (&["watch", "pr", &url, "acme/app"][..], "`acme/app` is not a target"),
         (&["watch", "pr", &url, "--every", "soon"], "--every: `soon`"),
@@ -24,7 +25,7 @@ fn a_typing_mistake_is_named_and_starts_nothing() {
         (&["watch", "timer", "tomorrow"], "not a duration"),
         (&["watch", "timer", "09:00"], "not a time"),
         (&["watch", "timer", "1m", "--note", &"x".repeat(2000)], "note"),
-        (&["watch", "timer", "1m", "--note", &"x".repeat(100_000)], "too large"),
+        (&["watch", "cmd", "--", "echo", &large, &large, &large, &large, &large, &large], "too large"),
     ] {
         node.call(arguments).refused("invalid", words);
     }

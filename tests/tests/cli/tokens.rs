@@ -69,3 +69,16 @@ fn a_node_that_serve_started_takes_no_token() {
     let url = node.github.repo("acme/app").open_pull("Fix").url();
     node.call(&["watch", "pr", &url]).refused("unauthenticated", "no token");
 }
+
+#[test]
+fn a_token_that_was_offered_is_masked_before_any_read_uses_it() {
+    let mut node = Node::autostarting();
+    log_out(&mut node);
+    node.ok(&["watch", "timer", "1h"]);
+    node.env.insert("GH_TOKEN", TOKEN.into());
+    node.ok(&["watch", "timer", "2h"]);
+    log_out(&mut node);
+    fs::write(node.work().join("token"), format!("{TOKEN}\n")).unwrap();
+    node.ok(&["watch", "cmd", "--", "read token < token; echo $token"]);
+    assert_eq!(crate::text(&crate::commands::first_event(&node)["text"]).trim(), "***");
+}

@@ -263,14 +263,18 @@ async fn a_probes_start_answers_within_first_read_and_its_run_goes_on() {
 async fn a_probes_start_answers_with_no_slot_and_four_run_at_once() {
     let rig = Rig::new().await;
     let began = tokio::time::Instant::now();
-    for n in 0..5 {
-        rig.commands.set_slow(&n.to_string(), exit(0, "", ""), HOUR);
-        rig.start(until(&n.to_string(), &[])).await;
+    let commands = ["0", "1", "2", "3", "4"];
+    commands.iter().for_each(|command| rig.commands.set_slow(command, exit(0, "", ""), HOUR));
+    futures::future::join_all(commands.map(|command| rig.start(until(command, &[])))).await;
+    assert!(began.elapsed() < 11 * SECOND);
+    assert_eq!(rig.commands.running(), 3, "the last slot is another thread's");
+    for thread in ["second", "third"] {
+        rig.runtime.start(&thread.parse().unwrap(), until("0", &[])).await.unwrap();
+        assert_eq!(rig.commands.running(), 4);
     }
-    assert!(began.elapsed() < 51 * SECOND);
-    assert_eq!(rig.commands.running(), 4);
     rig.act(ThreadAction::Stop).await;
-    assert_eq!(rig.commands.running(), 0);
+    pass(SECOND).await;
+    assert_eq!(rig.commands.running(), 2);
 }
 
 #[tokio::test(start_paused = true)]
@@ -321,4 +325,30 @@ async fn an_environment_that_is_too_large_or_malformed_is_refused() {
         request.environment = Some(Environment::from_iter([(name, value)]));
         assert_eq!(rig.try_start(request).await.unwrap_err().code, ErrorCode::Invalid);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_second_start_is_told_that_its_other_environment_is_not_used() {
+    let rig = Rig::new().await;
+    let with = |variables: &[(&str, &str)]| {
+        let mut request = output("show", false);
+        request.environment = Some(variables.iter().copied().collect());
+        request
+    };
+    rig.start(with(&[("CLUSTER", "staging"), ("PWD", "/a")])).await;
+    assert!(rig.start(with(&[("CLUSTER", "staging"), ("PWD", "/b")])).await.ignored_options.is_empty());
+    for other in [&[("CLUSTER", "production")][..], &[("CLUSTER", "staging"), ("MORE", "1")], &[]] {
+        assert_eq!(rig.start(with(other)).await.ignored_options, ["environment"], "{other:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_threads_hanging_first_runs_do_not_hold_up_another_threads_start() {
+    let rig = Rig::new().await;
+    let hanging: Vec<_> = (0..5).map(|number| format!("hang{number}")).collect();
+    hanging.iter().for_each(|command| rig.commands.set_slow(command, exit(1, "", ""), HOUR));
+    futures::future::join_all(hanging.iter().map(|command| rig.start(until(command, &[])))).await;
+    let before = rig.clock.now();
+    rig.runtime.start(&"other".parse().unwrap(), output("show", false)).await.unwrap();
+    assert!(rig.clock.now() < before + SECOND);
 }

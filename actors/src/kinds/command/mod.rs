@@ -96,6 +96,11 @@ impl CommandWatch {
         Ok(())
     }
 
+    /// Whether `asked`, whose starter has `environment`, would run with other variables.
+    pub(crate) fn has_other_environment(&self, asked: &Self, environment: &Environment) -> bool {
+        self.digest.as_ref().zip(asked.digest.as_ref()).is_some_and(|(own, other)| !own.is_like(other, environment))
+    }
+
     pub(super) fn fold(&mut self, ran: &Ran, moment: Moment<'_>) -> Result<Folded, Error> {
         if let Some(reason) = ran.delay().filter(|_| moment.is_baseline() && self.kind() == Kind::Output) {
             return Err(Error::unavailable(format!(
