@@ -140,7 +140,12 @@ impl Tracker {
     }
 }
 
-/// Whether something that GitHub dates `at` happened after the watch started. Its times are whole seconds.
+/// When the watch started by GitHub's clock, whose times are whole seconds.
+pub(super) fn start_by_github(reading: &Reading, moment: Moment<'_>) -> Timestamp {
+    Timestamp::from_second(moment.started_at.as_second() + reading.skew.as_secs()).unwrap_or(moment.started_at)
+}
+
+/// Whether something that GitHub dates `at` happened after the watch started.
 pub(super) fn is_since_start(at: Timestamp, reading: &Reading, moment: Moment<'_>) -> bool {
-    at.as_second() >= moment.started_at.as_second() + reading.skew.as_secs()
+    at >= start_by_github(reading, moment)
 }

@@ -418,3 +418,16 @@ async fn a_restart_in_mid_wait_loses_nothing_and_repeats_nothing() {
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_clock_that_is_set_back_hides_no_change() {
+    let rig = Rig::new().await;
+    let issue = rig.repo.open_issue("alice", "A bug");
+    rig.start(waited(&issue)).await;
+    let back = jiff::SignedDuration::from_mins(30);
+    rig.clock.jump(-back);
+    rig.github.set_skew(back);
+    issue.edit_title("alice", "First");
+    issue.edit_title("alice", "Second");
+    assert_eq!(rig.news().await, ["title_changed", "title_changed"]);
+}

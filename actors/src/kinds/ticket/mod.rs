@@ -5,6 +5,7 @@ mod facts;
 mod timeline;
 
 use facts::Facts;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use wakeful_github::{Known, Reading, Target};
 use wakeful_protocol::{Current, Error, EventKind, Item, Kind, Own, Section, Spec, TicketSpec};
@@ -12,7 +13,7 @@ use wakeful_protocol::{Current, Error, EventKind, Item, Kind, Own, Section, Spec
 use super::{
     Rules, Source, Watch,
     remarks::{Conversation, login},
-    tracker::{Tracker, is_since_start},
+    tracker::{Tracker, start_by_github},
 };
 use crate::{
     Timing,
@@ -27,12 +28,16 @@ pub(crate) struct TicketWatch {
     conversation: Conversation,
     /// `None` until the ticket has been read.
     facts: Option<Facts>,
+    /// The start by GitHub's clock. It is worked out once, since our own clock may later be set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    began: Option<Timestamp>,
 }
 
 impl TicketWatch {
     pub(super) fn new(spec: &TicketSpec) -> Result<Self, Error> {
         let (item, tracker) = (spec.target.clone(), Tracker::new(Target::ticket(&spec.target)));
-        Ok(Self { item, attached: spec.attach, tracker, conversation: Conversation::new(&spec.remarks)?, facts: None })
+        let conversation = Conversation::new(&spec.remarks)?;
+        Ok(Self { item, attached: spec.attach, tracker, conversation, facts: None, began: None })
     }
 
     pub(super) fn fold(&mut self, reading: &Reading, moment: Moment<'_>) -> Folded {
@@ -40,7 +45,8 @@ impl TicketWatch {
         self.tracker.record(reading);
         if let Some(ticket) = &reading.ticket {
             self.item.section = Some(ticket.section);
-            let is_news = |at| !moment.is_baseline() && is_since_start(at, reading, moment);
+            let began = *self.began.get_or_insert_with(|| start_by_github(reading, moment));
+            let is_news = |at| !moment.is_baseline() && at >= began;
             let facts = self.facts.get_or_insert_with(|| Facts::before(ticket, is_news));
             let found = facts.advance(ticket, &reading.node.url, is_news, moment.now + reading.skew);
             folded.events.extend(found.into_iter().filter_map(|found| self.news(found, reading)));
