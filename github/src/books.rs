@@ -8,7 +8,7 @@ use wakeful_protocol::GitHubStatus;
 
 use crate::{
     answer::Part,
-    pause::{Pause, RateHeaders},
+    pause::{Moment, Pause, RateHeaders},
 };
 
 /// A `Date` header has whole seconds, so a smaller difference means nothing.
@@ -20,6 +20,8 @@ pub(crate) struct Books {
     pub(crate) skew: SignedDuration,
     /// The longest that recent good answers took.
     pub(crate) usual_time: Duration,
+    /// When `status` was given its reset.
+    pub(crate) reset_noted: Option<Moment>,
 }
 
 impl Books {
@@ -33,7 +35,15 @@ impl Books {
         self.usual_time = took.max(self.usual_time.mul_f64(0.9));
     }
 
-    pub(crate) fn note_quota(&mut self, data: Option<&Part>, headers: &RateHeaders) {
+    /// The status, with its reset moved back by as much as the clock has been set back since.
+    pub(crate) fn status_at(&self, now: Moment) -> GitHubStatus {
+        let mut status = self.status.clone();
+        let back = self.reset_noted.map(|then| now.set_back_since(then)).unwrap_or_default();
+        status.resets_at = status.resets_at.and_then(|at| at.checked_sub(back).ok());
+        status
+    }
+
+    pub(crate) fn note_quota(&mut self, data: Option<&Part>, headers: &RateHeaders, now: Moment) {
         let status = &mut self.status;
         status.points += u64::from(peek::<u32>(data, "/rateLimit/cost").unwrap_or(0));
         let limit = peek(data, "/rateLimit/limit").or(headers.limit);
@@ -44,7 +54,9 @@ impl Books {
         status.limit = limit.or(status.limit);
         status.remaining = peek(data, "/rateLimit/remaining").or(headers.remaining).or(status.remaining);
         let reset: Option<Timestamp> = peek(data, "/rateLimit/resetAt").or(headers.reset);
-        status.resets_at = reset.and_then(|at| at.checked_sub(self.skew).ok()).or(status.resets_at);
+        if let Some(at) = reset.and_then(|at| at.checked_sub(self.skew).ok()) {
+            (status.resets_at, self.reset_noted) = (Some(at), Some(now));
+        }
     }
 }
 

@@ -94,7 +94,13 @@ impl Connection {
         let mut status = GitHubStatus::default();
         status.host.clone_from(&options.host);
         let pause = Pause::new(options.rate_limit_pause, options.max_backoff);
-        let books = Mutex::new(Books { status, pause, skew: SignedDuration::ZERO, usual_time: Duration::ZERO });
+        let books = Mutex::new(Books {
+            status,
+            pause,
+            skew: SignedDuration::ZERO,
+            usual_time: Duration::ZERO,
+            reset_noted: None,
+        });
         let is_local = options.access.api_url(&options.host).is_ok_and(|url| is_loopback(&url));
         let work_time = (!is_local).then(WorkTime::default);
         Self { options, token: tokio::sync::Mutex::default(), books, work_time }
@@ -130,18 +136,20 @@ impl Connection {
     }
 
     pub(crate) fn status(&self) -> GitHubStatus {
-        let mut status = self.books().status.clone();
+        let now = self.now();
+        let mut status = self.books().status_at(now);
         status.paused_until = self.paused_until();
         status
     }
 
     /// The reset, if the next request could take from the last tenth of the quota, which is left to others.
     fn reserved_until(&self) -> Option<Timestamp> {
-        let (now, books) = (self.now().wall, self.books());
-        let (reserve, resets_at) = (books.status.limit? / 10, books.status.resets_at?);
-        let is_near = books.status.remaining? < reserve + reserve.min(REQUEST_COST);
-        // A reset that is further off than an hour means that the clock has been set back.
-        (is_near && now < resets_at && resets_at <= now + SignedDuration::from_mins(61)).then_some(resets_at)
+        let now = self.now();
+        let status = self.books().status_at(now);
+        let (reserve, resets_at) = (status.limit? / 10, status.resets_at?);
+        let is_near = status.remaining? < reserve + reserve.min(REQUEST_COST);
+        // No true reset is further off than an hour.
+        (is_near && now.wall < resets_at && resets_at <= now.wall + SignedDuration::from_mins(61)).then_some(resets_at)
     }
 
     /// Sends a query, and gives the `data` of its answer.
@@ -284,7 +292,7 @@ impl Connection {
         books.note_clock(&headers, now.wall);
         // A 401 can claim a limit of 0, which is not this token's.
         if !matches!(verdict, Err(Refusal::BadToken)) {
-            books.note_quota(verdict.as_ref().ok(), &headers);
+            books.note_quota(verdict.as_ref().ok(), &headers, now);
         }
         if let Ok(data) = &verdict {
             books.status.account = data.peek("/viewer/login").map(intake::name).or(books.status.account.take());

@@ -20,6 +20,14 @@ pub(crate) struct Moment {
     pub(crate) steady: Instant,
 }
 
+impl Moment {
+    /// By how much the wall clock has been set back since `then`.
+    pub(crate) fn set_back_since(self, then: Self) -> SignedDuration {
+        let back = (then.wall + self.steady.duration_since(then.steady)).duration_since(self.wall);
+        if back > JUMP { back } else { SignedDuration::ZERO }
+    }
+}
+
 /// What an answer's headers say of time and quota.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct RateHeaders {

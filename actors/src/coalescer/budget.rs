@@ -70,6 +70,7 @@ impl Budget {
 
     /// Charges what the client has spent since it was last seen.
     pub(super) fn observe(&mut self, status: &GitHubStatus, now: Timestamp) {
+        self.follow_clock(now);
         if let (Some(limit), Some(remaining), Some(resets_at)) = (status.limit, status.remaining, status.resets_at) {
             let resets_at = resets_at.min(now + HOUR);
             if self.quota.is_none() {
@@ -87,6 +88,14 @@ impl Budget {
         }
         self.credit -= cost;
         self.set_pace(now);
+    }
+
+    /// Takes an earlier time for the reset, which the client gives once the clock has been set back.
+    pub(super) fn hasten_reset(&mut self, status: &GitHubStatus, now: Timestamp) {
+        self.follow_clock(now);
+        if let (Some(quota), Some(resets_at)) = (&mut self.quota, status.resets_at) {
+            quota.resets_at = quota.resets_at.min(resets_at);
+        }
     }
 
     /// How many targets a lane may read now, or when to ask again.
@@ -135,7 +144,18 @@ impl Budget {
         })
     }
 
+    /// Moves what it remembers back with a clock that is set back, which must put nothing off.
+    fn follow_clock(&mut self, now: Timestamp) {
+        let back = time::between(now, self.as_of);
+        if !back.is_zero() {
+            self.as_of = now;
+            self.spent.iter_mut().for_each(|(end, _)| *end -= back);
+            self.quota.iter_mut().for_each(|quota| quota.resets_at -= back);
+        }
+    }
+
     fn accrue(&mut self, now: Timestamp) {
+        self.follow_clock(now);
         let most = SAVED * self.budget();
         let earned = self.pace.map_or(f64::INFINITY, |pace| pace * time::between(self.as_of, now).as_secs_f64());
         (self.credit, self.as_of) = ((self.credit + earned).min(most), now);
@@ -145,12 +165,9 @@ impl Budget {
     }
 
     fn set_pace(&mut self, now: Timestamp) {
-        // A clock that is set back must put nothing off.
-        self.spent.iter_mut().for_each(|(end, _)| *end = (*end).min(now + MINUTE));
         self.spent.retain(|(end, _)| *end + HOUR > now);
         self.paced_at = now;
-        let Some(quota) = &mut self.quota else { return };
-        quota.resets_at = quota.resets_at.min(now + HOUR);
+        let Some(quota) = self.quota else { return };
         let (resets_at, budget) = (quota.resets_at, self.budget());
         let over = |points: f64, until| points.max(0.0) / time::between(now, until).max(SECOND).as_secs_f64();
         // Each minute's points count until they are an hour old, and so do all that came after them.
@@ -184,6 +201,15 @@ mod tests {
             }
         }
         spent
+    }
+
+    #[test]
+    fn a_clock_that_is_set_back_does_not_put_off_the_reset() {
+        let (mut budget, mut status) = (Budget::new(50, at(1000)), GitHubStatus::default());
+        (status.limit, status.remaining, status.resets_at) = (Some(5000), Some(0), Some(at(1060)));
+        budget.observe(&status, at(1000));
+        assert_eq!(budget.allows(Lane::Lively, at(100)), Err(at(161)));
+        assert!(budget.allows(Lane::Lively, at(161)).is_ok());
     }
 
     #[test]

@@ -171,7 +171,7 @@ impl Actor for ReadCoalescer {
             Message::Forget(target) => state.forget(&target),
             Message::Retry(_) => state.retry_within(self.0.timing.min_interval, now),
             Message::Hint(hint, _taken) => state.hint(*hint, now),
-            Message::Ring => {}
+            Message::Ring => lock(&state.reader.budget).hasten_reset(&state.reader.client.status(), now),
             Message::Read(serial, results) => state.answer(serial, results, now),
         }
         state.read_urgent(now);

@@ -67,6 +67,21 @@ async fn the_last_tenth_is_left_to_others_until_the_reset() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_clock_that_is_set_back_does_not_put_off_the_reset() {
+    let rig = Rig::new().await;
+    let pull = rig.watched_pull().await;
+    pull.head().check("test").pass();
+    assert_eq!(rig.news().await, ["checks_passed"]);
+    rig.github.spend(4500);
+    pass(40 * MINUTE).await;
+    let back = jiff::SignedDuration::from_mins(30);
+    rig.clock.jump(-back);
+    rig.github.set_skew(back);
+    pull.comment("bob", "hello");
+    assert_eq!(types(&rig.events_in(25 * MINUTE).await), ["remark"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn starts_that_come_together_share_their_requests() {
     let rig = Rig::new().await;
     let pulls: Vec<_> = (0..100).map(|_| rig.repo.open_pull("A change")).collect();
