@@ -191,7 +191,8 @@ impl Run {
             (self.threads().await, (0..THREADS).map(|thread| host.received(&thread_id(thread))).collect());
         (0..THREADS).for_each(|thread| self.agents.order(thread, vec![Order::Act(ThreadAction::Stop)]));
         self.agents.finish().await;
-        pass(MINUTE).await;
+        // A thread with a long history keeps its actor for ten minutes.
+        pass(11 * MINUTE).await;
         self.faults.history.note(Fact::Ended {
             threads,
             received,

@@ -73,5 +73,11 @@ pub(super) fn check<'a>(case: &Case<'a>, watch: &Watch<'a>, truths: &[Truth]) ->
 /// Whether something that must last a while was told at once. A last look does not wait.
 fn is_too_early(case: &Case<'_>, watch: &Watch<'_>, truth: &Truth, told_at: usize) -> bool {
     let is_last_look = watch.deadline.is_some_and(|deadline| case.latest_time(told_at) >= deadline);
-    truth.held && !is_last_look && !case.may_have_passed(SHORTEST_HOLD, truth.place, told_at)
+    // The hold counts from the checks, which may be older than the end of a conflict that hid them.
+    let moved = case.facts().take(truth.place + 1).filter(|(_, fact)| match (fact, &truth.item) {
+        (Fact::Checks { head, .. }, Item::Green(commit)) => head == commit,
+        _ => false,
+    });
+    let since = moved.last().map_or(truth.place, |(place, _)| place);
+    truth.held && !is_last_look && !case.may_have_passed(SHORTEST_HOLD, since, told_at)
 }

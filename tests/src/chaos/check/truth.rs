@@ -50,8 +50,9 @@ pub(super) fn truths(case: &Case<'_>, subject: &Subject) -> Vec<Truth> {
     for (place, fact) in case.facts() {
         replay.place = place;
         replay.apply(fact);
-        if matches!(subject, Subject::Time(due) if case.latest_time(place) >= *due) {
-            replay.add(Item::Result);
+        // A time that had come is to come again if the clock is set back.
+        if let Subject::Time(due) = subject {
+            replay.set(Item::Result, case.latest_time(place) >= *due);
         }
     }
     replay.truths
