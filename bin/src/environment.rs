@@ -3,10 +3,6 @@
 use secrecy::SecretString;
 use wakeful_protocol::{Error, text};
 
-/// The variables in which a GitHub token may be.
-pub(crate) const GITHUB_TOKENS: [&str; 4] =
-    ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
-
 /// A variable's value, trimmed. An empty one counts as unset.
 pub(crate) fn variable(name: &str) -> Option<String> {
     let value = std::env::var_os(name)?;

@@ -33,4 +33,9 @@ impl Token {
     pub fn expose(&self) -> &str {
         self.secret.expose_secret()
     }
+
+    /// Whether it is the same secret, wherever it came from.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        self.expose() == other.expose()
+    }
 }

@@ -1,7 +1,7 @@
 //! One request to one host. A [`Connection`] holds the token, obeys the pause, and keeps the books.
 
 use std::{
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard},
     time::Duration,
 };
 
@@ -19,6 +19,7 @@ use crate::{
     answer::{self, Part, Refusal},
     books::Books,
     intake, is_loopback,
+    lock::lock,
     pause::{Moment, Pause, RateHeaders},
     question::Question,
     transport::MAX_ANSWER_BYTES,
@@ -107,7 +108,7 @@ impl Connection {
     }
 
     fn books(&self) -> MutexGuard<'_, Books> {
-        self.books.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.books)
     }
 
     pub(crate) fn now(&self) -> Moment {
@@ -217,7 +218,7 @@ impl Connection {
         if response.status() == StatusCode::UNAUTHORIZED {
             let refused = token;
             token = self.token(Some(&refused)).await?;
-            if !same(&token, &refused) {
+            if !token.is_same(&refused) {
                 response = self.send(&token, question, patience).await?;
             }
         }
@@ -231,7 +232,7 @@ impl Connection {
     /// The token in use, which is looked for if there is none or it is the `refused` one.
     async fn token(&self, refused: Option<&Token>) -> Result<Token, Fault> {
         let mut held = self.token.lock().await;
-        held.take_if(|held| refused.is_some_and(|refused| same(held, refused)));
+        held.take_if(|held| refused.is_some_and(|refused| held.is_same(refused)));
         if let Some(token) = &*held {
             return Ok(token.clone());
         }
@@ -328,10 +329,6 @@ impl Connection {
             Refusal::Failed(cause) => Fault::Failed(cause),
         }
     }
-}
-
-fn same(one: &Token, other: &Token) -> bool {
-    one.secret.expose_secret() == other.secret.expose_secret()
 }
 
 /// `None` for an empty token too, since GitHub's answer to one looks like a rate limit.

@@ -17,6 +17,7 @@ mod graphql;
 mod http_transport;
 mod intake;
 mod listing;
+mod lock;
 mod login;
 mod model;
 mod pause;
@@ -34,6 +35,8 @@ pub use access::{GitHubAccess, Token};
 pub use client::{Client, ClientOptions};
 pub use http_transport::{HttpTransport, is_loopback};
 pub use login::GhLogin;
+#[doc(hidden)]
+pub use login::TOKEN_VARIABLES;
 pub use model::*;
 pub use survey::{QueryTrial, Survey};
 pub use transport::{Transport, TransportError};

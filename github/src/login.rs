@@ -17,6 +17,8 @@ const GITHUB: &str = "github.com";
 const TENANT: &str = ".ghe.com";
 const CLOUD_VARIABLES: Variables = ["GH_TOKEN", "GITHUB_TOKEN"];
 const SERVER_VARIABLES: Variables = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
+/// The variables in which a token may be: two for each kind of host, best first.
+pub const TOKEN_VARIABLES: [[&str; 2]; 2] = [CLOUD_VARIABLES, SERVER_VARIABLES];
 /// How long `gh` gets. A locked keyring can hold it for ever.
 const GH_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -91,7 +93,7 @@ impl GhLogin {
     }
 
     fn kinds_without_token(&self) -> impl Iterator<Item = Variables> {
-        [CLOUD_VARIABLES, SERVER_VARIABLES].into_iter().filter(|names| self.own_token(*names).is_none())
+        TOKEN_VARIABLES.into_iter().filter(|names| self.own_token(*names).is_none())
     }
 
     fn own_token(&self, names: Variables) -> Option<Token> {

@@ -2,13 +2,13 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard},
     time::Duration,
 };
 
 use tokio::time::Instant;
 
-use crate::{features::Support, graphql::Operation, read::protection::Protections};
+use crate::{features::Support, graphql::Operation, lock::lock, read::protection::Protections};
 
 /// A batch is halved for good when this many large ones have failed, and a small one then works. One failure is more
 /// likely a bad target.
@@ -40,10 +40,6 @@ impl Record {
     fn is_large(&self, ids: usize) -> bool {
         ids > self.size.div_ceil(2) || ids == self.size
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl ServerQuirks {

@@ -3,11 +3,13 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard},
     time::Duration,
 };
 
 use tokio::time::{Instant, sleep};
+
+use crate::lock::lock;
 
 const MINUTE: Duration = Duration::from_secs(60);
 const ALLOWANCE: Duration = Duration::from_secs(30);
@@ -53,7 +55,7 @@ pub(crate) struct Turn<'a> {
 
 impl WorkTime {
     fn account(&self) -> MutexGuard<'_, Account> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     pub(crate) async fn turn(&self, load: Load) -> Turn<'_> {

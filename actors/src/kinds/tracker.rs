@@ -95,6 +95,11 @@ impl Tracker {
         self.checks_gap == Some(Incomplete::TooLong)
     }
 
+    /// Whether each look has to read the checks. A list that is too long is not read again.
+    pub(super) fn follows(&self, standing: Option<&Standing>) -> bool {
+        standing.is_some_and(Standing::is_in_flight) && !self.checks_are_too_long()
+    }
+
     /// Whether the checks are incomplete, and the next read will do no better.
     pub(super) fn checks_stay_incomplete(&self) -> bool {
         matches!(self.checks_gap, Some(Incomplete::TooLong | Incomplete::Denied(_)))

@@ -5,9 +5,10 @@
 
 use std::{collections::BTreeMap, sync::Mutex};
 
+use wakeful_github::TOKEN_VARIABLES;
 use wakeful_protocol::{Environment, Error, ThreadId, WatchId};
 
-use super::{Digest, Mask, Secrets, group::MARK_VARIABLE, secrets::GITHUB_TOKENS};
+use super::{Digest, Mask, Secrets, group::MARK_VARIABLE};
 use crate::context::lock;
 
 const MAX_VARIABLES: usize = 4096;
@@ -94,9 +95,9 @@ impl Environments {
         // The node's value is no stand-in for one that was lost: it could point a probe at another cluster.
         let was_starters = |name: &str| matches!(starter, Starter::Stored(digest) if digest.has(name));
         let is_shared = |name: &str| !self.autostarted || GITHUB_SETTINGS.contains(&name);
-        // `gh` prefers one name of each pair, so the node's token could win over the starter's.
+        // The node's token lets `gh` work, but under the better name of a pair it would win over the starter's.
         let has_own = |pair: &[&str]| pair.iter().any(|name| own.get(name).is_some_and(|token| !token.is_empty()));
-        let under = node.iter().filter(|(name, _)| match GITHUB_TOKENS.chunks(2).find(|pair| pair.contains(name)) {
+        let under = node.iter().filter(|(name, _)| match TOKEN_VARIABLES.iter().find(|pair| pair.contains(name)) {
             Some(pair) => !has_own(pair),
             None => is_shared(name) && !was_starters(name),
         });

@@ -7,15 +7,12 @@ use std::{
 };
 
 use futures::future::BoxFuture;
-use wakeful_github::{GitHubAccess, Token};
+use wakeful_github::{GitHubAccess, TOKEN_VARIABLES, Token};
 use wakeful_protocol::{Environment, Error};
 
 use super::Mask;
 use crate::context::lock;
 
-/// The variables in which a GitHub token may be, in pairs for one kind of host. A command has them, so that `gh` works.
-pub(super) const GITHUB_TOKENS: [&str; 4] =
-    ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
 const ALWAYS_WITHHELD: [&str; 2] = ["WAKEFUL_TOKEN", "WAKEFUL_WEBHOOK_SECRET"];
 /// Tokens are renewed, so the oldest are forgotten.
 const MAX_VALUES: usize = 256;
@@ -46,7 +43,7 @@ impl Secrets {
 
     /// Whether a variable holds a secret.
     pub fn is_in(&self, name: &str) -> bool {
-        GITHUB_TOKENS.contains(&name) || self.withholds(name)
+        TOKEN_VARIABLES.as_flattened().contains(&name) || self.withholds(name)
     }
 
     /// A mask for the values that were added, and for the secrets in `environments`.

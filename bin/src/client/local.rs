@@ -8,12 +8,12 @@ use tokio::{
     time::{Instant, sleep},
 };
 use tonic::transport::Endpoint;
+use wakeful_github::TOKEN_VARIABLES;
 use wakeful_protocol::{Error, ErrorCode};
 
 use super::{Autostart, Bearer, Client, is_newer, root_cause};
 use crate::{
-    VERSION,
-    environment::{self, GITHUB_TOKENS},
+    VERSION, environment,
     home::{Home, RETRY},
 };
 
@@ -46,7 +46,10 @@ fn is_outdated(client: &Client) -> bool {
 
 /// Gives the node whichever of the tokens that it lacks are in our environment.
 async fn offer_tokens(client: &Client) {
-    let wanted = GITHUB_TOKENS.into_iter().filter(|name| client.node.wanted_tokens.iter().any(|wanted| wanted == name));
+    let wanted = TOKEN_VARIABLES
+        .into_iter()
+        .flatten()
+        .filter(|name| client.node.wanted_tokens.iter().any(|wanted| wanted == name));
     let tokens: HashMap<_, _> = wanted.filter_map(|name| Some((name.into(), environment::variable(name)?))).collect();
     if !tokens.is_empty() {
         // The command may be a Stop, which must not fail for this.

@@ -3,13 +3,10 @@
 
 use std::{env, fs, path::PathBuf};
 
+use wakeful_github::TOKEN_VARIABLES;
 use wakeful_protocol::Error;
 
-use crate::{
-    environment::{GITHUB_TOKENS, variable},
-    home::Home,
-    hosts::Install,
-};
+use crate::{environment::variable, home::Home, hosts::Install};
 
 /// What finds `gh`, its login and its keyring, and whom to trust.
 const PLAIN: [&str; 13] = [
@@ -46,7 +43,8 @@ pub(crate) fn is_stale(name: &str, value: &str, pinned: &[(&str, String)]) -> bo
 
 /// What a node or a tool that a host starts will lack, because it is a secret or needs one.
 pub(crate) fn cautions() -> Vec<String> {
-    let token = GITHUB_TOKENS.into_iter().find(|name| variable(name).is_some()).filter(|_| !gh_has_login()).map(|name| {
+    let set_token = TOKEN_VARIABLES.into_iter().flatten().find(|name| variable(name).is_some());
+    let token = set_token.filter(|_| !gh_has_login()).map(|name| {
         format!(
             "Your GitHub token is only in {name}, and setup never saves a token, so a node that a host or the login \
              service starts may have none. Unset it and run `gh auth login`, or start the node from this shell with \

@@ -1,14 +1,9 @@
 //! [`Offers`]: tokens that came from other processes, held only in memory.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
-
-use secrecy::ExposeSecret;
+use std::{collections::BTreeMap, sync::Mutex};
 
 use super::Variables;
-use crate::Token;
+use crate::{Token, lock::lock};
 
 /// The latest token for each kind of host. A client keeps the one that it has until GitHub refuses it, so a later
 /// offer does not change the account under running watches.
@@ -25,9 +20,9 @@ struct Offer {
 impl Offers {
     /// Gives whether the token is new, and one has been asked for. So repeated offers cannot defeat a backoff.
     pub(super) fn put(&self, kind: Variables, token: Token) -> bool {
-        let mut offers = self.lock();
+        let mut offers = lock(&self.0);
         let offer = offers.entry(kind).or_default();
-        if offer.token.as_ref().is_some_and(|held| held.secret.expose_secret() == token.secret.expose_secret()) {
+        if offer.token.as_ref().is_some_and(|held| held.is_same(&token)) {
             return false;
         }
         let replaced = std::mem::replace(offer, Offer { token: Some(token), asked: false });
@@ -35,13 +30,9 @@ impl Offers {
     }
 
     pub(super) fn ask(&self, kind: Variables) -> Option<Token> {
-        let mut offers = self.lock();
+        let mut offers = lock(&self.0);
         let offer = offers.entry(kind).or_default();
         offer.asked = true;
         offer.token.clone()
-    }
-
-    fn lock(&self) -> MutexGuard<'_, BTreeMap<Variables, Offer>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -145,8 +145,7 @@ impl Rules for CiWatch {
     }
 
     fn source(&self) -> Source {
-        let in_flight =
-            self.standing.as_ref().is_some_and(Standing::is_in_flight) && !self.tracker.checks_are_too_long();
+        let in_flight = self.tracker.follows(self.standing.as_ref());
         Source::GitHub(self.tracker.interest(Known { in_flight, ..Known::default() }, Some(&self.sha)))
     }
 

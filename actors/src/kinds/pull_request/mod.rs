@@ -116,8 +116,7 @@ impl Rules for PullRequestWatch {
     }
 
     fn source(&self) -> Source {
-        let in_flight =
-            self.standing().is_some_and(checks::Standing::is_in_flight) && !self.tracker.checks_are_too_long();
+        let in_flight = self.tracker.follows(self.standing());
         let known = Known { in_flight, seen: self.conversation.seen.clone(), ..Known::default() };
         Source::GitHub(self.tracker.interest(known, self.sha()))
     }
