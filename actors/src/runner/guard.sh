@@ -14,13 +14,18 @@ from_proc() {
             state[id] = $1; parent[id] = $2; group[id] = $3; session[id] = $4; began[id] = $20
         }
         END {
-            for (id in state) {
-                if (state[id] == "Z") continue
-                # A daemon, which has a session of its own, may be serving others by now.
-                suspect = session[id] == session[guard] && began[id] >= began[guard] && group[id] != guard
-                marked = suspect && system("exec grep -q " mark " /proc/" id "/environ") == 0
-                print id, parent[id], group[id], marked
+            # A daemon, which has a session of its own, may be serving others by now.
+            for (id in state)
+                if (session[id] == session[guard] && began[id] >= began[guard] && group[id] != guard)
+                    suspects = suspects " /proc/" id "/environ"
+            # One search for all: the helpers of other guards are suspects too, so one each would multiply.
+            search = "exec grep -l " mark suspects
+            while (suspects != "" && (search | getline file) > 0) {
+                split(file, path, "/")
+                marked[path[3]] = 1
             }
+            for (id in state)
+                if (state[id] != "Z") print id, parent[id], group[id], (id in marked)
         }'
 }
 

@@ -22,6 +22,9 @@ use crate::github::Pull;
 /// Fewer than the wakes that trip the loop guard.
 const MAX_STEPS: u32 = 9;
 
+/// News that no life is long enough to tell would leave the rest of the run proving nothing.
+const MAX_LIVES_WAITED: u32 = 100;
+
 const INTERVAL: Duration = Duration::from_millis(100);
 
 /// Works until the kills are over.
@@ -146,13 +149,14 @@ impl Conversation<'_> {
 
     /// Waits for all that is owed, and then for a restart, which must repeat none of it.
     async fn collect(&mut self) -> Result<()> {
+        let first_life = self.scene.link.life().await?.number;
         loop {
             let (life, missing) = (self.scene.link.life().await?, self.record.lock().unwrap().missing());
             if missing.is_empty() {
                 self.outlive(life.number).await?;
                 return self.find_watches().await;
             }
-            if life.calm().is_some_and(|calm| calm > PATIENCE) {
+            if life.calm().is_some_and(|calm| calm > PATIENCE) || life.number > first_life + MAX_LIVES_WAITED {
                 let listing = self.listing().await?;
                 bail!("{missing:?} never arrived. The node lists: {listing:#?}");
             }
