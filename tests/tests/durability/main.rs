@@ -1,4 +1,4 @@
-//! The whole runtime on real redb: power loss, damaged and newer records, and a file of the first format.
+//! What the runtime stores: its exact records, and on real redb power loss, damage, newer records and the first format.
 
 mod damage;
 #[path = "../../../storage/tests/store/disk.rs"]
@@ -7,4 +7,5 @@ mod disk;
 mod format_1;
 mod newer;
 mod power;
+mod records;
 mod world;
