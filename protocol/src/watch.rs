@@ -30,7 +30,10 @@ words! {
 impl Kind {
     /// Whether it runs a command, and so needs full access.
     pub fn runs_commands(self) -> bool {
-        matches!(self, Self::Cmd | Self::Output)
+        match self {
+            Self::Cmd | Self::Output => true,
+            Self::PullRequest | Self::Timer | Self::Ci | Self::Ticket | Self::Unknown => false,
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Snapshots of all that is promised to programs. A line may be added to one; a line that changes or goes is a break.
 
 mod released;
+mod vocabulary;
 
 use std::{collections::BTreeSet, fmt::Write};
 
