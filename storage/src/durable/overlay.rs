@@ -4,8 +4,8 @@
 //! Through an overlay it can open a file that we may not change, or one on a disk that takes no writes.
 
 use std::io;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::{Mutex, MutexGuard};
 use redb::{BackendError, StorageBackend};
 
 #[derive(Debug)]
@@ -30,7 +30,7 @@ impl<B: StorageBackend> Overlay<B> {
     }
 
     fn changes(&self) -> MutexGuard<'_, Changes> {
-        self.changes.lock().unwrap_or_else(PoisonError::into_inner)
+        self.changes.lock()
     }
 }
 

@@ -2,10 +2,10 @@
 //! send its answer, and a *batch* is the jobs that the writer takes at one time.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures::channel::oneshot;
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use wakeful_protocol::ThreadId;
 
 use crate::{Commit, CommitError, MAX_COMMIT_BYTES, Revision, StoreError, Stored};
@@ -59,7 +59,7 @@ struct Waiting {
 }
 
 impl Waiting {
-    fn is_idle(&mut self) -> bool {
+    fn is_idle(&self) -> bool {
         self.jobs.is_empty() && !self.closed
     }
 }
@@ -96,8 +96,8 @@ impl Queue {
 
     /// Blocks until there is work. `None` means that the queue is closed and empty.
     pub(super) fn take(&self) -> Option<Batch> {
-        let mut waiting =
-            self.changed.wait_while(self.waiting(), Waiting::is_idle).unwrap_or_else(PoisonError::into_inner);
+        let mut waiting = self.waiting();
+        self.changed.wait_while(&mut waiting, |waiting| waiting.is_idle());
         if waiting.jobs.is_empty() {
             return None;
         }
@@ -119,8 +119,9 @@ impl Queue {
 
     /// Whether no work comes, and the queue stays open, for as long as `patience`.
     pub(super) fn stays_idle(&self, patience: Duration) -> bool {
-        let waited = self.changed.wait_timeout_while(self.waiting(), patience, Waiting::is_idle);
-        waited.unwrap_or_else(PoisonError::into_inner).1.timed_out()
+        let mut waiting = self.waiting();
+        self.changed.wait_while_for(&mut waiting, |waiting| waiting.is_idle(), patience);
+        waiting.is_idle()
     }
 
     /// Notes that the writer is done with these commits, whatever became of them.
@@ -145,6 +146,6 @@ impl Queue {
     }
 
     fn waiting(&self) -> MutexGuard<'_, Waiting> {
-        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
+        self.waiting.lock()
     }
 }

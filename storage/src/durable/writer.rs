@@ -9,10 +9,11 @@
 
 use std::collections::HashSet;
 use std::io;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::{Duration, Instant};
 
+use parking_lot::{Mutex, MutexGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use redb::{Database, Error, StorageBackend};
 use wakeful_protocol::ThreadId;
 
@@ -104,19 +105,19 @@ impl State {
         if self.queue.has_unfinished(thread) {
             return None;
         }
-        self.access.try_read().ok()?.read(Some(thread), |database| tables::load(database, thread)).ok()
+        self.access.try_read()?.read(Some(thread), |database| tables::load(database, thread)).ok()
     }
 
     pub(super) fn stats(&self) -> MutexGuard<'_, StoreStats> {
-        self.stats.lock().unwrap_or_else(PoisonError::into_inner)
+        self.stats.lock()
     }
 
     fn access(&self) -> RwLockReadGuard<'_, Access> {
-        self.access.read().unwrap_or_else(PoisonError::into_inner)
+        self.access.read()
     }
 
     fn access_mut(&self) -> RwLockWriteGuard<'_, Access> {
-        self.access.write().unwrap_or_else(PoisonError::into_inner)
+        self.access.write()
     }
 
     /// Records a failure, and logs it unless it repeats the last.
