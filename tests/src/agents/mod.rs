@@ -1,5 +1,5 @@
 //! Real agent programs, woken by the real node. An `Agent` is one such program, talking to a scripted `Model`.
-//! A `Scenario` is a story that must hold for it. [`sandbox`] fetches the programs, and cuts them off from the network.
+//! A `Scenario` is a test that must hold for it. [`sandbox`] fetches the programs, and cuts them off from the network.
 
 mod codex;
 mod model;
@@ -34,13 +34,13 @@ trait Agent: Sized {
     /// Whether no turn is running.
     fn is_idle(&mut self, thread: &str) -> bool;
 
-    /// Stories for this program alone.
+    /// Scenarios for this program alone.
     fn own_scenarios() -> Vec<Scenario> {
         Vec::new()
     }
 }
 
-/// A guarantee, and the story that panics if it is broken.
+/// A guarantee, and the test that panics if it is broken.
 type Scenario = (&'static str, fn());
 
 /// An agent program that can be run for real.
@@ -64,8 +64,8 @@ impl Program {
 
 fn run<A: Agent>(filter: &str) -> Vec<bool> {
     let all = scenarios::shared::<A>().into_iter().chain(A::own_scenarios());
-    let outcomes = all.filter(|(name, _)| name.contains(filter)).map(|(name, story)| {
-        let passed = panic::catch_unwind(story).is_ok();
+    let outcomes = all.filter(|(name, _)| name.contains(filter)).map(|(name, scenario)| {
+        let passed = panic::catch_unwind(scenario).is_ok();
         println!("{} {}: {name}", if passed { "ok    " } else { "FAILED" }, A::NAME);
         passed
     });

@@ -35,12 +35,12 @@ pub(super) enum Reply {
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {
     /// Reads a request's thread and conversation. `None` is a side request, such as for a title.
-    pub(super) hear: fn(&HeaderMap, &Value) -> Option<Heard>,
+    pub(super) read_request: fn(&HeaderMap, &Value) -> Option<ModelRequest>,
     /// Writes the server-sent events of a reply.
-    pub(super) speak: fn(Reply) -> String,
+    pub(super) write_reply: fn(Reply) -> String,
 }
 
-pub(super) struct Heard {
+pub(super) struct ModelRequest {
     pub(super) thread: String,
     pub(super) messages: Vec<Message>,
 }
@@ -49,7 +49,7 @@ pub(super) struct Heard {
 pub(super) struct Model {
     /// It ends in `/v1`.
     pub(super) base_url: String,
-    requests: Arc<Mutex<Vec<Heard>>>,
+    requests: Arc<Mutex<Vec<ModelRequest>>>,
     released: watch::Sender<bool>,
 }
 
@@ -65,20 +65,20 @@ impl Model {
         let model = Self { base_url, requests: Arc::default(), released: watch::Sender::new(false) };
         let serving = model.clone();
         let answer = move |headers: HeaderMap, Json(body): Json<Value>| async move {
-            let reply = match (dialect.hear)(&headers, &body) {
-                Some(heard) => serving.reply(heard).await,
+            let reply = match (dialect.read_request)(&headers, &body) {
+                Some(request) => serving.reply(request).await,
                 None => Reply::Say(DONE),
             };
-            ([(CONTENT_TYPE, "text/event-stream")], (dialect.speak)(reply))
+            ([(CONTENT_TYPE, "text/event-stream")], (dialect.write_reply)(reply))
         };
         let routes = Router::new().route("/v1/{*rest}", post(answer)).layer(DefaultBodyLimit::disable());
         runtime.spawn(axum::serve(listener, routes).into_future());
         model
     }
 
-    async fn reply(&self, heard: Heard) -> Reply {
-        let last = heard.messages.last().cloned();
-        self.requests.lock().unwrap().push(heard);
+    async fn reply(&self, request: ModelRequest) -> Reply {
+        let last = request.messages.last().cloned();
+        self.requests.lock().unwrap().push(request);
         let Some(Message::User(prompt)) = last else { return Reply::Say(DONE) };
         if prompt == HOLD {
             self.released.subscribe().wait_for(|released| *released).await.unwrap();
@@ -98,6 +98,10 @@ impl Model {
     /// The conversation in the thread's latest request.
     pub(super) fn received(&self, thread: &str) -> Vec<Message> {
         let requests = self.requests.lock().unwrap();
-        requests.iter().rfind(|heard| heard.thread == thread).map(|heard| heard.messages.clone()).unwrap_or_default()
+        requests
+            .iter()
+            .rfind(|request| request.thread == thread)
+            .map(|request| request.messages.clone())
+            .unwrap_or_default()
     }
 }

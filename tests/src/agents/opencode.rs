@@ -1,4 +1,4 @@
-//! The real OpenCode: `opencode serve`, driven over HTTP, and in one story its plain terminal interface.
+//! The real OpenCode: `opencode serve`, driven over HTTP, and in one scenario its plain terminal interface.
 
 use std::{
     fs,
@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::{
     Agent, Dialect, Scenario,
-    model::{self, Heard, Message, Reply},
+    model::{self, Message, ModelRequest, Reply},
     sandbox,
     scenarios::{self, is_wake},
 };
@@ -30,7 +30,7 @@ const OFFLINE: [&str; 6] = [
     "OPENCODE_DISABLE_EXTERNAL_SKILLS",
 ];
 
-type Stage = scenarios::Stage<OpenCode>;
+type Fixture = scenarios::Fixture<OpenCode>;
 
 pub(super) struct OpenCode {
     address: SocketAddr,
@@ -41,7 +41,7 @@ pub(super) struct OpenCode {
 
 impl Agent for OpenCode {
     const NAME: &str = "opencode";
-    const DIALECT: Dialect = Dialect { hear, speak };
+    const DIALECT: Dialect = Dialect { read_request, write_reply };
 
     fn configure(node: &mut Node, base_url: &str) {
         let folder = Path::new(&node.env["HOME"]).join(".config/opencode");
@@ -121,146 +121,147 @@ impl OpenCode {
 }
 
 /// Calls a route of the stage's session.
-fn session(stage: &Stage, method: &str, rest: &str) -> Value {
-    stage.agent.call(&format!("{method} /session/{}{rest}", stage.thread), None)
+fn session(fixture: &Fixture, method: &str, rest: &str) -> Value {
+    fixture.agent.call(&format!("{method} /session/{}{rest}", fixture.thread), None)
 }
 
-fn ends_as(stage: &Stage, state: &str) {
-    until(&format!("the watch is {state}"), || stage.view()["watches"][0]["state"] == state);
+fn ends_as(fixture: &Fixture, state: &str) {
+    until(&format!("the watch is {state}"), || fixture.view()["watches"][0]["state"] == state);
 }
 
 fn a_plan_session_stays_one() {
-    let mut stage = Stage::new();
-    let fail = stage.watch();
-    assert_eq!(stage.view()["access"], "full");
-    stage.agent.agent = "plan";
-    stage.agent.prompt(&stage.thread, "Make a plan.");
-    until("the node hears of it", || stage.view()["access"] == "restricted");
+    let mut fixture = Fixture::new();
+    let fail = fixture.watch();
+    assert_eq!(fixture.view()["access"], "full");
+    fixture.agent.agent = "plan";
+    fixture.agent.prompt(&fixture.thread, "Make a plan.");
+    until("the node hears of it", || fixture.view()["access"] == "restricted");
     fail();
-    until("the model receives the wake", || stage.received().iter().any(is_wake));
-    stage.rest();
-    let history = session(&stage, "GET", "/message");
+    until("the model receives the wake", || fixture.received().iter().any(is_wake));
+    fixture.rest();
+    let history = session(&fixture, "GET", "/message");
     let [.., wake, answer] = history.as_array().unwrap().as_slice() else { panic!("{history}") };
     assert_eq!(answer["info"]["parentID"], wake["info"]["id"]);
-    for agent in [&wake["info"]["agent"], &answer["info"]["agent"], &session(&stage, "GET", "")["agent"]] {
+    for agent in [&wake["info"]["agent"], &answer["info"]["agent"], &session(&fixture, "GET", "")["agent"]] {
         assert_eq!(agent, "plan");
     }
     assert!(!history.to_string().contains("_opencode"), "the stamp is in the conversation");
 }
 
 fn an_abort_is_stop() {
-    let mut stage = Stage::new();
-    let _fail = stage.watch();
-    stage.hold();
-    session(&stage, "POST", "/abort");
-    ends_as(&stage, "cancelled");
+    let mut fixture = Fixture::new();
+    let _fail = fixture.watch();
+    fixture.hold();
+    session(&fixture, "POST", "/abort");
+    ends_as(&fixture, "cancelled");
 }
 
 fn an_abort_while_the_node_is_down_is_stop() {
-    let mut stage = Stage::new();
-    let fail = stage.watch();
-    stage.hold();
-    stage.node.signal(Signal::KILL);
-    session(&stage, "POST", "/abort");
+    let mut fixture = Fixture::new();
+    let fail = fixture.watch();
+    fixture.hold();
+    fixture.node.signal(Signal::KILL);
+    session(&fixture, "POST", "/abort");
     fail();
-    stage.node.start(&[]);
-    ends_as(&stage, "cancelled");
-    assert!(!session(&stage, "GET", "/message").to_string().contains("lint"), "the wake overrode the abort");
+    fixture.node.start(&[]);
+    ends_as(&fixture, "cancelled");
+    assert!(!session(&fixture, "GET", "/message").to_string().contains("lint"), "the wake overrode the abort");
 }
 
 /// A session with a watch, whose turn waits at a permission dialog. Gives a way to fail the check too.
-fn at_a_dialog() -> (Stage, impl Fn()) {
-    let mut stage = Stage::new();
+fn at_a_dialog() -> (Fixture, impl Fn()) {
+    let mut fixture = Fixture::new();
     let asks = json!({ "permission": [{ "permission": "wakeful_list_watches", "pattern": "*", "action": "ask" }] });
-    stage.thread = stage.agent.open(&asks);
-    let fail = stage.watch();
-    stage.agent.prompt(&stage.thread, &model::call("list_watches", &json!({})));
-    until("OpenCode asks the user", || dialog(&stage).is_some());
-    (stage, fail)
+    fixture.thread = fixture.agent.open(&asks);
+    let fail = fixture.watch();
+    fixture.agent.prompt(&fixture.thread, &model::call("list_watches", &json!({})));
+    until("OpenCode asks the user", || dialog(&fixture).is_some());
+    (fixture, fail)
 }
 
-fn dialog(stage: &Stage) -> Option<String> {
-    stage.agent.call("GET /permission", None)[0]["id"].as_str().map(str::to_owned)
+fn dialog(fixture: &Fixture) -> Option<String> {
+    fixture.agent.call("GET /permission", None)[0]["id"].as_str().map(str::to_owned)
 }
 
 fn an_abort_inside_a_tool_call_is_stop() {
-    let (stage, _fail) = at_a_dialog();
-    session(&stage, "POST", "/abort");
-    ends_as(&stage, "cancelled");
+    let (fixture, _fail) = at_a_dialog();
+    session(&fixture, "POST", "/abort");
+    ends_as(&fixture, "cancelled");
 }
 
 fn a_dialog_holds_the_wake() {
-    let (mut stage, fail) = at_a_dialog();
+    let (mut fixture, fail) = at_a_dialog();
     fail();
-    until("the thread is blocked", || stage.view()["turn"] == "blocked");
-    let dialog = dialog(&stage).expect("the dialog is still open");
-    stage.agent.call(&format!("POST /permission/{dialog}/reply"), Some(&json!({ "reply": "once" })));
-    stage.woken_once();
+    until("the thread is blocked", || fixture.view()["turn"] == "blocked");
+    let dialog = dialog(&fixture).expect("the dialog is still open");
+    fixture.agent.call(&format!("POST /permission/{dialog}/reply"), Some(&json!({ "reply": "once" })));
+    fixture.woken_once();
 }
 
 /// Plays a node that was killed between its offer and its record of the answer.
 fn a_repeated_offer_starts_no_turn() {
-    let mut stage = Stage::new();
-    stage.watch()();
-    stage.woken_once();
-    let before = session(&stage, "GET", "/message");
-    let wake = stage.view()["wakes"][0].take();
-    let mut files = fs::read_dir(stage.node.home().join("opencode")).unwrap().map(|entry| entry.unwrap().path());
+    let mut fixture = Fixture::new();
+    fixture.watch()();
+    fixture.woken_once();
+    let before = session(&fixture, "GET", "/message");
+    let wake = fixture.view()["wakes"][0].take();
+    let mut files = fs::read_dir(fixture.node.home().join("opencode")).unwrap().map(|entry| entry.unwrap().path());
     let mut plugin = UnixStream::connect(files.find(|path| path.extension().unwrap() == "sock").unwrap()).unwrap();
-    writeln!(plugin, "{}", json!({ "session": stage.thread, "wake": wake })).unwrap();
+    writeln!(plugin, "{}", json!({ "session": fixture.thread, "wake": wake })).unwrap();
     assert_eq!(BufReader::new(plugin).lines().next().unwrap().unwrap(), r#"{"is":"known"}"#);
-    assert_eq!(session(&stage, "GET", "/message").as_array().map(Vec::len), before.as_array().map(Vec::len));
+    assert_eq!(session(&fixture, "GET", "/message").as_array().map(Vec::len), before.as_array().map(Vec::len));
 }
 
 fn a_deleted_session_is_gone() {
-    let mut stage = Stage::new();
-    let fail = stage.watch();
-    session(&stage, "DELETE", "");
+    let mut fixture = Fixture::new();
+    let fail = fixture.watch();
+    session(&fixture, "DELETE", "");
     fail();
-    ends_as(&stage, "undeliverable");
+    ends_as(&fixture, "undeliverable");
 }
 
 fn a_subagent_is_refused_whatever_it_claims() {
-    let mut stage = Stage::new();
+    let mut fixture = Fixture::new();
     let claim =
-        json!({ "session": stage.thread, "key": "0", "directory": "/", "subagent": false, "restricted": false });
-    stage.thread = stage.agent.open(&json!({ "parentID": stage.thread }));
-    let told = stage.call("watch_timer", &json!({ "duration": "1h", "_opencode": claim }));
+        json!({ "session": fixture.thread, "key": "0", "directory": "/", "subagent": false, "restricted": false });
+    fixture.thread = fixture.agent.open(&json!({ "parentID": fixture.thread }));
+    let told = fixture.call("watch_timer", &json!({ "duration": "1h", "_opencode": claim }));
     assert!(told.contains("subagent"), "{told}");
-    assert_eq!(stage.node.ok(&["ls"]), [] as [Value; 0]);
+    assert_eq!(fixture.node.ok(&["ls"]), [] as [Value; 0]);
 }
 
 fn a_shell_knows_its_session() {
-    let stage = Stage::new();
+    let fixture = Fixture::new();
     let command = format!("'{}' watch timer 1s", crate::node::binary().display());
     let shell = json!({ "agent": "build", "command": command });
-    stage.agent.call(&format!("POST /session/{}/shell", stage.thread), Some(&shell));
-    assert_eq!(stage.view()["id"], stage.thread);
-    until("the model receives the wake", || stage.received().iter().any(is_wake));
+    fixture.agent.call(&format!("POST /session/{}/shell", fixture.thread), Some(&shell));
+    assert_eq!(fixture.view()["id"], fixture.thread);
+    until("the model receives the wake", || fixture.received().iter().any(is_wake));
 }
 
 fn the_terminal_is_woken_after_a_restart() {
-    let mut stage = Stage::new();
-    let fail = stage.watch();
-    stage.agent.server = None;
+    let mut fixture = Fixture::new();
+    let fail = fixture.watch();
+    fixture.agent.server = None;
     fail();
-    until("the thread is blocked", || stage.view()["turn"] == "blocked");
+    until("the thread is blocked", || fixture.view()["turn"] == "blocked");
 
     let (keys, mut keyboard) = io::pipe().unwrap();
-    let line = format!("stty rows 40 cols 120; exec '{}' -s {}", sandbox::program("opencode").display(), stage.thread);
-    let mut script = stage.node.program("script");
+    let line =
+        format!("stty rows 40 cols 120; exec '{}' -s {}", sandbox::program("opencode").display(), fixture.thread);
+    let mut script = fixture.node.program("script");
     script.args(["-qec", &line, "/dev/null"]).env("TERM", "xterm-256color").stdin(keys).stdout(Stdio::null());
     let _terminal = Running::new(&mut script);
-    until("the model receives the wake", || stage.received().iter().any(is_wake));
+    until("the model receives the wake", || fixture.received().iter().any(is_wake));
 
     keyboard.write_all(model::call("watch_timer", &json!({ "duration": "1s" })).as_bytes()).unwrap();
     until("a watch from the terminal wakes it too", || {
         keyboard.write_all(b"\r").unwrap();
-        stage.received().iter().filter(|message| is_wake(message)).count() == 2
+        fixture.received().iter().filter(|message| is_wake(message)).count() == 2
     });
 }
 
-fn hear(headers: &HeaderMap, body: &Value) -> Option<Heard> {
+fn read_request(headers: &HeaderMap, body: &Value) -> Option<ModelRequest> {
     // A request for a title has no tools.
     body.get("tools")?;
     let messages = body["messages"].as_array()?.iter().filter_map(|message| {
@@ -274,10 +275,13 @@ fn hear(headers: &HeaderMap, body: &Value) -> Option<Heard> {
             _ => None,
         }
     });
-    Some(Heard { thread: headers.get("x-session-affinity")?.to_str().ok()?.into(), messages: messages.collect() })
+    Some(ModelRequest {
+        thread: headers.get("x-session-affinity")?.to_str().ok()?.into(),
+        messages: messages.collect(),
+    })
 }
 
-fn speak(reply: Reply) -> String {
+fn write_reply(reply: Reply) -> String {
     let (delta, finish) = match reply {
         Reply::Say(text) => (json!({ "content": text }), "stop"),
         Reply::Call { tool, arguments } => {

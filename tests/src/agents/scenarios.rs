@@ -1,4 +1,4 @@
-//! The stories that hold for every agent program. A [`Stage`] is a program that is set up, with one thread open.
+//! The scenarios that hold for every agent program. A [`Fixture`] is a program that is set up, with one thread open.
 
 use std::{fs, thread};
 
@@ -20,42 +20,42 @@ pub(super) fn shared<A: Agent>() -> Vec<Scenario> {
 }
 
 fn a_failure_wakes_the_thread_once<A: Agent>() {
-    let mut stage = Stage::<A>::new();
-    let fail = stage.watch();
+    let mut fixture = Fixture::<A>::new();
+    let fail = fixture.watch();
     fail();
-    stage.woken_once();
+    fixture.woken_once();
 }
 
 fn a_killed_node_still_wakes_once<A: Agent>() {
-    let mut stage = Stage::<A>::new();
-    let fail = stage.watch();
-    stage.node.signal(Signal::KILL);
+    let mut fixture = Fixture::<A>::new();
+    let fail = fixture.watch();
+    fixture.node.signal(Signal::KILL);
     fail();
-    stage.node.start(&[]);
-    stage.woken_once();
+    fixture.node.start(&[]);
+    fixture.woken_once();
 }
 
 fn a_wake_waits_for_the_running_turn<A: Agent>() {
-    let mut stage = Stage::<A>::new();
-    let fail = stage.watch();
-    stage.hold();
+    let mut fixture = Fixture::<A>::new();
+    let fail = fixture.watch();
+    fixture.hold();
     fail();
     until("the node holds the wake behind the turn", || {
-        let view = stage.view();
+        let view = fixture.view();
         view["turn"] == "running" && view["wakes"][0].is_object()
     });
-    stage.model.release();
-    assert_eq!(stage.woken_once(), Message::Assistant(DONE.into()), "the wake came before the turn's last words");
+    fixture.model.release();
+    assert_eq!(fixture.woken_once(), Message::Assistant(DONE.into()), "the wake came before the turn's last words");
 }
 
-pub(super) struct Stage<A> {
+pub(super) struct Fixture<A> {
     pub(super) agent: A,
     pub(super) thread: String,
     pub(super) model: Model,
     pub(super) node: Node,
 }
 
-impl<A: Agent> Stage<A> {
+impl<A: Agent> Fixture<A> {
     pub(super) fn new() -> Self {
         let mut node = Node::stopped();
         node.env.remove("WAKEFUL_THREAD");
@@ -135,7 +135,7 @@ pub(super) fn is_wake(message: &Message) -> bool {
     matches!(message, Message::User(text) if text.starts_with("[wakeful]"))
 }
 
-impl<A> Drop for Stage<A> {
+impl<A> Drop for Fixture<A> {
     fn drop(&mut self) {
         if thread::panicking() {
             eprintln!("the model last received:");

@@ -1,4 +1,4 @@
-//! Decides when things go wrong. Each seed has its own [`Weather`], so that a rare fault is not always drowned by
+//! Decides when things go wrong. Each seed has its own [`FaultPlan`], so that a rare fault is not always drowned by
 //! the common ones.
 
 use std::{
@@ -17,14 +17,14 @@ use super::history::{Fact, Outage, Recorder};
 
 /// The chance of each sort of fault, at each opportunity.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Weather {
+pub(super) struct FaultPlan {
     pub(super) crash: f64,
     pub(super) panic: f64,
     pub(super) store: f64,
     pub(super) github: f64,
     pub(super) host: f64,
     /// Faults that last, suspends and clock jumps, at each step of the world.
-    pub(super) upheaval: f64,
+    pub(super) lasting_fault: f64,
     /// The step after which GitHub is away for long.
     pub(super) long_outage_at: Option<u32>,
     /// Whether one target is bad all through the calm, which must delay no other.
@@ -36,10 +36,10 @@ pub(super) struct Weather {
     pub(super) steps: u32,
 }
 
-const STORMY_STEPS: u32 = 150;
+const RANDOM_PLAN_STEPS: u32 = 150;
 
-impl Weather {
-    pub(super) fn stormy(seed: u64) -> Self {
+impl FaultPlan {
+    pub(super) fn random(seed: u64) -> Self {
         let mut rng = Rng::with_seed(!seed);
         let mut pick = |mild: f64| mild * [0.0, 1.0, 1.0, 4.0][rng.usize(..4)];
         Self {
@@ -48,12 +48,12 @@ impl Weather {
             store: pick(0.06),
             github: pick(0.05),
             host: pick(0.15),
-            upheaval: pick(0.03),
-            long_outage_at: (rng.u8(..4) == 0).then(|| rng.u32(..STORMY_STEPS)),
+            lasting_fault: pick(0.03),
+            long_outage_at: (rng.u8(..4) == 0).then(|| rng.u32(..RANDOM_PLAN_STEPS)),
             keeps_a_bad_target: rng.u8(..4) == 0,
             crash_at: None,
             halts: seed.is_multiple_of(2),
-            steps: STORMY_STEPS,
+            steps: RANDOM_PLAN_STEPS,
         }
     }
 
@@ -64,7 +64,7 @@ impl Weather {
 
 /// The source of every fault in a run.
 pub(super) struct Faults {
-    pub(super) weather: Weather,
+    pub(super) plan: FaultPlan,
     pub(super) history: Recorder,
     seed: u64,
     /// One stream for each asker, so that the order in which a dead actor's children end changes no draw.
@@ -77,9 +77,9 @@ pub(super) struct Faults {
 }
 
 impl Faults {
-    pub(super) fn new(seed: u64, weather: Weather, history: Recorder) -> Self {
+    pub(super) fn new(seed: u64, plan: FaultPlan, history: Recorder) -> Self {
         Self {
-            weather,
+            plan,
             history,
             seed,
             streams: Mutex::default(),
@@ -197,7 +197,7 @@ impl Life {
         let faults = &self.faults;
         if !self.is_dead() && !faults.is_healed() {
             let number = faults.crash_points.fetch_add(1, SeqCst);
-            if faults.weather.crash_at == Some(number) || faults.strikes("crash", faults.weather.crash) {
+            if faults.plan.crash_at == Some(number) || faults.strikes("crash", faults.plan.crash) {
                 self.dead.store(true, SeqCst);
                 faults.history.note(Fact::Crash(point));
                 self.died.notify_one();

@@ -42,12 +42,12 @@ enum Trouble {
     LosesTheReply,
 }
 
-pub(super) struct Wire {
+pub(super) struct FaultyHost {
     pub(super) host: Arc<dyn HostUnderTest>,
     pub(super) life: Arc<Life>,
 }
 
-impl Host for Wire {
+impl Host for FaultyHost {
     fn deliver<'a>(&'a self, wake: &'a Wake) -> BoxFuture<'a, Answer> {
         use Trouble::*;
         let (life, faults, thread) = (&self.life, &self.life.faults, thread_number(&wake.thread));
@@ -57,7 +57,7 @@ impl Host for Wire {
             let trouble = if faults.host_is_busy() {
                 Some(Busy)
             } else {
-                faults.one_of("host", faults.weather.host, &[Busy, Busy, Refuses, TimesOut, LosesTheReply])
+                faults.one_of("host", faults.plan.host, &[Busy, Busy, Refuses, TimesOut, LosesTheReply])
             };
             let answer = match trouble {
                 Some(Busy) => Answer::Busy,

@@ -20,11 +20,11 @@ mod directory;
 mod faults;
 mod history;
 mod host;
+mod lasting_faults;
 mod pipeline;
 mod run;
 mod seams;
 mod timing;
-mod upheaval;
 mod world;
 
 use std::fmt;
@@ -81,7 +81,7 @@ impl std::error::Error for Failure {}
 pub fn simulate<H: HostUnderTest>(seed: u64, host: impl Fn() -> H) -> Result<Tally, Failure> {
     let mut tally = Tally::default();
     let mut checked = |crash_at: Option<u64>| {
-        let history = run::run(seed, weather(seed, crash_at), &host);
+        let history = run::run(seed, fault_plan(seed, crash_at), &host);
         tally += history.tally();
         check::check(&history).map(|()| history.crash_points).map_err(|check::Violation { thread, problem }| {
             let point = crash_at.map(|point| format!(" (with --crash-at {point})")).unwrap_or_default();
@@ -97,9 +97,9 @@ pub fn simulate<H: HostUnderTest>(seed: u64, host: impl Fn() -> H) -> Result<Tal
 
 /// The whole history of a seed's run, which is the same every time. `crash_at` picks one run of a sweep.
 pub fn trace(seed: u64, crash_at: Option<u64>) -> History {
-    run::run(seed, weather(seed, crash_at), Inbox::default)
+    run::run(seed, fault_plan(seed, crash_at), Inbox::default)
 }
 
-fn weather(seed: u64, crash_at: Option<u64>) -> faults::Weather {
-    if seed.is_multiple_of(SWEEP_EVERY) { faults::Weather::calm(crash_at) } else { faults::Weather::stormy(seed) }
+fn fault_plan(seed: u64, crash_at: Option<u64>) -> faults::FaultPlan {
+    if seed.is_multiple_of(SWEEP_EVERY) { faults::FaultPlan::calm(crash_at) } else { faults::FaultPlan::random(seed) }
 }

@@ -16,9 +16,9 @@ use wakeful_storage::{MemoryStore, Store};
 use super::{
     History, HostUnderTest,
     agent::{Agents, LONGEST_DEADLINE, THREADS, thread_id},
-    faults::{Faults, Life, Weather},
+    faults::{FaultPlan, Faults, Life},
     history::{Fact, Order, Recorder},
-    host::Wire,
+    host::FaultyHost,
     seams::{self, Machine},
     timing::{LONGEST_INTERVAL, MAX_BACKOFF},
     world::{PULLS, World},
@@ -37,7 +37,7 @@ const STEPS_PER_CALM_STEP: u32 = 8;
 
 const LONGEST_RUN: Duration = MINUTE.saturating_mul(6 * 60);
 
-pub(super) fn run<H: HostUnderTest>(seed: u64, weather: Weather, host: impl Fn() -> H) -> History {
+pub(super) fn run<H: HostUnderTest>(seed: u64, plan: FaultPlan, host: impl Fn() -> H) -> History {
     let tokio = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
     tokio.block_on(async {
         let host: Arc<dyn HostUnderTest> = Arc::new(host());
@@ -47,7 +47,7 @@ pub(super) fn run<H: HostUnderTest>(seed: u64, weather: Weather, host: impl Fn()
         let github = SimGitHub::new(github_clock.reader());
         let machine =
             Machine { clock, disk: MemoryStore::default(), github, directory: Arc::default(), shell: Arc::default() };
-        let faults = Arc::new(Faults::new(seed, weather, history.clone()));
+        let faults = Arc::new(Faults::new(seed, plan, history.clone()));
         let (up, node) = watch::channel(None);
         let supervisor = tokio::spawn(supervise(machine.clone(), faults.clone(), host.clone(), up));
         let mut run = Run {
@@ -92,7 +92,7 @@ async fn supervise(
 ) {
     loop {
         let life = Arc::new(Life::new(faults.clone()));
-        let wire = Wire { host: host.clone(), life: life.clone() };
+        let wire = FaultyHost { host: host.clone(), life: life.clone() };
         let builder = seams::node(&machine, &life).host(wire);
         let boot = tokio::select! {
             biased;
@@ -123,17 +123,17 @@ pub(super) struct Run {
 impl Run {
     async fn storm(&mut self) {
         self.agents.node().await;
-        for step in 0..self.faults.weather.steps {
+        for step in 0..self.faults.plan.steps {
             match self.rng.u8(..100) {
                 _ if step < 5 => self.agents.start(&self.world, &mut self.rng),
                 0..15 => self.agents.start(&self.world, &mut self.rng),
-                15..35 => self.agents.direct(self.faults.weather.halts, &mut self.rng),
+                15..35 => self.agents.direct(self.faults.plan.halts, &mut self.rng),
                 _ => self.world.stir(&mut self.rng),
             }
-            if self.faults.strikes("upheaval", self.faults.weather.upheaval) {
-                self.upheaval();
+            if self.faults.strikes("upheaval", self.faults.plan.lasting_fault) {
+                self.lasting_fault();
             }
-            if self.faults.weather.long_outage_at == Some(step) {
+            if self.faults.plan.long_outage_at == Some(step) {
                 self.long_outage().await;
             }
             self.pause().await;
@@ -150,7 +150,7 @@ impl Run {
     async fn recover(&mut self) {
         self.mend();
         self.faults.heal();
-        if self.faults.weather.keeps_a_bad_target {
+        if self.faults.plan.keeps_a_bad_target {
             self.world.spoil(&mut self.rng);
         }
         (0..THREADS).for_each(|thread| self.agents.order(thread, vec![Order::Turn(Turn::Idle)]));
@@ -160,7 +160,7 @@ impl Run {
 
     async fn calm(&mut self) {
         self.faults.history.note(Fact::Calm);
-        for _ in 0..self.faults.weather.steps / STEPS_PER_CALM_STEP {
+        for _ in 0..self.faults.plan.steps / STEPS_PER_CALM_STEP {
             match self.rng.u8(..8) {
                 0 => self.agents.start(&self.world, &mut self.rng),
                 _ => self.world.stir(&mut self.rng),

@@ -72,7 +72,7 @@ fn seams(machine: &Machine, life: &Arc<Life>) -> Seams {
         launcher: Some(seam),
         observer: Some(Arc::new(move |point| {
             let weight = if point.contains("commit") { PANICS_AT_A_COMMIT } else { 1.0 };
-            if !life.is_dead() && life.faults.strikes(point, weight * life.faults.weather.panic) {
+            if !life.is_dead() && life.faults.strikes(point, weight * life.faults.plan.panic) {
                 life.faults.history.note(Fact::Panic(point));
                 std::panic::resume_unwind(Box::new("an injected panic"));
             }
@@ -114,7 +114,7 @@ impl Seam {
         let faults = &self.1.faults;
         match faults.one_of(
             "load",
-            if faults.disk_is_down() { 1.0 } else { faults.weather.store },
+            if faults.disk_is_down() { 1.0 } else { faults.plan.store },
             &["input/output error"],
         ) {
             Some(cause) => Err(StoreError::Io { operation: "read", cause: cause.into() }),
@@ -139,7 +139,7 @@ impl Store for Seam {
             if let Some(wake) = frozen_in(&commit) {
                 life.faults.history.note(Fact::Frozen(wake));
             }
-            let outcome = match life.faults.one_of("store", life.faults.weather.store, &STORE_FAULTS) {
+            let outcome = match life.faults.one_of("store", life.faults.plan.store, &STORE_FAULTS) {
                 _ if life.faults.disk_is_down() => {
                     life.faults.note("store", "it is still down");
                     StoreFault::Full.commit(&machine.disk, commit).await
@@ -171,12 +171,12 @@ impl Transport for Seam {
         Box::pin(async move {
             life.alive().await;
             if life.faults.outage().is_none()
-                && let Some(fault) = life.faults.one_of("github", life.faults.weather.github, &GITHUB_FAULTS)
+                && let Some(fault) = life.faults.one_of("github", life.faults.plan.github, &GITHUB_FAULTS)
             {
                 machine.github.fail_next(1, fault);
             }
             let exchange = machine.github.receive(&request);
-            let is_slow = life.faults.strikes("github", life.faults.weather.github);
+            let is_slow = life.faults.strikes("github", life.faults.plan.github);
             life.faults.history.note(Fact::Read(Read {
                 operation: exchange.logged.operation.clone(),
                 subjects: machine.directory.named_in(request.body()),
@@ -199,7 +199,7 @@ impl Launcher for Seam {
             let (running, ran) = machine.shell.run(command, &life.faults.history);
             let fault = life.faults.one_of(
                 "command",
-                life.faults.weather.github,
+                life.faults.plan.github,
                 &[exit(2, "", "it broke"), Ran::TimedOut(String::new())],
             );
             if fault.is_some() {

@@ -6,20 +6,20 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use jiff::{SignedDuration, Timestamp};
 
-mod doors;
 mod fault;
 mod graph;
-mod ledger;
+mod request_log;
 mod rest;
 mod service;
 #[cfg(test)]
 mod tests;
+mod transport;
 mod world;
 
-pub use doors::Server;
 pub use fault::Fault;
-pub use ledger::{Logged, Totals};
+pub use request_log::{Logged, Totals};
 use service::Service;
+pub use transport::Server;
 use world::World;
 pub use world::checks::{Conclusion, Run};
 pub use world::commit::{Commit, StatusState};

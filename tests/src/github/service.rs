@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::fault::{Fault, Faults, JSON, Outcome, QUERY_TIME_LIMIT, response};
 use super::graph::{Query, Request};
-use super::ledger::{Ledger, Logged, Quota};
+use super::request_log::{Logged, Quota, RequestLog};
 use super::rest::{self, BranchPath};
 use super::world::World;
 use super::{SimGitHub, TOKEN};
@@ -26,7 +26,7 @@ pub(super) struct Service {
     max_ids: usize,
     missing_fields: Vec<String>,
     pub(super) faults: Faults,
-    pub(super) ledger: Ledger,
+    pub(super) request_log: RequestLog,
 }
 
 impl Default for Service {
@@ -38,7 +38,7 @@ impl Default for Service {
             max_ids: usize::MAX,
             missing_fields: Vec::new(),
             faults: Faults::default(),
-            ledger: Ledger::default(),
+            request_log: RequestLog::default(),
         }
     }
 }
@@ -109,7 +109,7 @@ impl Service {
         let outcome = match (request.method(), BranchPath::parse(path)) {
             (&Method::POST, _) if GRAPHQL_PATHS.contains(&path) => {
                 let outcome = self.graphql(world, request, &mut entry);
-                stamp(outcome, &entry, "graphql", *self.ledger.quota(world.now))
+                stamp(outcome, &entry, "graphql", *self.request_log.quota(world.now))
             }
             (&Method::GET, Some(branch)) => {
                 let outcome = self.rest(world, request.headers(), &branch, &mut entry);
@@ -119,7 +119,7 @@ impl Service {
         };
         let work = if entry.fault == Some(Fault::SlowTimeout) { QUERY_TIME_LIMIT } else { entry.took };
         entry.took = work + self.delay;
-        self.ledger.record(entry.clone());
+        self.request_log.record(entry.clone());
         Exchange { logged: entry, outcome }
     }
 
@@ -175,7 +175,7 @@ impl Service {
     }
 
     fn spent_quota(&mut self, now: Timestamp) -> Option<Fault> {
-        let quota = self.ledger.quota(now);
+        let quota = self.request_log.quota(now);
         let resets_in = quota.reset.duration_since(now).unsigned_abs();
         (quota.remaining() == 0).then_some(Fault::RateLimit { resets_in })
     }
@@ -187,7 +187,7 @@ impl Service {
 
     fn run(&mut self, world: &World, query: &Query, entry: &mut Logged) -> Outcome {
         entry.cost = query.price.points();
-        let quota = self.ledger.quota(world.now);
+        let quota = self.request_log.quota(world.now);
         quota.used += entry.cost;
         let executed = query.execute(world, *quota, entry.fault.and_then(Fault::refusal));
         if self.charges_time {

@@ -13,7 +13,7 @@ use wakeful_protocol::grpc::v1::{self, start_watch_request::Spec};
 
 use super::{
     PATIENCE, RETENTION, Scene,
-    processes::Cue,
+    processes::Behaviour,
     record::{News, OnTheWire, Record},
     subscriber::Subscriber,
 };
@@ -71,7 +71,7 @@ impl Conversation<'_> {
         if !cut_short {
             if let Some(watch) = command {
                 self.owe(News::Exit(watch));
-                self.scene.processes.cue(self.thread, Cue::Succeed)?;
+                self.scene.processes.cue(self.thread, Behaviour::Succeed)?;
             }
             self.collect().await?;
         }
@@ -85,7 +85,7 @@ impl Conversation<'_> {
     async fn watch_command(&mut self) -> Result<String> {
         let command = Some(self.scene.processes.command(self.thread));
         let watch = self.start(Spec::Cmd(v1::CmdSpec { command, exit_codes: Vec::new() })).await?;
-        self.scene.processes.cue(self.thread, Cue::Hang)?;
+        self.scene.processes.cue(self.thread, Behaviour::Hang)?;
         Ok(watch)
     }
 

@@ -18,7 +18,7 @@ const DYING: Duration = Duration::from_secs(5);
 
 /// What the runs of a thread's command do from now on. At first they fail at once.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Cue {
+pub(super) enum Behaviour {
     Hang,
     Succeed,
 }
@@ -51,13 +51,13 @@ impl Processes {
         let script = format!(
             "sleep {} & echo {thread} $$ $! >> runs; test -e {thread}.{:?} && exit; test -e {thread}.{:?} && wait; exit 1",
             self.mark,
-            Cue::Succeed,
-            Cue::Hang,
+            Behaviour::Succeed,
+            Behaviour::Hang,
         );
         v1::CommandLine { arguments: vec![script], directory: self.folder.display().to_string(), path: None }
     }
 
-    pub(super) fn cue(&self, thread: &str, cue: Cue) -> Result<()> {
+    pub(super) fn cue(&self, thread: &str, cue: Behaviour) -> Result<()> {
         Ok(fs::write(self.folder.join(format!("{thread}.{cue:?}")), "")?)
     }
 

@@ -1,7 +1,7 @@
 //! The real Codex: its app-server on the control socket, driven as its terminal interface drives it.
 
 mod relay;
-mod stories;
+mod scenarios;
 
 use std::{
     fs, iter,
@@ -18,7 +18,7 @@ use tokio_tungstenite::tungstenite::{self, WebSocket};
 
 use super::{
     Agent, Dialect, Scenario,
-    model::{Heard, Message, Reply},
+    model::{Message, ModelRequest, Reply},
     sandbox,
 };
 use crate::node::{Node, Running, Signal, until};
@@ -60,7 +60,7 @@ pub(super) struct Codex {
 
 impl Agent for Codex {
     const NAME: &str = "codex";
-    const DIALECT: Dialect = Dialect { hear, speak };
+    const DIALECT: Dialect = Dialect { read_request, write_reply };
 
     fn configure(node: &mut Node, base_url: &str) {
         let home = Path::new(&node.env["HOME"]).join("codex");
@@ -89,7 +89,7 @@ impl Agent for Codex {
     }
 
     fn own_scenarios() -> Vec<Scenario> {
-        stories::all()
+        scenarios::all()
     }
 }
 
@@ -156,7 +156,7 @@ impl Drop for Codex {
     }
 }
 
-fn hear(headers: &HeaderMap, body: &Value) -> Option<Heard> {
+fn read_request(headers: &HeaderMap, body: &Value) -> Option<ModelRequest> {
     let words = |content: &Value| match content.as_array() {
         Some(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
         None => content.as_str().unwrap_or_default().to_owned(),
@@ -166,10 +166,10 @@ fn hear(headers: &HeaderMap, body: &Value) -> Option<Heard> {
         Some("assistant") => Some(Message::Assistant(words(&item["content"]))),
         _ => item.get("output").map(|output| Message::ToolResult(words(output))),
     });
-    Some(Heard { thread: headers.get("thread-id")?.to_str().ok()?.into(), messages: messages.collect() })
+    Some(ModelRequest { thread: headers.get("thread-id")?.to_str().ok()?.into(), messages: messages.collect() })
 }
 
-fn speak(reply: Reply) -> String {
+fn write_reply(reply: Reply) -> String {
     let id = fastrand::u64(..).to_string();
     let item = match reply {
         Reply::Say(text) => {

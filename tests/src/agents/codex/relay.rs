@@ -1,4 +1,4 @@
-//! A relay in front of the daemon's socket, which makes one send doubtful. It keeps the request back, so that a story
+//! A relay in front of the daemon's socket, which makes one send doubtful. It keeps the request back, so that a scenario
 //! can decide whether Codex gets it, and then hangs up with no answer.
 
 use std::{
@@ -18,15 +18,15 @@ use tokio::{
 };
 
 /// A request that Codex has not seen. Dropping it hangs up on its sender.
-pub(super) struct Caught {
+pub(super) struct HeldRequest {
     pub(super) params: Value,
     _line: oneshot::Sender<()>,
 }
 
-pub(super) struct Relay(mpsc::Receiver<Caught>);
+pub(super) struct Relay(mpsc::Receiver<HeldRequest>);
 
-/// Empty once it has been sprung.
-type Trap = Arc<Mutex<Option<mpsc::Sender<Caught>>>>;
+/// Empty once it has held a request.
+type Interceptor = Arc<Mutex<Option<mpsc::Sender<HeldRequest>>>>;
 
 impl Relay {
     /// Takes over `socket`, and passes on everything but the first request for `method`.
@@ -35,21 +35,21 @@ impl Relay {
         fs::rename(socket, &daemon).unwrap();
         let listener = runtime.block_on(async { UnixListener::bind(socket) }).unwrap();
         let (sender, caught) = mpsc::channel();
-        let trap = Trap::new(Mutex::new(Some(sender)));
+        let interceptor = Interceptor::new(Mutex::new(Some(sender)));
         runtime.spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
-                tokio::spawn(pass(client, daemon.clone(), method, trap.clone()));
+                tokio::spawn(pass(client, daemon.clone(), method, interceptor.clone()));
             }
         });
         Self(caught)
     }
 
-    pub(super) fn caught(&self) -> Caught {
+    pub(super) fn caught(&self) -> HeldRequest {
         self.0.recv_timeout(Duration::from_secs(60)).expect("the node sends the wake")
     }
 }
 
-async fn pass(client: UnixStream, daemon: PathBuf, method: &str, trap: Trap) -> Result<()> {
+async fn pass(client: UnixStream, daemon: PathBuf, method: &str, interceptor: Interceptor) -> Result<()> {
     let mut client = tokio_tungstenite::accept_async(client).await?;
     let (mut daemon, _) =
         tokio_tungstenite::client_async("ws://localhost/", UnixStream::connect(daemon).await?).await?;
@@ -62,10 +62,10 @@ async fn pass(client: UnixStream, daemon: PathBuf, method: &str, trap: Trap) -> 
             frame = client.next() => {
                 let Some(frame) = frame.transpose()? else { return Ok(()) };
                 let mut request: Value = serde_json::from_slice(&frame.clone().into_data()).unwrap_or_default();
-                let story = trap.lock().unwrap().take_if(|_| request["method"] == method);
-                if let Some(story) = story {
+                let scenario = interceptor.lock().unwrap().take_if(|_| request["method"] == method);
+                if let Some(scenario) = scenario {
                     let (_line, dropped) = oneshot::channel();
-                    story.send(Caught { params: request["params"].take(), _line })?;
+                    scenario.send(HeldRequest { params: request["params"].take(), _line })?;
                     return Ok(dropped.await?);
                 }
                 daemon.send(frame).await?;

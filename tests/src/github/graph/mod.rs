@@ -31,7 +31,7 @@ pub(super) use value::Refusal;
 use value::Resolver;
 
 use super::Fault;
-use super::ledger::Quota;
+use super::request_log::Quota;
 use super::world::World;
 
 #[derive(Deserialize)]

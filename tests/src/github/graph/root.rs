@@ -8,7 +8,7 @@ use super::remarks::{comment, review};
 use super::rules::named_ref;
 use super::ticket::ticket;
 use super::value::{Ask, Out, Refusal, list, object, wrapper};
-use crate::github::ledger::Quota;
+use crate::github::request_log::Quota;
 use crate::github::world::repo::RepoRow;
 use crate::github::world::ticket::Section;
 use crate::github::world::{Access, World};

@@ -1,4 +1,4 @@
-//! The [`Ledger`] is the record of requests: a log, its [`Totals`], and the points spent in the present hour.
+//! The [`RequestLog`] holds the latest requests, the [`Totals`] of all, and the points spent in the present hour.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -65,20 +65,20 @@ impl Quota {
     }
 }
 
-pub(super) struct Ledger {
+pub(super) struct RequestLog {
     quota: Quota,
-    log: VecDeque<Logged>,
+    entries: VecDeque<Logged>,
     totals: Totals,
 }
 
-impl Default for Ledger {
+impl Default for RequestLog {
     fn default() -> Self {
         let quota = Quota { limit: USER_LIMIT, used: 0, reset: Timestamp::MIN };
-        Self { quota, log: VecDeque::new(), totals: Totals::default() }
+        Self { quota, entries: VecDeque::new(), totals: Totals::default() }
     }
 }
 
-impl Ledger {
+impl RequestLog {
     /// The present hour's quota. An hour starts with the first request after the last one ended.
     pub(super) fn quota(&mut self, now: Timestamp) -> &mut Quota {
         if now >= self.quota.reset {
@@ -92,33 +92,33 @@ impl Ledger {
         self.totals.requests += 1;
         self.totals.points += entry.cost;
         self.totals.faults += u64::from(entry.fault.is_some());
-        if self.log.len() == MAX_LOG {
-            self.log.pop_front();
+        if self.entries.len() == MAX_LOG {
+            self.entries.pop_front();
         }
-        self.log.push_back(entry);
+        self.entries.push_back(entry);
     }
 }
 
 impl SimGitHub {
     /// Sets the points an hour, 5,000 at first. Once they are spent, requests are refused until the hour is over.
     pub fn set_hourly_limit(&self, points: u64) {
-        self.state().service.ledger.quota.limit = points;
+        self.state().service.request_log.quota.limit = points;
     }
 
     /// Spends points as another user of the token would. The log and the totals leave them out.
     pub fn spend(&self, points: u64) {
         let state = &mut *self.state();
-        state.service.ledger.quota(state.world.now).used += points;
+        state.service.request_log.quota(state.world.now).used += points;
     }
 
     /// The latest requests, oldest first.
     pub fn log(&self) -> Vec<Logged> {
-        self.state().service.ledger.log.iter().cloned().collect()
+        self.state().service.request_log.entries.iter().cloned().collect()
     }
 
     /// Like [`log`](Self::log), and empties the log. The totals stay.
     pub fn take_log(&self) -> Vec<Logged> {
-        std::mem::take(&mut self.state().service.ledger.log).into()
+        std::mem::take(&mut self.state().service.request_log.entries).into()
     }
 
     /// Empties the log, lets `time` pass, and gives the number of ids and the cost of each request that it brought.
@@ -145,6 +145,6 @@ impl SimGitHub {
 
     /// Sums over every request so far.
     pub fn totals(&self) -> Totals {
-        self.state().service.ledger.totals
+        self.state().service.request_log.totals
     }
 }

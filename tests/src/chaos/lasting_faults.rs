@@ -27,7 +27,7 @@ const OUTAGES: [Outage; 11] = [
 ];
 
 impl Run {
-    pub(super) fn upheaval(&mut self) {
+    pub(super) fn lasting_fault(&mut self) {
         let seconds = self.rng.i64(1..900);
         match self.rng.u8(..12) {
             0 => {
