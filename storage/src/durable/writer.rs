@@ -122,8 +122,9 @@ impl State {
 
     /// Records a failure, and logs it unless it repeats the last.
     fn report(&self, error: &StoreError) {
-        let text = Some(error.to_string());
-        if std::mem::replace(&mut self.stats().last_error, text.clone()) != text {
+        let text = error.to_string();
+        let previous = self.stats().last_error.replace(text.clone());
+        if previous != Some(text) {
             tracing::error!("{error}");
         }
     }
@@ -153,7 +154,9 @@ impl<B: StorageBackend, F: FnMut() -> io::Result<B>> Writer<F> {
                     let _ = reply.send(outcome);
                 }
             }
-            reads.into_iter().for_each(|read| self.answer(read));
+            for read in reads {
+                self.answer(read);
+            }
             while self.has_failed() && self.state.queue.stays_idle(PROBE_EVERY) {
                 self.probe();
             }
@@ -324,9 +327,8 @@ impl<F> Drop for Writer<F> {
 
 /// Closes the database. A failure loses nothing: the next opening recovers as it does from a kill.
 fn close(access: &mut Access) {
-    if let Access::Writable(database) | Access::ReadOnly { database, .. } =
-        std::mem::replace(access, Access::Unavailable(StoreError::Closed))
-    {
+    let previous = std::mem::replace(access, Access::Unavailable(StoreError::Closed));
+    if let Access::Writable(database) | Access::ReadOnly { database, .. } = previous {
         let _ = guarded(|| Ok(database.close()?));
     }
 }

@@ -129,14 +129,22 @@ impl Disk {
         let (mut image, mut unsynced) = (platter.original.clone(), Vec::<&Change>::new());
         for change in &platter.log[..changes] {
             match change {
-                Change::Sync => unsynced.drain(..).for_each(|change| change.apply(&mut image)),
-                Change::FailedSync => unsynced
-                    .extract_if(.., |change| matches!(change, Change::Write { .. }))
-                    .for_each(|write| fate.befall(write, &mut image)),
+                Change::Sync => {
+                    for change in unsynced.drain(..) {
+                        change.apply(&mut image);
+                    }
+                }
+                Change::FailedSync => {
+                    for write in unsynced.extract_if(.., |change| matches!(change, Change::Write { .. })) {
+                        fate.befall(write, &mut image);
+                    }
+                }
                 _ => unsynced.push(change),
             }
         }
-        unsynced.into_iter().for_each(|change| fate.befall(change, &mut image));
+        for change in unsynced {
+            fate.befall(change, &mut image);
+        }
         Self::holding(image)
     }
 
@@ -195,7 +203,8 @@ impl StorageBackend for Disk {
             return platter.record(Change::FailedSync, true);
         }
         // redb locks readers out while it syncs a resize, so only the sync of a commit is held.
-        platter.sync_is_held = !std::mem::take(&mut platter.just_resized) && platter.holding_syncs;
+        platter.sync_is_held = !platter.just_resized && platter.holding_syncs;
+        platter.just_resized = false;
         self.0.1.notify_all();
         let mut platter =
             self.0.1.wait_while(platter, |platter| platter.sync_is_held && platter.holding_syncs).unwrap();

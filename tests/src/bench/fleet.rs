@@ -35,7 +35,9 @@ pub(super) fn quiet_pulls(github: &SimGitHub, count: usize) -> Vec<Pull> {
     let pull = |number: usize| {
         let pull = github.repo(&format!("acme/app{}", number / 100)).open_pull("A change");
         let run = pull.head().workflow("CI");
-        ["build", "lint", "test"].map(|name| run.job(name)).iter().for_each(|job| job.pass());
+        for job in ["build", "lint", "test"].map(|name| run.job(name)) {
+            job.pass();
+        }
         pull.comment("alice", "Thank you for this.");
         pull.review("bob", crate::github::Verdict::Commented, "One question.").comment("src/a.rs", "Why?");
         pull

@@ -127,7 +127,9 @@ pub(super) fn growth(scale: Scale) -> Result<Vec<Row>> {
         for number in 0..SAMPLES {
             for (size, runtime) in runtimes.iter_mut().enumerate() {
                 let times = runtime.sample(&fleet::thread(number * 7919 % (sizes[size] / WATCHES_A_THREAD))).await?;
-                samples.iter_mut().zip(times).for_each(|(samples, time)| samples[size].push(time));
+                for (samples, time) in samples.iter_mut().zip(times) {
+                    samples[size].push(time);
+                }
             }
         }
         anyhow::Ok(())
@@ -160,7 +162,9 @@ pub(super) fn answer_to_offer(scale: Scale) -> Result<Vec<Row>> {
             let threads = (pass..watches / WATCHES_A_THREAD).step_by(WAKES_APART);
             let remarked: BTreeMap<_, _> =
                 threads.map(|number| (fleet::thread(number), &pulls[number * WATCHES_A_THREAD])).collect();
-            remarked.values().for_each(|pull| _ = pull.comment("alice", "One more thing."));
+            for pull in remarked.values() {
+                pull.comment("alice", "One more thing.");
+            }
             for _ in &remarked {
                 let (thread, offered) = embedded.offer().await?;
                 samples.push(offered - github.1.lock().unwrap()[&remarked[&thread].node_id()]);

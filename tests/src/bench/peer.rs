@@ -26,7 +26,9 @@ pub(super) fn rows(scale: Scale) -> Result<Vec<Row>> {
     let mut node = Node::stopped();
     // `gh` exits once the checks are over, so they must be running.
     let pulls: Vec<_> = (0..PULLS).map(|_| node.github.repo("acme/busy").open_pull("A change")).collect();
-    pulls.iter().for_each(|pull| _ = pull.head().workflow("CI").job("test"));
+    for pull in &pulls {
+        pull.head().workflow("CI").job("test");
+    }
 
     let (gh_requests, gh_pss, gh_rss) = {
         let watchers = watch_with_gh(&node, every)?;

@@ -73,11 +73,15 @@ async fn crowded(scale: Scale) -> Result<Vec<Row>> {
     rig.host.take_accepted();
     let busy: Vec<_> = pulls.iter().step_by(200).collect();
     // A pull request that was quiet is slow to be noticed, and keeps its pace from then on.
-    busy.iter().for_each(|pull| _ = pull.head().check("deploy"));
+    for pull in &busy {
+        pull.head().check("deploy");
+    }
     pass(HOUR).await;
     let (_, slowest) = busy_hour(&rig, &busy).await?;
     let began = rig.clock.now();
-    pulls.iter().for_each(|pull| pull.merge("alice"));
+    for pull in &pulls {
+        pull.merge("alice");
+    }
     let mut told = 0;
     while told < count && rig.clock.now() < began + 6 * HOUR {
         told += rig.events_in(MINUTE).await.iter().filter(|event| matches!(event, EventKind::Merged(_))).count();

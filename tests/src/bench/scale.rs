@@ -39,7 +39,8 @@ pub(super) fn rows(scale: Scale) -> Result<Vec<Row>> {
         for (side, (run, fixed)) in
             [(restart(&mut node, watches)?, empty), (bare::measure(actors)?, no_actors)].iter().enumerate()
         {
-            (seconds[side], rss[side]) = (seconds[side].min(run.0 - fixed.0), rss[side].min(run.1 - fixed.1));
+            seconds[side] = seconds[side].min(run.0 - fixed.0);
+            rss[side] = rss[side].min(run.1 - fixed.1);
         }
     }
     Ok(vec![

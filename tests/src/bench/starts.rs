@@ -39,7 +39,9 @@ pub(super) fn rows(_: Scale) -> Result<Vec<Row>> {
         }
     };
     let callers: Vec<_> = (0..CALLERS).map(|first| node.runtime().spawn(caller(first))).collect();
-    callers.into_iter().try_for_each(|caller| node.runtime().block_on(caller)?)?;
+    for caller in callers {
+        node.runtime().block_on(caller)??;
+    }
     let [ours, raw] = [began.elapsed(), raw].map(|time| starts as f64 / time.as_secs_f64());
     Ok(vec![Row::ratio(
         "durable starts a second over gRPC, 64 callers : raw redb's writes, 64 a commit",

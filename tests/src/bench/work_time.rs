@@ -25,7 +25,9 @@ async fn measure() -> Result<Vec<Row>> {
     rig.github.charge_time(true);
     let pulls = quota::watch(&rig, PULLS).await;
     let busy: Vec<_> = pulls.iter().step_by(ONE_BUSY_IN).collect();
-    busy.iter().for_each(|pull| _ = pull.head().check("deploy"));
+    for pull in &busy {
+        pull.head().check("deploy");
+    }
     pass(HOUR).await;
     rig.host.take_accepted();
     let offered_before = rig.host.offered().len();

@@ -36,10 +36,12 @@ fn main() -> ExitCode {
         .filter(|(name, _)| options.groups.is_empty() || options.groups.iter().any(|chosen| chosen == name))
     {
         match group(if options.quick { Scale::Tenth } else { Scale::Full }) {
-            Ok(rows) => rows.iter().for_each(|row| {
-                println!("{row}");
-                missed |= !row.is_met();
-            }),
+            Ok(rows) => {
+                for row in &rows {
+                    println!("{row}");
+                    missed |= !row.is_met();
+                }
+            }
             Err(error) => {
                 println!("{name} could not be measured: {error:#}");
                 missed = true;

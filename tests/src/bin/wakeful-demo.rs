@@ -18,12 +18,13 @@ const BEAT: Duration = Duration::from_millis(1200);
 
 fn main() {
     let Options { ui } = Options::parse();
-    let pause = |next: &str| match ui {
-        true => {
+    let pause = |next: &str| {
+        if ui {
             eprint!("\n(Press Enter to {next}) ");
             io::stdin().lines().next();
+        } else {
+            sleep(BEAT);
         }
-        false => sleep(BEAT),
     };
     eprintln!("Building wakeful, and starting it beside a simulated GitHub…");
     let node = Node::started();
@@ -54,14 +55,17 @@ fn main() {
     });
     scene("the agent pushes a fix, and its checks pass", &|| {
         let run = pull.push().workflow("CI");
-        [run.job("lint"), run.job("test")].iter().for_each(|job| job.pass());
+        for job in [run.job("lint"), run.job("test")] {
+            job.pass();
+        }
     });
     scene("the pull request is merged", &|| pull.merge("maintainer"));
     println!();
     show(&node, &["ls"]);
-    match ui {
-        true => pause("end the demo"),
-        false => eprintln!("\nTo follow this in the dashboard: cargo run --bin wakeful-demo -- --ui"),
+    if ui {
+        pause("end the demo");
+    } else {
+        eprintln!("\nTo follow this in the dashboard: cargo run --bin wakeful-demo -- --ui");
     }
 }
 

@@ -91,7 +91,8 @@ impl Agents {
         };
         let attached = attached && matches!(subject, Subject::Issue(_));
         let mut request = WatchRequest::new(spec);
-        (request.note, request.assume_access) = (Some(number.to_string()), Access::Full);
+        request.note = Some(number.to_string());
+        request.assume_access = Access::Full;
         if !matches!(subject, Subject::Time(_)) {
             request.every = Some(if rng.bool() { MINUTE } else { LONGEST_INTERVAL });
             let brief = matches!(subject, Subject::Probe(_)) || rng.u8(..5) == 0;
@@ -118,7 +119,10 @@ impl Agents {
             83..85 => vec![Order::Restrict(true), Order::Restrict(false)],
             85..90 => {
                 let chosen = rng.choice(self.shared.watches.lock().unwrap().iter()).cloned();
-                return chosen.into_iter().for_each(|(thread, watch)| self.order(thread, vec![Order::Cancel(watch)]));
+                if let Some((thread, watch)) = chosen {
+                    self.order(thread, vec![Order::Cancel(watch)]);
+                }
+                return;
             }
             _ => {
                 let shared = self.shared.clone();
@@ -174,8 +178,8 @@ impl Shared {
 
     async fn start(&self, thread: usize, number: usize, subject: Subject, mut request: WatchRequest) {
         let Some(node) = self.node.borrow().clone() else { return };
-        let generation_from;
-        (request.generation, generation_from) = self.queued.lock().unwrap()[thread].take().unzip();
+        let (generation, generation_from) = self.queued.lock().unwrap()[thread].take().unzip();
+        request.generation = generation;
         let deadline =
             if let Deadline::After(wait) = request.deadline { Some(self.machine.clock.now() + wait) } else { None };
         let attached = matches!(&request.spec, Spec::Ticket(spec) if spec.attach);

@@ -90,7 +90,9 @@ pub fn simulate<H: HostUnderTest>(seed: u64, host: impl Fn() -> H) -> Result<Tal
     };
     let points = checked(None)?;
     if seed.is_multiple_of(SWEEP_EVERY) {
-        (0..points).try_for_each(|point| checked(Some(point)).map(drop))?;
+        for point in 0..points {
+            checked(Some(point))?;
+        }
     }
     Ok(tally)
 }

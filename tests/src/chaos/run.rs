@@ -92,8 +92,8 @@ async fn supervise(
 ) {
     loop {
         let life = Arc::new(Life::new(faults.clone()));
-        let wire = FaultyHost { host: host.clone(), life: life.clone() };
-        let builder = seams::node(&machine, &life).host(wire);
+        let faulty_host = FaultyHost { host: host.clone(), life: life.clone() };
+        let builder = seams::node(&machine, &life).host(faulty_host);
         let boot = tokio::select! {
             biased;
             () = life.died.notified() => None,
@@ -153,7 +153,9 @@ impl Run {
         if self.faults.plan.keeps_a_bad_target {
             self.world.spoil(&mut self.rng);
         }
-        (0..THREADS).for_each(|thread| self.agents.order(thread, vec![Order::Turn(Turn::Idle)]));
+        for thread in 0..THREADS {
+            self.agents.order(thread, vec![Order::Turn(Turn::Idle)]);
+        }
         self.agents.finish().await;
         pass(TIME_TO_RECOVER).await;
     }
@@ -180,7 +182,9 @@ impl Run {
 
     async fn wind_up(&mut self, host: &dyn HostUnderTest) {
         self.mend();
-        (0..PULLS).for_each(|pull| self.world.merge(pull));
+        for pull in 0..PULLS {
+            self.world.merge(pull);
+        }
         pass(5 * MINUTE).await;
         // Polling through the hours that are left would show nothing more.
         for clock in [&self.machine.clock, &self.github_clock] {
@@ -189,7 +193,9 @@ impl Run {
         pass(5 * MINUTE).await;
         let (threads, received) =
             (self.threads().await, (0..THREADS).map(|thread| host.received(&thread_id(thread))).collect());
-        (0..THREADS).for_each(|thread| self.agents.order(thread, vec![Order::Act(ThreadAction::Stop)]));
+        for thread in 0..THREADS {
+            self.agents.order(thread, vec![Order::Act(ThreadAction::Stop)]);
+        }
         self.agents.finish().await;
         // A thread with a long history keeps its actor for ten minutes.
         pass(11 * MINUTE).await;

@@ -159,7 +159,8 @@ impl World {
     }
 
     pub(super) fn merge(&mut self, pull: usize) {
-        if !std::mem::replace(&mut self.changes[pull].merged, true) {
+        if !self.changes[pull].merged {
+            self.changes[pull].merged = true;
             self.changes[pull].pull.merge("alice");
             self.history.note(Fact::Merged(pull));
         }

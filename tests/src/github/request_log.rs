@@ -91,7 +91,9 @@ impl RequestLog {
     pub(super) fn record(&mut self, entry: Logged) {
         self.totals.requests += 1;
         self.totals.points += entry.cost;
-        self.totals.faults += u64::from(entry.fault.is_some());
+        if entry.fault.is_some() {
+            self.totals.faults += 1;
+        }
         if self.entries.len() == MAX_LOG {
             self.entries.pop_front();
         }

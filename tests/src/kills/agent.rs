@@ -71,7 +71,7 @@ impl Conversation<'_> {
         if !cut_short {
             if let Some(watch) = command {
                 self.owe(News::Exit(watch));
-                self.scene.processes.cue(self.thread, Behaviour::Succeed)?;
+                self.scene.processes.set_behaviour(self.thread, Behaviour::Succeed)?;
             }
             self.collect().await?;
         }
@@ -85,7 +85,7 @@ impl Conversation<'_> {
     async fn watch_command(&mut self) -> Result<String> {
         let command = Some(self.scene.processes.command(self.thread));
         let watch = self.start(Spec::Cmd(v1::CmdSpec { command, exit_codes: Vec::new() })).await?;
-        self.scene.processes.cue(self.thread, Behaviour::Hang)?;
+        self.scene.processes.set_behaviour(self.thread, Behaviour::Hang)?;
         Ok(watch)
     }
 
@@ -135,7 +135,8 @@ impl Conversation<'_> {
     /// Once in each life, checks that every start that was answered is listed.
     async fn find_watches(&mut self) -> Result<()> {
         let life = self.scene.link.life().await?.number;
-        if std::mem::replace(&mut self.checked_in, life) != life {
+        if self.checked_in != life {
+            self.checked_in = life;
             let listing = self.listing().await?;
             for (id, _) in self.started.iter().filter(|(_, asked)| asked.elapsed() < RETENTION) {
                 ensure!(

@@ -57,8 +57,8 @@ impl Processes {
         v1::CommandLine { arguments: vec![script], directory: self.folder.display().to_string(), path: None }
     }
 
-    pub(super) fn cue(&self, thread: &str, cue: Behaviour) -> Result<()> {
-        Ok(fs::write(self.folder.join(format!("{thread}.{cue:?}")), "")?)
+    pub(super) fn set_behaviour(&self, thread: &str, behaviour: Behaviour) -> Result<()> {
+        Ok(fs::write(self.folder.join(format!("{thread}.{behaviour:?}")), "")?)
     }
 
     /// How often a thread's command has begun to run.

@@ -33,7 +33,9 @@ fn a_working_day() -> Node {
     let pull = repo.open_pull("Retry failed uploads");
     let run = pull.head().workflow("CI");
     let [lint, _, build, docs] = ["lint", "test", "build", "docs"].map(|name| run.job(name));
-    [build, docs].iter().for_each(|job| job.pass());
+    for job in [build, docs] {
+        job.pass();
+    }
     watch(&node, "fix-upload-retries", &["pr", &pull.url(), "--every", "15s"]);
     watch(&node, "fix-upload-retries", &["ticket", &issues[5].url(), "--attach"]);
     node.ok(&["thread", "set", "fix-upload-retries", "--turn", "running"]);
@@ -116,7 +118,9 @@ fn a_wake_is_followed_live_with_one_toast_and_its_text_stays_text() {
 #[ignore = "needs Chromium"]
 fn the_eye_closes_and_stops_one_watch_and_a_thread_is_stopped_by_keyboard() {
     let node = Node::started();
-    ["1h", "2h", "3h"].iter().for_each(|time| watch(&node, "t", &["timer", time]));
+    for time in ["1h", "2h", "3h"] {
+        watch(&node, "t", &["timer", time]);
+    }
     let pending = || node.ok(&["ls"]).iter().filter(|watch| watch["state"] == "pending").count();
     let browser = Browser::on_dashboard(&node);
     let lid = || browser.value("getComputedStyle(all('.eye .closed')[0]).opacity");

@@ -35,7 +35,8 @@ fn hook(node: &Node, event: &str, flags: &str, mut input: Value) -> Command {
     let mut shell = node.program("sh");
     let command = text(&settings["hooks"][event][0]["hooks"][0]["command"]);
     shell.env_remove("WAKEFUL_HOME").arg("-c").arg(format!("exec env {command} {flags}"));
-    (input["session_id"], input["hook_event_name"]) = (json!("s"), json!(event));
+    input["session_id"] = json!("s");
+    input["hook_event_name"] = json!(event);
     fed(shell, &input.to_string())
 }
 
@@ -191,7 +192,8 @@ fn call_tool(node: &Node, name: &str, arguments: &Value) -> Value {
 }
 
 fn stamped_call(node: &Node, name: &str, arguments: Value, mut input: Value) -> Value {
-    (input["tool_name"], input["tool_input"]) = (json!(format!("mcp__wakeful__{name}")), arguments);
+    input["tool_name"] = json!(format!("mcp__wakeful__{name}"));
+    input["tool_input"] = arguments;
     let [output] = quiet(node, "PreToolUse", input).objects().try_into().unwrap();
     assert!(!output.to_string().contains("ecision"), "the hook must grant nothing: {output}");
     call_tool(node, name, &output["hookSpecificOutput"]["updatedInput"])

@@ -112,7 +112,8 @@ fn a_later_setup_keeps_the_users_additions_drops_what_is_unset_and_shows_no_secr
     node.one(&["setup", "--yes"]);
     edit_json(&node, ".claude.json", |config| {
         let server = &mut config["mcpServers"]["wakeful"];
-        (server["args"], server["env"]["GH_TOKEN"]) = (json!(["mcp", "--allow-commands"]), json!("sesame"));
+        server["args"] = json!(["mcp", "--allow-commands"]);
+        server["env"]["GH_TOKEN"] = json!("sesame");
     });
     let codex = read(&node, ".codex/config.toml").replace("\"mcp\"", "\"mcp\", \"--allow-commands\"");
     fs::write(at(&node, ".codex/config.toml"), codex.replace("GH_HOST", "GH_TOKEN = 'sesame'\nGH_HOST")).unwrap();

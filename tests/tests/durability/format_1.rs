@@ -70,18 +70,23 @@ impl Scene {
             spec.on.insert(EventType::HeadChanged);
             spec.ignore.extend([EventType::Conflict, EventType::NoChecks]);
             spec.remarks.ignore_authors.insert("noisy".into());
-            (spec.remarks.quote, spec.remarks.own) = (Some(Quote::All), Some(Own::Marked));
+            spec.remarks.quote = Some(Quote::All);
+            spec.remarks.own = Some(Own::Marked);
         });
-        (pull.every, pull.deadline, pull.note) = (Some(2 * MINUTE), Deadline::Never, Some("then tag it".into()));
+        pull.every = Some(2 * MINUTE);
+        pull.deadline = Deadline::Never;
+        pull.note = Some("then tag it".into());
         let mut ci = CiSpec::new("acme/app".parse().unwrap(), self.commit.sha());
         ci.fail_fast = true;
         let mut cmd = CmdSpec::new(CommandLine::new(["probe", "--quiet"], "/project"));
         cmd.exit_codes.insert(3);
         let mut output = OutputSpec::new(CommandLine::new(["log"], "/project"));
-        (output.label, output.added_lines) = (Some("the deploy log".into()), true);
+        output.label = Some("the deploy log".into());
+        output.added_lines = true;
         let [mut issue, mut discussion] =
             [&self.issue, &self.discussion].map(|ticket| TicketSpec::new(ticket.url().parse().unwrap()));
-        (issue.remarks.quote, discussion.attach) = (Some(Quote::None), true);
+        issue.remarks.quote = Some(Quote::None);
+        discussion.attach = true;
         let [ci, cmd, output, issue] =
             [Spec::Ci(ci), Spec::Cmd(cmd), Spec::Output(output), Spec::Ticket(issue)].map(patient);
         [pull, ci, cmd, output, issue, WatchRequest::new(Spec::Ticket(discussion)), timer("3h")]
@@ -108,7 +113,9 @@ impl Scene {
 
 fn patient(spec: Spec) -> WatchRequest {
     let mut request = WatchRequest::new(spec);
-    (request.every, request.deadline, request.assume_access) = (Some(3 * MINUTE), Deadline::After(DAY), Access::Full);
+    request.every = Some(3 * MINUTE);
+    request.deadline = Deadline::After(DAY);
+    request.assume_access = Access::Full;
     request
 }
 

@@ -18,9 +18,14 @@ fn events(a: &str, b: &str) -> Vec<EventKind> {
     let (a, b) = (|| a.to_owned(), || b.to_owned());
     let checks = || vec![Check::new(a(), Some(format!("https://ci.example/{}", b())), "failure".into())];
     let mut remark = self::Remark::default();
-    (remark.author, remark.url, remark.snippet, remark.path) = (Some(a()), b(), Some(a()), Some(b()));
+    remark.author = Some(a());
+    remark.url = b();
+    remark.snippet = Some(a());
+    remark.path = Some(b());
     let [mut titled, mut closed, mut edited] = [(); 3].map(|()| Change::new(Some(b()), a()));
-    (titled.title, closed.reason, edited.snippet) = (Some(a()), Some(a()), Some(a()));
+    titled.title = Some(a());
+    closed.reason = Some(a());
+    edited.snippet = Some(a());
     vec![
         ChecksFailed { head: b(), checks: checks() },
         CheckFinished { head: b(), checks: checks() },
@@ -76,8 +81,10 @@ async fn wakes_from(own: &Own, texts: &[String]) -> Vec<Wake> {
     }
     for spec in specs {
         let mut request = WatchRequest::new(spec);
-        (request.every, request.deadline) = (Some(MINUTE), Deadline::After(10 * MINUTE));
-        (request.note, request.assume_access) = (Some(within(&own.note, 1024).into()), Access::Full);
+        request.every = Some(MINUTE);
+        request.deadline = Deadline::After(10 * MINUTE);
+        request.note = Some(within(&own.note, 1024).into());
+        request.assume_access = Access::Full;
         rig.start(request).await;
     }
     for (command, ran) in
@@ -124,7 +131,9 @@ proptest! {
     #[test]
     fn the_wording_keeps_any_text_in_its_place(a in hostile::text(), b in hostile::text(), kind in select(Kind::ALL)) {
         let mut watch = WatchView::new("w".parse().unwrap(), "t".parse().unwrap(), kind, Timestamp::UNIX_EPOCH);
-        (watch.label, watch.target, watch.note) = (a.clone(), b.clone(), Some(b.clone()));
+        watch.label = a.clone();
+        watch.target = b.clone();
+        watch.note = Some(b.clone());
         // One event a section, so that no list is cut short.
         let news: Vec<_> = events(&a, &b).into_iter().map(|event| News::new(watch.clone(), vec![event])).collect();
         assert_unforged(&News::default_text(&news), news.len());

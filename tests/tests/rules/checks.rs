@@ -144,7 +144,9 @@ async fn a_failure_on_a_later_page_is_found() {
     let rig = Rig::new().await;
     let run = rig.watched_pull().await.head().workflow("Matrix");
     let jobs: Vec<_> = (0..250).map(|n| run.job(&format!("case {n}"))).collect();
-    jobs.iter().for_each(|job| job.pass());
+    for job in &jobs {
+        job.pass();
+    }
     jobs[217].fail();
     assert_eq!(failed(&rig.events().await), ["case 217"]);
 }
@@ -170,7 +172,9 @@ async fn a_list_of_checks_that_is_too_long_is_retried_only_at_the_reread() {
     let rig = Rig::new().await;
     let pull = rig.watched_pull().await;
     let run = pull.head().workflow("Matrix");
-    (0..1001).for_each(|n| run.job(&format!("case {n}")).pass());
+    for n in 0..1001 {
+        run.job(&format!("case {n}")).pass();
+    }
     rig.quiet().await;
     rig.github.take_log();
     pass(10 * MINUTE).await;

@@ -7,7 +7,8 @@ use crate::prelude::*;
 
 fn request(spec: Spec) -> WatchRequest {
     let mut request = WatchRequest::new(spec);
-    (request.every, request.assume_access) = (Some(MINUTE), Access::Full);
+    request.every = Some(MINUTE);
+    request.assume_access = Access::Full;
     request
 }
 
@@ -156,7 +157,8 @@ async fn cmd_wakes_if_it_is_satisfied_at_the_start_or_at_the_last_look_or_not_at
     for (code, news) in [(0, "exited"), (1, "expired")] {
         rig.commands.set("probe", exit(1, "", ""));
         let mut request = until("probe", &[]);
-        (request.every, request.deadline) = (Some(HOUR), Deadline::After(MINUTE));
+        request.every = Some(HOUR);
+        request.deadline = Deadline::After(MINUTE);
         rig.start(request).await;
         rig.commands.set("probe", exit(code, "the last word", ""));
         let wake = rig.wake().await;
@@ -215,7 +217,8 @@ async fn only_the_agent_of_a_thread_with_full_access_starts_a_command() {
             rig.set(access).await;
         }
         let mut request = output("show", false);
-        (request.assume_access, request.caller) = (assumed, caller);
+        request.assume_access = assumed;
+        request.caller = caller;
         let refusal = rig.try_start(request).await.err().map(|error| error.code);
         assert_eq!(
             (refusal, rig.commands.take_started().len()),
@@ -264,7 +267,9 @@ async fn a_probes_start_answers_with_no_slot_and_four_run_at_once() {
     let rig = Rig::new().await;
     let began = tokio::time::Instant::now();
     let commands = ["0", "1", "2", "3", "4"];
-    commands.iter().for_each(|command| rig.commands.set_slow(command, exit(0, "", ""), HOUR));
+    for command in &commands {
+        rig.commands.set_slow(command, exit(0, "", ""), HOUR);
+    }
     futures::future::join_all(commands.map(|command| rig.start(until(command, &[])))).await;
     assert!(began.elapsed() < 11 * SECOND);
     assert_eq!(rig.commands.running(), 3, "the last slot is another thread's");
@@ -346,7 +351,9 @@ async fn a_second_start_is_told_that_its_other_environment_is_not_used() {
 async fn one_threads_hanging_first_runs_do_not_hold_up_another_threads_start() {
     let rig = Rig::new().await;
     let hanging: Vec<_> = (0..5).map(|number| format!("hang{number}")).collect();
-    hanging.iter().for_each(|command| rig.commands.set_slow(command, exit(1, "", ""), HOUR));
+    for command in &hanging {
+        rig.commands.set_slow(command, exit(1, "", ""), HOUR);
+    }
     futures::future::join_all(hanging.iter().map(|command| rig.start(until(command, &[])))).await;
     let before = rig.clock.now();
     rig.runtime.start(&"other".parse().unwrap(), output("show", false)).await.unwrap();

@@ -17,7 +17,8 @@ async fn hourly(rig: &Rig) -> Pull {
 
 async fn hint(rig: &Rig, numbers: &[u32], commit: Option<String>) {
     let mut hint = Hint::new("Acme/App".parse().unwrap());
-    (hint.numbers, hint.commit) = (numbers.into(), commit);
+    hint.numbers = numbers.into();
+    hint.commit = commit;
     rig.runtime.hint(hint).await.unwrap();
 }
 
@@ -29,7 +30,9 @@ async fn only_the_targets_concerned_look_and_a_burst_is_one_read() {
         hint(&rig, &[1, 2, 99], None).await;
     }
     assert_eq!(rig.github.requests_in(MINUTE).await, [(2, 1)]);
-    pulls.iter().for_each(|pull| _ = pull.comment("bob", "hello"));
+    for pull in &pulls {
+        pull.comment("bob", "hello");
+    }
     hint(&rig, &[3], None).await;
     assert_eq!(types(&rig.events_in(SECOND).await), ["remark"]);
 }

@@ -10,7 +10,9 @@ const LIMIT: u64 = 600;
 async fn crowd(rig: &Rig) -> Vec<Pull> {
     rig.github.set_hourly_limit(LIMIT);
     let pulls: Vec<_> = (0..250).map(|_| rig.repo.open_pull("A change")).collect();
-    pulls.iter().for_each(|pull| pull.head().check("test").pass());
+    for pull in &pulls {
+        pull.head().check("test").pass();
+    }
     let start = async |pull: &Pull| rig.runtime.start(&pull.url().parse().unwrap(), pr(pull)).await.unwrap();
     futures::future::join_all(pulls.iter().map(start)).await;
     pulls
@@ -46,7 +48,9 @@ async fn quiet_targets_slow_down_within_half_the_quota_while_a_busy_one_keeps_it
     let status = rig.runtime.status().await.unwrap().github.remove(0);
     assert!(status.budget == Some(300) && status.slowed_to_seconds > Some(120), "{status:?}");
 
-    pulls.iter().for_each(|pull| pull.merge("alice"));
+    for pull in &pulls {
+        pull.merge("alice");
+    }
     assert_eq!(rig.events_in(HOUR).await.len(), 250);
     assert_eq!(rig.github.totals().faults, 0);
 }
@@ -110,7 +114,9 @@ async fn a_costly_pass_stops_at_the_last_tenth() {
     let rig = Rig::new().await;
     for _ in 0..20 {
         let pull = rig.repo.open_pull("A change");
-        (0..101).for_each(|job| _ = pull.head().check(&format!("job {job}")));
+        for job in 0..101 {
+            pull.head().check(&format!("job {job}"));
+        }
         rig.start(pr(&pull)).await;
     }
     rig.github.spend(5000 - 515 - rig.github.totals().points);
@@ -123,7 +129,8 @@ async fn a_last_look_is_paid_for_when_routine_ones_have_overdrawn() {
     rig.github.set_hourly_limit(200);
     let pull = rig.repo.open_pull("A change");
     let (job, mut request) = (pull.head().check("test"), pr(&pull));
-    (request.every, request.deadline) = (Some(15 * SECOND), wakeful_protocol::Deadline::After(20 * MINUTE));
+    request.every = Some(15 * SECOND);
+    request.deadline = wakeful_protocol::Deadline::After(20 * MINUTE);
     rig.start(request).await;
     pass(20 * MINUTE - SECOND).await;
     job.pass();

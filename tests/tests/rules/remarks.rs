@@ -136,7 +136,9 @@ async fn the_tenth_wake_of_only_remarks_is_the_last_and_a_push_resets_the_count(
 async fn remarks_past_a_hundred_are_counted() {
     let rig = Rig::new().await;
     let pull = rig.watched_pull().await;
-    (0..130).for_each(|n| _ = pull.comment("bob", &format!("remark {n}")));
+    for n in 0..130 {
+        pull.comment("bob", &format!("remark {n}"));
+    }
     let wake = rig.wake().await;
     assert_eq!((wake.events.len(), &wake.events[100].kind), (101, &EventKind::MoreRemarks { count: 30 }));
     assert!(wake.text.contains("and 120 more"), "{}", wake.text);
@@ -147,7 +149,9 @@ async fn a_long_history_is_a_baseline_and_not_incomplete() {
     let rig = Rig::new().await;
     let pull = rig.repo.open_pull("A change");
     pull.head().check("test").pass();
-    (0..1100).for_each(|_| _ = pull.comment("bob", "old"));
+    for _ in 0..1100 {
+        pull.comment("bob", "old");
+    }
     rig.start(pr(&pull)).await;
     pull.comment("bob", "new");
     assert_eq!(snippets(&rig).await, ["new"]);

@@ -140,8 +140,12 @@ async fn replies_in_a_discussion_are_remarks_and_a_placeholder_is_not() {
     let rig = Rig::new().await;
     let talk = rig.repo.open_discussion("alice", "A question");
     let oldest = talk.comment("bob", "First");
-    (0..120).for_each(|_| _ = talk.comment("bob", "old"));
-    (0..120).for_each(|_| _ = oldest.reply("bob", "old"));
+    for _ in 0..120 {
+        talk.comment("bob", "old");
+    }
+    for _ in 0..120 {
+        oldest.reply("bob", "old");
+    }
     rig.start(waited(&talk)).await;
     let reply = oldest.reply("carol", "Agreed");
     oldest.reply(Author::viewer(), "Thanks");

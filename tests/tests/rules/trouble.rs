@@ -32,7 +32,9 @@ async fn bad_targets_give_up_alone() {
     for (fault, bad) in BAD_ANSWERS.into_iter().zip([&[0][..], &[24], &[1, 2, 3], &[0, 13, 20], &[7], &[10, 11]]) {
         let rig = Rig::new().await;
         let pulls = watch_many(&rig, 25).await;
-        bad.iter().for_each(|at| pulls[*at].poison_with(fault));
+        for at in bad {
+            pulls[*at].poison_with(fault);
+        }
         let told = types(&rig.events_in(3 * HOUR).await);
         assert_eq!(told, vec!["gave_up"; bad.len()], "{fault:?}");
         let mut expected: Vec<_> = bad.iter().map(|at| pulls[*at].url()).collect();
@@ -46,7 +48,9 @@ async fn a_good_target_among_bad_ones_is_found() {
     for good in [0, 12, 24] {
         let rig = Rig::new().await;
         let pulls = watch_many(&rig, 25).await;
-        pulls.iter().for_each(|pull| pull.poison_with(Fault::ServerError));
+        for pull in &pulls {
+            pull.poison_with(Fault::ServerError);
+        }
         pulls[good].show();
         pulls[good].comment("bob", "hello");
         assert!(types(&rig.events_in(4 * HOUR).await).contains(&"remark"));
@@ -73,7 +77,9 @@ async fn a_target_that_hangs_delays_its_neighbours_by_one_timeout_and_only_once(
 async fn targets_that_hang_in_several_batches_cost_one_timeout_in_all() {
     let rig = Rig::new().await;
     let pulls = watch_many(&rig, 60).await;
-    [3, 30].iter().for_each(|at| pulls[*at].poison_with(Fault::Hang));
+    for at in [3, 30] {
+        pulls[at].poison_with(Fault::Hang);
+    }
     pulls[59].comment("bob", "hello");
     assert_eq!(types(&rig.events_in(MINUTE + 24 * SECOND).await), ["remark"]);
 }
@@ -98,7 +104,9 @@ async fn requests_that_fail_at_random_end_no_watch() {
 async fn remarks_that_overflow_an_answer_are_read_in_smaller_pages() {
     let rig = Rig::new().await;
     let pull = watch_many(&rig, 2).await.remove(0);
-    (0..45).for_each(|_| _ = pull.comment("bob", &"語".repeat(65_000)));
+    for _ in 0..45 {
+        pull.comment("bob", &"語".repeat(65_000));
+    }
     assert_eq!(rig.events_in(5 * MINUTE).await.len(), 45);
 }
 
@@ -198,7 +206,9 @@ async fn the_fresh_reads_for_a_busy_host_count_as_no_failure_and_keep_to_the_bac
 async fn a_long_conversation_is_read_through_one_502_in_ten() {
     let rig = Rig::new().await;
     let pull = watch_many(&rig, 1).await.remove(0);
-    (0..1000).for_each(|n| _ = pull.comment(Author::viewer(), &format!("comment {n}")));
+    for n in 0..1000 {
+        pull.comment(Author::viewer(), &format!("comment {n}"));
+    }
     rig.github.fail_one_in(10, Fault::BadGateway);
     assert_eq!(rig.events_in(5 * HOUR).await, []);
     pull.comment("bob", "hello");
@@ -209,7 +219,9 @@ async fn a_long_conversation_is_read_through_one_502_in_ten() {
 async fn a_burst_of_remarks_is_counted_whole_and_the_next_is_heard() {
     let rig = Rig::new().await;
     let pull = watch_many(&rig, 1).await.remove(0);
-    (0..1100).for_each(|n| _ = pull.comment(Author::bot("noisy"), &format!("comment {n}")));
+    for n in 0..1100 {
+        pull.comment(Author::bot("noisy"), &format!("comment {n}"));
+    }
     let events = rig.events().await;
     assert_eq!((events.len(), events.last()), (101, Some(&EventKind::MoreRemarks { count: 1000 })));
     assert_eq!(rig.events_in(HOUR).await, []);

@@ -371,6 +371,8 @@ async fn a_failure_in_a_list_that_is_too_long_is_told() {
     let (rig, pull) = watched(As::Pr).await;
     let run = pull.head().workflow("Matrix");
     run.job("broken").fail();
-    (0..1000).for_each(|n| run.job(&format!("case {n}")).pass());
+    for n in 0..1000 {
+        run.job(&format!("case {n}")).pass();
+    }
     assert_eq!(names(&rig.events().await), ["broken"]);
 }

@@ -37,7 +37,9 @@ async fn what_does_not_fit_forms_the_next_wake() {
     rig.set(Turn::Running).await;
     for _ in 0..20 {
         let pull = rig.watched_pull().await;
-        (0..10).for_each(|_| _ = pull.comment("bob", &"語".repeat(300)));
+        for _ in 0..10 {
+            pull.comment("bob", &"語".repeat(300));
+        }
     }
     rig.quiet().await;
     rig.set(Turn::Idle).await;

@@ -19,7 +19,9 @@ fn the_command_line() {
         writeln!(out, "$ {} --help\n{help}", [&["wakeful"], command].concat().join(" ")).unwrap();
         let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
         let names = listed.filter_map(|line| line[2..].split(' ').next()).filter(|name| !["", "help"].contains(name));
-        names.for_each(|name| describe(node, &[command, &[name]].concat(), out));
+        for name in names {
+            describe(node, &[command, &[name]].concat(), out);
+        }
     }
     let mut out = String::new();
     describe(&Node::stopped(), &[], &mut out);
@@ -30,9 +32,15 @@ fn the_command_line() {
 fn the_fields_of_its_json() {
     fn fields(path: &str, value: &Value, out: &mut BTreeSet<String>) {
         match value {
-            Value::Object(map) => map.iter().for_each(|(key, value)| fields(&format!("{path}.{key}"), value, out)),
+            Value::Object(map) => {
+                for (key, value) in map {
+                    fields(&format!("{path}.{key}"), value, out);
+                }
+            }
             Value::Array(list) if !list.is_empty() => {
-                list.iter().for_each(|value| fields(&format!("{path}[]"), value, out))
+                for value in list {
+                    fields(&format!("{path}[]"), value, out);
+                }
             }
             _ => _ = out.insert(path.into()),
         }

@@ -1,5 +1,5 @@
-//! A relay in front of the daemon's socket, which makes one send doubtful. It keeps the request back, so that a scenario
-//! can decide whether Codex gets it, and then hangs up with no answer.
+//! A relay in front of the daemon's socket, which makes one send doubtful. It keeps the request back, so that a
+//! scenario can decide whether Codex gets it, and then hangs up with no answer.
 
 use std::{
     fs,

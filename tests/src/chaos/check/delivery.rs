@@ -22,18 +22,20 @@ const RESIDENT_TASKS: usize = 7;
 pub(super) fn check(case: &Case<'_>) -> Verdict {
     an_id_keeps_its_text(case)?;
     an_accepted_wake_is_not_sent_again(case)?;
-    (0..THREADS).try_for_each(|thread| turns_are_respected(case, thread))?;
+    for thread in 0..THREADS {
+        turns_are_respected(case, thread)?;
+    }
     quiet_is_free(case)?;
     the_end_is_clean(case)
 }
 
 fn an_id_keeps_its_text(case: &Case<'_>) -> Verdict {
     let mut first = BTreeMap::new();
-    case.offers().into_iter().try_for_each(|(_, (thread, wake))| {
-        ensure(*first.entry(&wake.id).or_insert(wake) == wake, thread, || {
-            format!("wake {} changed between offers", wake.id)
-        })
-    })
+    for (_, (thread, wake)) in case.offers() {
+        let first_offer = *first.entry(&wake.id).or_insert(wake);
+        ensure(first_offer == wake, thread, || format!("wake {} changed between offers", wake.id))?;
+    }
+    Ok(())
 }
 
 /// Only a crash between the host's answer and its commit excuses another offer.
@@ -43,7 +45,9 @@ fn an_accepted_wake_is_not_sent_again(case: &Case<'_>) -> Verdict {
         match &entry.fact {
             Fact::Confirmed(thread, wake) => confirmed[*thread].push((entry.elapsed, wake)),
             fact if ends_a_thread(fact) => {
-                confirmed.iter_mut().for_each(|wakes| _ = wakes.pop_if(|(at, _)| entry.elapsed < *at + LONGEST_OUTAGE));
+                for wakes in &mut confirmed {
+                    wakes.pop_if(|(at, _)| entry.elapsed < *at + LONGEST_OUTAGE);
+                }
             }
             Fact::Offered(thread, wake) => {
                 let again = confirmed[*thread].iter().any(|(_, accepted)| **accepted == wake.id);
@@ -71,7 +75,8 @@ fn turns_are_respected(case: &Case<'_>, thread: usize) -> Verdict {
         }
         match &entry.fact {
             Fact::Ordered(other, Order::Turn(_)) if *other == thread => {
-                (turn, lapse) = (Turn::Idle, entry.wall + TURN_LAPSE)
+                turn = Turn::Idle;
+                lapse = entry.wall + TURN_LAPSE;
             }
             Fact::Obeyed(other, Order::Turn(now), _) if *other == thread => turn = *now,
             Fact::Ordered(other, Order::Mode(Mode::Steer)) if *other == thread => may_steer = true,

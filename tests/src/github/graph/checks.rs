@@ -90,7 +90,9 @@ fn contexts<'w>(world: &'w World, commit: &'w CommitRow, ask: &Ask) -> Out<'w> {
 
 fn counts<'w>(type_name: &'static str, rows: impl Iterator<Item = Context<'w>>) -> Out<'w> {
     let mut counts = BTreeMap::<String, usize>::new();
-    rows.for_each(|row| *counts.entry(row.counted_as()).or_default() += 1);
+    for row in rows {
+        *counts.entry(row.counted_as()).or_default() += 1;
+    }
     list(counts.into_iter().map(|(state, count)| {
         object(type_name, move |ask| match ask.field {
             "state" => Some((&state).into()),

@@ -66,7 +66,9 @@ struct Walk<'a> {
 impl<'a> Walk<'a> {
     fn visit(&mut self, sets: Vec<&'a SelectionSet>, parents: u64) -> Result<(), Value> {
         let mut merged = Merged::new();
-        sets.into_iter().for_each(|set| self.merge(set, &mut merged));
+        for set in sets {
+            self.merge(set, &mut merged);
+        }
         for ((parent, _), fields) in merged {
             let width = self.width(parent, fields[0], parents)?;
             self.visit(fields.iter().map(|field| &field.selection_set).collect(), parents.saturating_mul(width))?;

@@ -222,7 +222,8 @@ impl Comment {
                 world.siblings(self.id).retain(|&id| id != self.id);
             } else {
                 comment.writing.edit("", world.now);
-                (comment.writing.author, comment.deleted_at) = (Author::deleted(), Some(world.now));
+                comment.writing.author = Author::deleted();
+                comment.deleted_at = Some(world.now);
             }
         });
     }
