@@ -3,7 +3,9 @@
 use std::sync::{Arc, Mutex, atomic::Ordering::Relaxed};
 
 use tokio::sync::{Semaphore, oneshot};
-use wakeful_github::{ReadError, Target};
+use wakeful_forge::Forge;
+use wakeful_forge::ReadError;
+use wakeful_forge::Target;
 use wakeful_protocol::{
     ActionReport, Answer, Error, ErrorCode, GitHubStatus, Item, Mode, Repository, Started, Status, ThreadAction,
     ThreadId, ThreadUpdate, ThreadView, TicketSnapshot, WakeId, WatchId, WatchRequest, WatchView,
@@ -162,7 +164,7 @@ impl Runtime {
     #[doc(hidden)]
     pub async fn check_github(&self, host: &str) -> Result<GitHubStatus, Error> {
         let (_permit, reader) = (self.admit()?, self.reader(&host.to_ascii_lowercase())?);
-        reader.client.check().await.map_err(read_error)
+        reader.client.check_login().await.map_err(read_error)
     }
 
     /// Ends the backoff of watches that are waiting out trouble with a host, as when there is a new token.

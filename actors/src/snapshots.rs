@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use wakeful_github::Target;
+use wakeful_forge::Target;
 use wakeful_protocol::TicketSnapshot;
 
 use crate::context::{Context, lock};

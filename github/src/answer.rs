@@ -4,9 +4,10 @@ use bytes::Bytes;
 use http::{Response, StatusCode};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
+use wakeful_forge::{Incomplete, ReadError};
 use wakeful_protocol::text;
 
-use crate::{Incomplete, ReadError, intake, permissions};
+use crate::{intake, permissions};
 
 /// Why an answer holds nothing to use.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use graphql_client::QueryBody;
 use serde::Serialize;
 use tokio::time::Instant;
+use wakeful_forge::{ReadError, ReadMode};
 
 use crate::{
-    ReadError, ReadMode,
     answer::Part,
     connection::{Connection, Fault, Query},
-    features::{self, Feature},
+    features,
+    features::Feature,
     graphql::Operation,
     quirks::ServerQuirks,
 };

@@ -2,20 +2,24 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures::future::BoxFuture;
 use graphql_client::GraphQLQuery;
 use jiff::Timestamp;
+use wakeful_forge::{Capabilities, Forge, ReadError, ReadMode, Reading, Want};
 use wakeful_protocol::{GitHubStatus, Item, Repository};
 
 use crate::{
-    GitHubAccess, ReadError, ReadMode, Reading, Transport, Want,
+    GitHubAccess, Transport,
     batch::Pass,
     connection::Connection,
-    graphql::{Viewer, viewer},
+    graphql::{FINGERPRINTS, Viewer, viewer},
     quirks::ServerQuirks,
-    read,
-    survey::{self, Survey},
+    read, survey,
+    survey::Survey,
     work_time::WorkTime,
 };
+
+const LEAST_INTERVAL: Duration = Duration::from_secs(15);
 
 /// What a [`Client`] is made from.
 pub struct ClientOptions {
@@ -47,37 +51,6 @@ impl Client {
         Self { connection: Connection::new(options), quirks: ServerQuirks::default() }
     }
 
-    /// Reads each target as far as its watches need, one request at a time. The results are in the order of `wants`.
-    pub async fn read(&self, wants: Vec<Want>, mode: ReadMode) -> Vec<Result<Reading, ReadError>> {
-        read::read(&mut Pass::new(&self.connection, &self.quirks, mode, wants.len()), wants).await
-    }
-
-    /// Whether the host limits how long it works for a token.
-    pub fn is_timed(&self) -> bool {
-        self.connection.work_time().is_some()
-    }
-
-    /// Whether requests have lately had to wait, to keep within that limit.
-    pub fn is_short_of_time(&self) -> bool {
-        self.connection.work_time().is_some_and(WorkTime::is_short)
-    }
-
-    /// Finds a branch's open pull request, else its newest. `head_owner` is the owner of the fork that has the branch.
-    pub async fn find_pull_request(
-        &self,
-        repository: &Repository,
-        branch: &str,
-        head_owner: Option<&str>,
-    ) -> Result<Item, ReadError> {
-        read::lookup::pull_of_branch(&mut self.pass(), repository, branch, head_owner).await
-    }
-
-    /// Tries the token with one request, and gives the status that follows.
-    pub async fn check(&self) -> Result<GitHubStatus, ReadError> {
-        self.pass().ask(&Viewer::build_query(viewer::Variables), Ok).await?;
-        Ok(self.status())
-    }
-
     /// Runs every query against one pull request, and then reads it as a watch would.
     pub async fn survey(&self, pull: &Item) -> Result<Survey, ReadError> {
         survey::run(&mut self.pass(), pull).await
@@ -88,14 +61,58 @@ impl Client {
         self.connection.paused_until()
     }
 
-    /// What the answers so far have shown. This sends nothing.
-    pub fn status(&self) -> GitHubStatus {
+    fn pass(&self) -> Pass<'_> {
+        Pass::new(&self.connection, &self.quirks, ReadMode::Awaited, 1)
+    }
+}
+
+impl Forge for Client {
+    fn capabilities(&self) -> Capabilities {
+        capabilities(self.connection.work_time().is_some())
+    }
+
+    fn read(&self, wants: Vec<Want>, mode: ReadMode) -> BoxFuture<'_, Vec<Result<Reading, ReadError>>> {
+        Box::pin(async move {
+            let mut pass = Pass::new(&self.connection, &self.quirks, mode, wants.len());
+            read::read(&mut pass, wants).await
+        })
+    }
+
+    fn find_pull_request<'a>(
+        &'a self,
+        repository: &'a Repository,
+        branch: &'a str,
+        head_owner: Option<&'a str>,
+    ) -> BoxFuture<'a, Result<Item, ReadError>> {
+        Box::pin(async move { read::lookup::pull_of_branch(&mut self.pass(), repository, branch, head_owner).await })
+    }
+
+    fn check_login(&self) -> BoxFuture<'_, Result<GitHubStatus, ReadError>> {
+        Box::pin(async {
+            self.pass().ask(&Viewer::build_query(viewer::Variables), Ok).await?;
+            Ok(self.status())
+        })
+    }
+
+    fn status(&self) -> GitHubStatus {
         let mut status = self.connection.status();
         status.fallbacks = self.quirks.support().fallbacks();
         status
     }
 
-    fn pass(&self) -> Pass<'_> {
-        Pass::new(&self.connection, &self.quirks, ReadMode::Awaited, 1)
+    fn is_short_of_time(&self) -> bool {
+        self.connection.work_time().is_some_and(WorkTime::is_short)
+    }
+}
+
+/// A server on loopback is a test's, which may be read as fast as it answers.
+pub(crate) fn capabilities(is_remote: bool) -> Capabilities {
+    Capabilities {
+        name: "GitHub",
+        batch: FINGERPRINTS.batch,
+        least_interval: if is_remote { LEAST_INTERVAL } else { Duration::ZERO },
+        target_cost: 0.3,
+        batch_cost: 5.0,
+        limits_time: is_remote,
     }
 }

@@ -11,12 +11,13 @@ use jiff::{SignedDuration, Timestamp};
 use secrecy::ExposeSecret;
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::time::{Instant, timeout};
+use wakeful_forge::{ReadError, ReadMode};
 use wakeful_protocol::GitHubStatus;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    ClientOptions, ReadError, ReadMode, Token, TransportError,
-    answer::{self, Part, Refusal},
+    ClientOptions, Token, TransportError, answer,
+    answer::{Part, Refusal},
     books::Books,
     intake, is_loopback,
     lock::lock,

@@ -1,19 +1,17 @@
-//! Lists that come in pages. A [`Listing`] is the pages read so far, and a [`Pair`] is the lists of one node.
+//! Reads lists page by page. A [`Pair`] is the lists of one node.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
+use wakeful_forge::{Incomplete, Listed, Listing, ReadError};
 
 use crate::{
-    Incomplete, ReadError,
     answer::{Miss, Part},
     batch::{Arguments, Pass},
     connection::Fault,
     graphql::Operation,
 };
 
-/// The most pages that are read of one list.
-pub(crate) const MAX_PAGES: usize = 10;
 /// The page size that the queries ask for.
 pub(crate) const PAGE: usize = 100;
 
@@ -21,40 +19,6 @@ const PAGE_TRIES: u32 = 3;
 const PAGE_PAUSE: Duration = Duration::from_millis(100);
 /// A page that takes longer than this to fail is not tried again while other targets wait.
 const SHARED_PATIENCE: Duration = Duration::from_secs(1);
-
-/// Something that a list holds once.
-pub(crate) trait Listed {
-    fn node(&self) -> &str;
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Listing<T> {
-    /// In the order of paging.
-    pub(crate) items: Vec<T>,
-    /// GitHub's count of the whole list.
-    pub(crate) total: usize,
-    pub(crate) pages: usize,
-    pub(crate) more: bool,
-    /// How many nodes were read and not kept.
-    skipped: usize,
-    /// How many came as null.
-    withheld: usize,
-    cursor: Option<String>,
-}
-
-impl<T> Default for Listing<T> {
-    fn default() -> Self {
-        Self { items: Vec::new(), total: 0, pages: 1, more: false, skipped: 0, withheld: 0, cursor: None }
-    }
-}
-
-pub(crate) fn shifted() -> Incomplete {
-    Incomplete::Partial("the list changed while it was read".into())
-}
-
-pub(crate) fn gap() -> Incomplete {
-    Incomplete::Partial("GitHub left out part of the list".into())
-}
 
 /// Makes a [`Listing`] of one page of any generated connection. A page read `backward` is turned round.
 macro_rules! page {
@@ -69,52 +33,10 @@ macro_rules! page {
     };
     ($page:expr, $more:ident, $cursor:ident, $keep:expr) => {{
         let page = $page;
-        $crate::listing::Listing::new(page.total_count, page.nodes, page.page_info.$more, page.page_info.$cursor, $keep)
+        wakeful_forge::Listing::new(page.total_count, page.nodes, page.page_info.$more, page.page_info.$cursor, $keep)
     }};
 }
 pub(crate) use page;
-
-impl<T: Listed> Listing<T> {
-    /// One page, less the nodes that `keep` turns down.
-    pub(crate) fn new<N>(
-        total: i64,
-        nodes: Option<Vec<Option<N>>>,
-        more: bool,
-        cursor: Option<String>,
-        keep: impl Fn(N) -> Option<T>,
-    ) -> Result<Self, Incomplete> {
-        let nodes = nodes.ok_or_else(gap)?;
-        let total = usize::try_from(total).ok().filter(|_| !more || cursor.is_some()).ok_or_else(gap)?;
-        let withheld = nodes.iter().filter(|node| node.is_none()).count();
-        let read = nodes.len() - withheld;
-        let items: Vec<T> = nodes.into_iter().flatten().filter_map(keep).collect();
-        Ok(Self { skipped: read - items.len(), withheld, items, total, pages: 1, more, cursor })
-    }
-
-    /// The total, less what was turned down.
-    pub(crate) fn count(&self) -> usize {
-        self.total.saturating_sub(self.skipped)
-    }
-
-    pub(crate) fn append(&mut self, next: Self) -> Result<(), Incomplete> {
-        if next.total != self.total {
-            return Err(shifted());
-        }
-        self.items.extend(next.items);
-        self.skipped += next.skipped;
-        self.withheld += next.withheld;
-        self.pages += 1;
-        (self.more, self.cursor) = (next.more, next.cursor);
-        Ok(())
-    }
-
-    /// Checks that nothing came twice, and that a list that has ended adds up to its total.
-    pub(crate) fn verify(&self) -> Result<(), Incomplete> {
-        let distinct = self.items.iter().map(Listed::node).collect::<BTreeSet<_>>().len();
-        let adds_up = self.more || distinct + self.skipped + self.withheld == self.total;
-        if distinct == self.items.len() && adds_up { Ok(()) } else { Err(shifted()) }
-    }
-}
 
 /// A node's lists, by the direction that each is read in.
 pub(crate) struct Pair<F, B> {
@@ -135,7 +57,7 @@ impl<F: Listed, B: Listed> Pair<F, B> {
 
     /// Why part of the lists is missing, whether or not GitHub gave a reason.
     pub(crate) fn missing(&self) -> Option<Incomplete> {
-        self.gap.clone().or_else(|| (self.forward.withheld + self.backward.withheld > 0).then(gap))
+        self.gap.clone().or_else(|| (self.forward.withheld + self.backward.withheld > 0).then(Incomplete::gap))
     }
 }
 

@@ -14,6 +14,7 @@ mod ticket;
 
 use std::collections::BTreeMap;
 
+use wakeful_forge::{Incomplete, Known, Node, PullState, ReadError, Reading, Remarks, Target, Ticket, Want};
 use wakeful_protocol::Section;
 
 pub(crate) use self::requirements::FOR_ADMINISTRATORS;
@@ -23,7 +24,7 @@ use self::{
     details::{Details, Rules},
     fingerprint::{Fingerprint, Kind, Subject},
 };
-use crate::{Incomplete, Known, Node, PullState, ReadError, Reading, Remarks, Target, Ticket, Want, batch::Pass};
+use crate::batch::Pass;
 
 pub(crate) async fn read(pass: &mut Pass<'_>, wants: Vec<Want>) -> Vec<Result<Reading, ReadError>> {
     let mut jobs = begin(pass, wants).await;

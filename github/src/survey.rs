@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use tokio::time::Instant;
+use wakeful_forge::{Known, Node, ReadError, Reading, Target, Want};
 use wakeful_protocol::Item;
 
 use crate::{
-    Known, Node, ReadError, Reading, Target, Want,
     answer::Part,
     batch::{Arguments, Pass},
     connection::Fault,
@@ -15,7 +15,8 @@ use crate::{
         FINGERPRINTS, ISSUE_ACTIVITY, Operation, REVIEW_COMMENTS, RUN_APPROVALS, SNAPSHOTS, TICKET_DETAILS,
         TICKET_FINGERPRINTS, TRUNK_REQUIREMENTS,
     },
-    read::{self, joined::JOINED, lookup, protection},
+    read,
+    read::{joined::JOINED, lookup, protection},
 };
 
 /// How every query fared, and what a watch would have read.

@@ -8,7 +8,7 @@ use std::{
 };
 
 use jiff::Timestamp;
-use wakeful_github::Target;
+use wakeful_forge::Target;
 use wakeful_protocol::Repository;
 
 use crate::{

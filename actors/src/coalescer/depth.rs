@@ -6,7 +6,8 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use wakeful_github::{Target, Want};
+use wakeful_forge::Target;
+use wakeful_forge::Want;
 
 use super::{
     Ask, Bookings,

@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, time::Duration};
 
 use jiff::Timestamp;
-use wakeful_github::Target;
+use wakeful_forge::Target;
 use wakeful_protocol::Repository;
 
 use super::Interest;

@@ -11,7 +11,7 @@ use std::{
 };
 
 use jiff::Timestamp;
-use wakeful_github::Target;
+use wakeful_forge::Target;
 
 use super::agenda::BATCH;
 use crate::time::{Wait, is_waiting};

@@ -25,7 +25,13 @@ use ractor::{Actor, ActorProcessingErr, ActorRef};
 pub(crate) use reader::Reader;
 use reads::Read;
 use tokio::sync::{oneshot, watch};
-use wakeful_github::{Known, Node, ReadError, ReadMode, Reading, Target};
+use wakeful_forge::Forge;
+use wakeful_forge::Known;
+use wakeful_forge::Node;
+use wakeful_forge::ReadError;
+use wakeful_forge::ReadMode;
+use wakeful_forge::Reading;
+use wakeful_forge::Target;
 
 use crate::{
     context::{Context, lock},
@@ -264,7 +270,8 @@ impl State {
     /// Starts a pass if one is due and can be paid for. Gives when to try next.
     fn read_routine(&mut self, now: Timestamp) -> Option<Timestamp> {
         let client = &self.reader.client;
-        let time = pass::HostTime { is_limited: client.is_timed(), is_short: client.is_short_of_time() };
+        let time =
+            pass::HostTime { is_limited: client.capabilities().limits_time, is_short: client.is_short_of_time() };
         while self.in_flight(ReadMode::Routine) == 0 {
             let pass = pass::take(&mut self.agenda, &mut lock(&self.reader.budget), time, now);
             match pass {

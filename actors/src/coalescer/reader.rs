@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 
 use jiff::Timestamp;
+use wakeful_forge::Forge;
 use wakeful_github::{Client, ClientOptions};
 use wakeful_protocol::GitHubStatus;
 

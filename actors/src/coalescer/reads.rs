@@ -3,7 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use wakeful_github::{ReadError, ReadMode, Reading};
+use wakeful_forge::Forge;
+use wakeful_forge::ReadError;
+use wakeful_forge::ReadMode;
+use wakeful_forge::Reading;
 
 use super::{
     Answered, Ask, Bookings, Message, State,

@@ -1,7 +1,10 @@
 //! Holds the gate of a pull request against GitHub's own merge state, for `wakeful doctor --pr`.
 
 use jiff::Timestamp;
-use wakeful_github::{MergeState, Pull, PullState, Reading};
+use wakeful_forge::MergeState;
+use wakeful_forge::Pull;
+use wakeful_forge::PullState;
+use wakeful_forge::Reading;
 use wakeful_protocol::Gate;
 
 use super::checks::{self, Evidence, Standing};

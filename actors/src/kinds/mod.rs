@@ -23,7 +23,8 @@ use serde::{Deserialize, Serialize};
 use ticket::TicketWatch;
 use timer::TimerWatch;
 use tracker::Tracker;
-use wakeful_github::{Reading, Target};
+use wakeful_forge::Reading;
+use wakeful_forge::Target;
 use wakeful_protocol::{Current, Error, EventKind, Kind, Own, Spec};
 
 use crate::{

@@ -3,7 +3,9 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
-use wakeful_github::{Post, Reading, Seen};
+use wakeful_forge::Post;
+use wakeful_forge::Reading;
+use wakeful_forge::Seen;
 use wakeful_protocol::{Error, EventKind, Own, Quote, Remark, RemarkOptions, Verdict, text};
 
 use super::tracker::is_since_start;

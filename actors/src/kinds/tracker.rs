@@ -4,7 +4,12 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use wakeful_github::{Incomplete, Known, Marks, Node, Reading, Target};
+use wakeful_forge::Incomplete;
+use wakeful_forge::Known;
+use wakeful_forge::Marks;
+use wakeful_forge::Node;
+use wakeful_forge::Reading;
+use wakeful_forge::Target;
 use wakeful_protocol::EventKind;
 
 use super::checks::Standing;

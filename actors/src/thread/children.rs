@@ -4,6 +4,7 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use jiff::Timestamp;
 use ractor::{ActorId, ActorRef};
+use wakeful_forge::Forge;
 use wakeful_protocol::{Error, ErrorCode, GiveUp, Started, Turn, WatchId};
 
 use super::{Reply, Report, State};

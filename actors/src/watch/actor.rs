@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use jiff::Timestamp;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::watch;
-use wakeful_github::Target;
+use wakeful_forge::Target;
 use wakeful_protocol::{Kind, ThreadId, WatchId, duration};
 
 use super::{Errand, Folded, Lease, Look, Moment, Occasion, Progress, Step, Terms, When, life, pace, trouble::Trouble};

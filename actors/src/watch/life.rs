@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use wakeful_github::ReadError;
+use wakeful_forge::ReadError;
 use wakeful_protocol::{Error, ErrorCode, EventKind, GiveUp, WatchState, duration};
 
 use super::{End, Progress};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use wakeful_github::ReadError;
+use wakeful_forge::ReadError;
 
 use super::{Look, trouble::Trouble};
 use crate::{

@@ -4,7 +4,11 @@
 use std::sync::Arc;
 
 use wakeful_actors::{GitHubAccess, compare_gate};
-use wakeful_github::{Client, ClientOptions, HttpTransport, QueryTrial, ReadError};
+use wakeful_forge::{Forge, ReadError};
+use wakeful_github::Client;
+use wakeful_github::ClientOptions;
+use wakeful_github::HttpTransport;
+use wakeful_github::QueryTrial;
 use wakeful_protocol::{Error, ErrorCode, Item, Section, Timestamp};
 
 use crate::{

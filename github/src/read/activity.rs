@@ -1,19 +1,20 @@
 //! What people wrote: the top-level lists of a [`Venue`] first, then the children that the [`Audience`] may not have
 //! seen, which are a review's inline comments or a discussion comment's replies.
 
+use wakeful_forge::{
+    Entry, Incomplete, List, ListId, Listing, Post, ReadError, Remarks, Seen, Version, needs_children, needs_page,
+};
 use wakeful_protocol::{Section, Verdict, text};
 
 use crate::{
-    Incomplete, Post, ReadError, Remarks, Seen,
     answer::{Miss, Part},
     batch::Pass,
     graphql::{
         ACTIVITY, CommentAuthorAssociation, DISCUSSION_ACTIVITY, DISCUSSION_REPLIES, ISSUE_ACTIVITY, Operation,
         REVIEW_COMMENTS, discussion_activity, discussion_replies, pull_activity, review_comments,
     },
-    intake,
-    listing::{self, Listed, Listing, Pair, page},
-    model::{Entry, List, ListId, Version, needs_children, needs_page},
+    intake, listing,
+    listing::{Pair, page},
 };
 
 /// What an agent puts in a remark to show that it wrote it.
@@ -68,12 +69,6 @@ pub(super) const VENUES: [Venue; 3] = [
         unordered: true,
     },
 ];
-
-impl Listed for Entry {
-    fn node(&self) -> &str {
-        &self.node
-    }
-}
 
 pub(super) async fn read(
     pass: &mut Pass<'_>,
@@ -190,7 +185,7 @@ macro_rules! entry {
 
 fn decode_pull(node: &Part) -> Result<Lists, Miss> {
     let activity: pull_activity::Activity = node.decode_whole()?;
-    let reviews = activity.reviews.ok_or_else(listing::gap)?;
+    let reviews = activity.reviews.ok_or_else(Incomplete::gap)?;
     Ok(Pair::new(page!(forward activity.comments, comment)?, page!(backward reviews, review)?))
 }
 

@@ -1,7 +1,8 @@
 //! Whether a waiting run needs a person. It may be waiting on a timer, or for a few seconds on nothing.
 
+use wakeful_forge::ReadError;
+
 use crate::{
-    ReadError,
     answer::Part,
     batch::Pass,
     graphql::{RUN_APPROVALS, run_approvals::Requests},

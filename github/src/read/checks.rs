@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use wakeful_forge::{
+    CheckRow, Checks, Incomplete, Listed, Listing, MAX_PAGES, Outcome, ReadError, Reporter, WorkflowRun,
+};
+
 use crate::{
-    CheckRow, Checks, Incomplete, Outcome, ReadError, Reporter, WorkflowRun,
     answer::{Miss, Part},
     batch::Pass,
     graphql::{
@@ -13,8 +16,8 @@ use crate::{
             ContextOnStatusContextCreator, Reports, StatusState, Suite,
         },
     },
-    intake,
-    listing::{self, Listed, Listing, MAX_PAGES, Pair, page},
+    intake, listing,
+    listing::{Pair, page},
 };
 
 /// A commit by its node id and its full SHA.
@@ -92,7 +95,7 @@ fn lists(node: &Part) -> Result<Pair<Row, Run>, Miss> {
     let backward = match commit.check_suites {
         Some(suites) => page!(backward suites, run)?,
         None => {
-            gap.get_or_insert_with(listing::gap);
+            gap.get_or_insert_with(Incomplete::gap);
             Listing::default()
         }
     };
@@ -121,7 +124,7 @@ fn inconsistency(Pair { forward, backward, .. }: &Pair<Row, Run>) -> Option<Inco
     }
     let suites: BTreeSet<_> = backward.items.iter().map(|listed| Some(&listed.run.suite)).collect();
     let lacks_its_run = |row: &Row| row.from_workflow && !suites.contains(&row.check.suite.as_ref());
-    forward.items.iter().any(lacks_its_run).then(listing::shifted)
+    forward.items.iter().any(lacks_its_run).then(Incomplete::shifted)
 }
 
 fn row(context: Context) -> Option<Row> {

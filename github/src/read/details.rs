@@ -1,11 +1,12 @@
 //! A pull request's own state, and where to find the rest of what decides its gate.
 
+use wakeful_forge::{Ejection, Incomplete, MergeState, Pull, PullState, ReadError};
+
 use super::{
     checks::Commit,
     requirements::{self, BranchRules},
 };
 use crate::{
-    Ejection, Incomplete, MergeState, Pull, PullState, ReadError,
     answer::Part,
     batch::{Form, Pass},
     graphql::{

@@ -3,12 +3,12 @@
 mod ticket;
 
 use serde::Serialize;
+use wakeful_forge::{Marks, ReadError, Target};
 use wakeful_protocol::{Section, TicketSnapshot};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{checks::Reported, details::Details};
 use crate::{
-    Marks, ReadError, Target,
     answer::Part,
     batch::{Arguments, Form, Pass},
     connection::Connection,

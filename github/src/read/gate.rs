@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use wakeful_forge::{Incomplete, ReadError};
+
 use super::{Job, Jobs, approvals, checks, details::Rules, is_partial, protection, requirements};
-use crate::{Incomplete, ReadError, batch::Pass, connection::Fault};
+use crate::{batch::Pass, connection::Fault};
 
 pub(super) async fn complete(pass: &mut Pass<'_>, jobs: &mut Jobs) {
     read_trunks(pass, jobs).await;

@@ -2,13 +2,14 @@
 //!
 //! This is only a short cut. Whatever it does not give is read by the usual stages, whose queries are lighter.
 
+use wakeful_forge::{Known, ReadError, ReadMode, Want};
+
 use super::{
     checks::{self, Reported},
     details::{self, Details},
     fingerprint::{self, Fingerprint, Kind, Subject},
 };
 use crate::{
-    Known, ReadError, ReadMode, Want,
     answer::Part,
     batch::{Arguments, Form, Pass},
     connection::Fault,

@@ -3,10 +3,10 @@
 use graphql_client::{GraphQLQuery, QueryBody};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
+use wakeful_forge::{Node, ReadError, Target};
 use wakeful_protocol::{Item, Repository, Section, text};
 
 use crate::{
-    Node, ReadError, Target,
     answer::Part,
     batch::Pass,
     connection::Query,

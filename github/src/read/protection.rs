@@ -8,10 +8,11 @@ use std::{
 
 use serde::Deserialize;
 use tokio::time::Instant;
+use wakeful_forge::Requirement;
 use wakeful_protocol::Repository;
 
 use super::requirements::{BranchRules, requirement};
-use crate::{Requirement, batch::Pass, connection::Fault};
+use crate::{batch::Pass, connection::Fault};
 
 /// A read that failed is not tried again for this long, so that a batch of one repository asks once.
 const RETRY: Duration = Duration::from_secs(5);

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use wakeful_forge::{Incomplete, ReadError, Requirement};
+
 use crate::{
-    Incomplete, ReadError, Requirement,
     answer::Part,
     batch::{Arguments, Form, Pass},
     graphql::{
@@ -80,7 +81,7 @@ fn by_ruleset(branch: &Part) -> Result<BTreeSet<Requirement>, Incomplete> {
     let Some(page) = active.rules else { return Ok(required) };
     let rules: Vec<_> = page.nodes.into_iter().flatten().flatten().collect();
     if usize::try_from(page.total_count) != Ok(rules.len()) {
-        return Err(if rules.len() == listing::PAGE { Incomplete::TooLong } else { listing::gap() });
+        return Err(if rules.len() == listing::PAGE { Incomplete::TooLong } else { Incomplete::gap() });
     }
     for rule in rules {
         let is_idle = rule.repository_ruleset.is_some_and(|ruleset| {

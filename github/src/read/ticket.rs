@@ -3,15 +3,15 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use wakeful_forge::{Act, ChosenAnswer, Deed, Description, ReadError, Ticket, visible_hash};
 use wakeful_protocol::{Section, TicketState, text};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    Act, ChosenAnswer, Deed, Description, ReadError, Ticket,
     answer::{Miss, Part},
     batch::Pass,
     graphql::{CommentAuthorAssociation, TICKET_DETAILS},
-    intake, visible,
+    intake,
 };
 
 /// What a host puts round the part of a description that it writes itself.
@@ -169,7 +169,7 @@ fn decode(node: &Part) -> Result<Ticket, ReadError> {
         author: story.byline.author.map(login),
         title: face.title(),
         body: Description {
-            hash: visible::hash(&body),
+            hash: visible_hash(&body),
             source_hash: xxh3_64(body.as_bytes()),
             snippet: text::snippet(&body),
             editor: story.editor.map(login),

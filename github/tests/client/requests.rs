@@ -10,6 +10,7 @@ use futures::future::{self, BoxFuture};
 use http::{Request, Response};
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use wakeful_forge::*;
 use wakeful_github::*;
 use wakeful_protocol::{Error, ErrorCode};
 

@@ -3,7 +3,14 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use wakeful_github::{CheckRow, Checks, Incomplete, Outcome, Pull, Reporter, Requirement, WorkflowRun};
+use wakeful_forge::CheckRow;
+use wakeful_forge::Checks;
+use wakeful_forge::Incomplete;
+use wakeful_forge::Outcome;
+use wakeful_forge::Pull;
+use wakeful_forge::Reporter;
+use wakeful_forge::Requirement;
+use wakeful_forge::WorkflowRun;
 use wakeful_protocol::{Check, CheckCounts, Gate};
 use xxhash_rust::xxh3::xxh3_64;
 

@@ -15,7 +15,7 @@ use jiff::Timestamp;
 pub(super) use judge::Evidence;
 use serde::{Deserialize, Serialize};
 pub(super) use summary::current;
-use wakeful_github::Outcome;
+use wakeful_forge::Outcome;
 use wakeful_protocol::{Check, CheckCounts, EventKind, Gate};
 
 use crate::watch::Moment;

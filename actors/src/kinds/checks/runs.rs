@@ -4,7 +4,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use wakeful_github::{CheckRow, Checks, Outcome, WorkflowRun};
+use wakeful_forge::CheckRow;
+use wakeful_forge::Checks;
+use wakeful_forge::Outcome;
+use wakeful_forge::WorkflowRun;
 
 use super::has_failed;
 

@@ -1,6 +1,13 @@
 use Outcome::*;
 use jiff::SignedDuration;
-use wakeful_github::{CheckRow, Checks, MergeState, Pull, PullState, Reporter, Requirement, WorkflowRun};
+use wakeful_forge::CheckRow;
+use wakeful_forge::Checks;
+use wakeful_forge::MergeState;
+use wakeful_forge::Pull;
+use wakeful_forge::PullState;
+use wakeful_forge::Reporter;
+use wakeful_forge::Requirement;
+use wakeful_forge::WorkflowRun;
 
 use super::*;
 use crate::{
@@ -250,7 +257,7 @@ fn a_conflict_withholds_green_only_if_no_pull_request_run_started() {
 #[test]
 fn part_of_a_list_proves_only_a_failure_that_nothing_has_replaced() {
     let partly = |runs: &[Run<'_>]| {
-        let checks = Checks { gap: Some(wakeful_github::Incomplete::TooLong), ..checks(runs) };
+        let checks = Checks { gap: Some(wakeful_forge::Incomplete::TooLong), ..checks(runs) };
         judge(&checks, Some(&pull(&[]))).gate
     };
     let red = ("CI", Failure, &[("test", Failure)][..]);

@@ -1,7 +1,10 @@
 //! A CI watch is keyed on one commit, and fires once when its checks have concluded.
 
 use serde::{Deserialize, Serialize};
-use wakeful_github::{Checks, Known, Reading, Target};
+use wakeful_forge::Checks;
+use wakeful_forge::Known;
+use wakeful_forge::Reading;
+use wakeful_forge::Target;
 use wakeful_protocol::{CiSpec, Current, Error, EventKind, Gate, Kind, Repository, Spec, text};
 
 use super::{

@@ -1,6 +1,8 @@
 //! What a read of a pull request means.
 
-use wakeful_github::{Pull, PullState, Reading};
+use wakeful_forge::Pull;
+use wakeful_forge::PullState;
+use wakeful_forge::Reading;
 use wakeful_protocol::{Change, Error, ErrorCode, EventKind, EventType};
 
 use super::{PullRequestWatch, head::Head};

@@ -7,7 +7,8 @@ use std::collections::BTreeSet;
 
 use head::Head;
 use serde::{Deserialize, Serialize};
-use wakeful_github::{Known, Target};
+use wakeful_forge::Known;
+use wakeful_forge::Target;
 use wakeful_protocol::{Current, Error, EventKind, EventType, Item, Kind, Own, PullRequestSpec, Section, Spec, text};
 
 use super::{Rules, Source, Watch, checks, remarks::Conversation, tracker::Tracker};

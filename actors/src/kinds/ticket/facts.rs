@@ -5,7 +5,8 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use wakeful_github::{Deed, Ticket};
+use wakeful_forge::Deed;
+use wakeful_forge::Ticket;
 use wakeful_protocol::{Change, EventKind, TicketState, text};
 
 use super::timeline::Watermark;

@@ -7,7 +7,9 @@ mod timeline;
 use facts::Facts;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use wakeful_github::{Known, Reading, Target};
+use wakeful_forge::Known;
+use wakeful_forge::Reading;
+use wakeful_forge::Target;
 use wakeful_protocol::{Current, Error, EventKind, Item, Kind, Own, Section, Spec, TicketSpec};
 
 use super::{

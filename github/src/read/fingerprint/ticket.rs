@@ -2,11 +2,11 @@
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
+use wakeful_forge::{Marks, ReadError};
 use wakeful_protocol::{Section, TicketSnapshot};
 
 use super::{Fingerprint, Subject, hash};
 use crate::{
-    Marks, ReadError,
     answer::Part,
     graphql::{pull_fingerprints::Talk, ticket_fingerprints::TicketFingerprintsNodesOnDiscussion as Discussion},
     intake,

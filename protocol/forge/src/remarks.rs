@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use wakeful_protocol::Verdict;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::{listing::Listing, visible};
+use crate::{Listed, Listing, visible};
 
 /// A comment, a submitted review, or a comment inside a review.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,27 +42,33 @@ pub struct Post {
 #[derive(Clone, Debug, Default)]
 pub struct Remarks {
     /// Parents come before their children.
-    pub(crate) lists: Vec<List>,
+    pub lists: Vec<List>,
 }
 
-/// The newest part of one list, newest first.
+/// The newest part of one list.
 #[derive(Clone, Debug)]
-pub(crate) struct List {
-    pub(crate) id: ListId,
-    pub(crate) listing: Listing<Entry>,
+pub struct List {
+    /// Which list it is.
+    pub id: ListId,
+    /// Its entries, newest first.
+    pub listing: Listing<Entry>,
 }
 
 /// A post, and what it takes to track it.
 #[derive(Clone, Debug)]
-pub(crate) struct Entry {
-    pub(crate) node: String,
-    pub(crate) version: Version,
+pub struct Entry {
+    /// The forge's id for it.
+    pub node: String,
+    /// How it stands.
+    pub version: Version,
     /// The time that its list is ordered by.
-    pub(crate) rank: Timestamp,
-    pub(crate) children: usize,
+    pub rank: Timestamp,
+    /// How many replies or inline comments it has.
+    pub children: usize,
     /// Whether it was deleted, and is listed only to hold its children. It is never told.
-    pub(crate) placeholder: bool,
-    pub(crate) post: Post,
+    pub placeholder: bool,
+    /// What was written.
+    pub post: Post,
 }
 
 impl Entry {
@@ -71,8 +77,14 @@ impl Entry {
     }
 
     /// The list that holds its children.
-    pub(crate) fn child_list(&self) -> ListId {
+    pub fn child_list(&self) -> ListId {
         ListId(self.id().0)
+    }
+}
+
+impl Listed for Entry {
+    fn node(&self) -> &str {
+        &self.node
     }
 }
 
@@ -82,12 +94,15 @@ pub(crate) struct PostId(u64);
 
 /// A top-level list, or the children of a post. These values are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct ListId(u64);
+pub struct ListId(u64);
 
 impl ListId {
-    pub(crate) const COMMENTS: Self = Self(0);
-    pub(crate) const REVIEWS: Self = Self(1);
-    pub(crate) const DISCUSSION: Self = Self(2);
+    /// The comments on an issue or a pull request.
+    pub const COMMENTS: Self = Self(0);
+    /// A pull request's reviews.
+    pub const REVIEWS: Self = Self(1);
+    /// A discussion's comments.
+    pub const DISCUSSION: Self = Self(2);
 }
 
 /// A post's [`Version`] as it is stored: a hash, above one bit that says whether it is dismissed.
@@ -113,14 +128,15 @@ impl Stamp {
 
 /// How a post stands, to be compared with the stamp that a watch has of it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Version {
+pub struct Version {
     pub(crate) stamp: Stamp,
     /// What format 1 stored: a hash of the whole body and its edit time, or 0 if it was never edited.
     format_1: Stamp,
 }
 
 impl Version {
-    pub(crate) fn new(edited: Option<Timestamp>, body: &str, dismissed: bool) -> Self {
+    /// The version of a post with this Markdown.
+    pub fn new(edited: Option<Timestamp>, body: &str, dismissed: bool) -> Self {
         let Stamp(visible) = Stamp::new(visible::hash(body), dismissed);
         let edit = edited.map_or(0, |at| xxh3_64_with_seed(body.as_bytes(), at.as_second().cast_unsigned()));
         Self { stamp: Stamp(Stamp::VISIBLE | visible), format_1: Stamp::new(edit, dismissed) }

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use wakeful_protocol::{Item, Repository, TicketSnapshot};
 
-use crate::{Checks, Pull, Remarks, Seen, Ticket};
+use crate::{Checks, Incomplete, Pull, Remarks, Seen, Ticket};
 
 /// Something that can be read. Two spellings of one thing are equal once [`Item::section`] is set alike.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -164,21 +164,6 @@ pub struct Reading {
     pub checks: Option<Checks>,
     /// What people wrote.
     pub remarks: Option<Result<Remarks, Incomplete>>,
-}
-
-/// Why a list cannot be trusted. This is not a failed read.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[serde(rename_all = "snake_case")]
-pub enum Incomplete {
-    /// It needs more than ten pages.
-    #[error("it needs more than ten pages")]
-    TooLong,
-    /// Part of it came back as an error, or it changed while it was read.
-    #[error("{0}")]
-    Partial(String),
-    /// The token may not read part of it.
-    #[error("{0}")]
-    Denied(String),
 }
 
 /// Why there is no reading. Each message is one printable line.

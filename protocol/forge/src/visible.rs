@@ -16,7 +16,8 @@ const DIALECT: Options = Options::ENABLE_TABLES
 /// Keeps these hashes apart from those of the source, which format 1 of the store holds.
 const SEED: u64 = 2;
 
-pub(crate) fn hash(markdown: &str) -> u64 {
+/// A stable hash of what a reader sees.
+pub fn hash(markdown: &str) -> u64 {
     // Anyone can write a comment, so one that trips the parser must not stop the reading.
     let seen = catch_unwind(|| spell_out(markdown)).unwrap_or_else(|_| markdown.into());
     xxh3_64_with_seed(seen.as_bytes(), SEED)

@@ -1,14 +1,11 @@
 //! What is told, and how many pages it takes, against a list that is paged as GitHub pages comments.
 
-use std::cmp::Reverse;
-
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::*;
-use crate::{
-    listing::PAGE,
-    model::{List, Version},
-};
+use crate::{List, Version};
+
+const PAGE: usize = 100;
 
 fn at(second: i64) -> Timestamp {
     Timestamp::from_second(second).unwrap()

@@ -9,8 +9,10 @@ use jiff::Timestamp;
 use litemap::LiteMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, ListId, Post, PostId, Remarks, Stamp};
-use crate::listing::{Listing, MAX_PAGES};
+use crate::{
+    Entry, ListId, Listing, MAX_PAGES, Post, Remarks,
+    remarks::{PostId, Stamp},
+};
 
 /// How many deleted posts are remembered, in case a lagging server lists one again.
 const MAX_DELETED: usize = 1000;
@@ -172,13 +174,13 @@ impl Seen {
 }
 
 /// Whether a list's next page is needed by any of its watches. A watch that is `None` is taking its baseline.
-pub(crate) fn needs_page(id: ListId, listing: &Listing<Entry>, watches: &[Option<&Seen>], afresh: bool) -> bool {
+pub fn needs_page(id: ListId, listing: &Listing<Entry>, watches: &[Option<&Seen>], afresh: bool) -> bool {
     let is_explained = || watches.iter().all(|seen| seen.is_some_and(|seen| seen.explains(id, listing)));
     listing.more && listing.pages < MAX_PAGES && (afresh || !is_explained())
 }
 
 /// Whether a post's children are needed by any of its watches.
-pub(crate) fn needs_children(parent: &Entry, watches: &[Option<&Seen>], afresh: bool) -> bool {
+pub fn needs_children(parent: &Entry, watches: &[Option<&Seen>], afresh: bool) -> bool {
     let counted = |seen: &Seen| seen.tally(parent.child_list()).total == parent.children;
     parent.children > 0 && (afresh || !watches.iter().all(|seen| seen.is_some_and(counted)))
 }

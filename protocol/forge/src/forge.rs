@@ -1,0 +1,63 @@
+//! The traits that a forge's client implements.
+
+use std::{sync::Arc, time::Duration};
+
+use futures::future::BoxFuture;
+use wakeful_protocol::{Error, GitHubStatus, Item, Repository, ThreadId};
+
+use crate::{ForgeKey, Identity, ReadError, ReadMode, Reading, Want};
+
+/// What the runtime needs to know of a forge, to plan its reads.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Capabilities {
+    /// Its name, for messages.
+    pub name: &'static str,
+    /// The targets that fit in one request.
+    pub batch: usize,
+    /// No setting makes a watch look more often than this.
+    pub least_interval: Duration,
+    /// The most points that a target usually costs in a full batch, which is when all of it is read afresh.
+    pub target_cost: f64,
+    /// The most points that a read of one batch usually costs.
+    pub batch_cost: f64,
+    /// Whether the host limits how long it works for a token.
+    pub limits_time: bool,
+}
+
+/// One host, read as one identity. Tasks share it, and can drop its futures at any point.
+pub trait Forge: Send + Sync + 'static {
+    /// What it can do. This does not change.
+    fn capabilities(&self) -> Capabilities;
+
+    /// Reads each target as far as its watches need. The results are in the order of `wants`.
+    fn read(&self, wants: Vec<Want>, mode: ReadMode) -> BoxFuture<'_, Vec<Result<Reading, ReadError>>>;
+
+    /// Finds a branch's open pull request, else its newest. `head_owner` is the owner of the fork that has the branch.
+    fn find_pull_request<'a>(
+        &'a self,
+        repository: &'a Repository,
+        branch: &'a str,
+        head_owner: Option<&'a str>,
+    ) -> BoxFuture<'a, Result<Item, ReadError>>;
+
+    /// Tries the token with one request, and gives the status that follows.
+    fn check_login(&self) -> BoxFuture<'_, Result<GitHubStatus, ReadError>>;
+
+    /// What the answers so far have shown of the account and its quota. This sends nothing.
+    fn status(&self) -> GitHubStatus;
+
+    /// Whether requests have lately had to wait, to keep within the host's limit on time.
+    fn is_short_of_time(&self) -> bool;
+}
+
+/// Knows which hosts may be read, and makes a [`Forge`] for each. No method blocks or sends anything.
+pub trait Connector: Send + Sync + 'static {
+    /// What the forge at `host` can do. This is asked at each start, which an error refuses.
+    fn capabilities(&self, host: &str) -> Result<Capabilities, Error>;
+
+    /// As whom a thread's watches read `host`.
+    fn identity(&self, thread: &ThreadId, host: &str) -> Identity;
+
+    /// Makes the client for a key. It is asked once for each.
+    fn connect(&self, key: &ForgeKey) -> Arc<dyn Forge>;
+}

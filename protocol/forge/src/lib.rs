@@ -1,0 +1,30 @@
+//! What any forge is asked, and what it answers. Internal to wakeful: nothing here is a stable API.
+//!
+//! A *forge* is a service such as GitHub. A [`Forge`] is handed a list of [`Want`]s, each a target and what its watches
+//! already know, and gives a [`Reading`] for each. This crate is plain data and two traits, and does no I/O.
+
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
+mod checks;
+mod forge;
+mod incomplete;
+mod key;
+mod listing;
+mod pull;
+mod read;
+mod remarks;
+mod seen;
+mod ticket;
+mod visible;
+
+pub use checks::{CheckRow, Checks, Outcome, Reporter, WorkflowRun};
+pub use forge::{Capabilities, Connector, Forge};
+pub use incomplete::Incomplete;
+pub use key::{ForgeKey, Identity};
+pub use listing::{Listed, Listing, MAX_PAGES};
+pub use pull::{Ejection, MergeState, Pull, PullState, Requirement};
+pub use read::{Known, Marks, Node, ReadError, ReadMode, Reading, Target, Want};
+pub use remarks::{Entry, List, ListId, Post, Remarks, Version};
+pub use seen::{Fresh, Seen, needs_children, needs_page};
+pub use ticket::{Act, ChosenAnswer, Deed, Description, Ticket};
+pub use visible::hash as visible_hash;
