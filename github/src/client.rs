@@ -1,6 +1,6 @@
 //! The [`Client`], which is all that the rest of wakeful asks of GitHub.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use futures::future::BoxFuture;
 use graphql_client::GraphQLQuery;
@@ -9,7 +9,7 @@ use wakeful_forge::{Capabilities, Forge, ReadError, ReadMode, Reading, Want};
 use wakeful_protocol::{GitHubStatus, Item, Repository};
 
 use crate::{
-    GitHubAccess, Transport,
+    ClientOptions,
     batch::Pass,
     connection::Connection,
     graphql::{FINGERPRINTS, Viewer, viewer},
@@ -20,24 +20,6 @@ use crate::{
 };
 
 const LEAST_INTERVAL: Duration = Duration::from_secs(15);
-
-/// What a [`Client`] is made from.
-pub struct ClientOptions {
-    /// The host, such as `github.com`.
-    pub host: String,
-    /// Where its API is, and its token.
-    pub access: Arc<dyn GitHubAccess>,
-    /// The way there.
-    pub transport: Arc<dyn Transport>,
-    /// The wall clock.
-    pub now: Arc<dyn Fn() -> Timestamp + Send + Sync>,
-    /// The first pause for a rate limit that names no time.
-    pub rate_limit_pause: Duration,
-    /// The longest that doubling makes that pause.
-    pub max_backoff: Duration,
-    /// How long what it has learnt of the server is trusted.
-    pub reread: Duration,
-}
 
 /// Reads one host with one token. Tasks can share it, and can drop its futures at any point.
 pub struct Client {

@@ -20,8 +20,10 @@ mod intake;
 mod listing;
 mod lock;
 mod login;
+mod options;
 mod pause;
 mod permissions;
+mod protections;
 mod question;
 mod quirks;
 mod read;
@@ -31,11 +33,12 @@ mod transport;
 mod work_time;
 
 pub use access::{GitHubAccess, Token};
-pub use client::{Client, ClientOptions};
+pub use client::Client;
 pub use connector::GitHub;
 pub use http_transport::{HttpTransport, is_loopback};
 pub use login::GhLogin;
 #[doc(hidden)]
 pub use login::TOKEN_VARIABLES;
+pub use options::ClientOptions;
 pub use survey::{QueryTrial, Survey};
 pub use transport::{Transport, TransportError};

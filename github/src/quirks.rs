@@ -8,7 +8,7 @@ use std::{
 
 use tokio::time::Instant;
 
-use crate::{features::Support, graphql::Operation, lock::lock, read::protection::Protections};
+use crate::{features::Support, graphql::Operation, lock::lock, protections::Protections};
 
 /// A batch is halved for good when this many large ones have failed, and a small one then works. One failure is more
 /// likely a bad target.

@@ -1,10 +1,7 @@
 //! Classic protection as REST shows it. GraphQL tells only an administrator which app a required check must come from,
 //! and tells an app that may bypass the rule nothing at all.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::time::Duration;
 
 use serde::Deserialize;
 use tokio::time::Instant;
@@ -12,21 +9,10 @@ use wakeful_forge::Requirement;
 use wakeful_protocol::Repository;
 
 use super::requirements::{BranchRules, requirement};
-use crate::{batch::Pass, connection::Fault};
+use crate::{batch::Pass, connection::Fault, protections::Remembered};
 
 /// A read that failed is not tried again for this long, so that a batch of one repository asks once.
 const RETRY: Duration = Duration::from_secs(5);
-
-/// The latest answer for each branch. All its pull requests share it, so it costs one request a reread.
-#[derive(Default)]
-pub(crate) struct Protections(BTreeMap<(Repository, String), Remembered>);
-
-struct Remembered {
-    /// What GraphQL showed at the time. A change in that outdates this.
-    shown: BTreeSet<Requirement>,
-    required: Result<Vec<Requirement>, Fault>,
-    until: Instant,
-}
 
 #[derive(Deserialize)]
 struct Branch {
@@ -62,8 +48,8 @@ pub(super) async fn read(
 ) -> Result<Vec<Requirement>, Fault> {
     let (key, now) = ((repository.clone(), rules.branch.clone()), Instant::now());
     let remembered = pass.quirks.protections(|known| {
-        known.0.retain(|_, remembered| now < remembered.until);
-        let same = known.0.get(&key).filter(|remembered| remembered.shown == rules.protected);
+        known.forget_expired(now);
+        let same = known.get(&key).filter(|remembered| remembered.shown == rules.protected);
         same.map(|remembered| remembered.required.clone())
     });
     if let Some(required) = remembered {
@@ -74,7 +60,7 @@ pub(super) async fn read(
     let lifetime = pass.connection.reread() / 2;
     let until = now + if required.is_ok() { lifetime } else { lifetime.min(RETRY) };
     let remembered = Remembered { shown: rules.protected.clone(), required: required.clone(), until };
-    pass.quirks.protections(|known| known.0.insert(key, remembered));
+    pass.quirks.protections(|known| known.insert(key, remembered));
     required
 }
 
