@@ -1,13 +1,11 @@
 //! One request to one host. A [`Connection`] holds the token, obeys the pause, and keeps the books.
 
-use std::{
-    sync::{Mutex, MutexGuard},
-    time::Duration,
-};
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderValue, Method, Request, Response, StatusCode, header};
 use jiff::{SignedDuration, Timestamp};
+use parking_lot::{Mutex, MutexGuard};
 use secrecy::ExposeSecret;
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::time::{Instant, timeout};
@@ -20,7 +18,6 @@ use crate::{
     answer::{Part, Refusal},
     books::Books,
     intake, is_loopback,
-    lock::lock,
     pause::{Moment, Pause, RateHeaders},
     question::Question,
     transport::MAX_ANSWER_BYTES,
@@ -109,7 +106,7 @@ impl Connection {
     }
 
     fn books(&self) -> MutexGuard<'_, Books> {
-        lock(&self.books)
+        self.books.lock()
     }
 
     pub(crate) fn now(&self) -> Moment {

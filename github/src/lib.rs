@@ -18,7 +18,6 @@ mod graphql;
 mod http_transport;
 mod intake;
 mod listing;
-mod lock;
 mod login;
 mod options;
 mod pause;

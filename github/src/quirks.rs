@@ -1,14 +1,11 @@
 //! What a client has learnt about its server: how much it can be asked at once, and what it lacks.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Mutex, MutexGuard},
-    time::Duration,
-};
+use std::{collections::BTreeMap, time::Duration};
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 
-use crate::{features::Support, graphql::Operation, lock::lock, protections::Protections};
+use crate::{features::Support, graphql::Operation, protections::Protections};
 
 /// A batch is halved for good when this many large ones have failed, and a small one then works. One failure is more
 /// likely a bad target.
@@ -44,16 +41,16 @@ impl Record {
 
 impl ServerQuirks {
     pub(crate) fn support(&self) -> MutexGuard<'_, Support> {
-        lock(&self.support)
+        self.support.lock()
     }
 
     pub(crate) fn protections<T>(&self, act: impl FnOnce(&mut Protections) -> T) -> T {
-        act(&mut lock(&self.protections))
+        act(&mut self.protections.lock())
     }
 
     fn record<T>(&self, operation: &Operation, act: impl FnOnce(&mut Record) -> T) -> T {
         let fresh = Record { size: operation.batch, answered: 0, failed: 0, rest: None };
-        act(lock(&self.records).entry(operation.name).or_insert(fresh))
+        act(self.records.lock().entry(operation.name).or_insert(fresh))
     }
 
     /// The most ids to ask for in one request.

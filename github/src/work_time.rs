@@ -3,13 +3,11 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    sync::{Mutex, MutexGuard},
     time::Duration,
 };
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::time::{Instant, sleep};
-
-use crate::lock::lock;
 
 const MINUTE: Duration = Duration::from_secs(60);
 const ALLOWANCE: Duration = Duration::from_secs(30);
@@ -55,7 +53,7 @@ pub(crate) struct Turn<'a> {
 
 impl WorkTime {
     fn account(&self) -> MutexGuard<'_, Account> {
-        lock(&self.0)
+        self.0.lock()
     }
 
     pub(crate) async fn turn(&self, load: Load) -> Turn<'_> {

@@ -1,9 +1,11 @@
 //! [`Offers`]: tokens that came from other processes, held only in memory.
 
-use std::{collections::BTreeMap, sync::Mutex};
+use std::collections::BTreeMap;
+
+use parking_lot::Mutex;
 
 use super::Variables;
-use crate::{Token, lock::lock};
+use crate::Token;
 
 /// The latest token for each kind of host. A client keeps the one that it has until GitHub refuses it, so a later
 /// offer does not change the account under running watches.
@@ -20,7 +22,7 @@ struct Offer {
 impl Offers {
     /// Gives whether the token is new, and one has been asked for. So repeated offers cannot defeat a backoff.
     pub(super) fn put(&self, kind: Variables, token: Token) -> bool {
-        let mut offers = lock(&self.0);
+        let mut offers = self.0.lock();
         let offer = offers.entry(kind).or_default();
         if offer.token.as_ref().is_some_and(|held| held.is_same(&token)) {
             return false;
@@ -30,7 +32,7 @@ impl Offers {
     }
 
     pub(super) fn ask(&self, kind: Variables) -> Option<Token> {
-        let mut offers = lock(&self.0);
+        let mut offers = self.0.lock();
         let offer = offers.entry(kind).or_default();
         offer.asked = true;
         offer.token.clone()
