@@ -1,4 +1,4 @@
-//! One request to one host. A [`Connection`] holds the token, obeys the pause, and keeps the books.
+//! One request to one host. A [`Connection`] holds the token, obeys the pause, and keeps the statistics.
 
 use std::time::Duration;
 
@@ -16,10 +16,10 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::{
     ClientOptions, Token, TransportError, answer,
     answer::{Part, Refusal},
-    books::Books,
     intake, is_loopback,
-    pause::{Moment, Pause, RateHeaders},
+    pause::{ClockReading, Pause, RateHeaders},
     question::Question,
+    stats::ConnectionStats,
     transport::MAX_ANSWER_BYTES,
     work_time::{Load, WorkTime},
 };
@@ -74,7 +74,7 @@ pub(crate) struct Connection {
     options: ClientOptions,
     /// Held while the token is looked for, so that concurrent reads look once.
     token: tokio::sync::Mutex<Option<Token>>,
-    books: Mutex<Books>,
+    stats: Mutex<ConnectionStats>,
     /// `None` on loopback, where there is no limit on time.
     work_time: Option<WorkTime>,
 }
@@ -93,7 +93,7 @@ impl Connection {
         let mut status = GitHubStatus::default();
         status.host.clone_from(&options.host);
         let pause = Pause::new(options.rate_limit_pause, options.max_backoff);
-        let books = Mutex::new(Books {
+        let stats = Mutex::new(ConnectionStats {
             status,
             pause,
             skew: SignedDuration::ZERO,
@@ -102,19 +102,19 @@ impl Connection {
         });
         let is_local = options.access.api_url(&options.host).is_ok_and(|url| is_loopback(&url));
         let work_time = (!is_local).then(WorkTime::default);
-        Self { options, token: tokio::sync::Mutex::default(), books, work_time }
+        Self { options, token: tokio::sync::Mutex::default(), stats, work_time }
     }
 
-    fn books(&self) -> MutexGuard<'_, Books> {
-        self.books.lock()
+    fn stats(&self) -> MutexGuard<'_, ConnectionStats> {
+        self.stats.lock()
     }
 
-    pub(crate) fn now(&self) -> Moment {
-        Moment { wall: (self.options.now)(), steady: Instant::now() }
+    pub(crate) fn now(&self) -> ClockReading {
+        ClockReading { wall: (self.options.now)(), steady: Instant::now() }
     }
 
     pub(crate) fn account(&self) -> Option<String> {
-        self.books().status.account.clone()
+        self.stats().status.account.clone()
     }
 
     pub(crate) fn reread(&self) -> Duration {
@@ -126,17 +126,17 @@ impl Connection {
     }
 
     pub(crate) fn skew(&self) -> SignedDuration {
-        self.books().skew
+        self.stats().skew
     }
 
     pub(crate) fn paused_until(&self) -> Option<Timestamp> {
         let now = self.now();
-        self.books().pause.until(now)
+        self.stats().pause.until(now)
     }
 
     pub(crate) fn status(&self) -> GitHubStatus {
         let now = self.now();
-        let mut status = self.books().status_at(now);
+        let mut status = self.stats().status_at(now);
         status.paused_until = self.paused_until();
         status
     }
@@ -144,7 +144,7 @@ impl Connection {
     /// The reset, if the next request could take from the last tenth of the quota, which is left to others.
     fn reserved_until(&self) -> Option<Timestamp> {
         let now = self.now();
-        let status = self.books().status_at(now);
+        let status = self.stats().status_at(now);
         let (reserve, resets_at) = (status.limit? / 10, status.resets_at?);
         let is_near = status.remaining? < reserve + reserve.min(REQUEST_COST);
         // No true reset is further off than an hour.
@@ -155,30 +155,31 @@ impl Connection {
     pub(crate) async fn ask(&self, query: Query<'_, impl Serialize>, mode: ReadMode) -> Result<Part, Fault> {
         let Query { name, text, variables, subjects } = query;
         self.check_limits()?;
-        let mut turn = None;
+        let mut reservation = None;
         if let Some(time) = &self.work_time {
             // A lookup's text grows with its subjects, so it is known by its name alone.
             let key = xxh3_64(name.as_bytes()) ^ u64::from(text.contains("mergeable"));
-            turn = Some(time.turn(Load { key, ids: subjects as u32, is_awaited: mode == ReadMode::Awaited }).await);
+            reservation =
+                Some(time.reserve(Load { key, ids: subjects as u32, is_awaited: mode == ReadMode::Awaited }).await);
             self.check_limits()?;
         }
         let patience = match mode {
-            ReadMode::Halved => (2 * self.books().usual_time).clamp(MIN_PATIENCE, REQUEST_TIMEOUT),
+            ReadMode::Halved => (2 * self.stats().usual_time).clamp(MIN_PATIENCE, REQUEST_TIMEOUT),
             ReadMode::Routine | ReadMode::Awaited | ReadMode::Apart => REQUEST_TIMEOUT,
         };
         let body = serde_json::json!({"operationName": name, "query": text, "variables": variables}).to_string();
         let began = Instant::now();
         let answer = self.send_with_login(Question::GraphQl(body.into()), patience).await;
-        let outcome = answer.and_then(|(response, token)| self.settle(&response, &token));
+        let outcome = answer.and_then(|(response, token)| self.classify_and_record(&response, &token));
         if outcome.is_ok() {
-            self.books().note_time(began.elapsed());
-            if let Some(turn) = turn {
-                turn.succeed();
+            self.stats().note_time(began.elapsed());
+            if let Some(reservation) = reservation {
+                reservation.succeed();
             }
         }
         let error = outcome.as_ref().err().map(Fault::to_string);
         tracing::debug!(host = self.options.host, operation = name, error, "asked GitHub");
-        self.books().status.last_error = error;
+        self.stats().status.last_error = error;
         outcome
     }
 
@@ -222,7 +223,7 @@ impl Connection {
         }
         if let Some(wait) = RateHeaders::read(response.headers()).asked_wait() {
             let now = self.now();
-            self.books().pause.begin(Some(wait), now);
+            self.stats().pause.begin(Some(wait), now);
         }
         Ok((response, token))
     }
@@ -239,7 +240,7 @@ impl Connection {
             Ok(found) => found.map_err(|error| unauthenticated(&error.message)),
             Err(_) => Err(unauthenticated(&format!("no token for {host} was found in time; {}", self.advice()))),
         };
-        let status = &mut self.books().status;
+        let status = &mut self.stats().status;
         status.account = None;
         status.token_source = found.as_ref().ok().map(|token| token.source.clone());
         *held = found.as_ref().ok().cloned();
@@ -274,7 +275,7 @@ impl Connection {
             .header("x-github-next-global-id", "1")
             .body(body)
             .map_err(|_| unusable())?;
-        self.books().status.requests += 1;
+        self.stats().status.requests += 1;
         let late = |_| Fault::Failed(format!("GitHub gave no answer in {:.1} s", patience.as_secs_f64()));
         let response = timeout(patience, transport.send(request)).await.map_err(late)??;
         if response.body().len() > MAX_ANSWER_BYTES {
@@ -284,20 +285,20 @@ impl Connection {
     }
 
     /// Classifies an answer, and records what it shows of the clock, the quota and the account.
-    fn settle(&self, response: &Response<Bytes>, token: &Token) -> Result<Part, Fault> {
+    fn classify_and_record(&self, response: &Response<Bytes>, token: &Token) -> Result<Part, Fault> {
         let (headers, verdict) = (RateHeaders::read(response.headers()), answer::classify(response));
         let now = self.now();
-        let mut books = self.books();
-        books.note_clock(&headers, now.wall);
+        let mut stats = self.stats();
+        stats.note_clock(&headers, now.wall);
         // A 401 can claim a limit of 0, which is not this token's.
         if !matches!(verdict, Err(Refusal::BadToken)) {
-            books.note_quota(verdict.as_ref().ok(), &headers, now);
+            stats.note_quota(verdict.as_ref().ok(), &headers, now);
         }
         if let Ok(data) = &verdict {
-            books.status.account = data.peek("/viewer/login").map(intake::name).or(books.status.account.take());
-            books.pause.relax(now);
+            stats.status.account = data.peek("/viewer/login").map(intake::name).or(stats.status.account.take());
+            stats.pause.note_answer(now);
         }
-        drop(books);
+        drop(stats);
         verdict.map_err(|refusal| self.fault(refusal, &headers, token))
     }
 
@@ -307,7 +308,7 @@ impl Connection {
             Refusal::RateLimited => {
                 let now = self.now();
                 let asked = headers.wait(now.wall.checked_add(self.skew()).unwrap_or(now.wall));
-                Fault::Halt(ReadError::RateLimited { until: self.books().pause.begin(asked, now) })
+                Fault::Halt(ReadError::RateLimited { until: self.stats().pause.begin(asked, now) })
             }
             Refusal::BadToken => {
                 unauthenticated(&format!("GitHub refused the token from {}; {}", token.source, self.advice()))

@@ -8,7 +8,6 @@
 mod access;
 mod answer;
 mod batch;
-mod books;
 mod client;
 mod connection;
 mod connector;
@@ -27,6 +26,7 @@ mod question;
 mod quirks;
 mod read;
 mod repeat;
+mod stats;
 mod survey;
 mod transport;
 mod work_time;

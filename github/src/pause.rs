@@ -1,4 +1,5 @@
-//! How long a rate limit stops a client. A [`Pause`] is timed by both clocks of a [`Moment`], and ends by the earlier.
+//! How long a rate limit stops a client. A [`Pause`] is timed by both the wall clock and the steady one, and ends
+//! by the earlier.
 
 use std::time::Duration;
 
@@ -15,12 +16,12 @@ const JUMP: SignedDuration = SignedDuration::from_secs(1);
 
 /// The present. The wall clock can jump back, and the steady one stands still while the machine sleeps.
 #[derive(Clone, Copy)]
-pub(crate) struct Moment {
+pub(crate) struct ClockReading {
     pub(crate) wall: Timestamp,
     pub(crate) steady: Instant,
 }
 
-impl Moment {
+impl ClockReading {
     /// By how much the wall clock has been set back since `then`.
     pub(crate) fn set_back_since(self, then: Self) -> SignedDuration {
         let back = (then.wall + self.steady.duration_since(then.steady)).duration_since(self.wall);
@@ -73,7 +74,7 @@ pub(crate) struct Pause {
     longest: Duration,
     /// Pauses of our own choosing since the last good answer.
     streak: u32,
-    end: Option<Moment>,
+    end: Option<ClockReading>,
 }
 
 impl Pause {
@@ -81,14 +82,14 @@ impl Pause {
         Self { first, longest: longest.max(first), streak: 0, end: None }
     }
 
-    pub(crate) fn until(&self, now: Moment) -> Option<Timestamp> {
+    pub(crate) fn until(&self, now: ClockReading) -> Option<Timestamp> {
         let end = self.end.filter(|end| now.wall < end.wall && now.steady < end.steady)?;
         let by_steady = later(now.wall, end.steady - now.steady);
         Some(if end.wall.duration_since(by_steady) > JUMP { by_steady } else { end.wall })
     }
 
     /// Starts a pause, and gives its end. Requests that were in flight together count as one refusal.
-    pub(crate) fn begin(&mut self, asked: Option<Duration>, now: Moment) -> Timestamp {
+    pub(crate) fn begin(&mut self, asked: Option<Duration>, now: ClockReading) -> Timestamp {
         let running = self.until(now);
         let wait = match (asked, running) {
             (Some(asked), _) => asked,
@@ -102,13 +103,13 @@ impl Pause {
         let wait = wait.clamp(MIN_PAUSE, Duration::from_secs(u32::MAX.into()));
         let wall = later(now.wall, wait);
         running.filter(|until| *until >= wall).unwrap_or_else(|| {
-            self.end = Some(Moment { wall, steady: now.steady + wait });
+            self.end = Some(ClockReading { wall, steady: now.steady + wait });
             wall
         })
     }
 
     /// Notes a good answer. One that was in flight when the pause began proves nothing.
-    pub(crate) fn relax(&mut self, now: Moment) {
+    pub(crate) fn note_answer(&mut self, now: ClockReading) {
         if self.until(now).is_none() {
             (self.streak, self.end) = (0, None);
         }

@@ -13,7 +13,7 @@ const SHRINK_AFTER: u32 = 2;
 /// It doubles again after this many large ones have been answered in a row.
 const GROW_AFTER: u32 = 20;
 /// How long a short cut that has failed once is left alone. This doubles with each failure in a row.
-const FIRST_REST: Duration = Duration::from_secs(30);
+const FIRST_BACKOFF: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub(crate) struct ServerQuirks {
@@ -29,8 +29,8 @@ struct Record {
     /// Of requests that were over half that size, how many in a row were answered, or failed.
     answered: u32,
     failed: u32,
-    /// The length of its last rest, and when that ends.
-    rest: Option<(Duration, Instant)>,
+    /// The length of its last backoff, and when that ends.
+    backoff: Option<(Duration, Instant)>,
 }
 
 impl Record {
@@ -49,7 +49,7 @@ impl ServerQuirks {
     }
 
     fn record<T>(&self, operation: &Operation, act: impl FnOnce(&mut Record) -> T) -> T {
-        let fresh = Record { size: operation.batch, answered: 0, failed: 0, rest: None };
+        let fresh = Record { size: operation.batch, answered: 0, failed: 0, backoff: None };
         act(self.records.lock().entry(operation.name).or_insert(fresh))
     }
 
@@ -83,18 +83,18 @@ impl ServerQuirks {
     }
 
     /// Leaves a short cut alone for a while, and for at most `longest`.
-    pub(crate) fn rest(&self, operation: &Operation, longest: Duration) {
+    pub(crate) fn back_off(&self, operation: &Operation, longest: Duration) {
         self.record(operation, |record| {
-            let length = record.rest.map_or(FIRST_REST, |(last, _)| last * 2).min(longest);
-            record.rest = Some((length, Instant::now() + length));
+            let length = record.backoff.map_or(FIRST_BACKOFF, |(last, _)| last * 2).min(longest);
+            record.backoff = Some((length, Instant::now() + length));
         });
     }
 
-    pub(crate) fn is_resting(&self, operation: &Operation) -> bool {
-        self.record(operation, |record| record.rest.is_some_and(|(_, end)| Instant::now() < end))
+    pub(crate) fn is_backing_off(&self, operation: &Operation) -> bool {
+        self.record(operation, |record| record.backoff.is_some_and(|(_, end)| Instant::now() < end))
     }
 
-    pub(crate) fn relax(&self, operation: &Operation) {
-        self.record(operation, |record| record.rest = None);
+    pub(crate) fn clear_backoff(&self, operation: &Operation) {
+        self.record(operation, |record| record.backoff = None);
     }
 }

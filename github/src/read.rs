@@ -19,7 +19,7 @@ use wakeful_protocol::Section;
 
 pub(crate) use self::requirements::FOR_ADMINISTRATORS;
 use self::{
-    activity::{Audience, VENUES},
+    activity::{CONVERSATION_KINDS, RemarksRequest},
     checks::{Commit, Reported},
     details::{Details, Rules},
     fingerprint::{Fingerprint, Kind, Subject},
@@ -41,10 +41,10 @@ pub(crate) async fn read(pass: &mut Pass<'_>, wants: Vec<Want>) -> Vec<Result<Re
     let (chosen, ids) = jobs.choose(|job| job.id_for_details(Kind::Ticket));
     jobs.apply(chosen, ticket::read(pass, &ids).await, Job::take_ticket);
 
-    for venue in &VENUES {
-        let (chosen, audiences) =
-            jobs.choose(|job| (job.section() == Some(venue.section) && job.needs_remarks()).then(|| job.audience()));
-        let remarks = activity::read(pass, venue, &audiences).await;
+    for kind in &CONVERSATION_KINDS {
+        let (chosen, requests) = jobs
+            .choose(|job| (job.section() == Some(kind.section) && job.needs_remarks()).then(|| job.remarks_request()));
+        let remarks = activity::read(pass, kind, &requests).await;
         jobs.apply(chosen, remarks, Job::take_remarks);
     }
 
@@ -97,7 +97,7 @@ async fn begin(pass: &mut Pass<'_>, wants: Vec<Want>) -> Jobs {
 
 /// The request that a target's fingerprint comes in.
 #[derive(Clone, Copy, PartialEq)]
-enum Way {
+enum FingerprintQuery {
     Joined,
     Thrifty,
     Plain(Kind),
@@ -109,21 +109,23 @@ async fn fingerprints(
     wants: &[Want],
     nodes: &[Result<Node, ReadError>],
 ) -> BTreeMap<usize, Result<Fingerprint, ReadError>> {
-    let way = |want: &Want| match Kind::of(&want.target) {
-        _ if joined::suits(want, pass.mode) => Way::Joined,
-        Kind::Pull if want.thrifty => Way::Thrifty,
-        kind => Way::Plain(kind),
+    let query_for = |want: &Want| match Kind::of(&want.target) {
+        _ if joined::suits(want, pass.mode) => FingerprintQuery::Joined,
+        Kind::Pull if want.thrifty => FingerprintQuery::Thrifty,
+        kind => FingerprintQuery::Plain(kind),
     };
-    let ways: Vec<_> = wants.iter().map(way).collect();
+    let queries: Vec<_> = wants.iter().map(query_for).collect();
     let mut prints = BTreeMap::new();
-    for way in [Way::Joined, Way::Thrifty].into_iter().chain(Kind::ALL.map(Way::Plain)) {
-        let chosen = (0..wants.len()).filter(|at| ways[*at] == way);
+    for query in
+        [FingerprintQuery::Joined, FingerprintQuery::Thrifty].into_iter().chain(Kind::ALL.map(FingerprintQuery::Plain))
+    {
+        let chosen = (0..wants.len()).filter(|at| queries[*at] == query);
         let (chosen, ids): (Vec<_>, Vec<_>) =
             chosen.filter_map(|at| Some((at, nodes[at].as_ref().ok()?.id.clone()))).unzip();
-        let read = match way {
-            Way::Joined => joined::read(pass, &ids).await,
-            Way::Thrifty => fingerprint::read(pass, Kind::Pull, &ids, true).await,
-            Way::Plain(kind) => fingerprint::read(pass, kind, &ids, false).await,
+        let read = match query {
+            FingerprintQuery::Joined => joined::read(pass, &ids).await,
+            FingerprintQuery::Thrifty => fingerprint::read(pass, Kind::Pull, &ids, true).await,
+            FingerprintQuery::Plain(kind) => fingerprint::read(pass, kind, &ids, false).await,
         };
         prints.extend(chosen.into_iter().zip(read));
     }
@@ -235,8 +237,8 @@ impl Job {
         }
     }
 
-    fn audience(&self) -> Audience<'_> {
-        Audience {
+    fn remarks_request(&self) -> RemarksRequest<'_> {
+        RemarksRequest {
             node: &self.reading.node.id,
             watches: self.want.known.iter().map(|known| known.seen.as_deref()).collect(),
             afresh: self.want.afresh,

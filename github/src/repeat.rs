@@ -24,7 +24,7 @@ impl Repeated {
         let (mut parameters, mut fields, mut aliases) = (Vec::new(), String::new(), Vec::new());
         for (at, question) in questions.enumerate() {
             let (declared, before, field) =
-                anatomy(question.query).expect("a lookup has parameters, and ends with its field");
+                split_operation(question.query).expect("a lookup has parameters, and ends with its field");
             (name, preamble) = (question.operation_name, before);
             let prefix = format!("r{at}_");
             parameters.push(declared.replace('$', &format!("${prefix}")));
@@ -44,7 +44,7 @@ impl Repeated {
 }
 
 /// An operation's parameters, what comes before the field, and the field after its name.
-fn anatomy(operation: &str) -> Option<(&str, &str, &str)> {
+fn split_operation(operation: &str) -> Option<(&str, &str, &str)> {
     let (declared, body) = operation.split_once("\nquery ")?.1.split_once('(')?.1.split_once(')')?;
     let (before, field) = body.split_once(FIELD)?;
     Some((declared, before, field.trim_end().strip_suffix('}')?))

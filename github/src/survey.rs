@@ -47,7 +47,7 @@ struct Surveyor<'p, 'a> {
 }
 
 /// The clock and the points spent, as a query begins.
-struct Meter(Instant, u64);
+struct QueryStart(Instant, u64);
 
 pub(crate) async fn run(pass: &mut Pass<'_>, item: &Item) -> Result<Survey, ReadError> {
     let mut surveyor = Surveyor { pass, queries: Vec::new() };
@@ -73,9 +73,9 @@ impl Surveyor<'_, '_> {
 
         if let Some(base) = text_at(&details, "/baseRefName") {
             self.ask(&TRUNK_REQUIREMENTS, &pull, Some(&format!("refs/heads/{base}"))).await;
-            let meter = self.meter();
+            let start = self.begin_query();
             let protection = protection::ask(self.pass, &repository, &base).await;
-            self.record("GET branch", meter, protection.err().as_ref().map(Fault::to_string));
+            self.record("GET branch", start, protection.err().as_ref().map(Fault::to_string));
         }
         if let Some(sha) = text_at(&details, "/headRefOid") {
             let commit = Target::Commit { repository: repository.clone(), sha };
@@ -89,21 +89,21 @@ impl Surveyor<'_, '_> {
         for operation in [&ISSUE_ACTIVITY, &DISCUSSION_ACTIVITY, &DISCUSSION_REPLIES] {
             self.ask(operation, &None, None).await;
         }
-        let meter = self.meter();
+        let start = self.begin_query();
         let found = lookup::pull_of_branch(self.pass, &repository, "HEAD", None).await;
         let problem = found.err().filter(|error| !matches!(error, ReadError::NotFound(_)));
-        self.record("FindPull", meter, problem.as_ref().map(ReadError::to_string));
+        self.record("FindPull", start, problem.as_ref().map(ReadError::to_string));
     }
 
     async fn resolve(&mut self, name: &'static str, target: &Target) -> Result<Node, ReadError> {
-        let meter = self.meter();
+        let start = self.begin_query();
         let node = lookup::targets(self.pass, &[target]).await.remove(0);
-        self.record(name, meter, node.as_ref().err().map(ReadError::to_string));
+        self.record(name, start, node.as_ref().err().map(ReadError::to_string));
         node
     }
 
     async fn ask(&mut self, operation: &Operation, id: &Option<String>, branch: Option<&str>) -> Option<Part> {
-        let meter = self.meter();
+        let start = self.begin_query();
         let answer = self.pass.ask_nodes(operation, id.as_slice(), Arguments { branch, ..Arguments::default() }).await;
         let (node, problem) = match answer {
             Ok((mut nodes, _)) => {
@@ -116,16 +116,16 @@ impl Surveyor<'_, '_> {
             }
             Err(fault) => (None, Some(fault.to_string())),
         };
-        self.record(operation.name, meter, problem);
+        self.record(operation.name, start, problem);
         node
     }
 
-    fn meter(&mut self) -> Meter {
+    fn begin_query(&mut self) -> QueryStart {
         self.pass.begin_stage();
-        Meter(Instant::now(), self.pass.connection.status().points)
+        QueryStart(Instant::now(), self.pass.connection.status().points)
     }
 
-    fn record(&mut self, name: &'static str, Meter(began, points): Meter, problem: Option<String>) {
+    fn record(&mut self, name: &'static str, QueryStart(began, points): QueryStart, problem: Option<String>) {
         let points = self.pass.connection.status().points - points;
         self.queries.push(QueryTrial { name, points, time: began.elapsed(), problem });
     }

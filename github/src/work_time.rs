@@ -31,10 +31,10 @@ pub(crate) struct Load {
 }
 
 #[derive(Default)]
-pub(crate) struct WorkTime(Mutex<Account>);
+pub(crate) struct WorkTime(Mutex<Usage>);
 
 #[derive(Default)]
-struct Account {
+struct Usage {
     /// When each recent request began and ended.
     finished: VecDeque<(Instant, Instant)>,
     /// The time that those under way are expected to take.
@@ -44,7 +44,7 @@ struct Account {
 }
 
 /// A request under way. Its time is charged when this is dropped.
-pub(crate) struct Turn<'a> {
+pub(crate) struct Reservation<'a> {
     time: &'a WorkTime,
     load: Load,
     expected: Duration,
@@ -52,26 +52,26 @@ pub(crate) struct Turn<'a> {
 }
 
 impl WorkTime {
-    fn account(&self) -> MutexGuard<'_, Account> {
+    fn usage(&self) -> MutexGuard<'_, Usage> {
         self.0.lock()
     }
 
-    pub(crate) async fn turn(&self, load: Load) -> Turn<'_> {
+    pub(crate) async fn reserve(&self, load: Load) -> Reservation<'_> {
         loop {
             let began = Instant::now();
-            if let Some(expected) = self.account().admit(load, began) {
-                return Turn { time: self, load, expected, began };
+            if let Some(expected) = self.usage().admit(load, began) {
+                return Reservation { time: self, load, expected, began };
             }
             sleep(ASK_AGAIN).await;
         }
     }
 
     pub(crate) fn is_short(&self) -> bool {
-        self.account().last_wait.is_some_and(|at| at.elapsed() < SHORT_FOR)
+        self.usage().last_wait.is_some_and(|at| at.elapsed() < SHORT_FOR)
     }
 }
 
-impl Account {
+impl Usage {
     /// Sets aside the time that a request is expected to take, if there is that much.
     fn admit(&mut self, load: Load, now: Instant) -> Option<Duration> {
         self.finished.retain(|(_, ended)| now - *ended < MINUTE);
@@ -91,17 +91,17 @@ impl Account {
     }
 }
 
-impl Turn<'_> {
+impl Reservation<'_> {
     /// Learns from a request that was answered how long its like take.
     pub(crate) fn succeed(self) {
-        self.time.account().per_id.insert(self.load.key, self.began.elapsed() / self.load.ids.max(1));
+        self.time.usage().per_id.insert(self.load.key, self.began.elapsed() / self.load.ids.max(1));
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for Reservation<'_> {
     fn drop(&mut self) {
-        let mut account = self.time.account();
-        account.promised -= self.expected;
-        account.finished.push_back((self.began, self.began + self.began.elapsed().min(LONGEST)));
+        let mut usage = self.time.usage();
+        usage.promised -= self.expected;
+        usage.finished.push_back((self.began, self.began + self.began.elapsed().min(LONGEST)));
     }
 }

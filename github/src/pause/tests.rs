@@ -9,10 +9,10 @@ fn at(second: i64) -> Timestamp {
 }
 
 /// A pause that doubles from one minute to five, and a way to name moments by the seconds on each clock.
-fn pause() -> (Pause, impl Fn(i64, u64) -> Moment) {
+fn pause() -> (Pause, impl Fn(i64, u64) -> ClockReading) {
     let start = Instant::now();
-    let moment = move |wall, steady| Moment { wall: at(wall), steady: start + Duration::from_secs(steady) };
-    (Pause::new(MINUTE, 5 * MINUTE), moment)
+    let clocks = move |wall, steady| ClockReading { wall: at(wall), steady: start + Duration::from_secs(steady) };
+    (Pause::new(MINUTE, 5 * MINUTE), clocks)
 }
 
 #[test]
@@ -36,36 +36,36 @@ fn retry_after_comes_first_and_the_reset_counts_only_when_the_quota_is_spent() {
 
 #[test]
 fn a_pause_doubles_up_to_its_limit_until_an_answer_is_good() {
-    let (mut pause, moment) = pause();
+    let (mut pause, clocks) = pause();
     for (start, end) in [(0, 60), (60, 180), (180, 420), (420, 720), (720, 1020)] {
-        assert_eq!(pause.begin(None, moment(start, start.unsigned_abs())), at(end));
+        assert_eq!(pause.begin(None, clocks(start, start.unsigned_abs())), at(end));
     }
-    pause.relax(moment(1020, 1020));
-    assert_eq!(pause.begin(None, moment(2000, 2000)), at(2060));
+    pause.note_answer(clocks(1020, 1020));
+    assert_eq!(pause.begin(None, clocks(2000, 2000)), at(2060));
 }
 
 #[test]
 fn answers_that_were_in_flight_neither_double_nor_shorten_nor_end_a_pause() {
-    let (mut pause, moment) = pause();
-    pause.begin(None, moment(0, 0));
-    assert_eq!(pause.begin(None, moment(1, 1)), at(60));
-    assert_eq!(pause.begin(Some(Duration::from_secs(5)), moment(2, 2)), at(60));
-    pause.relax(moment(3, 3));
-    assert_eq!(pause.until(moment(59, 59)), Some(at(60)));
-    assert_eq!(pause.begin(None, moment(60, 60)), at(180));
+    let (mut pause, clocks) = pause();
+    pause.begin(None, clocks(0, 0));
+    assert_eq!(pause.begin(None, clocks(1, 1)), at(60));
+    assert_eq!(pause.begin(Some(Duration::from_secs(5)), clocks(2, 2)), at(60));
+    pause.note_answer(clocks(3, 3));
+    assert_eq!(pause.until(clocks(59, 59)), Some(at(60)));
+    assert_eq!(pause.begin(None, clocks(60, 60)), at(180));
 }
 
 #[test]
 fn neither_a_clock_that_jumps_back_nor_a_sleep_prolongs_a_pause() {
-    let (mut pause, moment) = pause();
-    pause.begin(None, moment(5000, 0));
-    assert_eq!(pause.until(moment(1000, 10)), Some(at(1050)));
-    assert_eq!(pause.until(moment(1050, 60)), None);
-    assert_eq!(pause.until(moment(9000, 10)), None);
+    let (mut pause, clocks) = pause();
+    pause.begin(None, clocks(5000, 0));
+    assert_eq!(pause.until(clocks(1000, 10)), Some(at(1050)));
+    assert_eq!(pause.until(clocks(1050, 60)), None);
+    assert_eq!(pause.until(clocks(9000, 10)), None);
 }
 
 #[test]
 fn a_wait_of_zero_still_pauses() {
-    let (mut pause, moment) = pause();
-    assert_eq!(pause.begin(Some(Duration::ZERO), moment(0, 0)), at(1));
+    let (mut pause, clocks) = pause();
+    assert_eq!(pause.begin(Some(Duration::ZERO), clocks(0, 0)), at(1));
 }

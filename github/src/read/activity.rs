@@ -1,4 +1,4 @@
-//! What people wrote: the top-level lists of a [`Venue`] first, then the children that the [`Audience`] may not have
+//! What people wrote: the top-level lists of a [`ConversationKind`] first, then the children that its watches may not have
 //! seen, which are a review's inline comments or a discussion comment's replies.
 
 use wakeful_forge::{
@@ -21,7 +21,7 @@ use crate::{
 const MARKER: &str = "<!-- wakeful -->";
 
 /// A conversation, and the watches that it is read for.
-pub(super) struct Audience<'a> {
+pub(super) struct RemarksRequest<'a> {
     pub(super) node: &'a str,
     /// What each has seen; `None` for one that is taking its baseline.
     pub(super) watches: Vec<Option<&'a Seen>>,
@@ -36,7 +36,7 @@ type Lists = Pair<Entry, Entry>;
 type Source = (&'static Operation, fn(&Part) -> Result<Lists, Miss>);
 
 /// How the conversations of one kind of item are read.
-pub(super) struct Venue {
+pub(super) struct ConversationKind {
     pub(super) section: Section,
     top_level: Source,
     /// What its backward list holds. A forward one always holds comments.
@@ -46,22 +46,22 @@ pub(super) struct Venue {
     unordered: bool,
 }
 
-pub(super) const VENUES: [Venue; 3] = [
-    Venue {
+pub(super) const CONVERSATION_KINDS: [ConversationKind; 3] = [
+    ConversationKind {
         section: Section::Pull,
         top_level: (&ACTIVITY, decode_pull),
         backward: ListId::REVIEWS,
         children: Some((&REVIEW_COMMENTS, decode_inlines)),
         unordered: false,
     },
-    Venue {
+    ConversationKind {
         section: Section::Issues,
         top_level: (&ISSUE_ACTIVITY, decode_issue),
         backward: ListId::REVIEWS,
         children: None,
         unordered: false,
     },
-    Venue {
+    ConversationKind {
         section: Section::Discussions,
         top_level: (&DISCUSSION_ACTIVITY, decode_discussion),
         backward: ListId::DISCUSSION,
@@ -72,11 +72,11 @@ pub(super) const VENUES: [Venue; 3] = [
 
 pub(super) async fn read(
     pass: &mut Pass<'_>,
-    venue: &Venue,
-    audiences: &[Audience<'_>],
+    kind: &ConversationKind,
+    requests: &[RemarksRequest<'_>],
 ) -> Vec<Result<Result<Remarks, Incomplete>, ReadError>> {
-    let mut conversations = read_top_level(pass, venue, audiences).await;
-    read_children(pass, venue, audiences, &mut conversations).await;
+    let mut conversations = read_top_level(pass, kind, requests).await;
+    read_children(pass, kind, requests, &mut conversations).await;
     let account = pass.connection.account();
     for list in conversations.iter_mut().flatten().flat_map(|remarks| &mut remarks.lists) {
         list.listing.items.iter_mut().for_each(|entry| credit(&mut entry.post, account.as_deref()));
@@ -84,37 +84,41 @@ pub(super) async fn read(
     conversations.into_iter().map(Miss::split).collect()
 }
 
-async fn read_top_level(pass: &mut Pass<'_>, venue: &Venue, audiences: &[Audience<'_>]) -> Vec<Result<Remarks, Miss>> {
-    let asked: Vec<_> = audiences.iter().filter(|audience| !audience.silent).collect();
-    let ids: Vec<_> = asked.iter().map(|audience| audience.node.to_owned()).collect();
+async fn read_top_level(
+    pass: &mut Pass<'_>,
+    kind: &ConversationKind,
+    requests: &[RemarksRequest<'_>],
+) -> Vec<Result<Remarks, Miss>> {
+    let asked: Vec<_> = requests.iter().filter(|request| !request.silent).collect();
+    let ids: Vec<_> = asked.iter().map(|request| request.node.to_owned()).collect();
     let needs = |index: usize, lists: &Lists| {
-        let Audience { watches, afresh, .. } = asked[index];
-        let whole = *afresh || venue.unordered;
+        let RemarksRequest { watches, afresh, .. } = asked[index];
+        let whole = *afresh || kind.unordered;
         let forward = needs_page(ListId::COMMENTS, &lists.forward, watches, whole);
-        Ok((forward, needs_page(venue.backward, &lists.backward, watches, whole)))
+        Ok((forward, needs_page(kind.backward, &lists.backward, watches, whole)))
     };
-    let (operation, decode) = venue.top_level;
+    let (operation, decode) = kind.top_level;
     let mut answers = listing::read(pass, operation, &ids, decode, needs).await.into_iter();
-    let conversation = |audience: &Audience<'_>| {
-        let answer = if audience.silent { None } else { answers.next().transpose()? };
+    let conversation = |request: &RemarksRequest<'_>| {
+        let answer = if request.silent { None } else { answers.next().transpose()? };
         let (forward, backward) = answer.map(|lists| (lists.forward, lists.backward)).unwrap_or_default();
-        let lists = [(ListId::COMMENTS, forward), (venue.backward, backward)];
+        let lists = [(ListId::COMMENTS, forward), (kind.backward, backward)];
         Ok(Remarks { lists: lists.map(|(id, listing)| List { id, listing }).into() })
     };
-    audiences.iter().map(conversation).collect()
+    requests.iter().map(conversation).collect()
 }
 
 async fn read_children(
     pass: &mut Pass<'_>,
-    venue: &Venue,
-    audiences: &[Audience<'_>],
+    kind: &ConversationKind,
+    requests: &[RemarksRequest<'_>],
     conversations: &mut [Result<Remarks, Miss>],
 ) {
-    let Some((operation, decode)) = venue.children else { return };
+    let Some((operation, decode)) = kind.children else { return };
     let (mut parents, mut ids) = (Vec::new(), Vec::new());
-    for (index, (conversation, audience)) in conversations.iter().zip(audiences).enumerate() {
+    for (index, (conversation, request)) in conversations.iter().zip(requests).enumerate() {
         for entry in conversation.iter().flat_map(|remarks| &remarks.lists).flat_map(|list| &list.listing.items) {
-            if needs_children(entry, &audience.watches, audience.afresh || venue.unordered) {
+            if needs_children(entry, &request.watches, request.afresh || kind.unordered) {
                 parents.push((index, entry.child_list(), entry.post.clone()));
                 ids.push(entry.node.clone());
             }
@@ -122,7 +126,7 @@ async fn read_children(
     }
     let needs = |parent: usize, lists: &Lists| {
         let (index, id, _) = parents[parent];
-        Ok((false, needs_page(id, &lists.backward, &audiences[index].watches, true)))
+        Ok((false, needs_page(id, &lists.backward, &requests[index].watches, true)))
     };
     let answers = listing::read(pass, operation, &ids, decode, needs).await;
     for ((index, id, parent), answer) in parents.into_iter().zip(answers) {

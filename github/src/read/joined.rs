@@ -42,17 +42,17 @@ pub(super) fn suits(want: &Want, mode: ReadMode) -> bool {
 pub(super) async fn read(pass: &mut Pass<'_>, ids: &[String]) -> Vec<Result<Fingerprint, ReadError>> {
     let mut prints = Vec::with_capacity(ids.len());
     for batch in ids.chunks(JOINED.batch) {
-        if pass.lacks(Feature::PullFingerprints) || pass.quirks.is_resting(&JOINED) {
+        if pass.lacks(Feature::PullFingerprints) || pass.quirks.is_backing_off(&JOINED) {
             break;
         }
         match pass.ask_nodes(&JOINED, batch, Arguments::default()).await {
             Ok((nodes, form)) => {
-                pass.quirks.relax(&JOINED);
+                pass.quirks.clear_backoff(&JOINED);
                 prints.extend(nodes.iter().map(|node| decode(node, form, pass)));
             }
             Err(Fault::Halt(_)) => break,
             Err(fault) => {
-                pass.quirks.rest(&JOINED, pass.connection.reread());
+                pass.quirks.back_off(&JOINED, pass.connection.reread());
                 // If one of them hangs, asking for them all again would only double the wait.
                 if matches!(fault, Fault::Failed(_)) && !pass.is_alone {
                     prints.extend(batch.iter().map(|_| Err(fault.clone().into())));

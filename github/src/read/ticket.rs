@@ -1,5 +1,5 @@
 //! A ticket's own state and history. The three kinds share their field names, so each type here decodes them all,
-//! where generated ones would come in threes. A [`Face`] is what the fingerprint shows too.
+//! where generated ones would come in threes. [`TicketFields`] are what the fingerprint shows too.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -26,7 +26,7 @@ enum Typename {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Face {
+pub(super) struct TicketFields {
     #[serde(rename = "__typename")]
     typename: Typename,
     title: String,
@@ -42,7 +42,7 @@ pub(super) struct Face {
     pub(super) is_draft: bool,
 }
 
-impl Face {
+impl TicketFields {
     pub(super) fn section(&self) -> Section {
         match self.typename {
             Typename::Issue => Section::Issues,
@@ -66,9 +66,9 @@ impl Face {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Story {
+struct TicketDetails {
     #[serde(flatten)]
-    byline: Byline,
+    authorship: Authorship,
     editor: Option<Person>,
     timeline_items: Option<Timeline>,
     answer: Option<Answer>,
@@ -78,12 +78,12 @@ struct Story {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Byline {
+struct Authorship {
     author: Option<Person>,
     author_association: CommentAuthorAssociation,
 }
 
-impl Byline {
+impl Authorship {
     fn is_trusted(&self) -> bool {
         self.author_association != CommentAuthorAssociation::Outsider
             || self.author.as_ref().is_some_and(|author| author.typename == "Bot")
@@ -103,7 +103,7 @@ struct Answer {
     url: String,
     body: String,
     #[serde(flatten)]
-    byline: Byline,
+    authorship: Authorship,
 }
 
 #[derive(Deserialize)]
@@ -148,13 +148,14 @@ pub(super) fn title_line(title: &str) -> String {
 
 fn decode(node: &Part) -> Result<Ticket, ReadError> {
     // A null with an error is not "nobody" or "no answer", so no part of such a node is used.
-    let face: Face = Miss::split(node.decode_whole())?.map_err(|cause| ReadError::Failed(cause.to_string()))?;
-    let story: Story = node.decode()?;
-    let (section, state) = (face.section(), face.state());
-    let close_reason = face.reason.as_deref().filter(|_| face.closed).map(reason);
-    let history = match story.timeline_items {
+    let fields: TicketFields =
+        Miss::split(node.decode_whole())?.map_err(|cause| ReadError::Failed(cause.to_string()))?;
+    let details: TicketDetails = node.decode()?;
+    let (section, state) = (fields.section(), fields.state());
+    let close_reason = fields.reason.as_deref().filter(|_| fields.closed).map(reason);
+    let history = match details.timeline_items {
         Some(timeline) => timeline.nodes.into_iter().map(|event| act(event, section)).collect(),
-        None => Vec::from_iter(face.closed_at.filter(|_| face.closed).map(|at| Act {
+        None => Vec::from_iter(fields.closed_at.filter(|_| fields.closed).map(|at| Act {
             id: format!("closed at {at}"),
             at,
             actor: None,
@@ -162,29 +163,29 @@ fn decode(node: &Part) -> Result<Ticket, ReadError> {
             deed: Deed::Closed(close_reason.clone()),
         })),
     };
-    let body = without_footers(&face.body);
+    let body = without_footers(&fields.body);
     Ok(Ticket {
         section,
-        author_trusted: story.byline.is_trusted(),
-        author: story.byline.author.map(login),
-        title: face.title(),
+        author_trusted: details.authorship.is_trusted(),
+        author: details.authorship.author.map(login),
+        title: fields.title(),
         body: Description {
             hash: visible_hash(&body),
             source_hash: xxh3_64(body.as_bytes()),
             snippet: text::snippet(&body),
-            editor: story.editor.map(login),
-            edited: face.last_edited_at,
+            editor: details.editor.map(login),
+            edited: fields.last_edited_at,
         },
         state,
         close_reason,
-        draft: face.is_draft,
-        answer: story.answer.map(|answer| ChosenAnswer {
+        draft: fields.is_draft,
+        answer: details.answer.map(|answer| ChosenAnswer {
             id: answer.id,
             url: intake::link(answer.url).unwrap_or_default(),
             snippet: text::snippet(&answer.body),
-            trusted: answer.byline.is_trusted(),
-            chosen_by: story.answer_chosen_by.map(login),
-            chosen: story.answer_chosen_at,
+            trusted: answer.authorship.is_trusted(),
+            chosen_by: details.answer_chosen_by.map(login),
+            chosen: details.answer_chosen_at,
         }),
         history,
     })

@@ -10,16 +10,16 @@ use crate::{
     answer::Part,
     graphql::{pull_fingerprints::Talk, ticket_fingerprints::TicketFingerprintsNodesOnDiscussion as Discussion},
     intake,
-    read::ticket::{Face, title_line},
+    read::ticket::{TicketFields, title_line},
 };
 
 /// After this long, no change can share a time's second, even with a skew too small to measure.
 const SETTLED_AFTER: SignedDuration = SignedDuration::from_secs(3);
 
-/// The status half, beyond the [`Face`].
+/// The status half, beyond the [`TicketFields`].
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Traces {
+struct ChangeMarkers {
     url: String,
     updated_at: Timestamp,
     timeline_items: Option<Events>,
@@ -39,8 +39,8 @@ struct Answer {
 
 /// `now` is from before the request was sent.
 pub(super) fn decode(node: &Part, now: Timestamp, skew: SignedDuration) -> Result<Fingerprint, ReadError> {
-    let (face, traces): (Face, Traces) = (node.decode()?, node.decode()?);
-    let section = face.section();
+    let (fields, markers): (TicketFields, ChangeMarkers) = (node.decode()?, node.decode()?);
+    let section = fields.section();
     let (remarks, comments, silent) = if section == Section::Discussions {
         let Discussion { comments, updated_at, .. } = node.decode()?;
         let newest = comments.nodes.iter().flatten().flatten();
@@ -55,12 +55,12 @@ pub(super) fn decode(node: &Part, now: Timestamp, skew: SignedDuration) -> Resul
         let unreviewed = talk.reviews.as_ref().map_or(section == Section::Issues, |reviews| reviews.total_count == 0);
         (hash(&talk), talk.comments.total_count, unreviewed && talk.comments.total_count == 0)
     };
-    let marks = Marks { status: hash(&(&face, &traces)), remarks, ..Marks::default() };
-    let url = intake::link(traces.url);
+    let marks = Marks { status: hash(&(&fields, &markers)), remarks, ..Marks::default() };
+    let url = intake::link(markers.url);
     let mut snapshot =
-        TicketSnapshot::new(url.clone().unwrap_or_default(), title_line(&face.title()), face.state(), now);
-    snapshot.draft = face.is_draft;
-    snapshot.answered = traces.answer.is_some();
+        TicketSnapshot::new(url.clone().unwrap_or_default(), title_line(&fields.title()), fields.state(), now);
+    snapshot.draft = fields.is_draft;
+    snapshot.answered = markers.answer.is_some();
     snapshot.comments = comments.try_into().unwrap_or(0);
     Ok(Fingerprint { marks, url, silent, detail: None, subject: Subject::Ticket { section, snapshot } })
 }

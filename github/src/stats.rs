@@ -8,23 +8,23 @@ use wakeful_protocol::GitHubStatus;
 
 use crate::{
     answer::Part,
-    pause::{Moment, Pause, RateHeaders},
+    pause::{ClockReading, Pause, RateHeaders},
 };
 
 /// A `Date` header has whole seconds, so a smaller difference means nothing.
 const MIN_SKEW: SignedDuration = SignedDuration::from_secs(2);
 
-pub(crate) struct Books {
+pub(crate) struct ConnectionStats {
     pub(crate) status: GitHubStatus,
     pub(crate) pause: Pause,
     pub(crate) skew: SignedDuration,
     /// The longest that recent good answers took.
     pub(crate) usual_time: Duration,
     /// When `status` was given its reset.
-    pub(crate) reset_noted: Option<Moment>,
+    pub(crate) reset_noted: Option<ClockReading>,
 }
 
-impl Books {
+impl ConnectionStats {
     pub(crate) fn note_clock(&mut self, headers: &RateHeaders, now: Timestamp) {
         if let Some(date) = headers.date {
             self.skew = Some(date.duration_since(now)).filter(|skew| skew.abs() >= MIN_SKEW).unwrap_or_default();
@@ -36,14 +36,14 @@ impl Books {
     }
 
     /// The status, with its reset moved back by as much as the clock has been set back since.
-    pub(crate) fn status_at(&self, now: Moment) -> GitHubStatus {
+    pub(crate) fn status_at(&self, now: ClockReading) -> GitHubStatus {
         let mut status = self.status.clone();
         let back = self.reset_noted.map(|then| now.set_back_since(then)).unwrap_or_default();
         status.resets_at = status.resets_at.and_then(|at| at.checked_sub(back).ok());
         status
     }
 
-    pub(crate) fn note_quota(&mut self, data: Option<&Part>, headers: &RateHeaders, now: Moment) {
+    pub(crate) fn note_quota(&mut self, data: Option<&Part>, headers: &RateHeaders, now: ClockReading) {
         let status = &mut self.status;
         status.points += u64::from(peek::<u32>(data, "/rateLimit/cost").unwrap_or(0));
         let limit = peek(data, "/rateLimit/limit").or(headers.limit);
