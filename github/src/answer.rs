@@ -88,6 +88,10 @@ impl Problem {
         self.is(&["NOT_FOUND", "FORBIDDEN"])
     }
 
+    fn denies(&self, field: &str) -> bool {
+        self.is_denial() && self.path().ends_with(&[field.into()])
+    }
+
     /// The field that the token has no permission for, if that is the problem.
     fn refused_field(&self) -> Option<&str> {
         let is_for_permission = self.is(&["FORBIDDEN"]) && mentions(&self.message, &["not accessible by"]);
@@ -126,7 +130,9 @@ pub(crate) fn classify(response: &Response<Bytes>) -> Result<Part, Refusal> {
         Err(_) => (Body::default(), true),
     };
     let mut problems = errors.unwrap_or_default();
-    problems.iter_mut().for_each(Problem::shrink);
+    for problem in &mut problems {
+        problem.shrink();
+    }
     let find = |test: fn(&Problem) -> bool| problems.iter().find(|problem| test(problem));
     let answered = || match intake::message(problems.first().map_or(&message, |first| &first.message)) {
         said if said.is_empty() => format!("GitHub answered {status}"),
@@ -270,11 +276,14 @@ impl Part {
         names.iter().map(|name| self.take(name)).collect()
     }
 
-    /// Forgets that a field in it was not found or was refused, and says whether it was.
-    pub(crate) fn excuse(&mut self, field: &str) -> bool {
-        let before = self.problems.len();
-        self.problems.retain(|problem| !(problem.is_denial() && problem.path().ends_with(&[field.into()])));
-        self.problems.len() < before
+    /// Whether a field in it was not found or was refused.
+    pub(crate) fn is_denied(&self, field: &str) -> bool {
+        self.problems.iter().any(|problem| problem.denies(field))
+    }
+
+    /// Forgets that a field in it was not found or was refused.
+    pub(crate) fn ignore_denial(&mut self, field: &str) {
+        self.problems.retain(|problem| !problem.denies(field));
     }
 
     /// The entries of `nodes`, which match the ids by their order alone.

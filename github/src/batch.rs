@@ -120,7 +120,8 @@ impl<'a> Pass<'a> {
                 if self.mode == ReadMode::Routine && !self.is_alone {
                     self.mode = ReadMode::Halved;
                 }
-                if self.failures >= if self.is_alone { MAX_FAILURES_ALONE } else { MAX_FAILURES } {
+                let limit = if self.is_alone { MAX_FAILURES_ALONE } else { MAX_FAILURES };
+                if self.failures >= limit {
                     self.stopped = Some(failed.clone());
                 }
             }

@@ -46,7 +46,9 @@ mod tests {
 
     fn is_excessive(json: &str) -> bool {
         let mut density = Density::default();
-        json.as_bytes().chunks(7).for_each(|chunk| density.count(chunk));
+        for chunk in json.as_bytes().chunks(7) {
+            density.count(chunk);
+        }
         density.is_excessive()
     }
 

@@ -111,7 +111,8 @@ impl Pause {
     /// Notes a good answer. One that was in flight when the pause began proves nothing.
     pub(crate) fn note_answer(&mut self, now: ClockReading) {
         if self.until(now).is_none() {
-            (self.streak, self.end) = (0, None);
+            self.streak = 0;
+            self.end = None;
         }
     }
 }

@@ -58,7 +58,10 @@ async fn begin(pass: &mut Pass<'_>, wants: Vec<Want>) -> Jobs {
         let unknown =
             wants.iter().zip(&mut nodes).filter(|(want, node)| node.is_none() && Kind::of(&want.target) == kind);
         let (targets, slots): (Vec<_>, Vec<_>) = unknown.map(|(want, node)| (&want.target, node)).unzip();
-        slots.into_iter().zip(lookup::targets(pass, &targets).await).for_each(|(slot, node)| *slot = Some(node));
+        let found = lookup::targets(pass, &targets).await;
+        for (slot, node) in slots.into_iter().zip(found) {
+            *slot = Some(node);
+        }
     }
     let nodes: Vec<_> = nodes.into_iter().map(|node| node.expect("every target has a kind")).collect();
     let mut prints = fingerprints(pass, &wants, &nodes).await;
@@ -247,7 +250,9 @@ impl Job {
     }
 
     fn take_checks(&mut self, Reported { checks, waiting }: Reported) {
-        self.reading.marks.status.take_if(|_| is_partial(checks.gap.as_ref()));
+        if is_partial(checks.gap.as_ref()) {
+            self.reading.marks.status = None;
+        }
         self.reading.checks = Some(checks);
         self.waiting = waiting;
     }
@@ -256,11 +261,17 @@ impl Job {
         let Reading { marks, checks, .. } = &mut self.reading;
         let outdated = matches!(&self.print.subject, Subject::Pull { open, head, .. }
             if pull.head != *head || (pull.state == PullState::Open && !open));
-        checks.take_if(|_| outdated);
+        if outdated {
+            *checks = None;
+        }
         // It has ended since its fingerprint, which may therefore lack the last remarks.
         let was_open = matches!(self.print.subject, Subject::Pull { open: true, .. });
-        marks.remarks.take_if(|_| was_open && pull.state != PullState::Open);
-        marks.status.take_if(|_| outdated || !whole);
+        if was_open && pull.state != PullState::Open {
+            marks.remarks = None;
+        }
+        if outdated || !whole {
+            marks.status = None;
+        }
         // A watch hears of a conflict from the details, so a mark must not run ahead of them.
         marks.mergeable = mergeable.mark();
         marks.merge_state = merge_state.map_or(marks.merge_state, |state| state.mark());
@@ -278,12 +289,16 @@ impl Job {
             (snapshot.state, snapshot.draft, snapshot.answered) == (ticket.state, ticket.draft, ticket.answer.is_some())
                 && snapshot.title == ticket::title_line(&ticket.title)
         });
-        marks.status.take_if(|_| !agrees);
+        if !agrees {
+            marks.status = None;
+        }
         self.reading.ticket = Some(ticket);
     }
 
     fn take_remarks(&mut self, remarks: Result<Remarks, Incomplete>) {
-        self.reading.marks.remarks.take_if(|_| is_partial(remarks.as_ref().err()));
+        if is_partial(remarks.as_ref().err()) {
+            self.reading.marks.remarks = None;
+        }
         self.reading.remarks = Some(remarks);
     }
 }

@@ -25,7 +25,8 @@ impl Repeated {
         for (at, question) in questions.enumerate() {
             let (declared, before, field) =
                 split_operation(question.query).expect("a lookup has parameters, and ends with its field");
-            (name, preamble) = (question.operation_name, before);
+            name = question.operation_name;
+            preamble = before;
             let prefix = format!("r{at}_");
             parameters.push(declared.replace('$', &format!("${prefix}")));
             fields += &format!("r{at}: {FIELD}{}", field.replace('$', &format!("${prefix}")));

@@ -55,7 +55,8 @@ impl ConnectionStats {
         status.remaining = peek(data, "/rateLimit/remaining").or(headers.remaining).or(status.remaining);
         let reset: Option<Timestamp> = peek(data, "/rateLimit/resetAt").or(headers.reset);
         if let Some(at) = reset.and_then(|at| at.checked_sub(self.skew).ok()) {
-            (status.resets_at, self.reset_noted) = (Some(at), Some(now));
+            status.resets_at = Some(at);
+            self.reset_noted = Some(now);
         }
     }
 }

@@ -109,7 +109,7 @@ impl Surveyor<'_, '_> {
             Ok((mut nodes, _)) => {
                 let mut node = nodes.pop();
                 let gap = node.as_mut().and_then(|node| {
-                    node.excuse(read::FOR_ADMINISTRATORS);
+                    node.ignore_denial(read::FOR_ADMINISTRATORS);
                     node.gap()
                 });
                 (node, gap.map(|gap| gap.to_string()))

@@ -79,7 +79,9 @@ pub(super) async fn read(
     read_children(pass, kind, requests, &mut conversations).await;
     let account = pass.connection.account();
     for list in conversations.iter_mut().flatten().flat_map(|remarks| &mut remarks.lists) {
-        list.listing.items.iter_mut().for_each(|entry| credit(&mut entry.post, account.as_deref()));
+        for entry in &mut list.listing.items {
+            credit(&mut entry.post, account.as_deref());
+        }
     }
     conversations.into_iter().map(Miss::split).collect()
 }
@@ -132,7 +134,9 @@ async fn read_children(
     for ((index, id, parent), answer) in parents.into_iter().zip(answers) {
         match (&mut conversations[index], answer.map_err(Miss::of_a_dependent)) {
             (Ok(remarks), Ok(Pair { backward: mut listing, .. })) => {
-                listing.items.iter_mut().for_each(|entry| inherit(&mut entry.post, &parent));
+                for entry in &mut listing.items {
+                    inherit(&mut entry.post, &parent);
+                }
                 remarks.lists.push(List { id, listing });
             }
             (conversation @ Ok(_), Err(miss)) | (conversation, Err(miss @ Miss::Failed(_))) => {

@@ -122,7 +122,8 @@ pub(super) fn decode(node: &Part, kind: Kind, form: Form, connection: &Connectio
         print.marks.status = None;
     }
     if node.cause_in(|field| REMARK_FIELDS.contains(&field)).is_some() {
-        (print.marks.remarks, print.silent) = (None, false);
+        print.marks.remarks = None;
+        print.silent = false;
     }
     Ok(print)
 }

@@ -87,7 +87,7 @@ fn ticket(mut repository: Part, item: &Item) -> Result<Node, ReadError> {
 
     // A number has one kind, so one of the two lookups always misses.
     let is_discussion = repository.peek::<String>("/discussion/id").is_some();
-    repository.excuse(if is_discussion { "issueOrPullRequest" } else { "discussion" });
+    repository.ignore_denial(if is_discussion { "issueOrPullRequest" } else { "discussion" });
     choose(&repository, item.to_string(), |answer: Answer| match answer.issue_or_pull_request {
         Some(Found::PullRequest(pull)) => Some(node(pull.id, pull.url, item)),
         Some(Found::Issue(issue)) => Some(node(issue.id, issue.url, item)),

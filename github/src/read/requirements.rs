@@ -56,7 +56,8 @@ pub(super) fn decode(mut branch: Part, name: &str, form: Form) -> Result<BranchR
     if form.hides_rules {
         return Err(Incomplete::Partial("GitHub refused a query of the branch's rules that it used to answer".into()));
     }
-    let is_an_app = branch.excuse(FOR_ADMINISTRATORS);
+    let is_an_app = branch.is_denied(FOR_ADMINISTRATORS);
+    branch.ignore_denial(FOR_ADMINISTRATORS);
     if let Some(gap) = branch.gap() {
         return Err(gap);
     }

@@ -72,7 +72,8 @@ impl Scene {
 
     fn edit(&mut self, number: i64, second: i64, body: &str) {
         let entry = self.comments.get_mut(&number).unwrap();
-        (entry.rank, entry.post.edited) = (at(second), Some(at(second)));
+        entry.rank = at(second);
+        entry.post.edited = Some(at(second));
         entry.version = Version::new(entry.post.edited, body, false);
     }
 
@@ -154,7 +155,9 @@ fn a_remark_that_vanishes_and_returns_is_not_told_again() {
 #[test]
 fn more_edits_than_fit_a_page_are_all_told() {
     let mut scene = Scene::new(350, 1);
-    (1..=150).for_each(|number| scene.edit(number, 999, "new"));
+    for number in 1..=150 {
+        scene.edit(number, 999, "new");
+    }
     let (pages, news) = scene.read(false);
     assert_eq!((pages, news.matches("edited").count()), (2, 150));
 }
@@ -190,7 +193,9 @@ fn an_old_remark_that_moves_up_is_told_only_if_the_total_grew() {
 fn a_burst_of_more_than_ten_pages_is_counted_and_the_next_remark_is_heard() {
     for (known, new, step) in [(0, 1000, 1), (0, 1001, 1), (5, 1000, 1), (5, 1100, 1), (5, 1100, 0), (1200, 1100, 1)] {
         let mut scene = Scene::new(known, step);
-        (known + 1..=known + new).for_each(|number| scene.add(number, number * step));
+        for number in known + 1..=known + new {
+            scene.add(number, number * step);
+        }
         assert_eq!(scene.read(false).1.split(", ").count(), 1000);
         assert_eq!(scene.unread, new as usize - 1000, "{known} + {new}");
         scene.expect_quiet();
