@@ -1,5 +1,5 @@
-//! What people wrote: the top-level lists of a [`ConversationKind`] first, then the children that its watches may not have
-//! seen, which are a review's inline comments or a discussion comment's replies.
+//! What people wrote: the top-level lists of a [`ConversationKind`] first, then the children that its watches may not
+//! have seen, which are a review's inline comments or a discussion comment's replies.
 
 use wakeful_forge::{
     Entry, Incomplete, List, ListId, Listing, Post, ReadError, Remarks, Seen, Version, needs_children, needs_page,
