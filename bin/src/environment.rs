@@ -1,11 +1,13 @@
 //! Environment variables, read as people really set them.
 
+use std::{env, path::PathBuf};
+
 use secrecy::SecretString;
 use wakeful_protocol::{Error, text};
 
 /// A variable's value, trimmed. An empty one counts as unset.
 pub(crate) fn variable(name: &str) -> Option<String> {
-    let value = std::env::var_os(name)?;
+    let value = env::var_os(name)?;
     Some(text::trim(&value.to_string_lossy()).to_owned()).filter(|value| !value.is_empty())
 }
 
@@ -17,4 +19,19 @@ pub(crate) fn bearer_token() -> Result<Option<SecretString>, Error> {
         }
         token => Ok(token.map(Into::into)),
     }
+}
+
+/// The folder that `name` sets, or else `default` in the user's home.
+pub(crate) fn folder(name: &str, default: &str) -> Result<PathBuf, Error> {
+    match variable(name).map(PathBuf::from) {
+        Some(set) => match set.strip_prefix("~") {
+            Ok(rest) => Ok(user_home()?.join(rest)),
+            Err(_) => std::path::absolute(&set).map_err(|cause| Error::invalid(format!("{name}: {cause}"))),
+        },
+        None => Ok(user_home()?.join(default)),
+    }
+}
+
+pub(crate) fn user_home() -> Result<PathBuf, Error> {
+    env::home_dir().ok_or_else(|| Error::invalid("there is no home folder; set HOME"))
 }

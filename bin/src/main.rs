@@ -1,11 +1,21 @@
 //! `wakeful`: the [`node`] that runs watches, and the command line ([`cli`]) that drives it through a gRPC [`client`].
 //! The two meet in a [`home`].
+//!
+//! Each module imports only from those before it:
+//!
+//! ```text
+//! environment, home, memory, signal → config → client, edit → adapter → hosts/NAME → hosts
+//!                                   → node, setup, doctor, mcp → cli
+//! ```
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
+mod adapter;
 mod cli;
 mod client;
+mod config;
 mod doctor;
+mod edit;
 mod environment;
 mod home;
 mod hosts;

@@ -7,9 +7,9 @@ use super::{
     output::{Failure, Output},
 };
 use crate::{
+    adapter::{Hop, Install},
     doctor::{self, Trial},
-    hosts::{Hop, caller},
-    setup::install,
+    hosts::caller,
 };
 
 #[derive(Debug, clap::Args)]
@@ -43,9 +43,9 @@ pub(super) async fn command(options: Options, out: Output) -> Result<Exit, Failu
     match &options.pr {
         Some(target) => {
             let pull = checkout::items(std::slice::from_ref(target))?.remove(0);
-            doctor::pull::examine(&install::find()?, &pull, tell).await?;
+            doctor::pull::examine(&Install::find()?, &pull, tell).await?;
         }
-        None => doctor::examine(&install::find()?, trial, tell).await,
+        None => doctor::examine(&Install::find()?, trial, tell).await,
     }
     printed?;
     Ok(exit)

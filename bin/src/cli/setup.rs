@@ -10,8 +10,9 @@ use super::{
     output::{Failure, Output},
 };
 use crate::{
-    hosts::{self, Adapter},
-    setup::{Change, Direction, Plan, install, service::Service},
+    adapter::{Adapter, Install, install},
+    hosts,
+    setup::{Change, Direction, Plan, service::Service},
 };
 
 #[derive(Debug, clap::Args)]
@@ -34,7 +35,7 @@ pub(super) struct Options {
 
 pub(super) fn command(options: &Options, out: Output) -> Result<Exit, Failure> {
     let direction = if options.undo { Direction::Undo } else { Direction::Apply };
-    let (install, service) = (install::find()?, Service::locate()?);
+    let (install, service) = (Install::find()?, Service::locate()?);
     let can_ask = !out.json && io::stdin().is_terminal();
     let mut plan = Plan::default();
     let mut names = Vec::new();

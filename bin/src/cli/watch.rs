@@ -16,8 +16,9 @@ use super::{
     wait::{Waiter, interruptible},
 };
 use crate::{
+    adapter::Identity,
     client::{Autostart, Client},
-    hosts::{Identity, caller},
+    hosts::caller,
 };
 
 const STARTS_AT_ONCE: usize = 8;

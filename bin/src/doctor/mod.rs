@@ -8,10 +8,11 @@ use wakeful_protocol::{Error, ErrorCode};
 
 use crate::{
     VERSION,
+    adapter::{Hop, Identity, Install},
     client::{Autostart, Client},
+    config::Config,
     environment,
-    hosts::{ADAPTERS, Hop, Identity, Install},
-    node,
+    hosts::ADAPTERS,
     setup::service::Service,
 };
 
@@ -61,7 +62,7 @@ fn hop(name: &str, outcome: Result<String, Error>) -> Hop {
 
 fn configuration(install: &Install) -> Result<String, Error> {
     let path = install.home.config();
-    node::check_config(&path)?;
+    Config::load(&path)?;
     Ok(if path.exists() { path.display().to_string() } else { format!("the defaults, with no {}", path.display()) })
 }
 

@@ -8,8 +8,8 @@ use wakeful_github::{Client, ClientOptions, HttpTransport, QueryTrial, ReadError
 use wakeful_protocol::{Error, ErrorCode, Item, Section, Timestamp};
 
 use crate::{
-    hosts::{Hop, Install},
-    node::Config,
+    adapter::{Hop, Install},
+    config::Config,
 };
 
 pub(crate) async fn examine(install: &Install, pull: &Item, mut tell: impl FnMut(Hop)) -> Result<(), Error> {

@@ -1,23 +1,21 @@
 //! The threads that could not be woken: they cannot be loaded, their route leads nowhere, or their host fails the offer.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use wakeful_protocol::{Delivery, Error, ThreadView};
 
 use crate::{
+    adapter::{Hop, Site, is_live},
     client::Client,
-    hosts::{Hop, Site, is_live},
-    node,
+    config::Config,
+    hosts,
 };
 
 const MAX_NAMED: usize = 20;
 
 /// A failed hop for each of the first few such threads.
 pub(super) async fn hops(client: &Client) -> Result<Vec<Hop>, Error> {
-    // Only a local node's routes can be looked up, and only in a configuration that can be read.
-    let home = client.home.clone().filter(|home| node::check_config(&home.config()).is_ok());
-    let site =
-        home.map(|home| Arc::new(Site { config: node::configured_hosts(&home), home, runtime: OnceLock::new() }));
+    let site = local_node(client);
     let mut hops = Vec::new();
     for listed in client.threads().await? {
         let problem = match listed.error {
@@ -39,9 +37,16 @@ pub(super) async fn hops(client: &Client) -> Result<Vec<Hop>, Error> {
     Ok(hops)
 }
 
+/// Only a local node's routes can be looked up, and only in a configuration that can be read.
+fn local_node(client: &Client) -> Option<Arc<Site>> {
+    let home = client.home.clone()?;
+    let config = Config::load(&home.config()).ok()?;
+    Some(Arc::new(Site::new(home, config.hosts)))
+}
+
 /// What keeps a live thread's wakes from it.
 fn obstacle(thread: &ThreadView, site: Option<&Arc<Site>>) -> Option<String> {
-    let dead_end = site.zip(thread.route.as_ref()).and_then(|(site, route)| site.resolve(route).err());
+    let dead_end = site.zip(thread.route.as_ref()).and_then(|(site, route)| hosts::route::resolve(route, site).err());
     let failing = thread.wakes.iter().find_map(|wake| match &wake.delivery {
         Delivery::Offered { error: Some(error) } => Some(format!("its wake is being retried: {error}")),
         _ => None,

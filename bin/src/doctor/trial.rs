@@ -8,7 +8,7 @@ use wakeful_protocol::{
 };
 
 use super::Trial;
-use crate::{client::Client, hosts::Identity};
+use crate::{adapter::Identity, client::Client};
 
 const TIMER: &str = "1s";
 const NOTE: &str = "This is a test by `wakeful doctor`. There is nothing to do.";

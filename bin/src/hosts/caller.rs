@@ -3,19 +3,12 @@
 use serde_json::{Map, Value};
 use wakeful_protocol::{Error, ThreadId, ThreadUpdate};
 
-use super::{ADAPTERS, Identity, is_operators};
-use crate::{client::Client, environment};
-
-/// The thread that `--thread` names, or else `WAKEFUL_THREAD`.
-pub(crate) fn named(flag: Option<&str>) -> Result<Option<ThreadId>, Error> {
-    let variable = || Some(("WAKEFUL_THREAD", environment::variable("WAKEFUL_THREAD")?));
-    let Some((source, id)) = flag.map(|id| ("--thread", id.to_owned())).or_else(variable) else { return Ok(None) };
-    id.parse().map(Some).map_err(|error: Error| Error::new(error.code, format!("{source}: {error}")))
-}
+use super::ADAPTERS;
+use crate::adapter::{Identity, identity::named_thread};
 
 /// Whoever ran this command.
 pub(crate) fn of_shell(flag: Option<&str>) -> Result<Option<Identity>, Error> {
-    choose(named(flag)?, ADAPTERS.iter().find_map(|adapter| adapter.identify_shell()))
+    choose(named_thread(flag)?, ADAPTERS.iter().find_map(|adapter| adapter.identify_shell()))
 }
 
 /// Whoever made a tool call. Every adapter is asked, so that each takes its own arguments out.
@@ -34,21 +27,6 @@ fn choose(named: Option<ThreadId>, claim: Option<Result<Identity, Error>>) -> Re
         (Some(thread), Some(Ok(identity))) if identity.thread == thread => Ok(Some(identity)),
         (Some(thread), _) => Ok(Some(Identity { thread, update: ThreadUpdate::default(), directory: None })),
         (None, claim) => claim.transpose(),
-    }
-}
-
-impl Identity {
-    /// Tells the node what the host said of the thread, if it said anything. An operator's route stands.
-    pub(crate) async fn report(&self, client: &Client) -> Result<(), Error> {
-        let mut update = self.update.clone();
-        if update.route.is_some() && client.thread(&self.thread).await?.route.as_ref().is_some_and(is_operators) {
-            // Nor would this host report the end of the turn.
-            (update.route, update.turn) = (None, None);
-        }
-        if update != ThreadUpdate::default() {
-            client.update(&self.thread, update).await?;
-        }
-        Ok(())
     }
 }
 

@@ -18,6 +18,7 @@ use wakeful_protocol::{Error, ThreadId, grpc::v1};
 
 use crate::{
     VERSION,
+    adapter::identity::named_thread,
     client::{Autostart, Client},
     hosts::caller,
 };
@@ -44,7 +45,7 @@ struct Server {
 /// Serves one client, until it closes standard input.
 pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     let server = Server {
-        thread: caller::named(options.thread.as_deref())?,
+        thread: named_thread(options.thread.as_deref())?,
         assume_access: if options.allow_commands { v1::Access::Full } else { v1::Access::Restricted },
     };
     match server.serve(rmcp::transport::stdio()).await {

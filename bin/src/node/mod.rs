@@ -3,7 +3,6 @@
 
 mod accept;
 mod claim;
-mod config;
 mod connection;
 mod dashboard;
 mod descriptors;
@@ -18,11 +17,7 @@ mod tls;
 mod tools;
 mod webhook;
 
-use std::{
-    path::PathBuf,
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use futures::StreamExt;
 use tokio::{
@@ -35,14 +30,8 @@ use tokio_stream::wrappers::ReceiverStream;
 use wakeful_actors::{GhLogin, Runtime};
 use wakeful_protocol::{Error, grpc::v1};
 
-pub(crate) use self::config::Config;
 use self::{claim::Claim, connection::Connection, held::HeldFile, port::Port, service::Service, socket::Socket};
-use crate::{
-    VERSION,
-    home::Home,
-    hosts::{self, Site},
-    memory, signal,
-};
+use crate::{VERSION, adapter::Site, config::Config, home::Home, hosts, memory, signal};
 
 const LARGE_STORE_BYTES: u64 = 48 << 20;
 /// How long open connections get to take their last answers.
@@ -80,16 +69,6 @@ enum Door {
     Port,
 }
 
-/// Says what in a configuration file would stop a node.
-pub(crate) fn check_config(path: &std::path::Path) -> Result<(), Error> {
-    Config::load(path).map(drop)
-}
-
-/// The hosts in a home's `config.toml`. One with a mistake has none, as no node would start on it.
-pub(crate) fn configured_hosts(home: &Home) -> hosts::Config {
-    Config::load(&home.config()).map(|config| config.hosts).unwrap_or_default()
-}
-
 /// Runs a node until it is signalled or asked to stop, or its lock or store is removed.
 pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     if options.autostarted {
@@ -114,9 +93,10 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     let builder = Runtime::builder().store(home.store()).timing(config.timing).limits(config.limits);
     let secrets = config.hosts.gather_secrets();
     let builder = builder.secrets(secrets.clone()).autostarted(options.autostarted);
-    let site = Arc::new(Site { home: home.clone(), config: config.hosts, runtime: OnceLock::new() });
+    let site = Arc::new(Site::new(home.clone(), config.hosts));
     let router = site.clone();
-    let runtime = builder.github(config.github).routes(move |route| router.resolve(route)).start().await?;
+    let runtime =
+        builder.github(config.github).routes(move |route| hosts::route::resolve(route, &router)).start().await?;
     let store = HeldFile::at(home.store());
     site.runtime.get_or_init(|| runtime.clone());
     let _following: JoinSet<()> = hosts::ADAPTERS.iter().map(|adapter| adapter.follow(site.clone())).collect();

@@ -9,7 +9,8 @@ use std::{
 
 use wakeful_protocol::Error;
 
-use super::{Edit, diff};
+use super::diff;
+use crate::edit::Edit;
 
 /// Some hosts keep their history beside their settings.
 const MAX_FILE_BYTES: u64 = 64 << 20;

@@ -6,8 +6,12 @@ use std::path::PathBuf;
 
 use wakeful_protocol::Error;
 
-use super::{Direction, Plan, install, owned_file};
-use crate::hosts::Install;
+use super::plan::{Direction, Plan};
+use crate::{
+    adapter::Install,
+    edit::{owned_file, shell_word},
+    environment,
+};
 
 const UNIT: &str = "wakeful.service";
 const LABEL: &str = "wakeful.node";
@@ -21,9 +25,9 @@ pub(crate) enum Service {
 impl Service {
     pub(crate) fn locate() -> Result<Self, Error> {
         Ok(if cfg!(target_os = "macos") {
-            Self::Launchd(install::user_home()?.join("Library/LaunchAgents"))
+            Self::Launchd(environment::user_home()?.join("Library/LaunchAgents"))
         } else {
-            Self::Systemd(install::folder("XDG_CONFIG_HOME", ".config")?.join("systemd/user"))
+            Self::Systemd(environment::folder("XDG_CONFIG_HOME", ".config")?.join("systemd/user"))
         })
     }
 
@@ -52,7 +56,7 @@ impl Service {
 
     /// What to run so that the change holds now, and not only from the next login.
     pub(crate) fn advice(&self, direction: Direction) -> String {
-        let file = install::shell_word(&self.file().display().to_string());
+        let file = shell_word(&self.file().display().to_string());
         let command = match (self, direction) {
             (Self::Systemd(_), Direction::Apply) => {
                 format!("wakeful shutdown; systemctl --user daemon-reload && systemctl --user start {UNIT}")

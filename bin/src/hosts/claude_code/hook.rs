@@ -15,10 +15,14 @@ use wakeful_protocol::{Access, Delivery, Error, Mode, ThreadId, ThreadUpdate, Th
 
 use super::{NAME, STAMP, Stamp, notes::Notes, routed, settings::TOOL_PREFIX, waiter};
 use crate::{
+    adapter::{
+        Identity,
+        identity::named_thread,
+        route::{NO_HOST, is_operators},
+    },
     client::{Autostart, Client},
     environment,
     home::Home,
-    hosts::{self, Identity, caller},
 };
 
 /// The input holds the user's whole prompt.
@@ -85,7 +89,7 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
     let input = Input::read()?;
     let thread: ThreadId = input.session_id.parse()?;
     // Whoever named another thread delivers its wakes.
-    if caller::named(None)?.is_some_and(|named| named != thread) {
+    if named_thread(None)?.is_some_and(|named| named != thread) {
         return Ok(Outcome::Quiet);
     }
     let notes = Notes::of(&thread)?;
@@ -123,7 +127,7 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
     let known = if is_waiter { waiter::persist(&mut client, ask).await? } else { ask(&client).await? };
     if !is_ours(&known) {
         // Whoever wakes it, its commands end with its access.
-        if known.route.as_ref().is_some_and(hosts::is_operators) && input.access() == Some(Access::Restricted) {
+        if known.route.as_ref().is_some_and(is_operators) && input.access() == Some(Access::Restricted) {
             client.update(&thread, Access::Restricted.into()).await?;
         }
         return Ok(Outcome::Quiet);
@@ -151,7 +155,7 @@ fn is_ours(thread: &ThreadView) -> bool {
     thread
         .route
         .as_ref()
-        .filter(|route| route.host != hosts::NO_HOST)
+        .filter(|route| route.host != NO_HOST)
         .map_or(!thread.watches.is_empty(), |route| route.host == NAME)
 }
 

@@ -17,8 +17,11 @@ use wakeful_actors::Host;
 use wakeful_protocol::{Access, Error, Route, ThreadId, ThreadUpdate};
 
 use self::{notes::Notes, settings::Files};
-use super::{Adapter, Hop, Identity, Install, Site};
-use crate::{environment, setup::Edit};
+use crate::{
+    adapter::{Adapter, Hop, Identity, Install, Site},
+    edit::Edit,
+    environment,
+};
 
 pub(super) const NAME: &str = "claude-code";
 const SESSION_VARIABLE: &str = "CLAUDE_CODE_SESSION_ID";

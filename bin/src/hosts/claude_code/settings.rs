@@ -10,13 +10,9 @@ use wakeful_protocol::Error;
 
 use super::waiter;
 use crate::{
+    adapter::{Hop, Install, install::is_stale},
+    edit::{Edit, json, shell_word},
     environment,
-    hosts::{Hop, Install},
-    setup::{
-        Edit,
-        install::{self, shell_word},
-        json,
-    },
 };
 
 const EVENTS: [&str; 6] = ["SessionStart", "UserPromptSubmit", "PreToolUse", "Stop", "StopFailure", "SessionEnd"];
@@ -38,9 +34,9 @@ pub(super) struct Files {
 
 impl Files {
     pub(super) fn locate() -> Result<Self, Error> {
-        let folder = install::folder("CLAUDE_CONFIG_DIR", ".claude")?;
+        let folder = environment::folder("CLAUDE_CONFIG_DIR", ".claude")?;
         let beside =
-            if environment::variable("CLAUDE_CONFIG_DIR").is_some() { &folder } else { &install::user_home()? };
+            if environment::variable("CLAUDE_CONFIG_DIR").is_some() { &folder } else { &environment::user_home()? };
         Ok(Self { settings: folder.join("settings.json"), config: beside.join(".claude.json") })
     }
 
@@ -78,8 +74,8 @@ impl Files {
         let mut server = json::member(self.config.clone(), "the MCP server", SERVER, server);
         let (merge, pinned) = (server.apply, install.environment.clone());
         server.apply = Box::new(move |text| {
-            let is_stale = |name: &str, value: &str| install::is_stale(name, value, &pinned);
-            json::rewrite(merge(text)?.as_deref(), |file| file.remove_strings(&[SERVER[0], SERVER[1], "env"], is_stale))
+            let unwanted = |name: &str, value: &str| is_stale(name, value, &pinned);
+            json::rewrite(merge(text)?.as_deref(), |file| file.remove_strings(&[SERVER[0], SERVER[1], "env"], unwanted))
         });
         vec![hooks, server]
     }

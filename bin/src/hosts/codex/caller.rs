@@ -9,7 +9,8 @@ use std::{
 use serde_json::Value;
 use wakeful_protocol::{Access, Error, Route, ThreadId, ThreadUpdate};
 
-use super::{Identity, NAME, daemon::Daemon};
+use super::{NAME, daemon::Daemon};
+use crate::adapter::Identity;
 
 pub(super) fn of_call(thread: &Value, turn: &Value) -> Result<Identity, Error> {
     let thread = thread.as_str().ok_or_else(|| Error::invalid("Codex did not name the thread; update Codex"))?;

@@ -2,18 +2,22 @@
 
 use std::{fs, path::Path};
 
-use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
+use toml_edit::{Array, Item, Table, Value};
 use wakeful_actors::tools::{self, Effect};
 
-use super::Install;
-use crate::setup::{Edit, install::is_stale};
+use crate::{
+    adapter::install::{Install, is_stale},
+    edit::{
+        Edit,
+        toml::{keep_or_set, parse, rewrite, set, table},
+    },
+};
 
 const FILE: &str = "config.toml";
 const SERVERS: &str = "mcp_servers";
 const ENTRY: &str = "wakeful";
 /// Covers a node's start, its question to the daemon, and a command's first run of a minute.
 const TOOL_TIMEOUT_SECONDS: i64 = 120;
-const BOM: char = '\u{feff}';
 
 pub(super) fn edit(home: &Path, install: &Install) -> Edit {
     let program = install.program.to_string_lossy().into_owned();
@@ -48,33 +52,6 @@ pub(super) fn check(home: &Path, install: &Install) -> Result<String, String> {
     }
 }
 
-fn parse(text: &str) -> Result<DocumentMut, String> {
-    // The parser's own message quotes the line, which may hold another server's secret.
-    let text = text.trim_start_matches(BOM);
-    text.parse().map_err(|error: toml_edit::TomlError| {
-        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        format!("line {} is not valid TOML ({}); correct it", before.split('\n').count(), error.message())
-    })
-}
-
-fn rewrite(text: Option<&str>, change: impl Fn(&mut Table) -> Result<(), String>) -> Result<Option<String>, String> {
-    let original = text.unwrap_or_default();
-    let mut document = parse(original)?;
-    let before = document.to_string();
-    change(&mut document)?;
-    let mut after = document.to_string();
-    if after == before {
-        return Ok(text.map(Into::into));
-    }
-    if original.contains("\r\n") {
-        after = after.replace("\r\n", "\n").replace('\n', "\r\n");
-    }
-    if original.starts_with(BOM) {
-        after.insert(0, BOM);
-    }
-    Ok(Some(after).filter(|text| !text.trim().is_empty()))
-}
-
 fn add(document: &mut Table, program: &str, environment: &[(&str, String)]) -> Result<(), String> {
     let entry = table(table(document, SERVERS)?, ENTRY)?;
     set(entry, "command", program.into());
@@ -105,33 +82,6 @@ fn remove(document: &mut Table) -> Result<(), String> {
         table(document, SERVERS)?.remove(ENTRY);
     }
     Ok(())
-}
-
-fn table<'a>(parent: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn TableLike, String> {
-    if !parent.contains_key(key) {
-        let mut new = Table::new();
-        new.set_implicit(true);
-        parent.insert(key, new.into());
-    }
-    parent.get_mut(key).and_then(Item::as_table_like_mut).ok_or_else(|| format!("`{key}` is not a table; correct it"))
-}
-
-/// Keeps the comments around a value that is there.
-fn set(table: &mut dyn TableLike, key: &str, mut value: Value) {
-    match table.get_mut(key).and_then(Item::as_value_mut) {
-        Some(old) => {
-            *value.decor_mut() = old.decor().clone();
-            *old = value;
-        }
-        None => _ = table.insert(key, value.into()),
-    }
-}
-
-/// For what the user may have chosen differently.
-fn keep_or_set(table: &mut dyn TableLike, key: &str, value: Value) {
-    if !table.contains_key(key) {
-        set(table, key, value);
-    }
 }
 
 #[cfg(test)]

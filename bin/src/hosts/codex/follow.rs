@@ -14,12 +14,12 @@ use wakeful_actors::{Changed, Runtime};
 use wakeful_protocol::{Error, Route, ThreadAction, ThreadId, ThreadView, Turn};
 
 use super::{
-    NAME, Site,
+    NAME,
     daemon::{Daemon, Failure, Notice},
     history::History,
     host::Receipt,
 };
-use crate::hosts::is_live;
+use crate::adapter::{Site, is_live};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const MAX_PAUSE: Duration = Duration::from_secs(30);

@@ -10,10 +10,10 @@ use wakeful_actors::Host;
 use wakeful_protocol::{Answer, Error, ErrorCode, Mode, ThreadId, ThreadUpdate, Turn, Wake};
 
 use super::{
-    Site,
     daemon::{Daemon, Failure},
     follow,
 };
+use crate::adapter::Site;
 
 pub(super) struct CodexHost {
     pub(super) socket: PathBuf,

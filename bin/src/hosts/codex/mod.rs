@@ -19,10 +19,10 @@ use wakeful_actors::Host;
 use wakeful_protocol::{Error, text};
 
 use self::{daemon::Daemon, host::CodexHost};
-use super::{Adapter, Hop, Identity, Install, Site};
 use crate::{
-    environment::variable,
-    setup::{Edit, install},
+    adapter::{Adapter, Hop, Identity, Install, Site},
+    edit::Edit,
+    environment::{self, variable},
 };
 
 const NAME: &str = "codex";
@@ -79,7 +79,7 @@ impl Adapter for Codex {
 }
 
 fn home() -> Result<PathBuf, Error> {
-    install::folder("CODEX_HOME", ".codex")
+    environment::folder("CODEX_HOME", ".codex")
 }
 
 fn socket(home: &Path) -> PathBuf {

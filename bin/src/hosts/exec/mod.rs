@@ -14,8 +14,10 @@ use tokio::process::Command;
 use wakeful_actors::Host;
 use wakeful_protocol::{Answer, Environment, Error, ThreadId, Wake, text};
 
-use super::{Adapter, Hop, Install, Site};
-use crate::node;
+use crate::{
+    adapter::{Adapter, Hop, Install, Site},
+    config::{self, hosts::EXEC},
+};
 
 /// `EX_TEMPFAIL`.
 const BUSY: i32 = 75;
@@ -33,7 +35,7 @@ struct Configured {
 
 impl Adapter for Exec {
     fn name(&self) -> &'static str {
-        "exec"
+        EXEC
     }
 
     fn host(&self, address: &str, node: &Arc<Site>) -> Result<Option<Arc<dyn Host>>, Error> {
@@ -52,7 +54,7 @@ impl Adapter for Exec {
             name: format!("the command {name}"),
             outcome: find(&words[0], install.home.path()),
         };
-        Box::pin(async move { node::configured_hosts(&install.home).exec.into_iter().map(hop).collect() })
+        Box::pin(async move { config::configured_hosts(&install.home).exec.into_iter().map(hop).collect() })
     }
 }
 

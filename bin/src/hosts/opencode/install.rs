@@ -10,11 +10,15 @@ use serde_json::{Value, json};
 use wakeful_protocol::Error;
 
 use super::{
-    Hop, Install, MEND, SERVER_VARIABLE,
+    MEND, SERVER_VARIABLE,
     link::{self, Reply, Request},
     project::failure,
 };
-use crate::setup::{self, Edit, json};
+use crate::{
+    adapter::{Hop, Install},
+    edit::{Edit, json, owned_file},
+    environment,
+};
 
 const PLUGIN: &str = include_str!("wakeful.ts");
 /// The plugin's line that setup fills in.
@@ -23,7 +27,7 @@ const BLANK: &str = "declare const INSTALL: Install;";
 const MAX_FOLDER_BYTES: usize = if cfg!(target_os = "macos") { 78 } else { 82 };
 
 pub(super) fn folder() -> Result<PathBuf, Error> {
-    Ok(setup::install::folder("XDG_CONFIG_HOME", ".config")?.join("opencode"))
+    Ok(environment::folder("XDG_CONFIG_HOME", ".config")?.join("opencode"))
 }
 
 fn plugin_path() -> Result<PathBuf, Error> {
@@ -68,7 +72,7 @@ pub(super) fn edits(install: &Install) -> Result<Vec<Edit>, Error> {
     environment.insert(SERVER_VARIABLE, "1".into());
     let entry = json!({"type": "local", "command": command(install), "environment": environment});
     Ok(vec![
-        setup::owned_file(plugin_path()?, "the plugin that wakes a session", plugin(install)),
+        owned_file(plugin_path()?, "the plugin that wakes a session", plugin(install)),
         json::member(config_path()?, "wakeful's MCP server", &["mcp", "wakeful"], entry),
     ])
 }

@@ -16,8 +16,11 @@ use wakeful_actors::Host;
 use wakeful_protocol::{Access, Error, Route, ThreadUpdate};
 
 use self::project::Project;
-use super::{Adapter, Hop, Identity, Install, Site};
-use crate::{environment::variable, setup::Edit};
+use crate::{
+    adapter::{Adapter, Hop, Identity, Install, Site},
+    edit::Edit,
+    environment::variable,
+};
 
 const NAME: &str = "opencode";
 const STAMP_ARGUMENT: &str = "_opencode";

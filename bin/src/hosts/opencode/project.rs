@@ -9,9 +9,10 @@ use wakeful_actors::Host;
 use wakeful_protocol::{Answer, Error, ErrorCode, Mode, ThreadId, ThreadUpdate, Turn, Wake, text};
 
 use super::{
-    Site, access,
+    access,
     link::{self, Offer, Reply, Request},
 };
+use crate::adapter::Site;
 
 pub(super) struct Project {
     key: String,

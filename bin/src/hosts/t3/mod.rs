@@ -3,7 +3,6 @@
 //! The [`server`] is asked how a [`thread`] stands before anything is sent to it, and now and then while it waits.
 
 mod server;
-mod settings;
 mod thread;
 
 use std::sync::Arc;
@@ -14,15 +13,16 @@ use wakeful_protocol::{
     Answer, Error, ErrorCode, ThreadAction, ThreadId, ThreadUpdate, ThreadView, Turn, Wake, WatchState, text,
 };
 
-pub(crate) use self::settings::{Settings, TokenSource, parse_url};
 use self::{
     server::Server,
     thread::{Standing, Thread},
 };
-use super::{Adapter, Hop, Install, Site};
-use crate::node;
+use crate::{
+    adapter::{Adapter, Hop, Install, Site},
+    config::{self, t3::Settings},
+};
 
-const NAME: &str = "t3";
+const NAME: &str = config::hosts::T3;
 
 pub(super) struct T3Code;
 
@@ -64,7 +64,7 @@ impl Adapter for T3Code {
 
     fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<Hop>> {
         Box::pin(async move {
-            let Some(settings) = node::configured_hosts(&install.home).t3 else { return Vec::new() };
+            let Some(settings) = config::configured_hosts(&install.home).t3 else { return Vec::new() };
             let listed = async { Server::new(&settings)?.threads().await }.await;
             let outcome = listed.map(|_| format!("{} lists its threads", settings.url)).map_err(|error| error.message);
             vec![Hop { name: "the server".into(), outcome }]

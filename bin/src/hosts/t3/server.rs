@@ -7,8 +7,8 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use wakeful_protocol::{Error, Timestamp, Wake, text};
 
-use super::{Settings, thread::Thread};
-use crate::{VERSION, client::root_cause};
+use super::thread::Thread;
+use crate::{VERSION, client::root_cause, config::t3::Settings};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_ANSWER_BYTES: usize = 16 << 20;

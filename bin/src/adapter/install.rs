@@ -1,4 +1,4 @@
-//! Finds the [`Install`]: this binary, its home, and the variables to **pin** for a node that a host or a service
+//! The [`Install`]: this binary, its home, and the variables to **pin** for a node that a host or a service
 //! manager starts with a bare environment.
 
 use std::{env, fs, path::PathBuf};
@@ -6,7 +6,10 @@ use std::{env, fs, path::PathBuf};
 use wakeful_github::TOKEN_VARIABLES;
 use wakeful_protocol::Error;
 
-use crate::{environment::variable, home::Home, hosts::Install};
+use crate::{
+    environment::{self, variable},
+    home::Home,
+};
 
 /// What finds `gh`, its login and its keyring, and whom to trust.
 const PLAIN: [&str; 13] = [
@@ -26,12 +29,23 @@ const PLAIN: [&str; 13] = [
 ];
 const PROXIES: [&str; 6] = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
 
-pub(crate) fn find() -> Result<Install, Error> {
-    let home = Home::locate()?;
-    let set = PLAIN.into_iter().chain(PROXIES).filter_map(|name| Some((name, variable(name)?)));
-    let pinned = set.filter(|(name, value)| !holds_credentials(name, value));
-    let environment = std::iter::once(("WAKEFUL_HOME", home.to_string())).chain(pinned).collect();
-    Ok(Install { program: program()?, home, environment })
+/// This wakeful, as a host's configuration has to name it.
+pub(crate) struct Install {
+    /// The absolute path of the binary.
+    pub(crate) program: PathBuf,
+    pub(crate) home: Home,
+    /// What a node needs of the present environment, for hosts that strip it. Never a secret.
+    pub(crate) environment: Vec<(&'static str, String)>,
+}
+
+impl Install {
+    pub(crate) fn find() -> Result<Self, Error> {
+        let home = Home::locate()?;
+        let set = PLAIN.into_iter().chain(PROXIES).filter_map(|name| Some((name, variable(name)?)));
+        let pinned = set.filter(|(name, value)| !holds_credentials(name, value));
+        let environment = std::iter::once(("WAKEFUL_HOME", home.to_string())).chain(pinned).collect();
+        Ok(Self { program: program()?, home, environment })
+    }
 }
 
 /// Whether an earlier setup may have pinned this, and the present one does not. Credentials can only be the user's.
@@ -63,34 +77,13 @@ pub(crate) fn cautions() -> Vec<String> {
     token.into_iter().chain(proxies).chain(remote).collect()
 }
 
-/// The folder that `name` sets, or else `default` in the user's home.
-pub(crate) fn folder(name: &str, default: &str) -> Result<PathBuf, Error> {
-    match variable(name).map(PathBuf::from) {
-        Some(set) => match set.strip_prefix("~") {
-            Ok(rest) => Ok(user_home()?.join(rest)),
-            Err(_) => std::path::absolute(&set).map_err(|cause| Error::invalid(format!("{name}: {cause}"))),
-        },
-        None => Ok(user_home()?.join(default)),
-    }
-}
-
-pub(crate) fn user_home() -> Result<PathBuf, Error> {
-    env::home_dir().ok_or_else(|| Error::invalid("there is no home folder; set HOME"))
-}
-
-/// One word of a POSIX shell's command line.
-pub(crate) fn shell_word(word: &str) -> String {
-    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-:,+@".contains(c));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-}
-
 fn holds_credentials(name: &str, value: &str) -> bool {
     PROXIES.contains(&name) && value.contains('@')
 }
 
 fn gh_has_login() -> bool {
     let folder = variable("GH_CONFIG_DIR").map(PathBuf::from);
-    let folder = folder.or_else(|| Some(self::folder("XDG_CONFIG_HOME", ".config").ok()?.join("gh")));
+    let folder = folder.or_else(|| Some(environment::folder("XDG_CONFIG_HOME", ".config").ok()?.join("gh")));
     // After a logout the file holds `{}`.
     folder.and_then(|folder| fs::metadata(folder.join("hosts.yml")).ok()).is_some_and(|file| file.len() > 3)
 }

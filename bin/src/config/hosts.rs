@@ -1,19 +1,50 @@
 //! The `[hosts]` tables of `config.toml`. No mistake here repeats a value, which could be a secret.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, time::Duration};
 
 use wakeful_actors::Secrets;
-use wakeful_protocol::text;
 
-use super::{Entry, Mistake};
-use crate::hosts::{Config, t3};
+use super::{
+    entry::{Entry, Mistake},
+    t3,
+};
 
-pub(super) fn read(section: &Entry<'_>) -> Result<Config, Mistake> {
-    let mut config = Config::default();
+/// The names of the tables, which are also those of their hosts in routes.
+pub(crate) const EXEC: &str = "exec";
+pub(crate) const T3: &str = "t3";
+
+/// The `[hosts]` table of `config.toml`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct HostsConfig {
+    /// Each command's words, by its name in lower case. None is empty.
+    pub(crate) exec: BTreeMap<String, Vec<String>>,
+    pub(crate) t3: Option<t3::Settings>,
+    /// Shared with the runtime, which learns here of each token that a host reads.
+    pub(crate) secrets: Secrets,
+    /// How often a host that has to be asked is asked, from `[timing]`.
+    pub(crate) ask_again: Duration,
+}
+
+impl HostsConfig {
+    /// The secrets that the configuration names.
+    pub(crate) fn gather_secrets(&self) -> Secrets {
+        if let Some(t3) = &self.t3 {
+            if let Some(name) = t3.token_variable() {
+                self.secrets.withhold(name);
+            }
+            // A token that cannot be read is reported when it is needed.
+            t3.read_token().ok();
+        }
+        self.secrets.clone()
+    }
+}
+
+pub(super) fn read(section: &Entry<'_>) -> Result<HostsConfig, Mistake> {
+    let mut config = HostsConfig::default();
     for host in section.table()? {
-        host.expect_key(&["exec", "t3"])?;
-        if host.key == "t3" {
-            config.t3 = Some(t3_settings(&host, config.secrets.clone())?);
+        host.expect_key(&[EXEC, T3])?;
+        if host.key == T3 {
+            config.t3 = Some(t3::read(&host, config.secrets.clone())?);
             continue;
         }
         for named in host.table()? {
@@ -38,46 +69,9 @@ fn command(named: &Entry<'_>) -> Result<Vec<String>, Mistake> {
         .ok_or_else(|| setting.mistake("write a list of words in quotes, like [\"program\", \"argument\"]"))
 }
 
-fn t3_settings(table: &Entry<'_>, secrets: Secrets) -> Result<t3::Settings, Mistake> {
-    let (mut url, mut token) = (None, None);
-    for setting in table.table()? {
-        if setting.key == "token" {
-            return Err(setting.mistake("keep the token out of this file; give `token_file` or `token_env`"));
-        }
-        setting.expect_key(&["url", "token_file", "token_env"])?;
-        let given = text::trim(setting.value.as_str().ok_or_else(|| setting.mistake("write it in quotes"))?);
-        match setting.key {
-            "url" => url = Some(t3::parse_url(given).map_err(|problem| setting.mistake(problem))?),
-            _ if token.is_some() => return Err(setting.mistake("give `token_file` or `token_env`, not both")),
-            "token_file" => token = Some(file(given).ok_or_else(|| setting.mistake("begin the path with / or ~/"))?),
-            _ => {
-                let problem = "write the name of a variable in capitals, like \"T3_TOKEN\", and not its value";
-                token = Some(variable(given).ok_or_else(|| setting.mistake(problem))?);
-            }
-        }
-    }
-    let (url, token) = url.zip(token).ok_or_else(|| table.mistake("give `url`, and `token_file` or `token_env`"))?;
-    Ok(t3::Settings { url, token, secrets })
-}
-
-fn file(given: &str) -> Option<t3::TokenSource> {
-    let path = match given.strip_prefix("~/") {
-        Some(below) => std::env::home_dir()?.join(below),
-        None => PathBuf::from(given),
-    };
-    path.is_absolute().then_some(t3::TokenSource::File(path))
-}
-
-/// Strict, so that a token pasted here is not taken for a name and shown in errors.
-fn variable(given: &str) -> Option<t3::TokenSource> {
-    let name = given.strip_prefix('$').unwrap_or(given);
-    let is_name = name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
-    (is_name && !name.is_empty()).then(|| t3::TokenSource::Variable(name.into()))
-}
-
 #[cfg(test)]
 mod tests {
-    use super::super::Config;
+    use crate::config::Config;
 
     #[test]
     fn a_mistake_is_named_by_line_and_key_and_shows_no_secret() {

@@ -1,7 +1,8 @@
 //! `config.toml`. It is optional, but a [`Mistake`] in it stops the node, with the file, line and key.
 
 mod entry;
-mod hosts;
+pub(crate) mod hosts;
+pub(crate) mod t3;
 
 use std::{io, path::Path};
 
@@ -9,13 +10,17 @@ use toml::de::DeTable;
 use wakeful_actors::{GhLogin, Limits, Timing};
 use wakeful_protocol::{Error, duration, text};
 
-use self::entry::{Entry, Mistake, bad_syntax, entries};
+use self::{
+    entry::{Entry, Mistake, bad_syntax, entries},
+    hosts::HostsConfig,
+};
+use crate::home::Home;
 
 pub(crate) struct Config {
     pub(crate) timing: Timing,
-    pub(super) limits: Limits,
+    pub(crate) limits: Limits,
     pub(crate) github: GhLogin,
-    pub(super) hosts: crate::hosts::Config,
+    pub(crate) hosts: HostsConfig,
 }
 
 impl Config {
@@ -42,7 +47,7 @@ impl Config {
             timing: Timing::default(),
             limits: Limits::default(),
             github: GhLogin::new(),
-            hosts: Default::default(),
+            hosts: HostsConfig::default(),
         };
         for section in entries(document.get_ref(), "") {
             section.expect_key(&["github", "hosts", "timing", "limits"])?;
@@ -75,6 +80,11 @@ impl Config {
         let value = value.ok_or_else(|| entry.mistake("write a whole number with no quotes, like 100"))?;
         self.limits.set(entry.key, value).map_err(|error| entry.mistake(error))
     }
+}
+
+/// The hosts in a home's `config.toml`. One with a mistake has none, as no node would start on it.
+pub(crate) fn configured_hosts(home: &Home) -> HostsConfig {
+    Config::load(&home.config()).map(|config| config.hosts).unwrap_or_default()
 }
 
 fn with_host(github: GhLogin, host: &Entry<'_>) -> Result<GhLogin, Mistake> {

@@ -1,0 +1,34 @@
+//! An [`Edit`] describes a change to a host's file, and how to undo it. Nothing here writes a file.
+
+pub(crate) mod json;
+pub(crate) mod toml;
+
+use std::path::PathBuf;
+
+/// Rewrites a file's text, where `None` is a file that does not exist. An error names what is wrong with the file.
+pub(crate) type Rewrite = Box<dyn Fn(Option<&str>) -> Result<Option<String>, String> + Send + Sync>;
+
+/// A change to one file. Both directions can be repeated, and keep whatever else is in the file.
+pub(crate) struct Edit {
+    pub(crate) path: PathBuf,
+    /// What it adds, in a few words.
+    pub(crate) summary: String,
+    pub(crate) apply: Rewrite,
+    pub(crate) undo: Rewrite,
+}
+
+/// The edit for a file that is wholly ours: it is replaced, and undoing removes it.
+pub(crate) fn owned_file(path: PathBuf, summary: &str, text: String) -> Edit {
+    Edit {
+        path,
+        summary: summary.into(),
+        apply: Box::new(move |_| Ok(Some(text.clone()))),
+        undo: Box::new(|_| Ok(None)),
+    }
+}
+
+/// One word of a POSIX shell's command line.
+pub(crate) fn shell_word(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-:,+@".contains(c));
+    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
