@@ -1,14 +1,16 @@
-//! What `7`, `#7`, `HEAD` and no target at all mean inside a git [`Checkout`]. The choices are the ones that `gh` makes.
+//! Reads a git [`Checkout`]: its repository, its branch and its commit. The choices are the ones that `gh` makes.
 
 use std::{
-    cell::LazyCell,
     collections::BTreeMap,
     process::{Command, Stdio},
 };
 
-use wakeful_protocol::{Error, Item, Repository, text};
+use wakeful_protocol::{Error, Item, Repository};
 
-use super::blame;
+use super::{
+    flag::blame,
+    gh_host::{self, on_host},
+};
 use crate::environment;
 
 #[derive(Debug, PartialEq)]
@@ -22,65 +24,8 @@ pub(super) enum Target {
     },
 }
 
-/// Reads pull requests as typed; none means the branch's.
-pub(super) fn targets(given: &[String]) -> Result<Vec<Target>, Error> {
-    if given.is_empty() {
-        return Ok(vec![Checkout::read().branch_target()?]);
-    }
-    Ok(items(given)?.into_iter().map(Target::Item).collect())
-}
-
-/// Reads numbered targets as typed. Git is run only if one needs it.
-pub(super) fn items(given: &[String]) -> Result<Vec<Item>, Error> {
-    let (host, checkout) = (host(), LazyCell::new(Checkout::read));
-    let item = |given: &String| {
-        let number = text::trim(given).trim_start_matches('#');
-        if number.is_empty() || !number.bytes().all(|byte| byte.is_ascii_digit()) {
-            // Parsed as typed first, so that an error quotes what was typed.
-            return given.parse::<Item>().and_then(|_| on_host(given, host.as_deref()).parse());
-        }
-        format!("{}#{number}", checkout.repository()?).parse().map_err(|_| {
-            Error::invalid(format!("{} is not the number of a pull request or a ticket", text::excerpt(given)))
-        })
-    };
-    given.iter().map(item).collect()
-}
-
-/// The checkout's repository.
-pub(super) fn repository() -> Result<Repository, Error> {
-    Checkout::read().repository()
-}
-
-/// Reads a repository as typed.
-pub(super) fn named(given: &str) -> Result<Repository, Error> {
-    given.parse::<Repository>().and_then(|_| on_host(given, host().as_deref()).parse())
-}
-
-/// The SHA of the commit that is checked out.
-pub(super) fn head() -> Result<String, Error> {
-    match git(&["rev-parse", "--verify", "--quiet", "HEAD"]).trim() {
-        "" => Err(Error::invalid("no commit is checked out here; give its SHA")),
-        sha => Ok(sha.into()),
-    }
-}
-
-fn host() -> Option<String> {
-    environment::variable("GH_HOST").map(|host| host.to_ascii_lowercase())
-}
-
-/// Puts `GH_HOST` before an `owner/repo` that names no host.
-fn on_host(given: &str, host: Option<&str>) -> String {
-    let bare = text::trim(given).trim_matches(['<', '>']);
-    match host {
-        Some(host) if !bare.split('/').next().is_some_and(|first| first.contains(['.', ':'])) => {
-            format!("https://{host}/{bare}")
-        }
-        _ => given.into(),
-    }
-}
-
 #[derive(Default)]
-struct Checkout {
+pub(super) struct Checkout {
     /// `GH_HOST`.
     host: Option<String>,
     /// `GH_REPO`.
@@ -92,11 +37,11 @@ struct Checkout {
 }
 
 impl Checkout {
-    fn read() -> Self {
+    pub(super) fn read() -> Self {
         let config = git(&["config", "--get-regexp", r"^(remote|branch|push)\."]);
         let branch = git(&["symbolic-ref", "--quiet", "HEAD"]);
         Self {
-            host: host(),
+            host: gh_host::current(),
             named: environment::variable("GH_REPO"),
             ..Self::parse(&git(&["remote", "-v"]), &config, &branch)
         }
@@ -120,7 +65,7 @@ impl Checkout {
     }
 
     /// The repository that pull requests go to.
-    fn repository(&self) -> Result<Repository, Error> {
+    pub(super) fn repository(&self) -> Result<Repository, Error> {
         if let Some(named) = &self.named {
             return on_host(named, self.host.as_deref()).parse().map_err(blame("GH_REPO"));
         }
@@ -140,7 +85,7 @@ impl Checkout {
         Ok(default.unwrap_or_else(|| repository.clone()))
     }
 
-    fn branch_target(&self) -> Result<Target, Error> {
+    pub(super) fn branch_target(&self) -> Result<Target, Error> {
         let repository = self.repository()?;
         let local = (self.branch.as_deref())
             .ok_or_else(|| Error::invalid("no branch is checked out here; give the pull request's number or URL"))?;
@@ -158,6 +103,14 @@ impl Checkout {
         let remote = of_branch("pushremote").or(self.setting("remote.pushdefault")).or(tracking);
         let pushed_to = remote.and_then(|remote| self.remotes.get(remote).cloned().or_else(|| hosted(remote)));
         Ok(Target::Branch { repository, name: name.into(), owner: pushed_to.map(|fork| fork.owner().into()) })
+    }
+}
+
+/// The SHA of the commit that is checked out.
+pub(super) fn head() -> Result<String, Error> {
+    match git(&["rev-parse", "--verify", "--quiet", "HEAD"]).trim() {
+        "" => Err(Error::invalid("no commit is checked out here; give its SHA")),
+        sha => Ok(sha.into()),
     }
 }
 

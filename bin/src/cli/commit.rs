@@ -2,7 +2,11 @@
 
 use wakeful_protocol::{CiSpec, Error, Repository, text};
 
-use super::{blame, checkout};
+use super::{
+    checkout::{self, Checkout},
+    flag::blame,
+    target,
+};
 
 /// Reads the commit, `--owner` and `--repo` as typed. The checkout fills in what they leave out.
 pub(super) fn read(commit: Option<&str>, owner: Option<&str>, repo: Option<&str>) -> Result<CiSpec, Error> {
@@ -17,7 +21,7 @@ pub(super) fn read(commit: Option<&str>, owner: Option<&str>, repo: Option<&str>
         (None, None) if commit.contains("://") => {
             return Err(Error::invalid("that URL names no commit; give one that ends in /commit/SHA, or a SHA"));
         }
-        (None, None) => (checkout::repository()?, commit.into()),
+        (None, None) => (Checkout::read().repository()?, commit.into()),
     };
     Ok(CiSpec::new(repository, if commit.eq_ignore_ascii_case("HEAD") { checkout::head()? } else { sha }))
 }
@@ -30,7 +34,7 @@ fn flagged(owner: Option<&str>, repo: &str) -> Result<Repository, Error> {
         Some(owner) => format!("{owner}/{repo}"),
         None => repo.into(),
     };
-    checkout::named(&name).map_err(blame("--repo"))
+    target::repository(&name).map_err(blame("--repo"))
 }
 
 /// The repository and SHA in a commit's URL, or in `owner/repo@SHA`.
@@ -40,7 +44,7 @@ fn located(given: &str) -> Option<(Repository, String)> {
     let (place, rest) =
         ["/commit/", "/commits/", "/changes/", "@"].iter().find_map(|mark| address.rsplit_once(mark))?;
     let sha = rest.split(['/', '.', ',', ')']).next()?;
-    Some((checkout::named(place).ok()?, sha.into()))
+    Some((target::repository(place).ok()?, sha.into()))
 }
 
 #[cfg(test)]

@@ -3,8 +3,9 @@
 use serde_json::json;
 
 use super::{
-    Exit, checkout,
+    exit::Exit,
     output::{Failure, Output},
+    target,
 };
 use crate::{
     adapter::{Hop, Install},
@@ -41,8 +42,8 @@ pub(super) async fn command(options: Options, out: Output) -> Result<Exit, Failu
         }
     };
     match &options.pr {
-        Some(target) => {
-            let pull = checkout::items(std::slice::from_ref(target))?.remove(0);
+        Some(given) => {
+            let pull = target::items(std::slice::from_ref(given))?.remove(0);
             doctor::pull::examine(&Install::find()?, &pull, tell).await?;
         }
         None => doctor::examine(&Install::find()?, trial, tell).await,

@@ -1,7 +1,7 @@
 //! `wakeful hook HOST`: what a host runs from inside itself. Its exit status is the host's to interpret.
 
-use super::{Exit, output::Failure, seconds};
-use crate::hosts::claude_code::{self, hook::Outcome};
+use super::{exit::Exit, flag::seconds, output::Failure};
+use crate::hosts::claude_code::{self, outcome::Outcome};
 
 #[derive(Debug, clap::Subcommand)]
 pub(super) enum Hook {

@@ -7,11 +7,12 @@ use wakeful_protocol::{
 };
 
 use super::{
-    Exit,
     args::{Ci, Cmd, CommandOutput, PullRequest, Remarks, Start, Ticket},
-    checkout::{self, Target},
+    checkout::Target,
     commit,
+    exit::Exit,
     output::{Failure, Output},
+    target,
     watch::{self, Plan, advise},
 };
 use crate::client::{Autostart, Client};
@@ -21,7 +22,7 @@ pub(super) async fn timer(when: &str, start: Start, out: Output) -> Result<Exit,
 }
 
 pub(super) async fn pull_requests(args: PullRequest, out: Output) -> Result<Exit, Failure> {
-    let targets = checkout::targets(&args.targets)?;
+    let targets = target::pull_requests(&args.targets)?;
     let plan = Plan::new(args.start)?;
     let client = Client::connect(Autostart::Allowed).await?;
     let mut specs = Vec::new();
@@ -71,7 +72,7 @@ pub(super) async fn tickets(args: Ticket, out: Output) -> Result<Exit, Failure> 
         (spec.attach, spec.remarks) = (args.attach, remark_options(&args.remarks));
         Spec::Ticket(spec)
     };
-    let specs = checkout::items(&args.targets)?.into_iter().map(spec).collect();
+    let specs = target::items(&args.targets)?.into_iter().map(spec).collect();
     watch::start(specs, args.start, out).await
 }
 

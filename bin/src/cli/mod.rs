@@ -4,6 +4,9 @@ mod args;
 mod checkout;
 mod commit;
 mod doctor;
+mod exit;
+mod flag;
+mod gh_host;
 mod hook;
 mod kinds;
 mod live;
@@ -11,45 +14,22 @@ mod output;
 mod query;
 mod setup;
 mod show;
+mod target;
 mod ui;
 mod wait;
 mod watch;
 
-use std::{process::ExitCode, time::Duration};
+use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use wakeful_protocol::{Error, duration, text};
+use wakeful_protocol::{Error, text};
 
 use self::{
     args::{Cli, Command, Watch},
+    exit::Exit,
     output::{Failure, Output},
 };
 use crate::{mcp, node};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Exit {
-    Done,
-    Failed,
-    Usage,
-    /// Has Claude Code wake its session.
-    Rewake,
-    NothingToWaitFor,
-    TimedOut,
-    Signalled(i32),
-}
-
-impl From<Exit> for ExitCode {
-    fn from(exit: Exit) -> Self {
-        Self::from(match exit {
-            Exit::Done => 0,
-            Exit::Failed => 1,
-            Exit::Usage | Exit::Rewake => 2,
-            Exit::NothingToWaitFor => 3,
-            Exit::TimedOut => 124,
-            Exit::Signalled(signal) => 128 + signal as u8,
-        })
-    }
-}
 
 pub(crate) fn main() -> ExitCode {
     let exit = match Cli::try_parse() {
@@ -124,14 +104,4 @@ async fn run(command: Command, out: Output) -> Result<Exit, Failure> {
         }
     }
     Ok(Exit::Done)
-}
-
-/// A flag's duration, where a bare number is seconds.
-fn seconds(flag: &str, given: Option<&str>) -> Result<Option<Duration>, Error> {
-    given.map(|given| duration::parse(given, Some(Duration::from_secs(1))).map_err(blame(flag))).transpose()
-}
-
-/// Names the flag or variable that a bad value came from.
-fn blame(source: &str) -> impl FnOnce(Error) -> Error {
-    move |error| Error::new(error.code, format!("{source}: {error}"))
 }

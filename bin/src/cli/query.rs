@@ -5,9 +5,9 @@ use wakeful_protocol::{Error, ThreadAction, ThreadId, ThreadUpdate, Timestamp, W
 
 use super::{
     args::{Cancel, Ls, Thread},
-    blame, checkout,
+    flag::blame,
     output::{self, Failure, Output},
-    show,
+    show, target,
 };
 use crate::{
     client::{Autostart, Client},
@@ -80,8 +80,8 @@ pub(super) async fn thread(command: Thread, out: Output) -> Result<(), Failure> 
     Ok(out.print(&report, || show::stop_report(&report, action))?)
 }
 
-pub(super) async fn ticket(target: &str, out: Output) -> Result<(), Failure> {
-    for item in checkout::items(&[target.into()])? {
+pub(super) async fn ticket(given: &str, out: Output) -> Result<(), Failure> {
+    for item in target::items(&[given.into()])? {
         let ticket = connect().await?.ticket(&item).await?;
         out.print(&ticket, || show::ticket(&ticket, Timestamp::now()))?;
     }

@@ -6,7 +6,7 @@ use serde_json::json;
 use wakeful_protocol::Error;
 
 use super::{
-    Exit,
+    exit::Exit,
     output::{Failure, Output},
 };
 use crate::{

@@ -10,9 +10,11 @@ use tokio::{
 use wakeful_protocol::{Error, ErrorCode, Mode, ThreadId, Wake, duration};
 
 use super::{
-    Exit, args, live,
+    args,
+    exit::Exit,
+    flag::seconds,
+    live,
     output::{Failure, Output},
-    seconds,
 };
 use crate::{
     client::{Autostart, Client},

@@ -8,11 +8,11 @@ use wakeful_protocol::{
 };
 
 use super::{
-    Exit,
     args::Start,
-    blame,
+    exit::Exit,
+    flag::{blame, seconds},
     output::{Failure, Output},
-    seconds, show,
+    show,
     wait::{Waiter, interruptible},
 };
 use crate::{

@@ -7,8 +7,10 @@ mod connection;
 mod dashboard;
 mod descriptors;
 mod held;
+mod listener;
 mod log;
 mod metrics;
+mod options;
 mod port;
 mod routes;
 mod service;
@@ -17,7 +19,7 @@ mod tls;
 mod tools;
 mod webhook;
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use futures::StreamExt;
 use tokio::{
@@ -30,44 +32,13 @@ use tokio_stream::wrappers::ReceiverStream;
 use wakeful_actors::{GhLogin, Runtime};
 use wakeful_protocol::{Error, grpc::v1};
 
+pub(crate) use self::options::Options;
 use self::{claim::Claim, connection::Connection, held::HeldFile, port::Port, service::Service, socket::Socket};
 use crate::{VERSION, adapter::Site, config::Config, home::Home, hosts, memory, signal};
 
 const LARGE_STORE_BYTES: u64 = 48 << 20;
 /// How long open connections get to take their last answers.
 const DRAIN: Duration = Duration::from_secs(1);
-
-#[derive(Debug, clap::Args)]
-pub(crate) struct Options {
-    /// Also serve gRPC and /metrics on this port, to callers who hold WAKEFUL_TOKEN, and /webhook
-    #[arg(long, value_name = "HOST:PORT")]
-    listen: Option<String>,
-    /// The port's certificate chain, in PEM
-    #[arg(long, value_name = "FILE", requires_all = ["listen", "tls_key"])]
-    tls_cert: Option<PathBuf>,
-    /// The certificate's private key, in PEM
-    #[arg(long, value_name = "FILE", requires = "tls_cert")]
-    tls_key: Option<PathBuf>,
-    /// Listen off loopback without TLS, where the network can read the token
-    #[arg(long, requires = "listen", conflicts_with = "tls_cert")]
-    allow_plaintext: bool,
-    /// Let callers on the port start command watches, and so run anything as this user
-    #[arg(long)]
-    allow_commands: bool,
-    /// Leave the terminal's session and log to the home. A command passes this when it starts the node
-    #[arg(long, hide = true)]
-    autostarted: bool,
-    /// Log to the home, and succeed at once if another `serve` is running. The login service passes this
-    #[arg(long, hide = true)]
-    service: bool,
-}
-
-/// How a request reached the node. Every request has one among its extensions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Door {
-    Socket,
-    Port,
-}
 
 /// Runs a node until it is signalled or asked to stop, or its lock or store is removed.
 pub(crate) async fn serve(options: Options) -> Result<(), Error> {

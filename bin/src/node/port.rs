@@ -8,7 +8,7 @@ use secrecy::SecretString;
 use tonic::transport;
 use wakeful_protocol::{Error, text};
 
-use super::{Options, accept::NetworkListener, connection::Connection, routes, service::Service, tls::Tls};
+use super::{accept::NetworkListener, connection::Connection, options::Options, routes, service::Service, tls::Tls};
 use crate::environment;
 
 pub(super) struct Port {

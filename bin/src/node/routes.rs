@@ -20,7 +20,7 @@ use wakeful_protocol::{
     },
 };
 
-use super::{Door, metrics, service::Service, webhook};
+use super::{listener::Door, metrics, service::Service, webhook};
 
 /// Room for the largest environment that a start may carry.
 const MAX_REQUEST_BYTES: usize = 512 * 1024;

@@ -12,7 +12,7 @@ use wakeful_protocol::{
     text,
 };
 
-use super::{Door, dashboard::Dashboard, descriptors::Descriptor, tools};
+use super::{dashboard::Dashboard, descriptors::Descriptor, listener::Door, tools};
 
 const DEFAULT_PAGE_THREADS: usize = 100;
 /// Under the 4 MiB that gRPC clients accept by default.

@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 use tokio::time::{Instant, timeout_at};
 use wakeful_protocol::{Access, Delivery, Error, Mode, ThreadId, ThreadUpdate, ThreadView, Turn, text};
 
-use super::{NAME, STAMP, Stamp, notes::Notes, routed, settings::TOOL_PREFIX, waiter};
+use super::{NAME, STAMP, Stamp, notes::Notes, outcome::Outcome, routed, settings::TOOL_PREFIX, waiter};
 use crate::{
     adapter::{
         Identity,
@@ -29,14 +29,6 @@ use crate::{
 const MAX_INPUT_BYTES: u64 = 64 << 20;
 /// How long the user's prompt may be kept waiting for news that is being checked. It is then told at the turn's end.
 const BACKLOG_PATIENCE: Duration = Duration::from_secs(3);
-
-/// How a hook ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Outcome {
-    Quiet,
-    /// Standard error holds a message for the agent.
-    Wake,
-}
 
 #[derive(Deserialize)]
 struct Input {

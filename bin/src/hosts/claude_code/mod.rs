@@ -5,6 +5,7 @@
 
 pub(crate) mod hook;
 mod notes;
+pub(crate) mod outcome;
 mod settings;
 mod waiter;
 

@@ -8,7 +8,7 @@ use std::{
 use tokio::time::{Instant, sleep, timeout};
 use wakeful_protocol::{Answer, Error, ErrorCode, ThreadId, Turn, Wake};
 
-use super::hook::Outcome;
+use super::outcome::Outcome;
 use crate::client::{Autostart, Client};
 
 /// When Claude Code kills a waiter. It fits a JavaScript timer, which holds 24 days.

@@ -17,7 +17,7 @@ use super::{
     NAME,
     daemon::{Daemon, Failure, Notice},
     history::History,
-    host::Receipt,
+    receipt::Receipt,
 };
 use crate::adapter::{Site, is_live};
 

@@ -1,7 +1,7 @@
 //! Delivery. Codex removes no duplicates, so each offer first looks for the wake in the queue and in the turns.
 //! A steered message is in neither until the model reads it, so a [`Receipt`] is written before one is sent.
 
-use std::{fs, io, path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 use futures::future::BoxFuture;
 use jiff::Timestamp;
@@ -12,6 +12,7 @@ use wakeful_protocol::{Answer, Error, ErrorCode, Mode, ThreadId, ThreadUpdate, T
 use super::{
     daemon::{Daemon, Failure},
     follow,
+    receipt::Receipt,
 };
 use crate::adapter::Site;
 
@@ -119,8 +120,7 @@ async fn start(daemon: &mut Daemon, wake: &Wake, entry: &Value) -> Result<Answer
 }
 
 async fn steer(daemon: &mut Daemon, wake: &Wake, turn: &str, receipt: &Receipt) -> Result<Answer, Failure> {
-    let unwritten = |cause| Error::unavailable(format!("cannot write {}: {cause}", receipt.0.display()));
-    receipt.write(wake, turn).map_err(unwritten)?;
+    receipt.write(wake, turn)?;
     let mut params = message(wake);
     params["expectedTurnId"] = turn.into();
     match daemon.call::<Value>("turn/steer", params).await {
@@ -131,28 +131,5 @@ async fn steer(daemon: &mut Daemon, wake: &Wake, turn: &str, receipt: &Receipt) 
             Ok(Answer::Busy)
         }
         Err(failure) => Err(failure),
-    }
-}
-
-/// A file that names the last wake which was steered into a thread, and the turn.
-pub(super) struct Receipt(PathBuf);
-
-impl Receipt {
-    pub(super) fn of(node: &Site, thread: &ThreadId) -> Self {
-        let name = thread.as_str().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        Self(node.home.path().join("codex").join(name))
-    }
-
-    fn write(&self, wake: &Wake, turn: &str) -> io::Result<()> {
-        self.0.parent().map(fs::create_dir_all).transpose()?;
-        fs::write(&self.0, format!("{} {turn}", wake.id))
-    }
-
-    fn turn_of(&self, wake: &Wake) -> Option<String> {
-        Some(fs::read_to_string(&self.0).ok()?.strip_prefix(&format!("{} ", wake.id))?.into())
-    }
-
-    pub(super) fn discard(&self) {
-        _ = fs::remove_file(&self.0);
     }
 }

@@ -6,6 +6,7 @@ mod daemon;
 mod follow;
 mod history;
 mod host;
+mod receipt;
 mod thread;
 
 use std::{
