@@ -104,19 +104,19 @@ impl Home {
         fs::set_permissions(&self.0, Permissions::from_mode(0o700)).map_err(|cause| self.failure("protect", cause))
     }
 
-    /// Takes the node lock, unless it stays taken for `patience`.
-    pub(crate) async fn node_lock(&self, patience: Duration) -> Result<Option<File>, Error> {
-        self.lock(NODE_LOCK, patience).await
+    /// Takes the node lock, unless it stays taken for `limit`.
+    pub(crate) async fn node_lock(&self, limit: Duration) -> Result<Option<File>, Error> {
+        self.lock(NODE_LOCK, limit).await
     }
 
-    /// Takes the start lock, unless it stays taken for `patience`.
-    pub(crate) async fn start_lock(&self, patience: Duration) -> Result<Option<File>, Error> {
-        self.lock(START_LOCK, patience).await
+    /// Takes the start lock, unless it stays taken for `limit`.
+    pub(crate) async fn start_lock(&self, limit: Duration) -> Result<Option<File>, Error> {
+        self.lock(START_LOCK, limit).await
     }
 
-    async fn lock(&self, name: &str, patience: Duration) -> Result<Option<File>, Error> {
+    async fn lock(&self, name: &str, limit: Duration) -> Result<Option<File>, Error> {
         let file = open_private(&self.0.join(name)).map_err(|cause| self.failure("write in", cause))?;
-        let end = Instant::now() + patience;
+        let end = Instant::now() + limit;
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(Some(file)),

@@ -1,7 +1,7 @@
 //! A line of `wakeful doctor`.
 
-/// One step of a route, and how it fared. An error says how to mend it.
-pub(crate) struct Hop {
+/// One check, and its result. An error says how to mend it.
+pub(crate) struct DoctorCheck {
     pub(crate) name: String,
     pub(crate) outcome: Result<String, String>,
 }

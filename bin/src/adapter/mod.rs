@@ -17,10 +17,10 @@ use wakeful_actors::Host;
 use wakeful_protocol::Error;
 
 pub(crate) use self::{
-    check::Hop,
+    check::DoctorCheck,
     identity::Identity,
     install::Install,
-    node::{Site, is_live},
+    node::{NodeHandle, is_live},
 };
 use crate::edit::Edit;
 
@@ -31,10 +31,10 @@ pub(crate) trait Adapter: Sync {
 
     /// In the node: the host at a route's address, or `None` if it comes for its wakes by subscribing. This is asked
     /// whenever a thread actor starts, so it does no I/O.
-    fn host(&self, address: &str, node: &Arc<Site>) -> Result<Option<Arc<dyn Host>>, Error>;
+    fn host(&self, address: &str, node: &Arc<NodeHandle>) -> Result<Option<Arc<dyn Host>>, Error>;
 
     /// In the node: runs for the node's whole life, if the adapter has to follow its host's events.
-    fn follow(&self, _node: Arc<Site>) -> BoxFuture<'static, ()> {
+    fn follow(&self, _node: Arc<NodeHandle>) -> BoxFuture<'static, ()> {
         Box::pin(async {})
     }
 
@@ -62,6 +62,6 @@ pub(crate) trait Adapter: Sync {
         Ok(Vec::new())
     }
 
-    /// For `wakeful doctor`: each hop between the node and the agent, up to the first that fails. None if it is unused.
-    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<Hop>>;
+    /// For `wakeful doctor`: checks from the node to the agent, up to the first that fails. None if it is unused.
+    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<DoctorCheck>>;
 }

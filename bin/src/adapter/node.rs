@@ -8,14 +8,14 @@ use wakeful_protocol::{Delivery, WatchState, WatchView};
 use crate::{config::hosts::HostsConfig, home::Home};
 
 /// The node, as an adapter sees it.
-pub(crate) struct Site {
+pub(crate) struct NodeHandle {
     pub(crate) home: Home,
     pub(crate) config: HostsConfig,
     /// Set once the runtime has started, which is after its first threads have asked for their hosts.
     pub(crate) runtime: OnceLock<Runtime>,
 }
 
-impl Site {
+impl NodeHandle {
     /// A handle whose runtime has not started.
     pub(crate) fn new(home: Home, config: HostsConfig) -> Self {
         Self { home, config, runtime: OnceLock::new() }

@@ -8,7 +8,7 @@ use std::{
 use wakeful_protocol::{Error, Item, Repository};
 
 use super::{
-    flag::blame,
+    flag::name_source,
     gh_host::{self, on_host},
 };
 use crate::environment;
@@ -67,7 +67,7 @@ impl Checkout {
     /// The repository that pull requests go to.
     pub(super) fn repository(&self) -> Result<Repository, Error> {
         if let Some(named) = &self.named {
-            return on_host(named, self.host.as_deref()).parse().map_err(blame("GH_REPO"));
+            return on_host(named, self.host.as_deref()).parse().map_err(name_source("GH_REPO"));
         }
         // `gh repo set-default` writes `base`, or the name of a repository that no remote has.
         let resolved = |name: &str| self.setting(&format!("remote.{name}.gh-resolved"));

@@ -4,7 +4,7 @@ use wakeful_protocol::{CiSpec, Error, Repository, text};
 
 use super::{
     checkout::{self, Checkout},
-    flag::blame,
+    flag::name_source,
     target,
 };
 
@@ -34,7 +34,7 @@ fn flagged(owner: Option<&str>, repo: &str) -> Result<Repository, Error> {
         Some(owner) => format!("{owner}/{repo}"),
         None => repo.into(),
     };
-    target::repository(&name).map_err(blame("--repo"))
+    target::repository(&name).map_err(name_source("--repo"))
 }
 
 /// The repository and SHA in a commit's URL, or in `owner/repo@SHA`.

@@ -1,4 +1,4 @@
-//! `wakeful doctor`: prints each hop as it is checked.
+//! `wakeful doctor`: prints each check as it ends.
 
 use serde_json::json;
 
@@ -8,8 +8,8 @@ use super::{
     target,
 };
 use crate::{
-    adapter::{Hop, Install},
-    doctor::{self, Trial},
+    adapter::{DoctorCheck, Install},
+    doctor::{self, WakeTest},
     hosts::caller,
 };
 
@@ -28,9 +28,9 @@ pub(super) struct Options {
 
 pub(super) async fn command(options: Options, out: Output) -> Result<Exit, Failure> {
     let caller = options.wake.then(|| caller::of_shell(options.thread.as_deref())).transpose()?;
-    let trial = caller.map(|caller| caller.map_or(Trial::Private, Trial::Thread));
+    let test = caller.map(|caller| caller.map_or(WakeTest::Private, WakeTest::Thread));
     let (mut exit, mut printed) = (Exit::Done, Ok(()));
-    let tell = |Hop { name, outcome }| {
+    let report = |DoctorCheck { name, outcome }| {
         let (ok, mark) = if outcome.is_ok() { (true, "ok    ") } else { (false, "FAILED") };
         let (Ok(detail) | Err(detail)) = outcome;
         if !ok {
@@ -44,9 +44,9 @@ pub(super) async fn command(options: Options, out: Output) -> Result<Exit, Failu
     match &options.pr {
         Some(given) => {
             let pull = target::items(std::slice::from_ref(given))?.remove(0);
-            doctor::pull::examine(&Install::find()?, &pull, tell).await?;
+            doctor::pull::examine(&Install::find()?, &pull, report).await?;
         }
-        None => doctor::examine(&Install::find()?, trial, tell).await,
+        None => doctor::examine(&Install::find()?, test, report).await,
     }
     printed?;
     Ok(exit)

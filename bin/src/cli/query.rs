@@ -5,7 +5,7 @@ use wakeful_protocol::{Error, ThreadAction, ThreadId, ThreadUpdate, Timestamp, W
 
 use super::{
     args::{Cancel, Ls, Thread},
-    flag::blame,
+    flag::name_source,
     output::{self, Failure, Output},
     show, target,
 };
@@ -65,7 +65,7 @@ pub(super) async fn thread(command: Thread, out: Output) -> Result<(), Failure> 
             let (id, mut update) = (set.thread.parse()?, ThreadUpdate::default());
             (update.turn, update.mode, update.access) = (set.turn, set.mode, set.access);
             update.subagent = set.subagent.then_some(true);
-            update.route = set.route.as_deref().map(hosts::route::parse).transpose().map_err(blame("--route"))?;
+            update.route = set.route.as_deref().map(hosts::route::parse).transpose().map_err(name_source("--route"))?;
             let thread = connect().await?.update(&id, update).await?;
             return Ok(out.print(&thread, || show::headline(&thread))?);
         }

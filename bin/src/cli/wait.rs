@@ -26,12 +26,12 @@ use crate::{
 const RECONNECT_FOR: Duration = Duration::from_secs(15);
 const RECONNECT_EVERY: Duration = Duration::from_millis(100);
 /// Lets whoever started a node by hand restart it, with its flags, before we start a plain one in its place.
-const OWNERS_HEAD_START: Duration = Duration::from_secs(5);
+const AUTOSTART_DELAY: Duration = Duration::from_secs(5);
 /// Even `--timeout 0` gives the node time to hand over a wake that is ready.
 const SHORTEST_WAIT: Duration = Duration::from_millis(250);
 const CHECK_STORE_EVERY: Duration = Duration::from_secs(10);
 /// How long the node gets to say how its store stands.
-const STATUS_PATIENCE: Duration = Duration::from_secs(2);
+const STATUS_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) async fn command(args: args::Wait, out: Output) -> Result<Exit, Failure> {
     let thread = caller::of_shell(args.thread.as_deref())?
@@ -135,7 +135,7 @@ impl Waiter {
         while error.code == ErrorCode::Unavailable && since.elapsed() < RECONNECT_FOR {
             self.lost = Some((since, error));
             sleep(RECONNECT_EVERY).await;
-            let ours = self.client.node.autostarted || since.elapsed() > OWNERS_HEAD_START;
+            let ours = self.client.node.autostarted || since.elapsed() > AUTOSTART_DELAY;
             match Client::connect(if ours { Autostart::Allowed } else { Autostart::Never }).await {
                 Ok(client) => {
                     self.client = client;
@@ -150,7 +150,7 @@ impl Waiter {
 
 /// Fails if the store does. News is told only once it is stored, so silence then proves nothing.
 async fn check_store(client: &Client) -> Result<(), Error> {
-    let status = timeout(STATUS_PATIENCE, client.status()).await.ok().and_then(Result::ok);
+    let status = timeout(STATUS_TIMEOUT, client.status()).await.ok().and_then(Result::ok);
     match status.and_then(|status| status.store_error) {
         Some(cause) => Err(Error::unavailable(format!("the store is failing, so news may be held back: {cause}"))),
         None => Ok(()),

@@ -10,7 +10,7 @@ use wakeful_protocol::{
 use super::{
     args::Start,
     exit::Exit,
-    flag::{blame, seconds},
+    flag::{name_source, seconds},
     output::{Failure, Output},
     show,
     wait::{Waiter, interruptible},
@@ -23,7 +23,7 @@ use crate::{
 
 const STARTS_AT_ONCE: usize = 8;
 /// How long an ending command tries to stop its private thread. Failing that, the node stops it.
-const STOP_PATIENCE: Duration = Duration::from_secs(2);
+const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Starts watches that need nothing of the node to be spelt out.
 pub(super) async fn start(specs: Vec<Spec>, start: Start, out: Output) -> Result<Exit, Failure> {
@@ -50,7 +50,7 @@ impl Plan {
             deadline: start
                 .deadline
                 .map_or(Ok(Deadline::Default), |given| given.parse())
-                .map_err(blame("--deadline"))?,
+                .map_err(name_source("--deadline"))?,
             note: start.note,
             wait: start.wait,
             timeout: seconds("--timeout", start.timeout.as_deref())?,
@@ -71,7 +71,7 @@ impl Plan {
         let mut waiter = Waiter::new(client, thread, Some(Mode::Steer));
         let exit = interruptible(self.start_and_wait(&mut waiter, specs, out)).await;
         if self.caller.is_none() {
-            tokio::time::timeout(STOP_PATIENCE, waiter.client.act(&waiter.thread, ThreadAction::Stop)).await.ok();
+            tokio::time::timeout(STOP_TIMEOUT, waiter.client.act(&waiter.thread, ThreadAction::Stop)).await.ok();
         }
         exit
     }
@@ -79,13 +79,13 @@ impl Plan {
     async fn start_and_wait(&self, waiter: &mut Waiter, specs: Vec<Spec>, out: Output) -> Result<Exit, Failure> {
         let (client, thread) = (&waiter.client, &waiter.thread);
         // A private thread is stopped when it has no subscriber, and first looks can be slow.
-        let mut _keeper = None;
+        let mut _subscription = None;
         match &self.caller {
             None => {
                 let mut update = ThreadUpdate::default();
                 update.private = Some(true);
                 client.update(thread, update).await?;
-                _keeper = Some(client.subscribe(thread, Some(Mode::Steer)).await?);
+                _subscription = Some(client.subscribe(thread, Some(Mode::Steer)).await?);
             }
             // The wake comes here, so it needs no route, and nothing would report the end of the turn.
             Some(caller) if self.wait => {

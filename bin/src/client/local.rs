@@ -18,9 +18,9 @@ use crate::{
 };
 
 /// How long a node gets to start or to exit.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+pub(crate) const START_OR_EXIT_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long a node gets to bind its socket again.
-const REBIND_PATIENCE: Duration = Duration::from_secs(3);
+const REBIND_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(super) async fn connect(home: &Home, autostart: Autostart) -> Result<Client, Error> {
     let may_start = autostart == Autostart::Allowed && environment::variable("WAKEFUL_NO_AUTOSTART").is_none();
@@ -35,7 +35,7 @@ pub(super) async fn connect(home: &Home, autostart: Autostart) -> Result<Client,
 
 pub(super) async fn shut_down(home: &Home) -> Result<Option<u32>, Error> {
     let Some(client) = reach_if_running(home).await? else { return Ok(None) };
-    let _turn = take_turn(home).await?;
+    let _start_lock = take_start_lock(home).await?;
     stop(home, &client).await.map(Some)
 }
 
@@ -59,7 +59,7 @@ async fn offer_tokens(client: &Client) {
 
 /// Like [`reach`], but gives a running node whose socket was removed the time to bind it again.
 async fn reach_if_running(home: &Home) -> Result<Option<Client>, Error> {
-    let end = Instant::now() + REBIND_PATIENCE;
+    let end = Instant::now() + REBIND_TIMEOUT;
     loop {
         let client = reach(home).await?;
         if client.is_some() || !home.has_node() || Instant::now() >= end {
@@ -108,14 +108,16 @@ pub(crate) async fn reach(home: &Home) -> Result<Option<Client>, Error> {
     }
 }
 
-pub(crate) async fn take_turn(home: &Home) -> Result<File, Error> {
-    home.start_lock(2 * PATIENCE).await?.ok_or_else(|| stuck(home, "another command is still starting the node"))
+pub(crate) async fn take_start_lock(home: &Home) -> Result<File, Error> {
+    home.start_lock(2 * START_OR_EXIT_TIMEOUT)
+        .await?
+        .ok_or_else(|| see_log(home, "another command is still starting the node"))
 }
 
 async fn start(home: &Home) -> Result<Client, Error> {
     home.prepare()?;
-    let _turn = take_turn(home).await?;
-    let end = Instant::now() + PATIENCE;
+    let _start_lock = take_start_lock(home).await?;
+    let end = Instant::now() + START_OR_EXIT_TIMEOUT;
     let mut ours: Option<Child> = None;
     while Instant::now() < end {
         match reach(home).await? {
@@ -124,7 +126,7 @@ async fn start(home: &Home) -> Result<Client, Error> {
             None => {}
         }
         if let Some(ended) = ours.take_if(|child| !matches!(child.try_wait(), Ok(None))) {
-            return Err(cause_of_death(home, ended).await);
+            return Err(startup_error(home, ended).await);
         }
         // While the lock is taken, a node is on its way up or down.
         if ours.is_none() && home.node_lock(Duration::ZERO).await?.is_some() {
@@ -132,16 +134,16 @@ async fn start(home: &Home) -> Result<Client, Error> {
         }
         sleep(RETRY).await;
     }
-    Err(stuck(home, "the node has not begun to answer"))
+    Err(see_log(home, "the node has not begun to answer"))
 }
 
 pub(crate) async fn stop(home: &Home, client: &Client) -> Result<u32, Error> {
     let pid = client.ask_to_exit().await?;
-    let end = Instant::now() + PATIENCE;
+    let end = Instant::now() + START_OR_EXIT_TIMEOUT;
     // A service manager may start another before we see the lock free.
     while home.node_lock(RETRY).await?.is_none() && !matches!(reach(home).await, Ok(Some(new)) if new.node.pid != pid) {
         if Instant::now() >= end {
-            return Err(stuck(home, &format!("the node (process {pid}) has not exited")));
+            return Err(see_log(home, &format!("the node (process {pid}) has not exited")));
         }
     }
     Ok(pid)
@@ -168,18 +170,18 @@ fn own_binary() -> io::Result<PathBuf> {
 }
 
 /// A node that cannot start prints its error as JSON.
-async fn cause_of_death(home: &Home, node: Child) -> Error {
+async fn startup_error(home: &Home, node: Child) -> Error {
     #[derive(serde::Deserialize)]
     struct Printed {
         error: Error,
     }
-    let Ok(output) = node.wait_with_output().await else { return stuck(home, "the node was lost as it started") };
+    let Ok(output) = node.wait_with_output().await else { return see_log(home, "the node was lost as it started") };
     match serde_json::from_slice(&output.stdout) {
         Ok(Printed { error }) => Error::new(error.code, format!("the node could not start: {error}")),
-        Err(_) => stuck(home, &format!("the node ended as it started ({})", output.status)),
+        Err(_) => see_log(home, &format!("the node ended as it started ({})", output.status)),
     }
 }
 
-fn stuck(home: &Home, what: &str) -> Error {
+fn see_log(home: &Home, what: &str) -> Error {
     Error::unavailable(format!("{what}; see {}", home.log().display()))
 }

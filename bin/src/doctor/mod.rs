@@ -1,14 +1,15 @@
-//! `wakeful doctor`: follows a wake's way from GitHub to the agent. Each [`Hop`] works, or says how to mend it.
+//! `wakeful doctor`: follows a wake from GitHub to the agent. Each [`DoctorCheck`] passes, or says how to mend it.
 
 pub(crate) mod pull;
 mod threads;
-mod trial;
+mod wake_test;
 
 use wakeful_protocol::{Error, ErrorCode};
 
+pub(crate) use self::wake_test::WakeTest;
 use crate::{
     VERSION,
-    adapter::{Hop, Identity, Install},
+    adapter::{DoctorCheck, Install},
     client::{Autostart, Client},
     config::Config,
     environment,
@@ -16,48 +17,42 @@ use crate::{
     setup::service::Service,
 };
 
-/// Whose wake to try.
-pub(crate) enum Trial {
-    Private,
-    Thread(Identity),
-}
-
-/// Makes every check that the earlier ones leave possible, and hands each to `tell` as it ends.
-pub(crate) async fn examine(install: &Install, trial: Option<Trial>, mut tell: impl FnMut(Hop)) {
-    tell(hop("configuration", configuration(install)));
+/// Makes every check that the earlier ones leave possible, and hands each to `report` as it ends.
+pub(crate) async fn examine(install: &Install, test: Option<WakeTest>, mut report: impl FnMut(DoctorCheck)) {
+    report(check("configuration", configuration(install)));
     let client = Client::connect(Autostart::Allowed).await;
     let node = match &client {
         Ok(client) => node(client).await,
         Err(error) => Err(error.clone()),
     };
-    tell(hop("node", node));
+    report(check("node", node));
     if let Ok(client) = &client {
         for host in github_hosts(client).await {
-            tell(hop(&format!("{host} token"), token(client, &host).await));
+            report(check(&format!("{host} token"), token(client, &host).await));
         }
     }
     let mut any_used = false;
     for adapter in ADAPTERS {
-        for Hop { name, outcome } in adapter.diagnose(install).await {
+        for DoctorCheck { name, outcome } in adapter.diagnose(install).await {
             any_used = true;
-            tell(Hop { name: format!("{}: {name}", adapter.name()), outcome });
+            report(DoctorCheck { name: format!("{}: {name}", adapter.name()), outcome });
         }
     }
     if !any_used && let Some(found) = ADAPTERS.iter().find(|adapter| adapter.is_installed()) {
         let problem = format!("{} is installed, but no host is set up; run `wakeful setup`", found.name());
-        tell(Hop { name: "hosts".into(), outcome: Err(problem) });
+        report(DoctorCheck { name: "hosts".into(), outcome: Err(problem) });
     }
     if let Ok(client) = &client {
-        let stuck = threads::hops(client).await.unwrap_or_else(|error| vec![hop("threads", Err(error))]);
-        stuck.into_iter().for_each(&mut tell);
+        let stuck = threads::checks(client).await.unwrap_or_else(|error| vec![check("threads", Err(error))]);
+        stuck.into_iter().for_each(&mut report);
     }
-    if let (Ok(client), Some(trial)) = (&client, trial) {
-        tell(hop("wake", trial::run(client, trial).await));
+    if let (Ok(client), Some(test)) = (&client, test) {
+        report(check("wake", wake_test::run(client, test).await));
     }
 }
 
-fn hop(name: &str, outcome: Result<String, Error>) -> Hop {
-    Hop { name: name.into(), outcome: outcome.map_err(|error| error.message) }
+fn check(name: &str, outcome: Result<String, Error>) -> DoctorCheck {
+    DoctorCheck { name: name.into(), outcome: outcome.map_err(|error| error.message) }
 }
 
 fn configuration(install: &Install) -> Result<String, Error> {

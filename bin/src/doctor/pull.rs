@@ -8,11 +8,11 @@ use wakeful_github::{Client, ClientOptions, HttpTransport, QueryTrial, ReadError
 use wakeful_protocol::{Error, ErrorCode, Item, Section, Timestamp};
 
 use crate::{
-    adapter::{Hop, Install},
+    adapter::{DoctorCheck, Install},
     config::Config,
 };
 
-pub(crate) async fn examine(install: &Install, pull: &Item, mut tell: impl FnMut(Hop)) -> Result<(), Error> {
+pub(crate) async fn examine(install: &Install, pull: &Item, mut tell: impl FnMut(DoctorCheck)) -> Result<(), Error> {
     if pull.section.is_some_and(|section| section != Section::Pull) {
         return Err(Error::invalid(format!("{pull} is not a pull request; give the URL of one")));
     }
@@ -34,25 +34,25 @@ pub(crate) async fn examine(install: &Install, pull: &Item, mut tell: impl FnMut
     let status = client.status();
     let (account, source) = (status.account.unwrap_or_default(), status.token_source.unwrap_or_default());
     let spent = format!("{} requests for {} points", status.requests, status.points);
-    tell(Hop { name: "token".into(), outcome: Ok(format!("as {account}, from {source}; {spent}")) });
+    tell(DoctorCheck { name: "token".into(), outcome: Ok(format!("as {account}, from {source}; {spent}")) });
     if !status.fallbacks.is_empty() {
         let lacking = format!("it lacks {}, so reads do without", status.fallbacks.join(", "));
-        tell(Hop { name: "server".into(), outcome: Ok(lacking) });
+        tell(DoctorCheck { name: "server".into(), outcome: Ok(lacking) });
     }
     let reading = survey.reading.map_err(|error| error.to_string());
     let outcome = reading.and_then(|reading| compare_gate(&reading, &timing, Timestamp::now()));
-    tell(Hop { name: "gate".into(), outcome });
+    tell(DoctorCheck { name: "gate".into(), outcome });
     Ok(())
 }
 
-fn query(trial: QueryTrial) -> Hop {
+fn query(trial: QueryTrial) -> DoctorCheck {
     let unit = if trial.points == 1 { "point" } else { "points" };
     let price = format!("{} {unit}, {} ms", trial.points, trial.time.as_millis());
     let outcome = match trial.problem {
         None => Ok(price),
         Some(problem) => Err(format!("{price}; {problem}")),
     };
-    Hop { name: trial.name.into(), outcome }
+    DoctorCheck { name: trial.name.into(), outcome }
 }
 
 fn refusal(error: ReadError) -> Error {

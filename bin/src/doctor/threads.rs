@@ -5,7 +5,7 @@ use std::sync::Arc;
 use wakeful_protocol::{Delivery, Error, ThreadView};
 
 use crate::{
-    adapter::{Hop, Site, is_live},
+    adapter::{DoctorCheck, NodeHandle, is_live},
     client::Client,
     config::Config,
     hosts,
@@ -13,44 +13,45 @@ use crate::{
 
 const MAX_NAMED: usize = 20;
 
-/// A failed hop for each of the first few such threads.
-pub(super) async fn hops(client: &Client) -> Result<Vec<Hop>, Error> {
-    let site = local_node(client);
-    let mut hops = Vec::new();
+/// A failed check for each of the first few such threads.
+pub(super) async fn checks(client: &Client) -> Result<Vec<DoctorCheck>, Error> {
+    let node = local_node(client);
+    let mut checks = Vec::new();
     for listed in client.threads().await? {
         let problem = match listed.error {
             Some(cause) => Some(cause),
             // A listing leaves out the wakes.
             None if listed.watches.iter().any(is_live) => match client.thread(&listed.id).await {
-                Ok(thread) => obstacle(&thread, site.as_ref()),
+                Ok(thread) => delivery_problem(&thread, node.as_ref()),
                 Err(error) => Some(error.message),
             },
             None => None,
         };
         if let Some(problem) = problem {
-            hops.push(Hop { name: format!("thread {}", listed.id), outcome: Err(problem) });
+            checks.push(DoctorCheck { name: format!("thread {}", listed.id), outcome: Err(problem) });
         }
-        if hops.len() == MAX_NAMED {
+        if checks.len() == MAX_NAMED {
             break;
         }
     }
-    Ok(hops)
+    Ok(checks)
 }
 
 /// Only a local node's routes can be looked up, and only in a configuration that can be read.
-fn local_node(client: &Client) -> Option<Arc<Site>> {
+fn local_node(client: &Client) -> Option<Arc<NodeHandle>> {
     let home = client.home.clone()?;
     let config = Config::load(&home.config()).ok()?;
-    Some(Arc::new(Site::new(home, config.hosts)))
+    Some(Arc::new(NodeHandle::new(home, config.hosts)))
 }
 
 /// What keeps a live thread's wakes from it.
-fn obstacle(thread: &ThreadView, site: Option<&Arc<Site>>) -> Option<String> {
-    let dead_end = site.zip(thread.route.as_ref()).and_then(|(site, route)| hosts::route::resolve(route, site).err());
+fn delivery_problem(thread: &ThreadView, node: Option<&Arc<NodeHandle>>) -> Option<String> {
+    let route_error =
+        node.zip(thread.route.as_ref()).and_then(|(node, route)| hosts::route::resolve(route, node).err());
     let failing = thread.wakes.iter().find_map(|wake| match &wake.delivery {
         Delivery::Offered { error: Some(error) } => Some(format!("its wake is being retried: {error}")),
         _ => None,
     });
-    let problem = dead_end.map(|error| format!("its route leads nowhere: {error}")).or(failing)?;
+    let problem = route_error.map(|error| format!("its route leads nowhere: {error}")).or(failing)?;
     Some(format!("{problem}. `wakeful thread stop` ends its watches"))
 }

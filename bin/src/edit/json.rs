@@ -117,8 +117,8 @@ impl Document {
     /// Removes an object's strings that are `unwanted`, by name and value.
     pub(crate) fn remove_strings(&self, keys: &[&str], unwanted: impl Fn(&str, &str) -> bool) -> Result<(), String> {
         let Some(Value::Object(members)) = self.value(keys) else { return Ok(()) };
-        let mut doomed = members.iter().filter(|(name, value)| value.as_str().is_some_and(|it| unwanted(name, it)));
-        doomed.try_for_each(|(name, _)| self.remove(&[keys, &[name.as_str()]].concat()))
+        let mut matching = members.iter().filter(|(name, value)| value.as_str().is_some_and(|it| unwanted(name, it)));
+        matching.try_for_each(|(name, _)| self.remove(&[keys, &[name.as_str()]].concat()))
     }
 
     /// In an array of groups, each with an array `list` of items, sees that the one item that `is_ours` is `group`'s.

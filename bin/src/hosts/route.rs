@@ -6,7 +6,7 @@ use wakeful_actors::Host;
 use wakeful_protocol::{Error, Route, text};
 
 use super::named;
-use crate::adapter::{Site, route::NO_HOST};
+use crate::adapter::{NodeHandle, route::NO_HOST};
 
 /// Reads `HOST[:ADDRESS]`, or `none`.
 pub(crate) fn parse(given: &str) -> Result<Route, Error> {
@@ -18,7 +18,7 @@ pub(crate) fn parse(given: &str) -> Result<Route, Error> {
 }
 
 /// `None` if the thread's wakes go to whoever subscribes.
-pub(crate) fn resolve(route: &Route, node: &Arc<Site>) -> Result<Option<Arc<dyn Host>>, Error> {
+pub(crate) fn resolve(route: &Route, node: &Arc<NodeHandle>) -> Result<Option<Arc<dyn Host>>, Error> {
     if route.host == NO_HOST {
         return Ok(None);
     }

@@ -2,7 +2,7 @@
 
 use std::{io, net::SocketAddr, time::Duration};
 
-use axum::serve::Listener;
+use axum::serve::Listener as _;
 use futures::Stream;
 use tokio::{
     net::{TcpListener, TcpStream},
@@ -15,7 +15,7 @@ use super::descriptors::Descriptor;
 const PAUSE: Duration = Duration::from_millis(50);
 
 /// Tries `accept` until it works, and logs only the first failure.
-pub(super) async fn patiently<T, F: Future<Output = io::Result<T>>>(accept: impl Fn() -> F) -> T {
+pub(super) async fn with_retry<T, F: Future<Output = io::Result<T>>>(accept: impl Fn() -> F) -> T {
     let mut is_logged = false;
     loop {
         match accept().await {
@@ -44,13 +44,13 @@ impl NetworkListener {
     }
 }
 
-impl Listener for NetworkListener {
+impl axum::serve::Listener for NetworkListener {
     type Io = TcpStream;
     type Addr = SocketAddr;
 
     async fn accept(&mut self) -> (TcpStream, SocketAddr) {
         loop {
-            let (stream, peer) = patiently(|| self.0.accept()).await;
+            let (stream, peer) = with_retry(|| self.0.accept()).await;
             if Descriptor::of(&stream).admits_network() {
                 stream.set_nodelay(true).ok();
                 return (stream, peer);

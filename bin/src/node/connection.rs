@@ -1,4 +1,4 @@
-//! A [`Connection`] to either door, which tells each of its requests its [`Descriptor`].
+//! A [`Connection`] to either listener, which tells each of its requests its [`Descriptor`].
 
 use std::{
     convert::Infallible,

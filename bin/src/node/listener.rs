@@ -2,7 +2,7 @@
 
 /// How a request reached the node. Every request has one among its extensions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Door {
+pub(super) enum Listener {
     Socket,
     Port,
 }

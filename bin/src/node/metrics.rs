@@ -53,15 +53,15 @@ pub(super) fn routes(runtime: &Runtime) -> Router {
 async fn scrape(State(runtime): State<Runtime>) -> Result<impl IntoResponse, (StatusCode, String)> {
     let status = runtime.status().await.map_err(|error| (StatusCode::SERVICE_UNAVAILABLE, error.message))?;
     let (mut registry, mut body) = (Registry::with_prefix("wakeful"), String::new());
-    registry.register_collector(Box::new(Reading(status)));
+    registry.register_collector(Box::new(StatusCollector(status)));
     text::encode(&mut body, &registry).expect("a string takes any text");
     Ok(([(header::CONTENT_TYPE, OPEN_METRICS)], body))
 }
 
 #[derive(Debug)]
-struct Reading(Status);
+struct StatusCollector(Status);
 
-impl Collector for Reading {
+impl Collector for StatusCollector {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let hosts: Vec<_> = self.0.github.iter().map(|host| (vec![("host", host.host.as_str())], host)).collect();
         encode(&mut encoder, OF_THE_NODE, &[(Vec::new(), &self.0)])?;

@@ -1,4 +1,4 @@
-//! The node: one runtime on one home, served through two **doors**. The socket is always open, and trusts whoever can
+//! The node: one runtime on one home, served on two listeners. The socket is always open, and trusts whoever can
 //! enter the home. The [`port`] is optional, and asks for a token.
 
 mod accept;
@@ -34,7 +34,7 @@ use wakeful_protocol::{Error, grpc::v1};
 
 pub(crate) use self::options::Options;
 use self::{claim::Claim, connection::Connection, held::HeldFile, port::Port, service::Service, socket::Socket};
-use crate::{VERSION, adapter::Site, config::Config, home::Home, hosts, memory, signal};
+use crate::{VERSION, adapter::NodeHandle, config::Config, home::Home, hosts, memory, signal};
 
 const LARGE_STORE_BYTES: u64 = 48 << 20;
 /// How long open connections get to take their last answers.
@@ -64,13 +64,13 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     let builder = Runtime::builder().store(home.store()).timing(config.timing).limits(config.limits);
     let secrets = config.hosts.gather_secrets();
     let builder = builder.secrets(secrets.clone()).autostarted(options.autostarted);
-    let site = Arc::new(Site::new(home.clone(), config.hosts));
-    let router = site.clone();
+    let node = Arc::new(NodeHandle::new(home.clone(), config.hosts));
+    let router = node.clone();
     let runtime =
         builder.github(config.github).routes(move |route| hosts::route::resolve(route, &router)).start().await?;
     let store = HeldFile::at(home.store());
-    site.runtime.get_or_init(|| runtime.clone());
-    let _following: JoinSet<()> = hosts::ADAPTERS.iter().map(|adapter| adapter.follow(site.clone())).collect();
+    node.runtime.get_or_init(|| runtime.clone());
+    let _following: JoinSet<()> = hosts::ADAPTERS.iter().map(|adapter| adapter.follow(node.clone())).collect();
     let socket = Socket::bind(&home)?;
 
     let url = port.as_ref().map(Port::url);
@@ -95,13 +95,13 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         login_for_offers,
         secrets,
     };
-    let mut doors = JoinSet::new();
+    let mut listeners = JoinSet::new();
     let on_socket = routes::on_socket(&service).await;
     let (connections, incoming) = mpsc::channel(1);
     let incoming = ReceiverStream::new(incoming).map(Connection::accepted);
-    doors.spawn(routes::server().serve_with_incoming_shutdown(on_socket, incoming, stopped()));
+    listeners.spawn(routes::server().serve_with_incoming_shutdown(on_socket, incoming, stopped()));
     if let Some(port) = port {
-        doors.spawn(port.serve(service, stopped()));
+        listeners.spawn(port.serve(service, stopped()));
     }
     tracing::info!(version = VERSION, pid = hello.pid, socket = %home.socket().display(), port = hello.url, "serving");
 
@@ -113,11 +113,11 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         // Whatever was saved from here on would be lost.
         () = store.removed() => Err(store.loss()),
         never = socket.listen(&lock, connections) => match never {},
-        Some(ended) = doors.join_next() => Err(Error::unavailable(format!("the node stopped listening: {ended:?}"))),
+        Some(ended) = listeners.join_next() => Err(Error::unavailable(format!("the node stopped listening: {ended:?}"))),
     };
     stop.send_replace(true);
     runtime.shutdown().await;
-    timeout(DRAIN, async { while doors.join_next().await.is_some() {} }).await.ok();
+    timeout(DRAIN, async { while listeners.join_next().await.is_some() {} }).await.ok();
     tracing::info!(error = outcome.as_ref().err().map(|error| error.message.as_str()), "stopped");
     outcome
 }

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use axum::serve::Listener;
+use axum::serve::Listener as _;
 use futures::StreamExt;
 use secrecy::SecretString;
 use tonic::transport;

@@ -1,4 +1,4 @@
-//! What each door serves. Both are axum routers, so plain HTTP routes can stand beside the gRPC ones.
+//! What each listener serves. Both are axum routers, so plain HTTP routes can stand beside the gRPC ones.
 
 use std::{sync::Arc, time::Duration};
 
@@ -20,7 +20,7 @@ use wakeful_protocol::{
     },
 };
 
-use super::{listener::Door, metrics, service::Service, webhook};
+use super::{listener::Listener, metrics, service::Service, webhook};
 
 /// Room for the largest environment that a start may carry.
 const MAX_REQUEST_BYTES: usize = 512 * 1024;
@@ -38,14 +38,14 @@ pub(super) fn network_server() -> Server {
 }
 
 pub(super) async fn on_socket(service: &Service) -> Routes {
-    finish(api(service), Door::Socket).await
+    finish(api(service), Listener::Socket).await
 }
 
 pub(super) async fn on_port(service: &Service, token: SecretString, webhook_secret: Option<SecretString>) -> Routes {
     let guard = middleware::from_fn_with_state(Arc::new(token), require_token);
     let guarded = api(service).merge(metrics::routes(&service.runtime)).route_layer(guard);
     let webhook = webhook_secret.map(|secret| webhook::routes(&service.runtime, &secret));
-    finish(guarded.merge(webhook.unwrap_or_default()), Door::Port).await
+    finish(guarded.merge(webhook.unwrap_or_default()), Listener::Port).await
 }
 
 fn api(service: &Service) -> Router {
@@ -63,11 +63,11 @@ fn api(service: &Service) -> Router {
 }
 
 /// Adds what needs no token: the health check, which probes call, and the answer to an unknown path.
-async fn finish(api: Router, door: Door) -> Routes {
+async fn finish(api: Router, listener: Listener) -> Routes {
     let (reporter, health) = tonic_health::server::health_reporter();
     reporter.set_serving::<WakefulServer<Service>>().await;
     let routes = Routes::from(api).add_service(health.max_decoding_message_size(MAX_REQUEST_BYTES));
-    routes.into_axum_router().fallback(unknown_path).layer(Extension(door)).into()
+    routes.into_axum_router().fallback(unknown_path).layer(Extension(listener)).into()
 }
 
 async fn unknown_path(headers: HeaderMap) -> Response {
@@ -79,7 +79,7 @@ fn is_grpc(headers: &HeaderMap) -> bool {
 }
 
 async fn require_token(State(token): State<Arc<SecretString>>, request: Request, next: Next) -> Response {
-    if bears(request.headers(), &token) {
+    if has_bearer_token(request.headers(), &token) {
         return next.run(request).await;
     }
     let message = "the node refused the bearer token; set WAKEFUL_TOKEN to the one that the node was started with";
@@ -89,7 +89,7 @@ async fn require_token(State(token): State<Arc<SecretString>>, request: Request,
     (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], message).into_response()
 }
 
-pub(super) fn bears(headers: &HeaderMap, token: &SecretString) -> bool {
+pub(super) fn has_bearer_token(headers: &HeaderMap, token: &SecretString) -> bool {
     let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     given.is_some_and(|(scheme, given)| {
         scheme.eq_ignore_ascii_case("bearer") && given.trim().as_bytes().ct_eq(token.expose_secret().as_bytes()).into()
@@ -103,12 +103,13 @@ mod tests {
     #[test]
     fn only_the_whole_token_opens_the_port() {
         let token = SecretString::from("sesame");
-        let opens =
-            |value: &str| bears(&HeaderMap::from_iter([(header::AUTHORIZATION, value.parse().unwrap())]), &token);
+        let opens = |value: &str| {
+            has_bearer_token(&HeaderMap::from_iter([(header::AUTHORIZATION, value.parse().unwrap())]), &token)
+        };
         assert!(opens("Bearer sesame") && opens("bearer  sesame"));
         for wrong in ["Bearer sesam", "Bearer sesame2", "Bearer SESAME", "Bearer ", "Basic sesame", "sesame"] {
             assert!(!opens(wrong), "{wrong}");
         }
-        assert!(!bears(&HeaderMap::new(), &token));
+        assert!(!has_bearer_token(&HeaderMap::new(), &token));
     }
 }

@@ -1,5 +1,5 @@
 //! The gRPC handlers. Each checks its request, calls the runtime and converts the answer; their only rules
-//! are about the door that it came through.
+//! are about the listener that it came through.
 
 use futures::{StreamExt, stream::BoxStream};
 use prost::Message;
@@ -12,7 +12,7 @@ use wakeful_protocol::{
     text,
 };
 
-use super::{dashboard::Dashboard, descriptors::Descriptor, listener::Door, tools};
+use super::{dashboard::Dashboard, descriptors::Descriptor, listener::Listener, tools};
 
 const DEFAULT_PAGE_THREADS: usize = 100;
 /// Under the 4 MiB that gRPC clients accept by default.
@@ -45,7 +45,7 @@ impl Service {
 }
 
 fn is_local<T>(request: &Request<T>) -> bool {
-    request.extensions().get() == Some(&Door::Socket)
+    request.extensions().get() == Some(&Listener::Socket)
 }
 
 fn only_on_socket<T>(request: &Request<T>, command: &str) -> Result<(), Error> {

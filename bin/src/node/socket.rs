@@ -46,7 +46,7 @@ impl Socket {
 
     async fn forward(&self, connections: &mpsc::Sender<UnixStream>) -> Infallible {
         loop {
-            let (stream, _) = accept::patiently(|| self.listener.accept()).await;
+            let (stream, _) = accept::with_retry(|| self.listener.accept()).await;
             connections.send(stream).await.ok();
         }
     }

@@ -19,7 +19,7 @@ use wakeful_actors::{Hint, Runtime};
 const MAX_BODY_BYTES: usize = 1 << 20;
 const MAX_AT_ONCE: usize = 64;
 /// GitHub itself gives up after this long.
-const PATIENCE: Duration = Duration::from_secs(10);
+const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_NUMBERS: usize = 100;
 
 type Reply = (StatusCode, &'static str);
@@ -30,18 +30,18 @@ const BUSY: Reply = (StatusCode::TOO_MANY_REQUESTS, "too many deliveries at once
 struct Receiver {
     runtime: Runtime,
     key: hmac::Key,
-    room: Semaphore,
+    permits: Semaphore,
 }
 
 pub(super) fn routes(runtime: &Runtime, secret: &SecretString) -> Router {
     let key = hmac::Key::new(hmac::HMAC_SHA256, secret.expose_secret().as_bytes());
-    let receiver = Receiver { runtime: runtime.clone(), key, room: Semaphore::new(MAX_AT_ONCE) };
+    let receiver = Receiver { runtime: runtime.clone(), key, permits: Semaphore::new(MAX_AT_ONCE) };
     Router::new().route("/webhook", post(receive)).with_state(Arc::new(receiver))
 }
 
 async fn receive(State(receiver): State<Arc<Receiver>>, headers: HeaderMap, body: Body) -> Result<Reply, Reply> {
     let signature = signature(&headers).ok_or(UNSIGNED)?;
-    let _room = receiver.room.try_acquire().map_err(|_| BUSY)?;
+    let _permit = receiver.permits.try_acquire().map_err(|_| BUSY)?;
     let body = read(body).await?;
     // This compares in constant time.
     hmac::verify(&receiver.key, &body, &signature).map_err(|_| UNSIGNED)?;
@@ -58,7 +58,7 @@ fn signature(headers: &HeaderMap) -> Option<Vec<u8>> {
 }
 
 async fn read(body: Body) -> Result<Bytes, Reply> {
-    let read = timeout(PATIENCE, axum::body::to_bytes(body, MAX_BODY_BYTES)).await;
+    let read = timeout(BODY_TIMEOUT, axum::body::to_bytes(body, MAX_BODY_BYTES)).await;
     let read = read.map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the body took over 10 s\n"))?;
     read.map_err(|_| (StatusCode::PAYLOAD_TOO_LARGE, "the body is over 1 MiB, or was cut off\n"))
 }

@@ -28,7 +28,7 @@ use crate::{
 /// The input holds the user's whole prompt.
 const MAX_INPUT_BYTES: u64 = 64 << 20;
 /// How long the user's prompt may be kept waiting for news that is being checked. It is then told at the turn's end.
-const BACKLOG_PATIENCE: Duration = Duration::from_secs(3);
+const BACKLOG_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Deserialize)]
 struct Input {
@@ -116,7 +116,7 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
     // No other waiter will come, so this one must not be lost to a restart, even before it subscribes.
     let is_waiter = matches!(input.event, Event::Stop) && notes.is_used();
     let ask = async |client: &Client| client.thread(&thread).await;
-    let known = if is_waiter { waiter::persist(&mut client, ask).await? } else { ask(&client).await? };
+    let known = if is_waiter { waiter::with_reconnect(&mut client, ask).await? } else { ask(&client).await? };
     if !is_ours(&known) {
         // Whoever wakes it, its commands end with its access.
         if known.route.as_ref().is_some_and(is_operators) && input.access() == Some(Access::Restricted) {
@@ -129,7 +129,7 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
     (update.turn, update.access) = (turn, input.access());
     let report = async |client: &Client| client.update(&thread, update.clone()).await;
     if matches!(input.event, Event::Stop) {
-        waiter::persist(&mut client, report).await?;
+        waiter::with_reconnect(&mut client, report).await?;
         return waiter::wait(client, &thread, rearm_after).await;
     }
     let view = report(&client).await?;
@@ -173,7 +173,7 @@ async fn stamp(input: &Input, thread: &ThreadId, mut arguments: Map<String, Valu
 
 /// Prints the wakes that no waiter took, which Claude Code adds to the agent's context.
 async fn hand_over(client: &Client, mut thread: ThreadView) -> Result<(), Error> {
-    let end = Instant::now() + BACKLOG_PATIENCE;
+    let end = Instant::now() + BACKLOG_TIMEOUT;
     while thread.wakes.iter().any(|wake| !matches!(wake.delivery, Delivery::Accepted { .. })) {
         let next = async { client.subscribe(&thread.id, Some(Mode::Steer)).await?.next().await };
         let Ok(Ok(Some(wake))) = timeout_at(end, next).await else { break };

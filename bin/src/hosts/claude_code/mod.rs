@@ -19,7 +19,7 @@ use wakeful_protocol::{Access, Error, Route, ThreadId, ThreadUpdate};
 
 use self::{notes::Notes, settings::Files};
 use crate::{
-    adapter::{Adapter, Hop, Identity, Install, Site},
+    adapter::{Adapter, DoctorCheck, Identity, Install, NodeHandle},
     edit::Edit,
     environment,
 };
@@ -86,7 +86,7 @@ impl Adapter for ClaudeCode {
         NAME
     }
 
-    fn host(&self, address: &str, _node: &Arc<Site>) -> Result<Option<Arc<dyn Host>>, Error> {
+    fn host(&self, address: &str, _node: &Arc<NodeHandle>) -> Result<Option<Arc<dyn Host>>, Error> {
         if address == UNHOOKED { Err(unhooked()) } else { Ok(None) }
     }
 
@@ -114,9 +114,9 @@ impl Adapter for ClaudeCode {
         Ok(Files::locate()?.edits(install))
     }
 
-    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<Hop>> {
+    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<DoctorCheck>> {
         Box::pin(async {
-            Files::locate().ok().filter(Files::are_set_up).map(|files| files.hops(install)).unwrap_or_default()
+            Files::locate().ok().filter(Files::are_set_up).map(|files| files.checks(install)).unwrap_or_default()
         })
     }
 }

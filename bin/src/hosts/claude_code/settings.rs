@@ -10,7 +10,7 @@ use wakeful_protocol::Error;
 
 use super::waiter;
 use crate::{
-    adapter::{Hop, Install, install::is_stale},
+    adapter::{DoctorCheck, Install, install::is_stale},
     edit::{Edit, json, shell_word},
     environment,
 };
@@ -96,7 +96,7 @@ impl Files {
         EVENTS.into_iter().map(find).collect()
     }
 
-    pub(super) fn hops(&self, install: &Install) -> Vec<Hop> {
+    pub(super) fn checks(&self, install: &Install) -> Vec<DoctorCheck> {
         let hooks = self.hooks().and_then(|commands| match commands.iter().find(|it| **it != command(install)) {
             Some(other) => Err(format!("a hook runs `{other}`, which is another wakeful or another home; {MEND}")),
             None => Ok(format!("in {}", self.settings.display())),
@@ -111,8 +111,8 @@ impl Files {
             }
             Ok(format!("in {path}"))
         };
-        let server = hooks.is_ok().then(|| Hop { name: "MCP server".into(), outcome: server() });
-        std::iter::once(Hop { name: "hooks".into(), outcome: hooks }).chain(server).collect()
+        let server = hooks.is_ok().then(|| DoctorCheck { name: "MCP server".into(), outcome: server() });
+        std::iter::once(DoctorCheck { name: "hooks".into(), outcome: hooks }).chain(server).collect()
     }
 }
 

@@ -18,7 +18,7 @@ const REARM: &str = "[wakeful] There is no news. Your watches are still pending,
                      to be renewed. End your turn now, which renews it.";
 const RECONNECT_EVERY: Duration = Duration::from_secs(1);
 /// Lets a person or a service manager restart the node before we start one in its place.
-const OWNERS_HEAD_START: Duration = Duration::from_secs(10);
+const AUTOSTART_DELAY: Duration = Duration::from_secs(10);
 
 pub(super) async fn wait(
     mut client: Client,
@@ -35,14 +35,15 @@ pub(super) async fn wait(
 
 async fn deliver(client: &mut Client, thread: &ThreadId) -> Result<Outcome, Error> {
     let next = async |client: &Client| client.subscribe(thread, None).await?.next().await;
-    let wake: Wake = match persist(client, next).await {
+    let wake: Wake = match with_reconnect(client, next).await {
         Ok(Some(wake)) => wake,
         Err(error) if error.code != ErrorCode::Replaced => return Err(error),
         _ => return Ok(Outcome::Quiet),
     };
     // This fails if Claude Code has died, and the wake then stays in the node for the session's return.
     tell(&wake.text)?;
-    match persist(client, async |client: &Client| client.acknowledge(&wake.id, Answer::TurnStarted).await).await {
+    match with_reconnect(client, async |client: &Client| client.acknowledge(&wake.id, Answer::TurnStarted).await).await
+    {
         Ok(()) => Ok(Outcome::Wake),
         // The thread was stopped meanwhile.
         Err(error) if error.code == ErrorCode::NotFound => Ok(Outcome::Quiet),
@@ -51,7 +52,7 @@ async fn deliver(client: &mut Client, thread: &ThreadId) -> Result<Outcome, Erro
 }
 
 /// Outlasts a lost node for as long as it takes, since no other waiter will come while the session is idle.
-pub(super) async fn persist<T>(
+pub(super) async fn with_reconnect<T>(
     client: &mut Client,
     call: impl AsyncFn(&Client) -> Result<T, Error>,
 ) -> Result<T, Error> {
@@ -68,7 +69,7 @@ async fn reconnect() -> Client {
     loop {
         // The pauses grow, so that a node which cannot start is not started every second.
         sleep((lost.elapsed() / 2).clamp(RECONNECT_EVERY, 60 * RECONNECT_EVERY)).await;
-        let autostart = if lost.elapsed() > OWNERS_HEAD_START { Autostart::Allowed } else { Autostart::Never };
+        let autostart = if lost.elapsed() > AUTOSTART_DELAY { Autostart::Allowed } else { Autostart::Never };
         if let Ok(client) = Client::connect(autostart).await {
             return client;
         }

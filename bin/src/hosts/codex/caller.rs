@@ -26,9 +26,10 @@ pub(super) fn of_shell(thread: &str) -> Result<Identity, Error> {
     identity(thread, true)
 }
 
-fn identity(thread: &str, may_be_free: bool) -> Result<Identity, Error> {
+fn identity(thread: &str, may_be_unrestricted: bool) -> Result<Identity, Error> {
     let (thread, socket): (ThreadId, _) = (thread.parse()?, super::socket(&super::home()?));
-    let mut update = if may_be_free { ask(&socket, &thread).unwrap_or_default() } else { Access::Restricted.into() };
+    let mut update =
+        if may_be_unrestricted { ask(&socket, &thread).unwrap_or_default() } else { Access::Restricted.into() };
     update.route = Some(Route::new(NAME, socket.to_string_lossy()));
     Ok(Identity { thread, update, directory: None })
 }

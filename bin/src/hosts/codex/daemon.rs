@@ -14,7 +14,7 @@ use tokio_tungstenite::{WebSocketStream, tungstenite::Message};
 use wakeful_protocol::{ThreadId, text};
 
 /// How long the daemon has for each answer.
-const PATIENCE: Duration = Duration::from_secs(20);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_REFUSAL_CHARS: usize = 200;
 /// A turn's streams, which would cost a message for every few words.
 const UNWANTED: [&str; 7] = [
@@ -85,7 +85,7 @@ pub(super) struct Daemon {
     socket: PathBuf,
     requests: u64,
     /// The thread whose notices are kept.
-    pub(super) heeded: Option<ThreadId>,
+    pub(super) followed: Option<ThreadId>,
     notice: Option<Notice>,
 }
 
@@ -94,9 +94,9 @@ impl Daemon {
         // The socket may be a link, whose own path is too long to connect to.
         let target = socket.canonicalize().map_err(|cause| lost(socket, cause))?;
         let stream = UnixStream::connect(target).await.map_err(|cause| lost(socket, cause))?;
-        let handshake = timeout(PATIENCE, tokio_tungstenite::client_async("ws://localhost/", stream)).await;
+        let handshake = timeout(ANSWER_TIMEOUT, tokio_tungstenite::client_async("ws://localhost/", stream)).await;
         let (stream, _) = handshake.map_err(|cause| lost(socket, cause))?.map_err(|cause| lost(socket, cause))?;
-        let mut daemon = Self { stream, socket: socket.into(), requests: 0, heeded: None, notice: None };
+        let mut daemon = Self { stream, socket: socket.into(), requests: 0, followed: None, notice: None };
         let hello = json!({
             "clientInfo": { "name": "wakeful", "version": env!("CARGO_PKG_VERSION") },
             "capabilities": { "experimentalApi": true, "optOutNotificationMethods": UNWANTED },
@@ -122,14 +122,14 @@ impl Daemon {
                 }
             }
         };
-        let mut answer = timeout(PATIENCE, exchange).await.map_err(|cause| lost(&self.socket, cause))??;
+        let mut answer = timeout(ANSWER_TIMEOUT, exchange).await.map_err(|cause| lost(&self.socket, cause))??;
         if !answer["error"].is_null() {
             return Err(Failure::refusal(method, &answer["error"]));
         }
         serde_json::from_value(answer["result"].take()).map_err(|cause| Failure::Unreadable(method, cause))
     }
 
-    /// Waits until something has happened to the heeded thread.
+    /// Waits until something has happened to the followed thread.
     pub(super) async fn notice(&mut self) -> Result<Notice, Failure> {
         loop {
             if let Some(notice) = self.notice.take() {
@@ -148,7 +148,7 @@ impl Daemon {
             let frame = self.stream.next().await.ok_or_else(|| lost(&self.socket, "it hung up"))?;
             let Message::Text(json) = frame.map_err(|cause| lost(&self.socket, cause))? else { continue };
             let Ok(message) = serde_json::from_str::<Value>(&json) else { continue };
-            if self.heeded.as_ref().is_some_and(|thread| message["params"]["threadId"] == thread.as_str()) {
+            if self.followed.as_ref().is_some_and(|thread| message["params"]["threadId"] == thread.as_str()) {
                 self.notice = self.notice.max(Notice::of(&message));
             }
             return Ok(message);

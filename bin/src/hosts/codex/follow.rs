@@ -19,13 +19,13 @@ use super::{
     history::History,
     receipt::Receipt,
 };
-use crate::adapter::{Site, is_live};
+use crate::adapter::{NodeHandle, is_live};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const MAX_PAUSE: Duration = Duration::from_secs(30);
 const PAGE: usize = 100;
 
-pub(super) async fn all(node: Arc<Site>) {
+pub(super) async fn all(node: Arc<NodeHandle>) {
     let Some(runtime) = node.runtime.get() else { return };
     let mut changes = runtime.changes();
     let mut followers = Followers { node: &node, runtime, tasks: JoinSet::new(), sockets: HashMap::new() };
@@ -43,7 +43,7 @@ pub(super) async fn all(node: Arc<Site>) {
 }
 
 struct Followers<'a> {
-    node: &'a Site,
+    node: &'a NodeHandle,
     runtime: &'a Runtime,
     tasks: JoinSet<()>,
     sockets: HashMap<ThreadId, (String, AbortHandle)>,
@@ -108,7 +108,7 @@ async fn listen(
     pause: &mut Duration,
 ) -> Result<Infallible, Failure> {
     let mut daemon = Daemon::connect(socket).await?;
-    daemon.heeded = Some(thread.clone());
+    daemon.followed = Some(thread.clone());
     loop {
         report(runtime, thread, &mut daemon).await?;
         *pause = FIRST_PAUSE;

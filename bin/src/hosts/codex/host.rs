@@ -14,11 +14,11 @@ use super::{
     follow,
     receipt::Receipt,
 };
-use crate::adapter::Site;
+use crate::adapter::NodeHandle;
 
 pub(super) struct CodexHost {
     pub(super) socket: PathBuf,
-    pub(super) node: Arc<Site>,
+    pub(super) node: Arc<NodeHandle>,
 }
 
 impl Host for CodexHost {

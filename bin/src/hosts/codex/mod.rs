@@ -21,7 +21,7 @@ use wakeful_protocol::{Error, text};
 
 use self::{daemon::Daemon, host::CodexHost};
 use crate::{
-    adapter::{Adapter, Hop, Identity, Install, Site},
+    adapter::{Adapter, DoctorCheck, Identity, Install, NodeHandle},
     edit::Edit,
     environment::{self, variable},
 };
@@ -35,7 +35,7 @@ impl Adapter for Codex {
         NAME
     }
 
-    fn host(&self, address: &str, node: &Arc<Site>) -> Result<Option<Arc<dyn Host>>, Error> {
+    fn host(&self, address: &str, node: &Arc<NodeHandle>) -> Result<Option<Arc<dyn Host>>, Error> {
         if !Path::new(address).is_absolute() {
             let given = text::excerpt(address);
             return Err(Error::invalid(format!("Codex's address is the absolute path of its socket, not {given}")));
@@ -43,7 +43,7 @@ impl Adapter for Codex {
         Ok(Some(Arc::new(CodexHost { socket: address.into(), node: node.clone() })))
     }
 
-    fn follow(&self, node: Arc<Site>) -> BoxFuture<'static, ()> {
+    fn follow(&self, node: Arc<NodeHandle>) -> BoxFuture<'static, ()> {
         Box::pin(follow::all(node))
     }
 
@@ -64,17 +64,17 @@ impl Adapter for Codex {
         Ok(vec![config::edit(&home()?, install)])
     }
 
-    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<Hop>> {
+    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<DoctorCheck>> {
         Box::pin(async move {
             let Some(home) = home().ok().filter(|home| home.is_dir()) else { return Vec::new() };
-            let mut hops = vec![Hop { name: "MCP entry".into(), outcome: config::check(&home, install) }];
-            if hops[0].outcome.is_ok() {
+            let mut checks = vec![DoctorCheck { name: "MCP entry".into(), outcome: config::check(&home, install) }];
+            if checks[0].outcome.is_ok() {
                 let socket = socket(&home);
                 let answer = Daemon::connect(&socket).await.map_err(|failure| failure.to_string());
                 let outcome = answer.map(|_| format!("answers on {}", socket.display()));
-                hops.push(Hop { name: "daemon".into(), outcome });
+                checks.push(DoctorCheck { name: "daemon".into(), outcome });
             }
-            hops
+            checks
         })
     }
 }

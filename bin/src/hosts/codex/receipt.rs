@@ -4,13 +4,13 @@ use std::{fs, path::PathBuf};
 
 use wakeful_protocol::{Error, ThreadId, Wake};
 
-use crate::adapter::Site;
+use crate::adapter::NodeHandle;
 
 /// A file that names the last wake which was steered into a thread, and the turn.
 pub(super) struct Receipt(PathBuf);
 
 impl Receipt {
-    pub(super) fn of(node: &Site, thread: &ThreadId) -> Self {
+    pub(super) fn of(node: &NodeHandle, thread: &ThreadId) -> Self {
         let name = thread.as_str().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         Self(node.home.path().join("codex").join(name))
     }

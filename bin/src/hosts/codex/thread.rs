@@ -57,8 +57,13 @@ struct Described {
 impl Described {
     fn access(&self) -> Access {
         let settings = &self.settings;
-        let is_free = settings["sandbox"]["type"] == "dangerFullAccess" && settings["approvalPolicy"] == "never";
-        if is_free && settings["collaborationMode"]["mode"] != "plan" { Access::Full } else { Access::Restricted }
+        let is_unrestricted =
+            settings["sandbox"]["type"] == "dangerFullAccess" && settings["approvalPolicy"] == "never";
+        if is_unrestricted && settings["collaborationMode"]["mode"] != "plan" {
+            Access::Full
+        } else {
+            Access::Restricted
+        }
     }
 
     fn update(&self) -> ThreadUpdate {

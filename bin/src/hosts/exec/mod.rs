@@ -15,7 +15,7 @@ use wakeful_actors::Host;
 use wakeful_protocol::{Answer, Environment, Error, ThreadId, Wake, text};
 
 use crate::{
-    adapter::{Adapter, Hop, Install, Site},
+    adapter::{Adapter, DoctorCheck, Install, NodeHandle},
     config::{self, hosts::EXEC},
 };
 
@@ -27,10 +27,10 @@ const GONE: i32 = 68;
 pub(super) struct Exec;
 
 /// One `[hosts.exec.NAME]`.
-struct Configured {
+struct ExecHost {
     /// A program and its arguments.
     words: Vec<String>,
-    node: Arc<Site>,
+    node: Arc<NodeHandle>,
 }
 
 impl Adapter for Exec {
@@ -38,7 +38,7 @@ impl Adapter for Exec {
         EXEC
     }
 
-    fn host(&self, address: &str, node: &Arc<Site>) -> Result<Option<Arc<dyn Host>>, Error> {
+    fn host(&self, address: &str, node: &Arc<NodeHandle>) -> Result<Option<Arc<dyn Host>>, Error> {
         let words = node.config.exec.get(&address.to_lowercase()).cloned().ok_or_else(|| {
             Error::invalid(format!(
                 "no command is named {}; add [hosts.exec.NAME] to {}, run `wakeful shutdown`, and route to exec:NAME",
@@ -46,15 +46,15 @@ impl Adapter for Exec {
                 node.home.config().display()
             ))
         })?;
-        Ok(Some(Arc::new(Configured { words, node: node.clone() })))
+        Ok(Some(Arc::new(ExecHost { words, node: node.clone() })))
     }
 
-    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<Hop>> {
-        let hop = |(name, words): (String, Vec<String>)| Hop {
+    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<DoctorCheck>> {
+        let check = |(name, words): (String, Vec<String>)| DoctorCheck {
             name: format!("the command {name}"),
             outcome: find(&words[0], install.home.path()),
         };
-        Box::pin(async move { config::configured_hosts(&install.home).exec.into_iter().map(hop).collect() })
+        Box::pin(async move { config::configured_hosts(&install.home).exec.into_iter().map(check).collect() })
     }
 }
 
@@ -75,7 +75,7 @@ fn find(program: &str, directory: &Path) -> Result<String, String> {
     })
 }
 
-impl Configured {
+impl ExecHost {
     fn command(&self, wake: &Wake, environment: &Environment) -> Command {
         let mut command = Command::new(expanded(&self.words[0]));
         command.args(&self.words[1..]).current_dir(self.node.home.path());
@@ -85,7 +85,7 @@ impl Configured {
     }
 }
 
-impl Host for Configured {
+impl Host for ExecHost {
     fn can_wake<'a>(&'a self, _: &'a ThreadId) -> BoxFuture<'a, Result<(), Error>> {
         let refusal = |why| Error::unavailable(format!("this thread could not be woken: {why}"));
         Box::pin(async move { find(&self.words[0], self.node.home.path()).map(drop).map_err(refusal) })
@@ -98,11 +98,11 @@ impl Host for Configured {
             let environment = Environment::current();
             let mask = self.node.config.secrets.mask(&[&environment]);
             match run::feed(self.command(wake, &environment), line.as_bytes(), &mask).await {
-                Ok((status, complaint)) => match status.code() {
+                Ok((status, stderr)) => match status.code() {
                     Some(0) => Answer::Accepted,
                     Some(BUSY) => Answer::Busy,
                     Some(GONE) => Answer::Gone,
-                    _ => Answer::Retry(format!("{program} failed ({status}) {complaint}")),
+                    _ => Answer::Retry(format!("{program} failed ({status}) {stderr}")),
                 },
                 Err(cause) => Answer::Retry(format!("{program} cannot be run: {cause}")),
             }

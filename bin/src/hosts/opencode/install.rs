@@ -15,7 +15,7 @@ use super::{
     project::failure,
 };
 use crate::{
-    adapter::{Hop, Install},
+    adapter::{DoctorCheck, Install},
     edit::{Edit, json, owned_file},
     environment,
 };
@@ -77,24 +77,24 @@ pub(super) fn edits(install: &Install) -> Result<Vec<Edit>, Error> {
     ])
 }
 
-pub(super) async fn hops(install: &Install) -> Vec<Hop> {
-    let hop = |name: &str, outcome| Hop { name: name.into(), outcome };
-    let mut hops = Vec::new();
-    for (name, check) in [("plugin", check_plugin as fn(_) -> _), ("MCP entry", check_entry)] {
-        let outcome = check(install).map_err(|why| format!("{why}; run `wakeful setup opencode`"));
+pub(super) async fn checks(install: &Install) -> Vec<DoctorCheck> {
+    let check = |name: &str, outcome| DoctorCheck { name: name.into(), outcome };
+    let mut checks = Vec::new();
+    for (name, run) in [("plugin", check_plugin as fn(_) -> _), ("MCP entry", check_entry)] {
+        let outcome = run(install).map_err(|why| format!("{why}; run `wakeful setup opencode`"));
         let failed = outcome.is_err();
-        hops.push(hop(name, outcome));
+        checks.push(check(name, outcome));
         if failed {
-            return hops;
+            return checks;
         }
     }
-    let running = link::survey(&install.home, "", &Request::default()).await;
+    let running = link::ask_all(&install.home, "", &Request::default()).await;
     if running.is_empty() {
         let waits = "none has the plugin loaded, so wakes wait; start OpenCode, or restart it if it is open";
-        hops.push(hop("running OpenCode", Ok(waits.into())));
+        checks.push(check("running OpenCode", Ok(waits.into())));
     }
-    hops.extend(running.into_iter().map(|(_, reply)| hop("running OpenCode", check_running(reply))));
-    hops
+    checks.extend(running.into_iter().map(|(_, reply)| check("running OpenCode", check_running(reply))));
+    checks
 }
 
 fn check_plugin(install: &Install) -> Result<String, String> {

@@ -21,7 +21,7 @@ use crate::home::Home;
 
 const MAX_REPLY_BYTES: u64 = 64 * 1024;
 /// For a question. It leaves most of a delivery's time for the offer.
-const PATIENCE: Duration = Duration::from_secs(8);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(8);
 
 /// With no wake it asks about the session, and with no session about OpenCode.
 #[derive(Default, Serialize)]
@@ -69,14 +69,14 @@ pub(super) fn folder(home: &Home) -> PathBuf {
 }
 
 /// Asks each running plugin whose socket's name begins with `key`.
-pub(super) async fn survey(home: &Home, key: &str, request: &Request<'_>) -> Vec<(PathBuf, Reply)> {
+pub(super) async fn ask_all(home: &Home, key: &str, request: &Request<'_>) -> Vec<(PathBuf, Reply)> {
     let entries = fs::read_dir(folder(home)).into_iter().flatten().flatten();
     let sockets = entries.filter(|entry| {
         entry.file_name().to_str().is_some_and(|name| name.starts_with(key) && name.ends_with(".sock"))
     });
     let asked = sockets.map(|entry| async move {
         let silent = |_| Some(Reply::Failed { why: "OpenCode does not answer; is it suspended?".into() });
-        let reply = timeout(PATIENCE, ask(&entry.path(), request)).await.unwrap_or_else(silent)?;
+        let reply = timeout(ANSWER_TIMEOUT, ask(&entry.path(), request)).await.unwrap_or_else(silent)?;
         Some((entry.path(), reply))
     });
     join_all(asked).await.into_iter().flatten().collect()

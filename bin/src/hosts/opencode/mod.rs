@@ -17,7 +17,7 @@ use wakeful_protocol::{Access, Error, Route, ThreadUpdate};
 
 use self::project::Project;
 use crate::{
-    adapter::{Adapter, Hop, Identity, Install, Site},
+    adapter::{Adapter, DoctorCheck, Identity, Install, NodeHandle},
     edit::Edit,
     environment::variable,
 };
@@ -47,7 +47,7 @@ impl Adapter for OpenCode {
         NAME
     }
 
-    fn host(&self, address: &str, node: &Arc<Site>) -> Result<Option<Arc<dyn Host>>, Error> {
+    fn host(&self, address: &str, node: &Arc<NodeHandle>) -> Result<Option<Arc<dyn Host>>, Error> {
         Ok(Some(Arc::new(Project::at(address, node)?)))
     }
 
@@ -75,8 +75,8 @@ impl Adapter for OpenCode {
         install::edits(install)
     }
 
-    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<Hop>> {
-        Box::pin(async { if self.is_installed() { install::hops(install).await } else { Vec::new() } })
+    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<DoctorCheck>> {
+        Box::pin(async { if self.is_installed() { install::checks(install).await } else { Vec::new() } })
     }
 }
 

@@ -12,17 +12,17 @@ use super::{
     access,
     link::{self, Offer, Reply, Request},
 };
-use crate::adapter::Site;
+use crate::adapter::NodeHandle;
 
 pub(super) struct Project {
     key: String,
     directory: String,
-    node: Arc<Site>,
+    node: Arc<NodeHandle>,
 }
 
 /// How a session stands, by the word of every OpenCode in its project.
 #[derive(Debug, PartialEq)]
-enum Standing {
+enum SessionState {
     /// None is running.
     Closed,
     Gone,
@@ -35,7 +35,7 @@ enum Standing {
 }
 
 /// The one to speak for a session is the one that is busy with it, or else the last to have used it.
-fn standing(replies: Vec<(PathBuf, Reply)>) -> Standing {
+fn session_state(replies: Vec<(PathBuf, Reply)>) -> SessionState {
     let rank = |reply: &Reply| match reply {
         Reply::Gone => (0, 0),
         Reply::State { turn: Turn::Idle, seen, .. } => (1, *seen),
@@ -44,10 +44,10 @@ fn standing(replies: Vec<(PathBuf, Reply)>) -> Standing {
         _ => (2, 0),
     };
     match replies.into_iter().max_by_key(|(_, reply)| rank(reply)) {
-        None => Standing::Closed,
-        Some((socket, Reply::State { turn, restricted, .. })) => Standing::Open { socket, turn, restricted },
-        Some((_, Reply::Gone)) => Standing::Gone,
-        Some((_, other)) => Standing::Unknown(failure(other)),
+        None => SessionState::Closed,
+        Some((socket, Reply::State { turn, restricted, .. })) => SessionState::Open { socket, turn, restricted },
+        Some((_, Reply::Gone)) => SessionState::Gone,
+        Some((_, other)) => SessionState::Unknown(failure(other)),
     }
 }
 
@@ -60,7 +60,7 @@ pub(super) fn failure(reply: Reply) -> String {
 
 impl Project {
     /// An address is `KEY:DIRECTORY`.
-    pub(super) fn at(address: &str, node: &Arc<Site>) -> Result<Self, Error> {
+    pub(super) fn at(address: &str, node: &Arc<NodeHandle>) -> Result<Self, Error> {
         let (key, directory) = address.split_once(':').filter(|(key, _)| !key.is_empty()).ok_or_else(|| {
             let given = text::excerpt(address);
             Error::invalid(format!("{given} is not an OpenCode address; start the watch from inside OpenCode"))
@@ -68,8 +68,8 @@ impl Project {
         Ok(Self { key: key.into(), directory: directory.into(), node: node.clone() })
     }
 
-    async fn standing(&self, session: &ThreadId) -> Standing {
-        standing(link::survey(&self.node.home, &self.key, &Request { session: Some(session), wake: None }).await)
+    async fn session_state(&self, session: &ThreadId) -> SessionState {
+        session_state(link::ask_all(&self.node.home, &self.key, &Request { session: Some(session), wake: None }).await)
     }
 
     fn closed(&self) -> String {
@@ -85,11 +85,11 @@ impl Project {
 impl Host for Project {
     fn deliver<'a>(&'a self, wake: &'a Wake) -> BoxFuture<'a, Answer> {
         Box::pin(async {
-            let socket = match self.standing(&wake.thread).await {
-                Standing::Open { socket, .. } => socket,
-                Standing::Gone => return Answer::Gone,
-                Standing::Closed => return Answer::Retry(self.closed()),
-                Standing::Unknown(why) => return Answer::Retry(why),
+            let socket = match self.session_state(&wake.thread).await {
+                SessionState::Open { socket, .. } => socket,
+                SessionState::Gone => return Answer::Gone,
+                SessionState::Closed => return Answer::Retry(self.closed()),
+                SessionState::Unknown(why) => return Answer::Retry(why),
             };
             let offer = Offer { id: &wake.id, text: &wake.text, steer: self.steers(&wake.thread).await };
             match link::ask(&socket, &Request { session: Some(&wake.thread), wake: Some(offer) }).await {
@@ -105,26 +105,26 @@ impl Host for Project {
 
     fn thread_state<'a>(&'a self, thread: &'a ThreadId) -> BoxFuture<'a, Option<ThreadUpdate>> {
         Box::pin(async {
-            Some(match self.standing(thread).await {
-                Standing::Open { turn, restricted, .. } => {
+            Some(match self.session_state(thread).await {
+                SessionState::Open { turn, restricted, .. } => {
                     let mut update = ThreadUpdate::from(turn);
                     update.access = Some(access(restricted));
                     update
                 }
-                Standing::Closed => Turn::Blocked.into(),
+                SessionState::Closed => Turn::Blocked.into(),
                 // Only the answer to an offer can end the thread, or put the cause in a listing.
-                Standing::Gone | Standing::Unknown(_) => Turn::Idle.into(),
+                SessionState::Gone | SessionState::Unknown(_) => Turn::Idle.into(),
             })
         })
     }
 
     fn can_wake<'a>(&'a self, thread: &'a ThreadId) -> BoxFuture<'a, Result<(), Error>> {
         Box::pin(async move {
-            match self.standing(thread).await {
-                Standing::Open { .. } => Ok(()),
-                Standing::Gone => Err(Error::new(ErrorCode::NotFound, format!("OpenCode has no session {thread}"))),
-                Standing::Closed => Err(Error::unavailable(self.closed())),
-                Standing::Unknown(why) => Err(Error::unavailable(why)),
+            match self.session_state(thread).await {
+                SessionState::Open { .. } => Ok(()),
+                SessionState::Gone => Err(Error::new(ErrorCode::NotFound, format!("OpenCode has no session {thread}"))),
+                SessionState::Closed => Err(Error::unavailable(self.closed())),
+                SessionState::Unknown(why) => Err(Error::unavailable(why)),
             }
         })
     }
@@ -138,12 +138,12 @@ mod tests {
         Reply::State { turn, restricted: false, seen }
     }
 
-    fn between(first: Reply, second: Reply) -> Standing {
-        standing(vec![("first".into(), first), ("second".into(), second)])
+    fn between(first: Reply, second: Reply) -> SessionState {
+        session_state(vec![("first".into(), first), ("second".into(), second)])
     }
 
-    fn first(turn: Turn) -> Standing {
-        Standing::Open { socket: "first".into(), turn, restricted: false }
+    fn first(turn: Turn) -> SessionState {
+        SessionState::Open { socket: "first".into(), turn, restricted: false }
     }
 
     #[test]
@@ -156,6 +156,6 @@ mod tests {
     fn an_opencode_that_is_or_may_be_busy_holds_the_wake() {
         assert_eq!(between(state(Turn::Running, 1), state(Turn::Idle, 9)), first(Turn::Running));
         let silent = Reply::Failed { why: "silent".into() };
-        assert_eq!(between(silent, state(Turn::Idle, 9)), Standing::Unknown("silent".into()));
+        assert_eq!(between(silent, state(Turn::Idle, 9)), SessionState::Unknown("silent".into()));
     }
 }

@@ -15,10 +15,10 @@ use wakeful_protocol::{
 
 use self::{
     server::Server,
-    thread::{Standing, Thread},
+    thread::{Activity, Thread},
 };
 use crate::{
-    adapter::{Adapter, Hop, Install, Site},
+    adapter::{Adapter, DoctorCheck, Install, NodeHandle},
     config::{self, t3::Settings},
 };
 
@@ -27,10 +27,10 @@ const NAME: &str = config::hosts::T3;
 pub(super) struct T3Code;
 
 /// The host at one address.
-struct Addressed {
+struct T3Host {
     address: String,
     settings: Settings,
-    node: Arc<Site>,
+    node: Arc<NodeHandle>,
 }
 
 impl Adapter for T3Code {
@@ -38,7 +38,7 @@ impl Adapter for T3Code {
         NAME
     }
 
-    fn host(&self, address: &str, node: &Arc<Site>) -> Result<Option<Arc<dyn Host>>, Error> {
+    fn host(&self, address: &str, node: &Arc<NodeHandle>) -> Result<Option<Arc<dyn Host>>, Error> {
         let settings = node.config.t3.clone().ok_or_else(|| {
             let file = node.home.config();
             Error::invalid(format!(
@@ -46,15 +46,15 @@ impl Adapter for T3Code {
                 file.display()
             ))
         })?;
-        Ok(Some(Arc::new(Addressed { address: address.into(), settings, node: node.clone() })))
+        Ok(Some(Arc::new(T3Host { address: address.into(), settings, node: node.clone() })))
     }
 
-    fn follow(&self, node: Arc<Site>) -> BoxFuture<'static, ()> {
+    fn follow(&self, node: Arc<NodeHandle>) -> BoxFuture<'static, ()> {
         Box::pin(async move {
             let Some((settings, runtime)) = node.config.t3.as_ref().zip(node.runtime.get()) else { return };
             loop {
                 // A failure shows in listings as soon as it holds up a wake.
-                if let Err(error) = survey(settings, runtime).await {
+                if let Err(error) = refresh(settings, runtime).await {
                     tracing::debug!(%error, "T3 Code's threads were not read");
                 }
                 tokio::time::sleep(node.config.ask_again).await;
@@ -62,12 +62,12 @@ impl Adapter for T3Code {
         })
     }
 
-    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<Hop>> {
+    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<DoctorCheck>> {
         Box::pin(async move {
             let Some(settings) = config::configured_hosts(&install.home).t3 else { return Vec::new() };
             let listed = async { Server::new(&settings)?.threads().await }.await;
             let outcome = listed.map(|_| format!("{} lists its threads", settings.url)).map_err(|error| error.message);
-            vec![Hop { name: "the server".into(), outcome }]
+            vec![DoctorCheck { name: "the server".into(), outcome }]
         })
     }
 }
@@ -78,7 +78,7 @@ fn id_there<'a>(address: &'a str, thread: &'a ThreadId) -> &'a str {
 }
 
 /// Learns of an interrupt or a loss of access while no wake is due. With no pending watch, it asks nothing.
-async fn survey(settings: &Settings, runtime: &Runtime) -> Result<(), Error> {
+async fn refresh(settings: &Settings, runtime: &Runtime) -> Result<(), Error> {
     let watching = watching(runtime).await?;
     if watching.is_empty() {
         return Ok(());
@@ -111,15 +111,15 @@ async fn watching(runtime: &Runtime) -> Result<Vec<(ThreadView, String)>, Error>
 }
 
 async fn stop_if_halted(runtime: &Runtime, id: &ThreadId, thread: &Thread) {
-    if let Standing::Halted(how) = thread.standing() {
+    if let Activity::Halted(how) = thread.activity() {
         tracing::info!(thread = %id, how, "stopping a thread that was halted in T3 Code");
         // A Stop that cannot be stored still kills.
         runtime.act(id, ThreadAction::Stop).await.ok();
     }
 }
 
-impl Addressed {
-    async fn look(&self, thread: &ThreadId) -> Result<(Server<'_>, Thread), Error> {
+impl T3Host {
+    async fn find(&self, thread: &ThreadId) -> Result<(Server<'_>, Thread), Error> {
         let (server, id) = (Server::new(&self.settings)?, id_there(&self.address, thread));
         let listed = server.threads().await?.into_iter().find(|thread| thread.id == id).ok_or_else(|| {
             let message = format!(
@@ -132,7 +132,7 @@ impl Addressed {
     }
 
     async fn offer(&self, wake: &Wake) -> Result<Answer, Error> {
-        let (server, thread) = self.look(&wake.thread).await?;
+        let (server, thread) = self.find(&wake.thread).await?;
         let runtime = self.node.runtime.get().ok_or_else(|| Error::unavailable("the node is still starting"))?;
         // The runtime offers a wake even when its last question went unanswered.
         if !thread.takes_wakes(runtime.thread(&wake.thread).await?.mode) {
@@ -142,14 +142,14 @@ impl Addressed {
     }
 }
 
-impl Host for Addressed {
+impl Host for T3Host {
     fn deliver<'a>(&'a self, wake: &'a Wake) -> BoxFuture<'a, Answer> {
         Box::pin(async move { self.offer(wake).await.unwrap_or_else(|error| Answer::Retry(error.message)) })
     }
 
     fn thread_state<'a>(&'a self, id: &'a ThreadId) -> BoxFuture<'a, Option<ThreadUpdate>> {
         Box::pin(async move {
-            match self.look(id).await {
+            match self.find(id).await {
                 Ok((_, thread)) => {
                     stop_if_halted(self.node.runtime.get()?, id, &thread).await;
                     Some(thread.update())
@@ -162,8 +162,8 @@ impl Host for Addressed {
 
     fn can_wake<'a>(&'a self, id: &'a ThreadId) -> BoxFuture<'a, Result<(), Error>> {
         Box::pin(async move {
-            let (_, thread) = self.look(id).await?;
-            if let Standing::Halted(how) = thread.standing() {
+            let (_, thread) = self.find(id).await?;
+            if let Activity::Halted(how) = thread.activity() {
                 let message = format!("the thread was {how} in T3 Code; take it up there first");
                 return Err(Error::new(ErrorCode::ThreadInactive, message));
             }

@@ -50,7 +50,7 @@ impl<'a> Server<'a> {
         }
         let reply = self.exchange(self.request(Method::GET, "api/orchestration/shell")).await?;
         let shell = serde_json::from_str::<Shell>(&reply.body).ok().filter(|_| reply.status.is_success());
-        let listed = shell.ok_or_else(|| self.surprise("list its threads", &reply))?.threads;
+        let listed = shell.ok_or_else(|| self.unexpected("list its threads", &reply))?.threads;
         // One odd thread must not hide the others.
         Ok(listed.into_iter().filter_map(|thread| serde_json::from_value(thread).ok()).collect())
     }
@@ -77,7 +77,7 @@ impl<'a> Server<'a> {
                     json!({"threadId": thread.id, "message": wake.text, "mode": "queue", "clientRequestId": id});
                 self.call_tool(json!({"name": "t3_thread_send", "arguments": arguments})).await
             }
-            _ => Err(self.surprise("take the wake", &reply)),
+            _ => Err(self.unexpected("take the wake", &reply)),
         }
     }
 
@@ -87,7 +87,7 @@ impl<'a> Server<'a> {
         let hello = json!({"protocolVersion": MCP_VERSION, "capabilities": {}, "clientInfo": client});
         let hello = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello});
         let greeting = self.post(mcp(Method::POST), &hello).await?;
-        let agreed = greeting.result(1).ok_or_else(|| self.surprise("open an MCP session", &greeting))?;
+        let agreed = greeting.result(1).ok_or_else(|| self.unexpected("open an MCP session", &greeting))?;
         let session = greeting.headers.get(MCP_SESSION);
         let in_session = |method| {
             let request =
@@ -101,7 +101,7 @@ impl<'a> Server<'a> {
             in_session(Method::DELETE).send().await.ok();
         }
         let taken = reply.result(2).filter(|result| result["isError"] != true);
-        taken.map(drop).ok_or_else(|| self.surprise("take the wake", &reply))
+        taken.map(drop).ok_or_else(|| self.unexpected("take the wake", &reply))
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
@@ -130,7 +130,7 @@ impl<'a> Server<'a> {
         Ok(Reply { status, headers: response.headers().clone(), body: String::from_utf8_lossy(&body).into_owned() })
     }
 
-    fn surprise(&self, wanted: &str, reply: &Reply) -> Error {
+    fn unexpected(&self, wanted: &str, reply: &Reply) -> Error {
         let said = text::one_line(&reply.body.replace(self.token.expose_secret(), "…"), text::MAX_SNIPPET);
         Error::unavailable(format!("T3 Code did not {wanted}; it answered {}: {said}", reply.status))
     }

@@ -1,4 +1,4 @@
-//! A thread as T3 Code lists it, and the rules that read its [`Standing`] from that.
+//! A thread as T3 Code lists it, and the rules that read its [`Activity`] from that.
 
 use serde::Deserialize;
 use wakeful_protocol::{Access, Mode, ThreadUpdate, Turn};
@@ -21,38 +21,38 @@ struct Session {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Standing {
+pub(super) enum Activity {
     Open(Turn),
     /// The user has put an end to its work, in this way. That is a Stop.
     Halted(&'static str),
 }
 
 impl Thread {
-    pub(super) fn standing(&self) -> Standing {
+    pub(super) fn activity(&self) -> Activity {
         let asks = self.has_pending_approvals == Some(true) || self.has_pending_user_input == Some(true);
         match self.session.as_ref().map(|session| session.status.as_str()) {
-            _ if self.archived_at.is_some() => Standing::Halted("archived"),
-            Some("interrupted") => Standing::Halted("interrupted"),
-            _ if asks => Standing::Open(Turn::Blocked),
-            None | Some("idle" | "ready" | "stopped") => Standing::Open(Turn::Idle),
-            Some("running") => Standing::Open(Turn::Running),
-            Some(_) => Standing::Open(Turn::Blocked),
+            _ if self.archived_at.is_some() => Activity::Halted("archived"),
+            Some("interrupted") => Activity::Halted("interrupted"),
+            _ if asks => Activity::Open(Turn::Blocked),
+            None | Some("idle" | "ready" | "stopped") => Activity::Open(Turn::Idle),
+            Some("running") => Activity::Open(Turn::Running),
+            Some(_) => Activity::Open(Turn::Blocked),
         }
     }
 
     pub(super) fn takes_wakes(&self, mode: Mode) -> bool {
         matches!(
-            (self.standing(), mode),
-            (Standing::Open(Turn::Idle), _) | (Standing::Open(Turn::Running), Mode::Steer)
+            (self.activity(), mode),
+            (Activity::Open(Turn::Idle), _) | (Activity::Open(Turn::Running), Mode::Steer)
         )
     }
 
     pub(super) fn update(&self) -> ThreadUpdate {
-        let is_free = self.runtime_mode == "full-access" && self.interaction_mode == "default";
-        let mut update = ThreadUpdate::from(if is_free { Access::Full } else { Access::Restricted });
-        update.turn = Some(match self.standing() {
-            Standing::Open(turn) => turn,
-            Standing::Halted(_) => Turn::Blocked,
+        let is_unrestricted = self.runtime_mode == "full-access" && self.interaction_mode == "default";
+        let mut update = ThreadUpdate::from(if is_unrestricted { Access::Full } else { Access::Restricted });
+        update.turn = Some(match self.activity() {
+            Activity::Open(turn) => turn,
+            Activity::Halted(_) => Turn::Blocked,
         });
         update
     }
@@ -75,7 +75,7 @@ mod tests {
         for (status, turn) in
             [("stopped", Turn::Idle), ("running", Turn::Running), ("error", Turn::Blocked), ("new", Turn::Blocked)]
         {
-            assert_eq!(with("session", json!({"status": status})).standing(), Standing::Open(turn), "{status}");
+            assert_eq!(with("session", json!({"status": status})).activity(), Activity::Open(turn), "{status}");
         }
         assert!(with("session", Value::Null).takes_wakes(Mode::Queue));
         assert!(!with("hasPendingUserInput", true.into()).takes_wakes(Mode::Steer));

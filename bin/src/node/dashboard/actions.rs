@@ -11,7 +11,7 @@ use wakeful_protocol::{
     WatchRequest, WatchView,
 };
 
-use super::{Refusal, Site};
+use super::{DashboardState, Refusal};
 use crate::VERSION;
 
 type Reply<T> = Result<Json<T>, Refusal>;
@@ -32,10 +32,10 @@ pub(super) async fn about() -> Json<Value> {
     )
 }
 
-pub(super) async fn watch(State(site): State<Arc<Site>>, Json(subject): Json<Subject>) -> Reply<Started> {
+pub(super) async fn watch(State(state): State<Arc<DashboardState>>, Json(subject): Json<Subject>) -> Reply<Started> {
     let mut request = WatchRequest::new(spec(&subject.url)?);
     request.caller = Caller::User;
-    Ok(Json(site.runtime.start(&subject.thread.parse()?, request).await?))
+    Ok(Json(state.runtime.start(&subject.thread.parse()?, request).await?))
 }
 
 /// A pull request gets its own watch, with CI. Anything else is attached, since the agent did not ask to wait on it.
@@ -50,10 +50,13 @@ fn spec(url: &str) -> Result<Spec, Error> {
     Ok(Spec::Ticket(ticket))
 }
 
-pub(super) async fn cancel(State(site): State<Arc<Site>>, Json(subject): Json<Subject>) -> Reply<WatchView> {
-    Ok(Json(site.runtime.cancel(&subject.watch.parse()?, Some(&subject.thread.parse()?)).await?))
+pub(super) async fn cancel(State(state): State<Arc<DashboardState>>, Json(subject): Json<Subject>) -> Reply<WatchView> {
+    Ok(Json(state.runtime.cancel(&subject.watch.parse()?, Some(&subject.thread.parse()?)).await?))
 }
 
-pub(super) async fn stop(State(site): State<Arc<Site>>, Json(subject): Json<Subject>) -> Reply<ActionReport> {
-    Ok(Json(site.runtime.act(&subject.thread.parse()?, ThreadAction::Stop).await?))
+pub(super) async fn stop(
+    State(state): State<Arc<DashboardState>>,
+    Json(subject): Json<Subject>,
+) -> Reply<ActionReport> {
+    Ok(Json(state.runtime.act(&subject.thread.parse()?, ThreadAction::Stop).await?))
 }

@@ -21,8 +21,8 @@ use serde::Deserialize;
 use serde_json::json;
 use subtle::ConstantTimeEq;
 
-use super::Site;
-use crate::node::routes::bears;
+use super::DashboardState;
+use crate::node::routes::has_bearer_token;
 
 const CODE_LASTS: Duration = Duration::from_secs(15 * 60);
 const MAX_CODES: usize = 64;
@@ -39,7 +39,7 @@ const HEADERS: [(&str, &str); 5] = [
     ("x-content-type-options", "nosniff"),
 ];
 
-pub(super) struct Keys {
+pub(super) struct Credentials {
     token: SecretString,
     codes: Mutex<VecDeque<Code>>,
 }
@@ -50,12 +50,12 @@ struct Code {
     expires: Instant,
 }
 
-impl Keys {
+impl Credentials {
     pub(super) fn new() -> Self {
         Self { token: secret().into(), codes: Mutex::default() }
     }
 
-    pub(super) fn invite(&self, single_use: bool, now: Instant) -> String {
+    pub(super) fn issue_code(&self, single_use: bool, now: Instant) -> String {
         let (mut codes, secret) = (self.codes.lock().unwrap_or_else(PoisonError::into_inner), secret());
         codes.truncate(MAX_CODES - 1);
         codes.push_front(Code { secret: secret.clone(), single_use, expires: now + CODE_LASTS });
@@ -78,8 +78,12 @@ fn secret() -> String {
 }
 
 /// Refuses what another site could have sent, as through a name that it points at loopback.
-pub(super) async fn confine(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
-    let mut response = if is_own(request.headers(), site.port) {
+pub(super) async fn require_own_origin(
+    State(state): State<Arc<DashboardState>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let mut response = if is_own(request.headers(), state.port) {
         next.run(request).await
     } else {
         (StatusCode::FORBIDDEN, "the dashboard answers only to its own address; run `wakeful ui`\n").into_response()
@@ -98,8 +102,8 @@ fn is_own(headers: &HeaderMap, port: u16) -> bool {
     })
 }
 
-pub(super) async fn require_token(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
-    if bears(request.headers(), &site.keys.token) { next.run(request).await } else { logged_out() }
+pub(super) async fn require_token(State(state): State<Arc<DashboardState>>, request: Request, next: Next) -> Response {
+    if has_bearer_token(request.headers(), &state.credentials.token) { next.run(request).await } else { logged_out() }
 }
 
 #[derive(Deserialize)]
@@ -107,8 +111,8 @@ pub(super) struct Login {
     code: String,
 }
 
-pub(super) async fn log_in(State(site): State<Arc<Site>>, Json(Login { code }): Json<Login>) -> Response {
-    let token = site.keys.redeem(&code, Instant::now());
+pub(super) async fn log_in(State(state): State<Arc<DashboardState>>, Json(Login { code }): Json<Login>) -> Response {
+    let token = state.credentials.redeem(&code, Instant::now());
     token.map_or_else(logged_out, |token| Json(json!({ "token": token.expose_secret() })).into_response())
 }
 
@@ -122,11 +126,11 @@ mod tests {
 
     #[test]
     fn a_code_works_until_it_expires_or_is_used_up() {
-        let (keys, now) = (Keys::new(), Instant::now());
-        let (once, often) = (keys.invite(true, now), keys.invite(false, now));
-        let works = |code: &str, at| keys.redeem(code, at).is_some();
+        let (credentials, now) = (Credentials::new(), Instant::now());
+        let (once, often) = (credentials.issue_code(true, now), credentials.issue_code(false, now));
+        let works = |code: &str, at| credentials.redeem(code, at).is_some();
         assert_eq!([works(&once, now), works(&once, now)], [true, false]);
         assert_eq!([works(&often, now), works(&often, now), works(&often, now + CODE_LASTS)], [true, true, false]);
-        assert!(!works("", now) && !works(keys.token.expose_secret(), now));
+        assert!(!works("", now) && !works(credentials.token.expose_secret(), now));
     }
 }

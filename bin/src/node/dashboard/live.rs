@@ -19,7 +19,7 @@ use tokio::{
 use wakeful_actors::{Changed, Changes, Runtime};
 use wakeful_protocol::{Error, ErrorCode, Status, ThreadId, ThreadView, Timestamp, WatchState};
 
-use super::{MAX_OPEN_PAGES, Refusal, Site, index::Index};
+use super::{DashboardState, MAX_OPEN_PAGES, Refusal, index::Index};
 
 const MAX_THREADS: usize = 300;
 const MAX_ENDED_WATCHES: usize = 20;
@@ -56,15 +56,18 @@ struct Feed {
     limit: usize,
     /// `None` before the first frame.
     shown: Option<BTreeMap<ThreadId, ThreadView>>,
-    _place: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
-pub(super) async fn follow(State(site): State<Arc<Site>>, Query(wanted): Query<Wanted>) -> Result<Body, Refusal> {
-    let _place = site.pages.clone().try_acquire_owned().map_err(|_| {
+pub(super) async fn follow(
+    State(state): State<Arc<DashboardState>>,
+    Query(wanted): Query<Wanted>,
+) -> Result<Body, Refusal> {
+    let _permit = state.pages.clone().try_acquire_owned().map_err(|_| {
         Error::new(ErrorCode::Limit, format!("{MAX_OPEN_PAGES} pages are open already; close one of them"))
     })?;
-    let (runtime, index, limit) = (site.runtime.clone(), Index::new(&wanted.search), wanted.limit.min(MAX_THREADS));
-    let feed = Feed { changes: runtime.changes(), runtime, index, limit, shown: None, _place };
+    let (runtime, index, limit) = (state.runtime.clone(), Index::new(&wanted.search), wanted.limit.min(MAX_THREADS));
+    let feed = Feed { changes: runtime.changes(), runtime, index, limit, shown: None, _permit };
     Ok(Body::from_stream(stream::try_unfold(feed, async |mut feed| {
         let line = serde_json::to_string(&feed.next().await?).expect("a frame has only string keys") + "\n";
         Ok::<_, Error>(Some((line, feed)))

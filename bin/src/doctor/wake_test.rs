@@ -7,22 +7,27 @@ use wakeful_protocol::{
     Delivery, Error, Hold, Spec, ThreadAction, ThreadId, ThreadUpdate, WatchId, WatchRequest, WatchState,
 };
 
-use super::Trial;
 use crate::{adapter::Identity, client::Client};
 
 const TIMER: &str = "1s";
 const NOTE: &str = "This is a test by `wakeful doctor`. There is nothing to do.";
-const PATIENCE: Duration = Duration::from_secs(45);
+const WAKE_TIMEOUT: Duration = Duration::from_secs(45);
 /// How long a wake may be held for a reason that only a person can lift.
-const HOLD_PATIENCE: Duration = Duration::from_secs(5);
+const HOLD_TIMEOUT: Duration = Duration::from_secs(5);
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 
-pub(super) async fn run(client: &Client, trial: Trial) -> Result<String, Error> {
-    match trial {
-        Trial::Thread(caller) => through_route(client, &caller).await,
-        Trial::Private => {
+/// Whose wake to try.
+pub(crate) enum WakeTest {
+    Private,
+    Thread(Identity),
+}
+
+pub(super) async fn run(client: &Client, test: WakeTest) -> Result<String, Error> {
+    match test {
+        WakeTest::Thread(caller) => through_route(client, &caller).await,
+        WakeTest::Private => {
             let thread = format!("private-{:012x}", fastrand::u64(..1 << 48)).parse()?;
-            let outcome = timeout(PATIENCE, privately(client, &thread)).await;
+            let outcome = timeout(WAKE_TIMEOUT, privately(client, &thread)).await;
             client.act(&thread, ThreadAction::Stop).await?;
             outcome.unwrap_or_else(|_| Err(Error::unavailable("the timer's wake did not come; see the node's log")))
         }
@@ -62,14 +67,14 @@ async fn through_route(client: &Client, caller: &Identity) -> Result<String, Err
         if !matches!(watch.state, WatchState::Pending | WatchState::Fired) {
             break format!("its timer is {}: {}", watch.state, watch.reason.unwrap_or_default());
         }
-        let (patience, problem) = match watch.delivery {
+        let (limit, problem) = match watch.delivery {
             Some(Delivery::Accepted { .. }) => {
                 let by = view.route.map_or_else(|| "its subscriber".into(), |route| route.host);
                 return Ok(format!("{by} accepted a timer's wake for thread {thread}"));
             }
-            delivery => obstacle(delivery),
+            delivery => delivery_problem(delivery),
         };
-        if began.elapsed() >= patience {
+        if began.elapsed() >= limit {
             break problem;
         }
     };
@@ -78,20 +83,20 @@ async fn through_route(client: &Client, caller: &Identity) -> Result<String, Err
     )))
 }
 
-/// How long to bear with a wake that is not accepted, and what to say then.
-fn obstacle(delivery: Option<Delivery>) -> (Duration, String) {
+/// How long to wait for a wake that is not accepted, and what to say then.
+fn delivery_problem(delivery: Option<Delivery>) -> (Duration, String) {
     let held = |why: Hold, mend: &str| format!("the wake is held, as {}; {mend}", why.explain());
     match delivery {
         Some(Delivery::Held { why: why @ Hold::TurnRunning }) => {
-            (HOLD_PATIENCE, held(why, "it comes when the turn ends"))
+            (HOLD_TIMEOUT, held(why, "it comes when the turn ends"))
         }
-        Some(Delivery::Held { why: why @ Hold::TurnBlocked }) => (HOLD_PATIENCE, held(why, "open it, and answer it")),
+        Some(Delivery::Held { why: why @ Hold::TurnBlocked }) => (HOLD_TIMEOUT, held(why, "open it, and answer it")),
         Some(Delivery::Held { why: why @ Hold::NoConsumer }) => {
-            (HOLD_PATIENCE, held(why, "check the thread's id, and have its agent start a watch and end its turn"))
+            (HOLD_TIMEOUT, held(why, "check the thread's id, and have its agent start a watch and end its turn"))
         }
-        Some(Delivery::Held { why }) => (PATIENCE, held(why, "see `wakeful thread show`")),
-        Some(Delivery::Offered { error: Some(error) }) => (HOLD_PATIENCE, format!("the offer failed: {error}")),
-        Some(_) => (PATIENCE, "its host has not answered the offer".into()),
-        None => (PATIENCE, "the timer has not fired; see the node's log".into()),
+        Some(Delivery::Held { why }) => (WAKE_TIMEOUT, held(why, "see `wakeful thread show`")),
+        Some(Delivery::Offered { error: Some(error) }) => (HOLD_TIMEOUT, format!("the offer failed: {error}")),
+        Some(_) => (WAKE_TIMEOUT, "its host has not answered the offer".into()),
+        None => (WAKE_TIMEOUT, "the timer has not fired; see the node's log".into()),
     }
 }
