@@ -22,13 +22,9 @@ mod webhook;
 use std::{sync::Arc, time::Duration};
 
 use futures::StreamExt;
-use tokio::{
-    signal::unix::SignalKind,
-    sync::{mpsc, watch},
-    task::JoinSet,
-    time::timeout,
-};
+use tokio::{signal::unix::SignalKind, sync::mpsc, task::JoinSet, time::timeout};
 use tokio_stream::wrappers::ReceiverStream;
+use tokio_util::sync::CancellationToken;
 use wakeful_actors::{GhLogin, Runtime};
 use wakeful_protocol::{Error, grpc::v1};
 
@@ -81,11 +77,7 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         url,
         wanted_tokens: login_for_offers.iter().flat_map(GhLogin::missing_variables).map(Into::into).collect(),
     };
-    let stop = watch::Sender::new(false);
-    let stopped = || {
-        let mut stop = stop.subscribe();
-        async move { drop(stop.wait_for(|stop| *stop).await) }
-    };
+    let stop = CancellationToken::new();
     let service = Service {
         runtime: runtime.clone(),
         hello: hello.clone(),
@@ -99,23 +91,23 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     let on_socket = routes::on_socket(&service).await;
     let (connections, incoming) = mpsc::channel(1);
     let incoming = ReceiverStream::new(incoming).map(Connection::accepted);
-    listeners.spawn(routes::server().serve_with_incoming_shutdown(on_socket, incoming, stopped()));
+    listeners.spawn(routes::server().serve_with_incoming_shutdown(on_socket, incoming, stop.clone().cancelled_owned()));
     if let Some(port) = port {
-        listeners.spawn(port.serve(service, stopped()));
+        listeners.spawn(port.serve(service, stop.clone().cancelled_owned()));
     }
     tracing::info!(version = VERSION, pid = hello.pid, socket = %home.socket().display(), port = hello.url, "serving");
 
     let outcome = tokio::select! {
         biased;
         _ = signalled => Ok(()),
-        () = stopped() => Ok(()),
+        () = stop.cancelled() => Ok(()),
         () = lock.removed() => Err(lock.loss()),
         // Whatever was saved from here on would be lost.
         () = store.removed() => Err(store.loss()),
         never = socket.listen(&lock, connections) => match never {},
         Some(ended) = listeners.join_next() => Err(Error::unavailable(format!("the node stopped listening: {ended:?}"))),
     };
-    stop.send_replace(true);
+    stop.cancel();
     runtime.shutdown().await;
     timeout(DRAIN, async { while listeners.join_next().await.is_some() {} }).await.ok();
     tracing::info!(error = outcome.as_ref().err().map(|error| error.message.as_str()), "stopped");

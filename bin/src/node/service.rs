@@ -3,7 +3,7 @@
 
 use futures::{StreamExt, stream::BoxStream};
 use prost::Message;
-use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 use wakeful_actors::{GhLogin, Notice, Runtime, Secrets, Subscription};
 use wakeful_protocol::{
@@ -24,7 +24,7 @@ type Reply<T> = Result<Response<T>, Status>;
 pub(super) struct Service {
     pub(super) runtime: Runtime,
     pub(super) hello: v1::HelloResponse,
-    pub(super) stop: watch::Sender<bool>,
+    pub(super) stop: CancellationToken,
     pub(super) dashboard: Dashboard,
     /// Whether a command watch may be started through the port.
     pub(super) allow_commands: bool,
@@ -182,7 +182,7 @@ impl Node for Service {
 
     async fn shutdown(&self, request: Request<v1::ShutdownRequest>) -> Reply<v1::ShutdownResponse> {
         only_on_socket(&request, "shutdown")?;
-        self.stop.send_replace(true);
+        self.stop.cancel();
         reply(v1::ShutdownResponse {})
     }
 

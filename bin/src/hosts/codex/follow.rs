@@ -9,7 +9,8 @@ use std::{
     time::Duration,
 };
 
-use tokio::task::{AbortHandle, JoinSet};
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
+use tokio_util::task::AbortOnDropHandle;
 use wakeful_actors::{Changed, Runtime};
 use wakeful_protocol::{Error, Route, ThreadAction, ThreadId, ThreadView, Turn};
 
@@ -23,12 +24,14 @@ use crate::adapter::{NodeHandle, is_live};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const MAX_PAUSE: Duration = Duration::from_secs(30);
+const BACKOFF: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_delay(MAX_PAUSE).without_max_times();
 const PAGE: usize = 100;
 
 pub(super) async fn all(node: Arc<NodeHandle>) {
     let Some(runtime) = node.runtime.get() else { return };
     let mut changes = runtime.changes();
-    let mut followers = Followers { node: &node, runtime, tasks: JoinSet::new(), sockets: HashMap::new() };
+    let mut followers = Followers { node: &node, runtime, by_thread: HashMap::new() };
     let mut next = Some(Changed::Everything);
     while let Some(changed) = next {
         next = match followers.review(changed).await {
@@ -45,13 +48,16 @@ pub(super) async fn all(node: Arc<NodeHandle>) {
 struct Followers<'a> {
     node: &'a NodeHandle,
     runtime: &'a Runtime,
-    tasks: JoinSet<()>,
-    sockets: HashMap<ThreadId, (String, AbortHandle)>,
+    by_thread: HashMap<ThreadId, Follower>,
+}
+
+struct Follower {
+    socket: String,
+    _task: AbortOnDropHandle<()>,
 }
 
 impl Followers<'_> {
     async fn review(&mut self, changed: Changed) -> Result<(), Error> {
-        while self.tasks.try_join_next().is_some() {}
         if let Changed::Thread(thread) = changed {
             let outline = self.runtime.outline(&thread).await?;
             return self.adjust(&thread, outline.route.as_ref(), outline.is_live).await;
@@ -71,15 +77,14 @@ impl Followers<'_> {
     async fn adjust(&mut self, thread: &ThreadId, route: Option<&Route>, is_live: bool) -> Result<(), Error> {
         let route = route.filter(|route| route.host == NAME);
         let wanted = route.filter(|_| is_live).map(|route| &route.address);
-        if wanted == self.sockets.get(thread).map(|(socket, _)| socket) {
+        if wanted == self.by_thread.get(thread).map(|follower| &follower.socket) {
             return Ok(());
         }
-        if let Some((_, task)) = self.sockets.remove(thread) {
-            task.abort();
-        }
+        self.by_thread.remove(thread);
         if let Some(socket) = wanted {
-            let task = self.tasks.spawn(one(self.runtime.clone(), thread.clone(), socket.into()));
-            self.sockets.insert(thread.clone(), (socket.clone(), task));
+            let task = tokio::spawn(one(self.runtime.clone(), thread.clone(), socket.into()));
+            let follower = Follower { socket: socket.clone(), _task: AbortOnDropHandle::new(task) };
+            self.by_thread.insert(thread.clone(), follower);
         } else if route.is_some() {
             Receipt::of(self.node, thread).discard();
             // Nobody is left to report the end of its turn.
@@ -90,28 +95,29 @@ impl Followers<'_> {
 }
 
 async fn one(runtime: Runtime, thread: ThreadId, socket: PathBuf) {
-    let mut pause = FIRST_PAUSE;
+    let mut pauses = BACKOFF.build();
     loop {
-        let Err(failure) = listen(&runtime, &thread, &socket, &mut pause).await;
+        let Err(failure) = listen(&runtime, &thread, &socket, &mut pauses).await;
+        let pause = pauses.next().unwrap_or(MAX_PAUSE);
         if pause == FIRST_PAUSE {
             tracing::info!(%thread, %failure, "lost sight of a Codex thread, and will look again");
         }
         tokio::time::sleep(pause).await;
-        pause = MAX_PAUSE.min(pause * 2);
     }
 }
 
+/// Each report that succeeds starts `pauses` afresh.
 async fn listen(
     runtime: &Runtime,
     thread: &ThreadId,
     socket: &Path,
-    pause: &mut Duration,
+    pauses: &mut ExponentialBackoff,
 ) -> Result<Infallible, Failure> {
     let mut daemon = Daemon::connect(socket).await?;
     daemon.followed = Some(thread.clone());
     loop {
         report(runtime, thread, &mut daemon).await?;
-        *pause = FIRST_PAUSE;
+        *pauses = BACKOFF.build();
         if daemon.notice().await? == Notice::Stopped {
             runtime.act(thread, ThreadAction::Stop).await?;
         }

@@ -4,7 +4,7 @@
 
 use std::{
     collections::VecDeque,
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -15,6 +15,7 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
+use parking_lot::Mutex;
 use ring::rand::{self, SystemRandom};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
@@ -56,14 +57,14 @@ impl Credentials {
     }
 
     pub(super) fn issue_code(&self, single_use: bool, now: Instant) -> String {
-        let (mut codes, secret) = (self.codes.lock().unwrap_or_else(PoisonError::into_inner), secret());
+        let (mut codes, secret) = (self.codes.lock(), secret());
         codes.truncate(MAX_CODES - 1);
         codes.push_front(Code { secret: secret.clone(), single_use, expires: now + CODE_LASTS });
         secret
     }
 
     fn redeem(&self, given: &str, now: Instant) -> Option<&SecretString> {
-        let mut codes = self.codes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut codes = self.codes.lock();
         let at = codes.iter().position(|code| code.secret.as_bytes().ct_eq(given.as_bytes()).into())?;
         let is_fresh = now < codes[at].expires;
         if codes[at].single_use {
