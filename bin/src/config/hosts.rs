@@ -89,7 +89,7 @@ mod tests {
             ("[hosts.t3]\nurl = \"https://a.example/?token=secret\"", "2: `hosts.t3.url`", "query"),
             ("[hosts.t3]\nurl = \"https://a.example\"", "1: `hosts.t3`", "token_file"),
         ] {
-            let message = Config::parse(source).err().expect(source);
+            let message = Config::parse(source).err().expect(source).to_string();
             assert!(message.starts_with(start) && message.contains(mend) && !message.contains("secret"), "{message}");
         }
     }

@@ -23,6 +23,14 @@ pub(crate) struct Config {
     pub(crate) hosts: HostsConfig,
 }
 
+/// A [`Mistake`], placed on its line.
+#[derive(Debug, thiserror::Error)]
+#[error("{line}: {problem}")]
+struct ParseError {
+    line: usize,
+    problem: String,
+}
+
 impl Config {
     pub(crate) fn load(path: &Path) -> Result<Self, Error> {
         let source = match std::fs::read_to_string(path) {
@@ -33,11 +41,11 @@ impl Config {
         Self::parse(&source).map_err(|problem| Error::invalid(format!("{}:{problem}", path.display())))
     }
 
-    /// An error begins with its line number.
-    fn parse(source: &str) -> Result<Self, String> {
+    fn parse(source: &str) -> Result<Self, ParseError> {
         let source = source.trim_start_matches('\u{feff}');
         Self::read(source).map_err(|Mistake { offset, problem }| {
-            format!("{}: {problem}", text::prefix(source, offset).matches('\n').count() + 1)
+            let line = text::prefix(source, offset).matches('\n').count() + 1;
+            ParseError { line, problem }
         })
     }
 
@@ -133,7 +141,7 @@ mod tests {
             ("[github.\"a.example\"]\ntoken = \"secret\"", "2: `github.a.example.token`", "api_url"),
             ("[github.\"a.example\"]\napi_url = \"http://a.example\"", "2: `github.a.example.api_url`", "http"),
         ] {
-            let message = Config::parse(source).err().expect(source);
+            let message = Config::parse(source).err().expect(source).to_string();
             assert!(message.starts_with(start) && message.contains(mend) && !message.contains("secret"), "{message}");
         }
     }

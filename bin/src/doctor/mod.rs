@@ -19,16 +19,16 @@ use crate::{
 
 /// Makes every check that the earlier ones leave possible, and hands each to `report` as it ends.
 pub(crate) async fn examine(install: &Install, test: Option<WakeTest>, mut report: impl FnMut(DoctorCheck)) {
-    report(check("configuration", configuration(install)));
+    report(DoctorCheck::new("configuration", configuration(install)));
     let client = Client::connect(Autostart::Allowed).await;
     let node = match &client {
         Ok(client) => node(client).await,
         Err(error) => Err(error.clone()),
     };
-    report(check("node", node));
+    report(DoctorCheck::new("node", node));
     if let Ok(client) = &client {
         for host in github_hosts(client).await {
-            report(check(&format!("{host} token"), token(client, &host).await));
+            report(DoctorCheck::new(format!("{host} token"), token(client, &host).await));
         }
     }
     let mut any_used = false;
@@ -43,16 +43,12 @@ pub(crate) async fn examine(install: &Install, test: Option<WakeTest>, mut repor
         report(DoctorCheck { name: "hosts".into(), outcome: Err(problem) });
     }
     if let Ok(client) = &client {
-        let stuck = threads::checks(client).await.unwrap_or_else(|error| vec![check("threads", Err(error))]);
+        let stuck = threads::checks(client).await.unwrap_or_else(|error| vec![DoctorCheck::new("threads", Err(error))]);
         stuck.into_iter().for_each(&mut report);
     }
     if let (Ok(client), Some(test)) = (&client, test) {
-        report(check("wake", wake_test::run(client, test).await));
+        report(DoctorCheck::new("wake", wake_test::run(client, test).await));
     }
-}
-
-fn check(name: &str, outcome: Result<String, Error>) -> DoctorCheck {
-    DoctorCheck { name: name.into(), outcome: outcome.map_err(|error| error.message) }
 }
 
 fn configuration(install: &Install) -> Result<String, Error> {

@@ -2,7 +2,10 @@
 //!
 //! **Keys** lead from the top object to a member, as in `["mcpServers", "wakeful"]`.
 
-use std::path::PathBuf;
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
 
 use jsonc_parser::{
     ParseOptions,
@@ -10,7 +13,7 @@ use jsonc_parser::{
 };
 use serde_json::Value;
 
-use super::Edit;
+use super::{Edit, EditError};
 
 const BOM: &str = "\u{feff}";
 /// JSON with comments and trailing commas. Anything looser is a mistake that the host would refuse too.
@@ -37,16 +40,29 @@ pub(crate) fn member(path: PathBuf, summary: &str, keys: &'static [&'static str]
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ReadError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Malformed(#[from] EditError),
+}
+
 /// A file's value. A blank file is an empty object.
-pub(crate) fn read(text: &str) -> Result<Value, String> {
+pub(crate) fn read_file(path: &Path) -> Result<Value, ReadError> {
+    let text = fs::read_to_string(path)?;
+    Ok(read(&text)?)
+}
+
+fn read(text: &str) -> Result<Value, EditError> {
     Ok(Document::parse(text)?.0.to_serde_value().unwrap_or_else(|| Value::Object(Default::default())))
 }
 
 /// A file's text after `change`. A missing file stays missing unless something is put in it.
 pub(crate) fn rewrite(
     text: Option<&str>,
-    change: impl FnOnce(&Document) -> Result<(), String>,
-) -> Result<Option<String>, String> {
+    change: impl FnOnce(&Document) -> Result<(), EditError>,
+) -> Result<Option<String>, EditError> {
     let document = Document::parse(text.unwrap_or_default())?;
     change(&document)?;
     let bom = if text.is_some_and(|text| text.starts_with(BOM)) { BOM } else { "" };
@@ -69,18 +85,20 @@ fn as_compact(before: &str, after: String) -> String {
 pub(crate) struct Document(CstRootNode);
 
 impl Document {
-    fn parse(text: &str) -> Result<Self, String> {
-        let root = CstRootNode::parse(text.trim_start_matches(BOM), &JSONC).map_err(|error| {
-            format!("line {}, column {}: {}", error.line_display(), error.column_display(), error.kind())
+    fn parse(text: &str) -> Result<Self, EditError> {
+        let root = CstRootNode::parse(text.trim_start_matches(BOM), &JSONC).map_err(|error| EditError::JsonSyntax {
+            line: error.line_display(),
+            column: error.column_display(),
+            problem: error.kind().to_string(),
         })?;
         match root.value() {
-            Some(value) if value.as_object().is_none() => Err("line 1: it does not hold a JSON object".into()),
+            Some(value) if value.as_object().is_none() => Err(EditError::NotAnObject),
             _ => Ok(Self(root)),
         }
     }
 
     /// Sets what `value` holds, and keeps the user's other members, and their words after a command line's last.
-    fn merge(&self, keys: &[&str], value: &Value) -> Result<(), String> {
+    fn merge(&self, keys: &[&str], value: &Value) -> Result<(), EditError> {
         match (value, self.value(keys)) {
             (Value::Object(members), Some(Value::Object(_))) => {
                 members.iter().try_for_each(|(name, value)| self.merge(&[keys, &[name.as_str()]].concat(), value))
@@ -95,7 +113,7 @@ impl Document {
     }
 
     /// Sets a member. One that is equal already keeps its layout.
-    fn set(&self, keys: &[&str], value: &Value) -> Result<(), String> {
+    fn set(&self, keys: &[&str], value: &Value) -> Result<(), EditError> {
         let (parent, name) = self.make_parent(keys)?;
         match parent.get(name) {
             Some(old) if old.value().and_then(|old| old.to_serde_value()).as_ref() == Some(value) => {}
@@ -106,7 +124,7 @@ impl Document {
     }
 
     /// Removes a member, and the objects that this leaves empty.
-    pub(crate) fn remove(&self, keys: &[&str]) -> Result<(), String> {
+    pub(crate) fn remove(&self, keys: &[&str]) -> Result<(), EditError> {
         if let Some(member) = self.find(keys).and_then(|value| value.parent()) {
             member.remove();
             self.prune(&keys[..keys.len() - 1])?;
@@ -115,7 +133,7 @@ impl Document {
     }
 
     /// Removes an object's strings that are `unwanted`, by name and value.
-    pub(crate) fn remove_strings(&self, keys: &[&str], unwanted: impl Fn(&str, &str) -> bool) -> Result<(), String> {
+    pub(crate) fn remove_strings(&self, keys: &[&str], unwanted: impl Fn(&str, &str) -> bool) -> Result<(), EditError> {
         let Some(Value::Object(members)) = self.value(keys) else { return Ok(()) };
         let mut matching = members.iter().filter(|(name, value)| value.as_str().is_some_and(|it| unwanted(name, it)));
         matching.try_for_each(|(name, _)| self.remove(&[keys, &[name.as_str()]].concat()))
@@ -129,9 +147,9 @@ impl Document {
         list: &str,
         group: &Value,
         is_ours: fn(&Value) -> bool,
-    ) -> Result<(), String> {
+    ) -> Result<(), EditError> {
         let (parent, name) = self.make_parent(keys)?;
-        let array = parent.array_value_or_create(name).ok_or_else(|| self.misshapen(keys, "an array"))?;
+        let array = parent.array_value_or_create(name).ok_or_else(|| self.wrong_type(keys, "an array"))?;
         let mut ours = items(array.elements(), list, is_ours);
         let is_wanted = |(old, item): &(CstNode, CstNode)| {
             let mut alone = old.to_serde_value().unwrap_or_default();
@@ -147,7 +165,7 @@ impl Document {
     }
 
     /// Removes each item that `is_ours` from an array of groups, and whatever this leaves empty.
-    pub(crate) fn exclude(&self, keys: &[&str], list: &str, is_ours: fn(&Value) -> bool) -> Result<(), String> {
+    pub(crate) fn exclude(&self, keys: &[&str], list: &str, is_ours: fn(&Value) -> bool) -> Result<(), EditError> {
         let groups = self.find(keys).and_then(|value| value.as_array()).map(|array| array.elements());
         let ours = items(groups.unwrap_or_default(), list, is_ours);
         if ours.is_empty() {
@@ -158,7 +176,7 @@ impl Document {
     }
 
     /// Removes a member that holds nothing, not even a comment.
-    fn prune(&self, keys: &[&str]) -> Result<(), String> {
+    fn prune(&self, keys: &[&str]) -> Result<(), EditError> {
         let is_bare = |value: CstNode| value.to_string().chars().all(|c| c.is_whitespace() || "{}[]".contains(c));
         if !keys.is_empty() && self.find(keys).is_some_and(is_bare) { self.remove(keys) } else { Ok(()) }
     }
@@ -171,20 +189,20 @@ impl Document {
         keys.iter().try_fold(self.0.value()?, |node, key| node.as_object()?.get(key)?.value())
     }
 
-    fn make_parent<'k>(&self, keys: &[&'k str]) -> Result<(CstObject, &'k str), String> {
-        let (name, parents) = keys.split_last().ok_or("no member is named")?;
+    fn make_parent<'k>(&self, keys: &[&'k str]) -> Result<(CstObject, &'k str), EditError> {
+        let (name, parents) = keys.split_last().ok_or(EditError::NoKeys)?;
         let mut object = self.0.object_value_or_set();
         for (depth, key) in parents.iter().enumerate() {
-            object = object.object_value_or_create(key).ok_or_else(|| self.misshapen(&keys[..=depth], "an object"))?;
+            object = object.object_value_or_create(key).ok_or_else(|| self.wrong_type(&keys[..=depth], "an object"))?;
         }
         Ok((object, name))
     }
 
-    fn misshapen(&self, keys: &[&str], wanted: &str) -> String {
+    fn wrong_type(&self, keys: &[&str], wanted: &'static str) -> EditError {
         let outwards = std::iter::successors(self.find(keys), |node| node.parent().map(CstContainerNode::into));
         let before = outwards.flat_map(|node| node.previous_siblings().collect::<Vec<_>>());
         let line = 1 + before.map(|node| node.to_string().matches('\n').count()).sum::<usize>();
-        format!("line {line}: `{}` is not {wanted}", keys.join("."))
+        EditError::WrongType { line, path: keys.join("."), wanted }
     }
 }
 
@@ -257,7 +275,7 @@ mod tests {
     #[test]
     fn a_broken_or_misshapen_file_is_refused_with_its_line() {
         for text in ["{\n\"a\": 1,\n\"b\" 2}", "{\n\"a\": 1,\n\"servers\": []}"] {
-            assert!((edit().apply)(Some(text)).unwrap_err().starts_with("line 3"), "{text}");
+            assert!((edit().apply)(Some(text)).unwrap_err().to_string().starts_with("line 3"), "{text}");
         }
     }
 }

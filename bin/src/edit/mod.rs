@@ -5,8 +5,25 @@ pub(crate) mod toml;
 
 use std::path::PathBuf;
 
-/// Rewrites a file's text, where `None` is a file that does not exist. An error names what is wrong with the file.
-pub(crate) type Rewrite = Box<dyn Fn(Option<&str>) -> Result<Option<String>, String> + Send + Sync>;
+/// Rewrites a file's text, where `None` is a file that does not exist.
+pub(crate) type Rewrite = Box<dyn Fn(Option<&str>) -> Result<Option<String>, EditError> + Send + Sync>;
+
+/// What is wrong with a file. No variant holds one of its values, which could be a secret.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum EditError {
+    #[error("line {line}, column {column}: {problem}")]
+    JsonSyntax { line: usize, column: usize, problem: String },
+    #[error("line 1: it does not hold a JSON object")]
+    NotAnObject,
+    #[error("line {line}: `{path}` is not {wanted}")]
+    WrongType { line: usize, path: String, wanted: &'static str },
+    #[error("no member is named")]
+    NoKeys,
+    #[error("line {line} is not valid TOML ({problem}); correct it")]
+    TomlSyntax { line: usize, problem: String },
+    #[error("`{0}` is not a table; correct it")]
+    NotATable(String),
+}
 
 /// A change to one file. Both directions can be repeated, and keep whatever else is in the file.
 pub(crate) struct Edit {

@@ -2,22 +2,24 @@
 
 use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 
+use super::EditError;
+
 const BOM: char = '\u{feff}';
 
-pub(crate) fn parse(text: &str) -> Result<DocumentMut, String> {
+pub(crate) fn parse(text: &str) -> Result<DocumentMut, EditError> {
     // The parser's own message quotes the line, which may hold another server's secret.
     let text = text.trim_start_matches(BOM);
     text.parse().map_err(|error: toml_edit::TomlError| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        format!("line {} is not valid TOML ({}); correct it", before.split('\n').count(), error.message())
+        EditError::TomlSyntax { line: before.split('\n').count(), problem: error.message().into() }
     })
 }
 
 /// A file's text after `change`. A file that this leaves blank is removed.
 pub(crate) fn rewrite(
     text: Option<&str>,
-    change: impl Fn(&mut Table) -> Result<(), String>,
-) -> Result<Option<String>, String> {
+    change: impl Fn(&mut Table) -> Result<(), EditError>,
+) -> Result<Option<String>, EditError> {
     let original = text.unwrap_or_default();
     let mut document = parse(original)?;
     let before = document.to_string();
@@ -36,13 +38,13 @@ pub(crate) fn rewrite(
 }
 
 /// The table at `key`, which is created if it is missing.
-pub(crate) fn table<'a>(parent: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn TableLike, String> {
+pub(crate) fn table<'a>(parent: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn TableLike, EditError> {
     if !parent.contains_key(key) {
         let mut new = Table::new();
         new.set_implicit(true);
         parent.insert(key, new.into());
     }
-    parent.get_mut(key).and_then(Item::as_table_like_mut).ok_or_else(|| format!("`{key}` is not a table; correct it"))
+    parent.get_mut(key).and_then(Item::as_table_like_mut).ok_or_else(|| EditError::NotATable(key.into()))
 }
 
 /// Keeps the comments around a value that is there.

@@ -1,6 +1,7 @@
 //! A [`Plan`]: every [`Change`] that setup would make, worked out before the first is made.
 
 use std::{
+    fmt::Display,
     fs,
     io::{self, Read, Write},
     os::unix::fs::{DirBuilderExt, symlink},
@@ -47,7 +48,7 @@ impl Plan {
     pub(crate) fn edit(&mut self, edit: &Edit, direction: Direction) -> Result<(), Error> {
         let rewrite = if direction == Direction::Apply { &edit.apply } else { &edit.undo };
         let change = self.open(&edit.path, &edit.summary, Form::File)?;
-        let rewrite = |text: Option<&str>| rewrite(text).map_err(|problem| unusable(&edit.path, &problem));
+        let rewrite = |text: Option<&str>| rewrite(text).map_err(|problem| unusable(&edit.path, problem));
         change.after = rewrite(change.after.as_deref())?;
         // A linked file is emptied, and stays linked. One that is wholly ours goes even when it is empty.
         if change.after.is_none() && change.before.is_some() && edit.path.is_symlink() {
@@ -67,7 +68,7 @@ impl Plan {
             self.0[at].summary += &format!("; {summary}");
             return Ok(&mut self.0[at]);
         }
-        let before = form.read(path).map_err(|cause| unusable(path, &cause.to_string()))?;
+        let before = form.read(path).map_err(|cause| unusable(path, cause))?;
         Ok(self.0.push_mut(Change { path: path.into(), summary: summary.into(), form, after: before.clone(), before }))
     }
 
@@ -165,6 +166,6 @@ fn make_folder(file: &Path) -> io::Result<&Path> {
     Ok(folder)
 }
 
-fn unusable(path: &Path, problem: &str) -> Error {
+fn unusable(path: &Path, problem: impl Display) -> Error {
     Error::invalid(format!("{}: {problem}; nothing was changed, so mend that and run this again", path.display()))
 }

@@ -67,7 +67,7 @@ fn unhooked() -> Error {
 }
 
 fn is_hooked() -> bool {
-    Files::locate().is_ok_and(|files| files.hooks().is_ok())
+    Files::locate().is_ok_and(|files| files.has_hooks())
 }
 
 fn shell_of(thread: ThreadId) -> Result<Identity, Error> {

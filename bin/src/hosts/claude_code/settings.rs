@@ -11,7 +11,11 @@ use wakeful_protocol::Error;
 use super::waiter;
 use crate::{
     adapter::{DoctorCheck, Install, install::is_stale},
-    edit::{Edit, json, shell_word},
+    edit::{
+        Edit,
+        json::{self, ReadError},
+        shell_word,
+    },
     environment,
 };
 
@@ -24,6 +28,20 @@ const SUBCOMMAND: &str = " hook claude-code";
 /// For every hook but the waiter.
 const TIMEOUT_SECONDS: u64 = 15;
 const MEND: &str = "run `wakeful setup claude-code`, and restart Claude Code";
+
+#[derive(Debug, thiserror::Error)]
+enum SettingsError {
+    #[error("{0}: {1}; mend that file")]
+    Unreadable(PathBuf, ReadError),
+    #[error("{0} sets disableAllHooks; remove that, and restart Claude Code")]
+    HooksDisabled(PathBuf),
+    #[error("{0} lacks wakeful's {1} hook; {MEND}")]
+    MissingHook(PathBuf, &'static str),
+    #[error("a hook runs `{0}`, which is another wakeful or another home; {MEND}")]
+    OtherCommand(String),
+    #[error("{0} has no MCP server for this wakeful and its home; {MEND}")]
+    MissingServer(PathBuf),
+}
 
 pub(super) struct Files {
     /// Holds the hooks.
@@ -80,39 +98,54 @@ impl Files {
         vec![hooks, server]
     }
 
-    /// The command of each hook, if all are there and will run.
-    pub(super) fn hooks(&self) -> Result<Vec<String>, String> {
-        let (settings, path) = (read(&self.settings)?, self.settings.display());
+    /// Whether every hook is there and will run.
+    pub(super) fn has_hooks(&self) -> bool {
+        self.hook_commands().is_ok()
+    }
+
+    fn hook_commands(&self) -> Result<Vec<String>, SettingsError> {
+        let settings = read(&self.settings)?;
         if settings["disableAllHooks"] == true {
-            return Err(format!("{path} sets disableAllHooks; remove that, and restart Claude Code"));
+            return Err(SettingsError::HooksDisabled(self.settings.clone()));
         }
-        let find = |event: &str| {
+        let mut commands = Vec::new();
+        for event in EVENTS {
             let groups = settings["hooks"][event].as_array().into_iter().flatten();
-            let mut hooks = groups.filter_map(|group| group["hooks"].as_array()).flatten();
-            let ours =
-                hooks.find_map(|hook| our_command(hook).filter(|_| event != "Stop" || hook["asyncRewake"] == true));
-            ours.map(str::to_owned).ok_or_else(|| format!("{path} lacks wakeful's {event} hook; {MEND}"))
-        };
-        EVENTS.into_iter().map(find).collect()
+            let hooks = groups.filter_map(|group| group["hooks"].as_array()).flatten();
+            let mut usable = hooks.filter(|hook| event != "Stop" || hook["asyncRewake"] == true);
+            let Some(command) = usable.find_map(our_command) else {
+                return Err(SettingsError::MissingHook(self.settings.clone(), event));
+            };
+            commands.push(command.to_owned());
+        }
+        Ok(commands)
     }
 
     pub(super) fn checks(&self, install: &Install) -> Vec<DoctorCheck> {
-        let hooks = self.hooks().and_then(|commands| match commands.iter().find(|it| **it != command(install)) {
-            Some(other) => Err(format!("a hook runs `{other}`, which is another wakeful or another home; {MEND}")),
+        let hooks = DoctorCheck::new("hooks", self.check_hooks(install));
+        if hooks.outcome.is_err() {
+            return vec![hooks];
+        }
+        vec![hooks, DoctorCheck::new("MCP server", self.check_server(install))]
+    }
+
+    fn check_hooks(&self, install: &Install) -> Result<String, SettingsError> {
+        let expected = command(install);
+        match self.hook_commands()?.into_iter().find(|command| *command != expected) {
+            Some(other) => Err(SettingsError::OtherCommand(other)),
             None => Ok(format!("in {}", self.settings.display())),
-        });
-        let server = || {
-            let (config, path) = (read(&self.config)?, self.config.display());
-            let server = &config[SERVER[0]][SERVER[1]];
-            if server["command"] != *install.program.to_string_lossy()
-                || server["env"]["WAKEFUL_HOME"] != install.home.to_string()
-            {
-                return Err(format!("{path} has no MCP server for this wakeful and its home; {MEND}"));
-            }
-            Ok(format!("in {path}"))
-        };
-        let server = hooks.is_ok().then(|| DoctorCheck { name: "MCP server".into(), outcome: server() });
-        std::iter::once(DoctorCheck { name: "hooks".into(), outcome: hooks }).chain(server).collect()
+        }
+    }
+
+    fn check_server(&self, install: &Install) -> Result<String, SettingsError> {
+        let config = read(&self.config)?;
+        let server = &config[SERVER[0]][SERVER[1]];
+        if server["command"] != *install.program.to_string_lossy()
+            || server["env"]["WAKEFUL_HOME"] != install.home.to_string()
+        {
+            return Err(SettingsError::MissingServer(self.config.clone()));
+        }
+        Ok(format!("in {}", self.config.display()))
     }
 }
 
@@ -143,10 +176,11 @@ fn is_ours(hook: &Value) -> bool {
     our_command(hook).is_some()
 }
 
-fn read(path: &Path) -> Result<Value, String> {
-    let value = match fs::read_to_string(path) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Value::Null),
-        text => text.map_err(|cause| cause.to_string()).and_then(|text| json::read(&text)),
-    };
-    value.map_err(|problem| format!("{}: {problem}; mend that file", path.display()))
+/// A missing file holds nothing.
+fn read(path: &Path) -> Result<Value, SettingsError> {
+    match json::read_file(path) {
+        Ok(value) => Ok(value),
+        Err(ReadError::Io(cause)) if cause.kind() == io::ErrorKind::NotFound => Ok(Value::Null),
+        Err(cause) => Err(SettingsError::Unreadable(path.into(), cause)),
+    }
 }

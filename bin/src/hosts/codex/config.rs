@@ -8,7 +8,7 @@ use wakeful_actors::tools::{self, Effect};
 use crate::{
     adapter::install::{Install, is_stale},
     edit::{
-        Edit,
+        Edit, EditError,
         toml::{keep_or_set, parse, rewrite, set, table},
     },
 };
@@ -52,7 +52,7 @@ pub(super) fn check(home: &Path, install: &Install) -> Result<String, String> {
     }
 }
 
-fn add(document: &mut Table, program: &str, environment: &[(&str, String)]) -> Result<(), String> {
+fn add(document: &mut Table, program: &str, environment: &[(&str, String)]) -> Result<(), EditError> {
     let entry = table(table(document, SERVERS)?, ENTRY)?;
     set(entry, "command", program.into());
     if entry.get("args").and_then(|args| args.get(0)?.as_str()) != Some("mcp") {
@@ -77,7 +77,7 @@ fn add(document: &mut Table, program: &str, environment: &[(&str, String)]) -> R
     Ok(())
 }
 
-fn remove(document: &mut Table) -> Result<(), String> {
+fn remove(document: &mut Table) -> Result<(), EditError> {
     if document.contains_key(SERVERS) {
         table(document, SERVERS)?.remove(ENTRY);
     }
@@ -88,7 +88,7 @@ fn remove(document: &mut Table) -> Result<(), String> {
 mod tests {
     use super::*;
 
-    fn apply(text: Option<&str>) -> Result<Option<String>, String> {
+    fn apply(text: Option<&str>) -> Result<Option<String>, EditError> {
         rewrite(text, |document| add(document, "/bin/wakeful", &[("CODEX_HOME", "/codex".into())]))
     }
 
@@ -118,7 +118,7 @@ mod tests {
 
     #[test]
     fn a_broken_file_is_refused_without_being_quoted() {
-        let error = apply(Some("a = 1\ntoken = \"secret\n")).unwrap_err();
+        let error = apply(Some("a = 1\ntoken = \"secret\n")).unwrap_err().to_string();
         assert!(error.contains("line 2") && !error.contains("secret"), "{error}");
     }
 }

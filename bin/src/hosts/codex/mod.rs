@@ -67,14 +67,13 @@ impl Adapter for Codex {
     fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<DoctorCheck>> {
         Box::pin(async move {
             let Some(home) = home().ok().filter(|home| home.is_dir()) else { return Vec::new() };
-            let mut checks = vec![DoctorCheck { name: "MCP entry".into(), outcome: config::check(&home, install) }];
-            if checks[0].outcome.is_ok() {
-                let socket = socket(&home);
-                let answer = Daemon::connect(&socket).await.map_err(|failure| failure.to_string());
-                let outcome = answer.map(|_| format!("answers on {}", socket.display()));
-                checks.push(DoctorCheck { name: "daemon".into(), outcome });
+            let entry = DoctorCheck::new("MCP entry", config::check(&home, install));
+            if entry.outcome.is_err() {
+                return vec![entry];
             }
-            checks
+            let socket = socket(&home);
+            let answer = Daemon::connect(&socket).await.map(|_| format!("answers on {}", socket.display()));
+            vec![entry, DoctorCheck::new("daemon", answer)]
         })
     }
 }

@@ -33,6 +33,10 @@ struct ExecHost {
     node: Arc<NodeHandle>,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("{} is missing or not executable; give its full path in config.toml", text::excerpt(.0))]
+struct MissingProgram(String);
+
 impl Adapter for Exec {
     fn name(&self) -> &'static str {
         EXEC
@@ -50,9 +54,9 @@ impl Adapter for Exec {
     }
 
     fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<DoctorCheck>> {
-        let check = |(name, words): (String, Vec<String>)| DoctorCheck {
-            name: format!("the command {name}"),
-            outcome: find(&words[0], install.home.path()),
+        let check = |(name, words): (String, Vec<String>)| {
+            let found = find(&words[0], install.home.path());
+            DoctorCheck::new(format!("the command {name}"), found.map(|path| path.display().to_string()))
         };
         Box::pin(async move { config::configured_hosts(&install.home).exec.into_iter().map(check).collect() })
     }
@@ -63,16 +67,14 @@ fn expanded(program: &str) -> PathBuf {
 }
 
 /// Looks for a program, since running it would be a wake.
-fn find(program: &str, directory: &Path) -> Result<String, String> {
+fn find(program: &str, directory: &Path) -> Result<PathBuf, MissingProgram> {
     let folders = match program.contains('/') {
         true => vec![directory.to_owned()],
         false => env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect(),
     };
     let mut places = folders.iter().map(|folder| folder.join(expanded(program)));
     let found = places.find(|path| path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok());
-    found.map(|path| path.display().to_string()).ok_or_else(|| {
-        format!("{} is missing or not executable; give its full path in config.toml", text::excerpt(program))
-    })
+    found.ok_or_else(|| MissingProgram(program.into()))
 }
 
 impl ExecHost {

@@ -40,8 +40,8 @@ fn config_path() -> Result<PathBuf, Error> {
     Ok(if commented.exists() && !entry_in(&plain).is_ok_and(|entry| entry.is_object()) { commented } else { plain })
 }
 
-fn entry_in(path: &Path) -> Result<Value, String> {
-    let config = json::read(&fs::read_to_string(path).map_err(|cause| cause.to_string())?)?;
+fn entry_in(path: &Path) -> Result<Value, json::ReadError> {
+    let config = json::read_file(path)?;
     Ok(config["mcp"]["wakeful"].clone())
 }
 

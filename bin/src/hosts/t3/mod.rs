@@ -66,8 +66,8 @@ impl Adapter for T3Code {
         Box::pin(async move {
             let Some(settings) = config::configured_hosts(&install.home).t3 else { return Vec::new() };
             let listed = async { Server::new(&settings)?.threads().await }.await;
-            let outcome = listed.map(|_| format!("{} lists its threads", settings.url)).map_err(|error| error.message);
-            vec![DoctorCheck { name: "the server".into(), outcome }]
+            let outcome = listed.map(|_| format!("{} lists its threads", settings.url));
+            vec![DoctorCheck::new("the server", outcome)]
         })
     }
 }
