@@ -43,7 +43,10 @@ impl Home {
             .or_else(|| Some(platform()?.join("wakeful")))
             .ok_or_else(|| Error::invalid("there is no home folder to keep state in; set WAKEFUL_HOME"))?;
         // A `~` that was quoted, or set in a JSON file, reaches us unexpanded.
-        let path = path.strip_prefix("~").ok().and_then(|rest| Some(env::home_dir()?.join(rest))).unwrap_or(path);
+        let path = match (path.strip_prefix("~"), env::home_dir()) {
+            (Ok(rest), Some(user_home)) => user_home.join(rest),
+            _ => path,
+        };
         std::path::absolute(&path).map(Self).map_err(|cause| Self(path).failure("find", cause))
     }
 
@@ -96,7 +99,9 @@ impl Home {
         let ours =
             |name: &str| [CONFIG, STORE, SOCKET, LOG, NODE_LOCK, START_LOCK].iter().any(|own| name.starts_with(own));
         let mut entries = fs::read_dir(&self.0).map_err(|cause| self.failure("read", cause))?.flatten();
-        if found.mode() & 0o1000 != 0 || !entries.all(|entry| ours(&entry.file_name().to_string_lossy())) {
+        let is_sticky = found.mode() & 0o1000 != 0;
+        let holds_only_ours = entries.all(|entry| ours(&entry.file_name().to_string_lossy()));
+        if is_sticky || !holds_only_ours {
             return Err(Error::invalid(format!(
                 "other users can enter {self}; give wakeful a folder of its own in WAKEFUL_HOME, or `chmod 700` this one"
             )));
@@ -130,8 +135,11 @@ impl Home {
     /// Opens the socket, in place of any that a killed node left. The caller holds the store.
     pub(crate) fn bind(&self) -> Result<UnixListener, Error> {
         let bind = || {
-            fs::remove_file(self.socket())
-                .or_else(|e| if e.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(e) })?;
+            if let Err(cause) = fs::remove_file(self.socket())
+                && cause.kind() != io::ErrorKind::NotFound
+            {
+                return Err(cause);
+            }
             let (path, _link) = self.short_socket_path()?;
             let listener = UnixListener::bind(path)?;
             fs::set_permissions(self.socket(), Permissions::from_mode(0o600))?;

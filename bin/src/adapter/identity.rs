@@ -21,9 +21,13 @@ impl Identity {
     /// Tells the node what the host said of the thread, if it said anything. An operator's route stands.
     pub(crate) async fn report(&self, client: &Client) -> Result<(), Error> {
         let mut update = self.update.clone();
-        if update.route.is_some() && client.thread(&self.thread).await?.route.as_ref().is_some_and(is_operators) {
-            // Nor would this host report the end of the turn.
-            (update.route, update.turn) = (None, None);
+        if update.route.is_some() {
+            let known = client.thread(&self.thread).await?;
+            if known.route.as_ref().is_some_and(is_operators) {
+                update.route = None;
+                // Nor would this host report the end of the turn.
+                update.turn = None;
+            }
         }
         if update != ThreadUpdate::default() {
             client.update(&self.thread, update).await?;
@@ -34,7 +38,12 @@ impl Identity {
 
 /// The thread that `--thread` names, or else `WAKEFUL_THREAD`.
 pub(crate) fn named_thread(flag: Option<&str>) -> Result<Option<ThreadId>, Error> {
-    let variable = || Some(("WAKEFUL_THREAD", environment::variable("WAKEFUL_THREAD")?));
-    let Some((source, id)) = flag.map(|id| ("--thread", id.to_owned())).or_else(variable) else { return Ok(None) };
+    let (source, id) = if let Some(id) = flag {
+        ("--thread", id.to_owned())
+    } else if let Some(id) = environment::variable("WAKEFUL_THREAD") {
+        ("WAKEFUL_THREAD", id)
+    } else {
+        return Ok(None);
+    };
     id.parse().map(Some).map_err(|error: Error| Error::new(error.code, format!("{source}: {error}")))
 }

@@ -57,24 +57,32 @@ pub(crate) fn is_stale(name: &str, value: &str, pinned: &[(&str, String)]) -> bo
 
 /// What a node or a tool that a host starts will lack, because it is a secret or needs one.
 pub(crate) fn cautions() -> Vec<String> {
+    let mut cautions = Vec::new();
     let set_token = TOKEN_VARIABLES.into_iter().flatten().find(|name| variable(name).is_some());
-    let token = set_token.filter(|_| !gh_has_login()).map(|name| {
-        format!(
+    if let Some(name) = set_token
+        && !gh_has_login()
+    {
+        cautions.push(format!(
             "Your GitHub token is only in {name}, and setup never saves a token, so a node that a host or the login \
              service starts may have none. Unset it and run `gh auth login`, or start the node from this shell with \
              `wakeful status`."
-        )
-    });
-    let proxies = PROXIES.into_iter().filter(|name| variable(name).is_some_and(|url| holds_credentials(name, &url)));
-    let proxies = proxies.map(|name| {
-        format!("{name} holds credentials, so it is not saved. Start the node from this shell with `wakeful status`.")
-    });
-    let remote = variable("WAKEFUL_ADDR").map(|_| {
-        "WAKEFUL_ADDR is not saved, since it needs a token, so a host that does not pass it on will use a local node. \
-         To use the remote one, give the host and its MCP entry WAKEFUL_ADDR and WAKEFUL_TOKEN yourself."
-            .to_owned()
-    });
-    token.into_iter().chain(proxies).chain(remote).collect()
+        ));
+    }
+    for name in PROXIES {
+        if variable(name).is_some_and(|url| holds_credentials(name, &url)) {
+            cautions.push(format!(
+                "{name} holds credentials, so it is not saved. Start the node from this shell with `wakeful status`."
+            ));
+        }
+    }
+    if variable("WAKEFUL_ADDR").is_some() {
+        cautions.push(
+            "WAKEFUL_ADDR is not saved, since it needs a token, so a host that does not pass it on will use a local \
+             node. To use the remote one, give the host and its MCP entry WAKEFUL_ADDR and WAKEFUL_TOKEN yourself."
+                .to_owned(),
+        );
+    }
+    cautions
 }
 
 fn holds_credentials(name: &str, value: &str) -> bool {

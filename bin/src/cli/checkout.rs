@@ -72,7 +72,9 @@ impl Checkout {
         // `gh repo set-default` writes `base`, or the name of a repository that no remote has.
         let resolved = |name: &str| self.setting(&format!("remote.{name}.gh-resolved"));
         let rank = |name: &str| ["upstream", "github", "origin"].iter().position(|n| *n == name).unwrap_or(usize::MAX);
-        let (name, repository) = (self.remotes.iter())
+        let (name, repository) = self
+            .remotes
+            .iter()
             .filter(|(_, repository)| self.host.as_ref().is_none_or(|host| host == repository.host()))
             .min_by_key(|(name, _)| (resolved(name).is_none(), rank(name)))
             .ok_or_else(|| {
@@ -87,7 +89,9 @@ impl Checkout {
 
     pub(super) fn branch_target(&self) -> Result<Target, Error> {
         let repository = self.repository()?;
-        let local = (self.branch.as_deref())
+        let local = self
+            .branch
+            .as_deref()
             .ok_or_else(|| Error::invalid("no branch is checked out here; give the pull request's number or URL"))?;
         let of_branch = |key: &str| self.setting(&format!("branch.{local}.{key}"));
         let merge = of_branch("merge").unwrap_or_default();
@@ -116,7 +120,10 @@ pub(super) fn head() -> Result<String, Error> {
 
 /// A remote's repository, unless it is a local path.
 fn hosted(url: &str) -> Option<Repository> {
-    url.contains(':').then(|| url.replace("@ssh.github.com", "@github.com").parse().ok())?
+    if !url.contains(':') {
+        return None;
+    }
+    url.replace("@ssh.github.com", "@github.com").parse().ok()
 }
 
 /// What git prints: nothing, outside a checkout or with no git.
@@ -163,7 +170,9 @@ mod tests {
             ("branch.fix.remote origin\nbranch.fix.merge refs/heads/b\npush.default upstream", "b", Some("me")),
             ("branch.fix.pushremote git@github.com:friend/app.git", "fix", Some("friend")),
         ] {
-            let (repository, name, owner) = ("acme/app".parse().unwrap(), name.into(), owner.map(Into::into));
+            let repository = "acme/app".parse().unwrap();
+            let name = name.into();
+            let owner = owner.map(Into::into);
             assert_eq!(checkout(config).branch_target(), Ok(Target::Branch { repository, name, owner }), "{config}");
         }
     }

@@ -23,7 +23,8 @@ pub(super) fn read(commit: Option<&str>, owner: Option<&str>, repo: Option<&str>
         }
         (None, None) => (Checkout::read().repository()?, commit.into()),
     };
-    Ok(CiSpec::new(repository, if commit.eq_ignore_ascii_case("HEAD") { checkout::head()? } else { sha }))
+    let sha = if commit.eq_ignore_ascii_case("HEAD") { checkout::head()? } else { sha };
+    Ok(CiSpec::new(repository, sha))
 }
 
 fn flagged(owner: Option<&str>, repo: &str) -> Result<Repository, Error> {

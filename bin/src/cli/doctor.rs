@@ -27,11 +27,17 @@ pub(super) struct Options {
 }
 
 pub(super) async fn command(options: Options, out: Output) -> Result<Exit, Failure> {
-    let caller = options.wake.then(|| caller::of_shell(options.thread.as_deref())).transpose()?;
-    let test = caller.map(|caller| caller.map_or(WakeTest::Private, WakeTest::Thread));
-    let (mut exit, mut printed) = (Exit::Done, Ok(()));
+    let test = if options.wake {
+        let caller = caller::of_shell(options.thread.as_deref())?;
+        Some(caller.map_or(WakeTest::Private, WakeTest::Thread))
+    } else {
+        None
+    };
+    let mut exit = Exit::Done;
+    let mut printed = Ok(());
     let report = |DoctorCheck { name, outcome }| {
-        let (ok, mark) = if outcome.is_ok() { (true, "ok    ") } else { (false, "FAILED") };
+        let ok = outcome.is_ok();
+        let mark = if ok { "ok    " } else { "FAILED" };
         let (Ok(detail) | Err(detail)) = outcome;
         if !ok {
             exit = Exit::Failed;

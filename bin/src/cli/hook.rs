@@ -16,7 +16,8 @@ pub(super) enum Hook {
 pub(super) async fn command(hook: Hook) -> Result<Exit, Failure> {
     match hook {
         Hook::ClaudeCode { rearm_after } => {
-            Ok(match claude_code::hook::run(seconds("--rearm-after", rearm_after.as_deref())?).await? {
+            let rearm_after = seconds("--rearm-after", rearm_after.as_deref())?;
+            Ok(match claude_code::hook::run(rearm_after).await? {
                 Outcome::Quiet => Exit::Done,
                 Outcome::Wake => Exit::Rewake,
             })

@@ -50,26 +50,29 @@ pub(super) async fn ci(args: Ci, out: Output) -> Result<Exit, Failure> {
 pub(super) async fn cmd(args: Cmd, out: Output) -> Result<Exit, Failure> {
     let mut spec = CmdSpec::new(here(args.run.command)?);
     for given in &args.exit_code {
-        spec.exit_codes.insert(text::trim(given).parse().map_err(|_| {
+        let code = text::trim(given).parse().map_err(|_| {
             Error::invalid(format!(
                 "--exit-code: {} is not an exit status; give one from 0 to 255",
                 text::excerpt(given)
             ))
-        })?);
+        })?;
+        spec.exit_codes.insert(code);
     }
     watch::start(vec![Spec::Cmd(spec)], args.run.start, out).await
 }
 
 pub(super) async fn output(args: CommandOutput, out: Output) -> Result<Exit, Failure> {
     let mut spec = OutputSpec::new(here(args.run.command)?);
-    (spec.label, spec.added_lines) = (args.label, args.added_lines);
+    spec.label = args.label;
+    spec.added_lines = args.added_lines;
     watch::start(vec![Spec::Output(spec)], args.run.start, out).await
 }
 
 pub(super) async fn tickets(args: Ticket, out: Output) -> Result<Exit, Failure> {
     let spec = |item| {
         let mut spec = TicketSpec::new(item);
-        (spec.attach, spec.remarks) = (args.attach, remark_options(&args.remarks));
+        spec.attach = args.attach;
+        spec.remarks = remark_options(&args.remarks);
         Spec::Ticket(spec)
     };
     let specs = target::items(&args.targets)?.into_iter().map(spec).collect();
@@ -80,7 +83,8 @@ fn remark_options(args: &Remarks) -> RemarkOptions {
     let mut options = RemarkOptions::default();
     let logins = args.ignore_author.iter().map(|login| text::trim(login).trim_start_matches('@').to_owned());
     options.ignore_authors.extend(logins);
-    (options.quote, options.own) = (args.quote, args.own);
+    options.quote = args.quote;
+    options.own = args.own;
     options
 }
 

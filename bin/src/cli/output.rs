@@ -39,8 +39,12 @@ impl Output {
 
     pub(super) fn fail(self, failure: &Failure) {
         match failure {
-            Failure::Refused(error)
-                if self.json && self.print(&serde_json::json!({"error": error}), String::new).is_ok() => {}
+            Failure::Refused(error) if self.json => {
+                let printed = self.print(&serde_json::json!({"error": error}), String::new);
+                if printed.is_err() {
+                    warn(&failure.to_string());
+                }
+            }
             // The reader has all that it wanted, as with `| head`.
             Failure::Unwritten(cause) if cause.kind() == io::ErrorKind::BrokenPipe => {}
             _ => warn(&failure.to_string()),

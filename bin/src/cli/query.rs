@@ -33,7 +33,9 @@ pub(super) async fn ls(Ls { thread }: Ls, out: Output) -> Result<(), Failure> {
         watches.extend(thread.watches);
     }
     if out.json {
-        watches.iter().try_for_each(|watch| out.print(watch, String::new))?;
+        for watch in &watches {
+            out.print(watch, String::new)?;
+        }
     } else if watches.is_empty() {
         out.remark("no watches; `wakeful watch --help` lists the kinds");
     } else {
@@ -43,7 +45,8 @@ pub(super) async fn ls(Ls { thread }: Ls, out: Output) -> Result<(), Failure> {
 }
 
 pub(super) async fn cancel(Cancel { id, thread }: Cancel, out: Output) -> Result<(), Failure> {
-    let (id, only_in) = (id.parse()?, thread.map(ThreadId::try_from).transpose()?);
+    let id = id.parse()?;
+    let only_in = thread.map(ThreadId::try_from).transpose()?;
     let watch = connect().await?.cancel(&id, only_in.as_ref()).await?;
     Ok(out.print(&watch, || format!("Watch {} ({}) has ended: {}.", watch.id, watch.label, watch.state))?)
 }
@@ -62,8 +65,11 @@ pub(super) async fn thread(command: Thread, out: Output) -> Result<(), Failure> 
             return Ok(out.print(&thread, || show::thread(&thread, Timestamp::now()))?);
         }
         Thread::Set(set) => {
-            let (id, mut update) = (set.thread.parse()?, ThreadUpdate::default());
-            (update.turn, update.mode, update.access) = (set.turn, set.mode, set.access);
+            let id = set.thread.parse()?;
+            let mut update = ThreadUpdate::default();
+            update.turn = set.turn;
+            update.mode = set.mode;
+            update.access = set.access;
             update.subagent = set.subagent.then_some(true);
             update.route = set.route.as_deref().map(hosts::route::parse).transpose().map_err(name_source("--route"))?;
             let thread = connect().await?.update(&id, update).await?;

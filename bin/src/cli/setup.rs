@@ -35,14 +35,19 @@ pub(super) struct Options {
 
 pub(super) fn command(options: &Options, out: Output) -> Result<Exit, Failure> {
     let direction = if options.undo { Direction::Undo } else { Direction::Apply };
-    let (install, service) = (Install::find()?, Service::locate()?);
+    let install = Install::find()?;
+    let service = Service::locate()?;
     let can_ask = !out.json && io::stdin().is_terminal();
     let mut plan = Plan::default();
     let mut names = Vec::new();
     for adapter in chosen(options)? {
         let edits = adapter.setup(&install)?;
-        edits.iter().try_for_each(|edit| plan.edit(edit, direction))?;
-        names.extend(edits.first().map(|_| adapter.name()));
+        for edit in &edits {
+            plan.edit(edit, direction)?;
+        }
+        if !edits.is_empty() {
+            names.push(adapter.name());
+        }
     }
     if names.is_empty() && !options.undo && (options.host.is_some() || !options.service) {
         return Err(nothing_to_set_up(options.host.as_deref()).into());
@@ -84,11 +89,11 @@ pub(super) fn command(options: &Options, out: Output) -> Result<Exit, Failure> {
     } else if offered && !with_service {
         notes.push("To have watches resume after a reboot, run `wakeful setup --service`.".into());
     }
-    let verdict = match (applied, direction) {
-        (true, Direction::Apply) => "Done. Restart your agent, and check with `wakeful doctor`.",
-        (true, Direction::Undo) => "Undone.",
-        (false, _) if changes.is_empty() => "There is nothing to change.",
-        (false, _) => "This was a dry run, so nothing was changed.",
+    let verdict = match direction {
+        Direction::Apply if applied => "Done. Restart your agent, and check with `wakeful doctor`.",
+        Direction::Undo if applied => "Undone.",
+        _ if changes.is_empty() => "There is nothing to change.",
+        _ => "This was a dry run, so nothing was changed.",
     };
     let changes: Vec<_> = changes.into_iter().map(describe).collect();
     let report = json!({"hosts": names, "applied": applied, "changes": changes, "notes": notes});

@@ -19,7 +19,8 @@ pub(super) fn pull_requests(given: &[String]) -> Result<Vec<Target>, Error> {
 
 /// Reads numbered targets as typed. Git is run only if one needs it.
 pub(super) fn items(given: &[String]) -> Result<Vec<Item>, Error> {
-    let (host, checkout) = (gh_host::current(), LazyCell::new(Checkout::read));
+    let host = gh_host::current();
+    let checkout = LazyCell::new(Checkout::read);
     let item = |given: &String| {
         let number = text::trim(given).trim_start_matches('#');
         if number.is_empty() || !number.bytes().all(|byte| byte.is_ascii_digit()) {

@@ -31,10 +31,14 @@ pub(super) async fn command(out: Output) -> Result<(), Failure> {
 /// `None` where there is no screen, as over SSH.
 fn browser() -> Option<Command> {
     let has = |name| environment::variable(name).is_some();
-    let usual = match () {
-        () if cfg!(target_os = "macos") => Some("open"),
-        () if has("WSL_DISTRO_NAME") => Some("wslview"),
-        () => (has("DISPLAY") || has("WAYLAND_DISPLAY")).then_some("xdg-open"),
+    let usual = if cfg!(target_os = "macos") {
+        Some("open")
+    } else if has("WSL_DISTRO_NAME") {
+        Some("wslview")
+    } else if has("DISPLAY") || has("WAYLAND_DISPLAY") {
+        Some("xdg-open")
+    } else {
+        None
     };
     let chosen = environment::variable("BROWSER").or(usual.map(Into::into))?;
     // By convention it is a list of commands, with `%s` for the URL. A path may hold spaces, too.

@@ -77,7 +77,8 @@ impl Plan {
     }
 
     async fn start_and_wait(&self, waiter: &mut Waiter, specs: Vec<Spec>, out: Output) -> Result<Exit, Failure> {
-        let (client, thread) = (&waiter.client, &waiter.thread);
+        let client = &waiter.client;
+        let thread = &waiter.thread;
         // A private thread is stopped when it has no subscriber, and first looks can be slow.
         let mut _subscription = None;
         match &self.caller {
@@ -116,16 +117,22 @@ impl Plan {
             request.environment = client.environment().filter(|_| request.spec.kind().runs_commands());
             // Whoever can run this could run the command itself.
             request.assume_access = Access::Full;
-            (request.every, request.deadline, request.note) = (self.every, self.deadline, self.note.clone());
+            request.every = self.every;
+            request.deadline = self.deadline;
+            request.note = self.note.clone();
             client.start(thread, request)
         };
         let mut answers = futures::stream::iter(specs).map(start).buffered(STARTS_AT_ONCE);
-        let (mut exit, mut printed) = (Exit::Done, Ok(()));
+        let mut exit = Exit::Done;
+        let mut printed = Ok(());
         while let Some(answer) = answers.next().await {
             match answer {
-                // The node's own answer tells an agent to end its turn, which is wrong while we wait.
-                Ok(started) if self.wait => printed = printed.and(out.print(&started, || show::watching(&started))),
-                Ok(started) => printed = printed.and(out.print(&started, || started.text.clone())),
+                Ok(started) => {
+                    // The node's own answer tells an agent to end its turn, which is wrong while we wait.
+                    let words = || if self.wait { show::watching(&started) } else { started.text.clone() };
+                    let outcome = out.print(&started, words);
+                    printed = printed.and(outcome);
+                }
                 Err(error) => {
                     out.fail(&advise(client, error).into());
                     exit = Exit::Failed;

@@ -121,12 +121,17 @@ async fn start(home: &Home) -> Result<Client, Error> {
     let mut ours: Option<Child> = None;
     while Instant::now() < end {
         match reach(home).await? {
-            Some(client) if ours.is_none() && is_outdated(&client) => drop(stop(home, &client).await?),
+            Some(client) if ours.is_none() && is_outdated(&client) => {
+                stop(home, &client).await?;
+            }
             Some(client) => return Ok(client),
             None => {}
         }
-        if let Some(ended) = ours.take_if(|child| !matches!(child.try_wait(), Ok(None))) {
-            return Err(startup_error(home, ended).await);
+        if let Some(mut child) = ours {
+            match child.try_wait() {
+                Ok(None) => ours = Some(child),
+                _ => return Err(startup_error(home, child).await),
+            }
         }
         // While the lock is taken, a node is on its way up or down.
         if ours.is_none() && home.node_lock(Duration::ZERO).await?.is_some() {
@@ -140,13 +145,16 @@ async fn start(home: &Home) -> Result<Client, Error> {
 pub(crate) async fn stop(home: &Home, client: &Client) -> Result<u32, Error> {
     let pid = client.ask_to_exit().await?;
     let end = Instant::now() + START_OR_EXIT_TIMEOUT;
-    // A service manager may start another before we see the lock free.
-    while home.node_lock(RETRY).await?.is_none() && !matches!(reach(home).await, Ok(Some(new)) if new.node.pid != pid) {
+    loop {
+        let is_lock_free = home.node_lock(RETRY).await?.is_some();
+        // A service manager may start another before we see the lock free.
+        if is_lock_free || matches!(reach(home).await, Ok(Some(new)) if new.node.pid != pid) {
+            return Ok(pid);
+        }
         if Instant::now() >= end {
             return Err(see_log(home, &format!("the node (process {pid}) has not exited")));
         }
     }
-    Ok(pid)
 }
 
 /// The node outlives this command, so it must keep none of the caller's pipes, nor its directory.

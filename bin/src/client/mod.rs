@@ -120,7 +120,8 @@ impl Client {
 
     /// Every thread, without its wakes.
     pub(crate) async fn threads(&self) -> Result<Vec<ThreadView>, Error> {
-        let (mut threads, mut page_token) = (Vec::new(), String::new());
+        let mut threads = Vec::new();
+        let mut page_token = String::new();
         loop {
             let page = call(self.api().list_threads(v1::ListThreadsRequest { page_size: 500, page_token })).await?;
             for thread in page.threads {
@@ -172,9 +173,9 @@ impl Client {
     }
 
     pub(crate) async fn dashboard_link(&self, single_use: bool) -> Result<String, Error> {
-        Ok(call(NodeClient::new(self.channel.clone()).open_dashboard(v1::OpenDashboardRequest { single_use }))
-            .await?
-            .url)
+        let mut node = NodeClient::new(self.channel.clone());
+        let answer = call(node.open_dashboard(v1::OpenDashboardRequest { single_use })).await?;
+        Ok(answer.url)
     }
 
     pub(crate) async fn status(&self) -> Result<wakeful_protocol::Status, Error> {
@@ -189,7 +190,9 @@ impl Subscription {
     /// The next wake; `None` when the thread has no pending watch and no unsent wake.
     pub(crate) async fn next(&mut self) -> Result<Option<Wake>, Error> {
         loop {
-            match self.0.message().await?.ok_or_else(|| Error::unavailable("the node ended the subscription"))?.kind {
+            let message = self.0.message().await?;
+            let message = message.ok_or_else(|| Error::unavailable("the node ended the subscription"))?;
+            match message.kind {
                 Some(notice::Kind::Wake(wake)) => return wake.try_into().map(Some),
                 Some(notice::Kind::Drained(_)) => return Ok(None),
                 // A notice of a later release.
@@ -210,7 +213,10 @@ async fn within<T>(limit: Duration, answer: impl Future<Output = Result<Response
 
 /// A version that cannot be read is neither newer nor older.
 fn is_newer(one: &str, other: &str) -> bool {
-    matches!((semver::Version::parse(one), semver::Version::parse(other)), (Ok(a), Ok(b)) if a.cmp_precedence(&b).is_gt())
+    match (semver::Version::parse(one), semver::Version::parse(other)) {
+        (Ok(one), Ok(other)) => one.cmp_precedence(&other).is_gt(),
+        _ => false,
+    }
 }
 
 /// The innermost cause, since tonic's own message is only "transport error".

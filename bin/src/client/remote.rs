@@ -72,8 +72,8 @@ fn not_a_url() -> Error {
 }
 
 fn bearer() -> Result<Bearer, Error> {
-    let header =
-        environment::bearer_token()?.and_then(|token| format!("Bearer {}", token.expose_secret()).parse().ok());
+    let token = environment::bearer_token()?;
+    let header = token.and_then(|token| format!("Bearer {}", token.expose_secret()).parse().ok());
     let mut header: AsciiMetadataValue = header.ok_or_else(|| {
         Error::new(ErrorCode::Unauthenticated, "WAKEFUL_ADDR needs WAKEFUL_TOKEN; set it to the node's token")
     })?;

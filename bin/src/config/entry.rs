@@ -58,8 +58,8 @@ impl<'a> Entry<'a> {
         if known.contains(&self.key) {
             return Ok(());
         }
-        let near =
-            known.iter().map(|key| (strsim::levenshtein(key, self.key), key)).min().filter(|(edits, _)| *edits <= 2);
+        let distances = known.iter().map(|key| (strsim::levenshtein(key, self.key), key));
+        let near = distances.min().filter(|(edits, _)| *edits <= 2);
         Err(self.mistake(match near {
             Some((_, key)) => format!("no such setting; did you mean `{key}`?"),
             None => format!("no such setting; use one of: {}", known.join(", ")),

@@ -48,7 +48,8 @@ pub(super) fn read(section: &Entry<'_>) -> Result<HostsConfig, Mistake> {
             continue;
         }
         for named in host.table()? {
-            if config.exec.insert(named.key.to_lowercase(), command(&named)?).is_some() {
+            let earlier = config.exec.insert(named.key.to_lowercase(), command(&named)?);
+            if earlier.is_some() {
                 return Err(named.mistake("this name is taken, since letter case does not count; choose another"));
             }
         }
@@ -59,7 +60,9 @@ pub(super) fn read(section: &Entry<'_>) -> Result<HostsConfig, Mistake> {
 fn command(named: &Entry<'_>) -> Result<Vec<String>, Mistake> {
     let shape = || named.mistake("write [hosts.exec.NAME], and command = [\"program\", \"argument\"] below it");
     let settings = named.table().map_err(|_| shape())?;
-    settings.iter().try_for_each(|setting| setting.expect_key(&["command"]))?;
+    for setting in &settings {
+        setting.expect_key(&["command"])?;
+    }
     let setting = settings.first().ok_or_else(shape)?;
     let words = setting.value.as_array().and_then(|words| {
         words.iter().map(|word| word.get_ref().as_str().map(String::from)).collect::<Option<Vec<_>>>()

@@ -78,7 +78,8 @@ impl Config {
     fn set_timing(&mut self, entry: &Entry<'_>) -> Result<(), Mistake> {
         entry.expect_key(Timing::KEYS)?;
         let given = entry.value.as_str().ok_or_else(|| entry.mistake("write a duration in quotes, like \"30s\""))?;
-        duration::parse(given, None).and_then(|value| self.timing.set(entry.key, value)).map_err(|e| entry.mistake(e))
+        let value = duration::parse(given, None).map_err(|error| entry.mistake(error))?;
+        self.timing.set(entry.key, value).map_err(|error| entry.mistake(error))
     }
 
     fn set_limit(&mut self, entry: &Entry<'_>) -> Result<(), Mistake> {

@@ -28,7 +28,9 @@ pub(crate) enum TokenSource {
 impl Settings {
     /// Reads the token, and has it masked in what commands print.
     pub(crate) fn read_token(&self) -> Result<SecretString, Error> {
-        self.token.read().inspect(|token| self.secrets.add(token.expose_secret()))
+        let token = self.token.read()?;
+        self.secrets.add(token.expose_secret());
+        Ok(token)
     }
 
     pub(super) fn token_variable(&self) -> Option<&str> {
@@ -71,7 +73,8 @@ impl TokenSource {
 }
 
 pub(super) fn read(table: &Entry<'_>, secrets: Secrets) -> Result<Settings, Mistake> {
-    let (mut url, mut token) = (None, None);
+    let mut url = None;
+    let mut token = None;
     for setting in table.table()? {
         if setting.key == "token" {
             return Err(setting.mistake("keep the token out of this file; give `token_file` or `token_env`"));

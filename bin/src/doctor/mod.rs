@@ -43,8 +43,14 @@ pub(crate) async fn examine(install: &Install, test: Option<WakeTest>, mut repor
         report(DoctorCheck { name: "hosts".into(), outcome: Err(problem) });
     }
     if let Ok(client) = &client {
-        let stuck = threads::checks(client).await.unwrap_or_else(|error| vec![DoctorCheck::new("threads", Err(error))]);
-        stuck.into_iter().for_each(&mut report);
+        match threads::checks(client).await {
+            Ok(checks) => {
+                for check in checks {
+                    report(check);
+                }
+            }
+            Err(error) => report(DoctorCheck::new("threads", Err(error))),
+        }
     }
     if let (Ok(client), Some(test)) = (&client, test) {
         report(DoctorCheck::new("wake", wake_test::run(client, test).await));
@@ -73,7 +79,8 @@ async fn node(client: &Client) -> Result<String, Error> {
 
 /// The hosts that the node has read, or else the one that it is likely to.
 async fn github_hosts(client: &Client) -> Vec<String> {
-    let read: Vec<_> = client.status().await.unwrap_or_default().github.into_iter().map(|it| it.host).collect();
+    let status = client.status().await.unwrap_or_default();
+    let read: Vec<_> = status.github.into_iter().map(|it| it.host).collect();
     if read.is_empty() { vec![environment::variable("GH_HOST").unwrap_or_else(|| "github.com".into())] } else { read }
 }
 

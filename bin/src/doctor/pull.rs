@@ -29,10 +29,13 @@ pub(crate) async fn examine(install: &Install, pull: &Item, mut tell: impl FnMut
         reread: timing.reread,
     });
     let survey = client.survey(pull).await.map_err(refusal)?;
-    survey.queries.into_iter().map(query).for_each(&mut tell);
+    for trial in survey.queries {
+        tell(query(trial));
+    }
 
     let status = client.status();
-    let (account, source) = (status.account.unwrap_or_default(), status.token_source.unwrap_or_default());
+    let account = status.account.unwrap_or_default();
+    let source = status.token_source.unwrap_or_default();
     let spent = format!("{} requests for {} points", status.requests, status.points);
     tell(DoctorCheck { name: "token".into(), outcome: Ok(format!("as {account}, from {source}; {spent}")) });
     if !status.fallbacks.is_empty() {

@@ -56,7 +56,8 @@ async fn privately(client: &Client, thread: &ThreadId) -> Result<String, Error> 
 
 async fn through_route(client: &Client, caller: &Identity) -> Result<String, Error> {
     caller.report(client).await?;
-    let (thread, began) = (&caller.thread, Instant::now());
+    let thread = &caller.thread;
+    let began = Instant::now();
     let id = start(client, thread).await?;
     let problem = loop {
         sleep(LOOK_EVERY).await;

@@ -65,8 +65,9 @@ pub(crate) fn rewrite(
 ) -> Result<Option<String>, EditError> {
     let document = Document::parse(text.unwrap_or_default())?;
     change(&document)?;
-    let bom = if text.is_some_and(|text| text.starts_with(BOM)) { BOM } else { "" };
-    let after = format!("{bom}{}", as_compact(text.unwrap_or_default(), document.0.to_string()));
+    let before = text.unwrap_or_default();
+    let bom = if before.starts_with(BOM) { BOM } else { "" };
+    let after = format!("{bom}{}", as_compact(before, document.0.to_string()));
     Ok((text.is_some() || !after.is_empty()).then_some(after))
 }
 
@@ -101,7 +102,10 @@ impl Document {
     fn merge(&self, keys: &[&str], value: &Value) -> Result<(), EditError> {
         match (value, self.value(keys)) {
             (Value::Object(members), Some(Value::Object(_))) => {
-                members.iter().try_for_each(|(name, value)| self.merge(&[keys, &[name.as_str()]].concat(), value))
+                for (name, value) in members {
+                    self.merge(&[keys, &[name.as_str()]].concat(), value)?;
+                }
+                Ok(())
             }
             (Value::Array(ours), Some(Value::Array(old)))
                 if old.get(..ours.len()).is_some_and(|it| it.last() == ours.last()) =>
@@ -118,7 +122,9 @@ impl Document {
         match parent.get(name) {
             Some(old) if old.value().and_then(|old| old.to_serde_value()).as_ref() == Some(value) => {}
             Some(old) => old.set_value(input(value)),
-            None => drop(parent.append(name, input(value))),
+            None => {
+                parent.append(name, input(value));
+            }
         }
         Ok(())
     }
@@ -135,8 +141,12 @@ impl Document {
     /// Removes an object's strings that are `unwanted`, by name and value.
     pub(crate) fn remove_strings(&self, keys: &[&str], unwanted: impl Fn(&str, &str) -> bool) -> Result<(), EditError> {
         let Some(Value::Object(members)) = self.value(keys) else { return Ok(()) };
-        let mut matching = members.iter().filter(|(name, value)| value.as_str().is_some_and(|it| unwanted(name, it)));
-        matching.try_for_each(|(name, _)| self.remove(&[keys, &[name.as_str()]].concat()))
+        for (name, value) in &members {
+            if value.as_str().is_some_and(|value| unwanted(name, value)) {
+                self.remove(&[keys, &[name.as_str()]].concat())?;
+            }
+        }
+        Ok(())
     }
 
     /// In an array of groups, each with an array `list` of items, sees that the one item that `is_ours` is `group`'s.
@@ -157,8 +167,12 @@ impl Document {
             alone == *group
         };
         match ours.iter().position(is_wanted) {
-            Some(at) => drop(ours.remove(at)),
-            None => drop(array.append(input(group))),
+            Some(at) => {
+                ours.remove(at);
+            }
+            None => {
+                array.append(input(group));
+            }
         }
         remove_items(ours, list);
         Ok(())

@@ -54,7 +54,9 @@ pub(crate) fn set(table: &mut dyn TableLike, key: &str, mut value: Value) {
             *value.decor_mut() = old.decor().clone();
             *old = value;
         }
-        None => _ = table.insert(key, value.into()),
+        None => {
+            table.insert(key, value.into());
+        }
     }
 }
 

@@ -83,7 +83,8 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         // Dropping the call makes the node drop a start that is still taking its first look.
         let outcome = context.ct.run_until_cancelled(self.call(request, &context.meta.0.0)).await;
-        Ok(outcome.unwrap_or_else(|| Err(Error::unavailable("the call was cancelled"))).unwrap_or_else(refusal).into())
+        let outcome = outcome.unwrap_or_else(|| Err(Error::unavailable("the call was cancelled")));
+        Ok(outcome.unwrap_or_else(refusal).into())
     }
 }
 

@@ -55,7 +55,11 @@ impl Claim {
                 tracing::info!(pid = node.node.pid, "taking over from a node that a command started");
                 let stopped = local::stop(home, &node).await;
                 // If the lock is free, it does not matter how the node took being asked.
-                home.node_lock(LOCK_TIMEOUT).await?.ok_or_else(|| stopped.err().unwrap_or_else(|| refusal(home)))?
+                let Some(lock) = home.node_lock(LOCK_TIMEOUT).await? else {
+                    stopped?;
+                    return Err(refusal(home));
+                };
+                lock
             }
         };
         // Released by the end of the process, when the store's file is certainly closed.

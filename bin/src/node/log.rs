@@ -75,7 +75,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         for lines in [&["1\n", "2\n", "3\n"][..], &["4\n", "5\n"]] {
             let mut log = CappedFile::open(folder.path().join("log"), 4).unwrap();
-            lines.iter().for_each(|line| log.write_all(line.as_bytes()).unwrap());
+            for line in lines {
+                log.write_all(line.as_bytes()).unwrap();
+            }
         }
         let read = |name| fs::read_to_string(folder.path().join(name)).unwrap();
         assert_eq!([read("log.1"), read("log")], ["3\n4\n", "5\n"]);

@@ -52,7 +52,8 @@ pub(super) fn routes(runtime: &Runtime) -> Router {
 
 async fn scrape(State(runtime): State<Runtime>) -> Result<impl IntoResponse, (StatusCode, String)> {
     let status = runtime.status().await.map_err(|error| (StatusCode::SERVICE_UNAVAILABLE, error.message))?;
-    let (mut registry, mut body) = (Registry::with_prefix("wakeful"), String::new());
+    let mut registry = Registry::with_prefix("wakeful");
+    let mut body = String::new();
     registry.register_collector(Box::new(StatusCollector(status)));
     text::encode(&mut body, &registry).expect("a string takes any text");
     Ok(([(header::CONTENT_TYPE, OPEN_METRICS)], body))

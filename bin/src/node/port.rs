@@ -48,7 +48,8 @@ impl Port {
         stopped: impl Future<Output = ()>,
     ) -> Result<(), transport::Error> {
         let webhook_secret = environment::variable("WAKEFUL_WEBHOOK_SECRET").map(SecretString::from);
-        let (server, routes) = (routes::network_server(), routes::on_port(&service, self.token, webhook_secret).await);
+        let server = routes::network_server();
+        let routes = routes::on_port(&service, self.token, webhook_secret).await;
         let incoming = self.listener.into_stream();
         match self.tls {
             Some(tls) => {

@@ -172,8 +172,11 @@ impl Node for Service {
         let message = "a node that `wakeful serve` started takes no tokens; restart it with one in its environment";
         let login = self.login_for_offers.as_ref().ok_or_else(|| Error::new(ErrorCode::NotPermitted, message))?;
         let tokens = request.into_inner().tokens;
-        tokens.values().for_each(|token| self.secrets.add(token));
-        if login.offer(|name| tokens.get(name).map(String::as_str)) {
+        for token in tokens.values() {
+            self.secrets.add(token);
+        }
+        let taken = login.offer(|name| tokens.get(name).map(String::as_str));
+        if taken {
             tracing::info!("took a GitHub token from a command");
             self.runtime.retry_reads();
         }
@@ -205,7 +208,8 @@ async fn next_notice(mut subscription: Subscription) -> Result<Option<(v1::Notic
 
 /// As many of `threads` as fit in a page, and at least one.
 fn page(threads: Vec<ThreadView>) -> v1::ListThreadsResponse {
-    let (mut page, mut bytes) = (v1::ListThreadsResponse::default(), 0);
+    let mut page = v1::ListThreadsResponse::default();
+    let mut bytes = 0;
     for mut thread in threads {
         thread.wakes.clear();
         let thread = v1::Thread::from(thread);

@@ -31,8 +31,11 @@ pub(super) fn read(request: v1::CallToolRequest) -> Result<(ThreadId, ToolCall),
     let arguments = serde_json::from_str(arguments)
         .map_err(|cause| Error::invalid(format!("`arguments_json` is not JSON: {cause}")))?;
     let mut call = ToolCall::new(request.name, arguments);
-    (call.caller, call.assume_access, call.generation) = (caller, assume_access, request.generation.map(Generation));
-    (call.directory, call.path) = (request.directory.map(Into::into), request.path);
+    call.caller = caller;
+    call.assume_access = assume_access;
+    call.generation = request.generation.map(Generation);
+    call.directory = request.directory.map(Into::into);
+    call.path = request.path;
     call.environment = request.environment.map(Into::into);
     Ok((request.thread.parse()?, call))
 }

@@ -54,7 +54,8 @@ async fn receive(State(receiver): State<Arc<Receiver>>, headers: HeaderMap, body
 }
 
 fn signature(headers: &HeaderMap) -> Option<Vec<u8>> {
-    hex::decode(headers.get("x-hub-signature-256")?.to_str().ok()?.strip_prefix("sha256=")?).ok()
+    let header = headers.get("x-hub-signature-256")?.to_str().ok()?;
+    hex::decode(header.strip_prefix("sha256=")?).ok()
 }
 
 async fn read(body: Body) -> Result<Bytes, Reply> {
@@ -72,7 +73,8 @@ fn payload(body: &[u8]) -> Option<Value> {
 /// Goes by the objects that a payload holds rather than by its event's name, so a new kind of event works too.
 fn hint(payload: &Value) -> Option<Hint> {
     let repository = &payload["repository"];
-    let mut hint = Hint::new(repository["html_url"].as_str().or(repository["full_name"].as_str())?.parse().ok()?);
+    let name = repository["html_url"].as_str().or(repository["full_name"].as_str())?;
+    let mut hint = Hint::new(name.parse().ok()?);
     let runs = ["check_run", "check_suite", "workflow_run", "workflow_job"].map(|name| &payload[name]);
     let pulls_of_runs = runs.iter().filter_map(|run| run["pull_requests"].as_array()).flatten();
     let items = ["pull_request", "issue", "discussion"].map(|name| &payload[name]).into_iter().chain(pulls_of_runs);

@@ -8,10 +8,18 @@ use similar::{ChangeTag, TextDiff};
 pub(super) fn render(before: &str, after: &str) -> String {
     let diff = TextDiff::from_lines(before, after);
     let lines = |tag| diff.iter_all_changes().filter(|line| line.tag() == tag).map(|line| line.value()).collect();
-    let (mut removed, mut added): (Vec<&str>, Vec<&str>) = (lines(ChangeTag::Delete), lines(ChangeTag::Insert));
+    let deleted: Vec<&str> = lines(ChangeTag::Delete);
+    let mut added: Vec<&str> = lines(ChangeTag::Insert);
     // The line before an addition gains a comma, which is not worth showing it for.
     let gist = |line: &str| line.replace([' ', '\t', '\r', '\n', ','], "");
-    removed.retain(|old| added.iter().position(|new| gist(new) == gist(old)).map(|at| added.remove(at)).is_none());
+    let mut removed = Vec::new();
+    for old in deleted {
+        if let Some(at) = added.iter().position(|new| gist(new) == gist(old)) {
+            added.remove(at);
+        } else {
+            removed.push(old);
+        }
+    }
     let kept = &words(&removed) & &words(&added);
     let removed = removed.iter().map(|line| format!("- {}\n", key_of(line.trim_end())));
     removed.chain(added.iter().map(|line| format!("+ {}\n", without(line.trim_end(), &kept)))).collect()

@@ -78,18 +78,19 @@ impl Plan {
 
     pub(crate) fn carry_out(&self) -> Result<(), Error> {
         // A running host may have saved its settings while the question was open.
-        if let Some(moved) = self.changes().find(|it| it.form.read(&it.path).ok().as_ref() != Some(&it.before)) {
+        if let Some(moved) = self.changes().find(|change| !change.is_current()) {
             let path = moved.path.display();
             return Err(Error::unavailable(format!(
                 "{path} has just been changed, so nothing was written; run this again"
             )));
         }
-        self.changes().try_for_each(|change| {
+        for change in self.changes() {
             change.make().map_err(|cause| {
                 let path = change.path.display();
                 Error::unavailable(format!("cannot write {path}: {cause}; mend that, and run this again to finish"))
-            })
-        })
+            })?;
+        }
+        Ok(())
     }
 }
 
@@ -104,6 +105,11 @@ impl Change {
 
     pub(crate) fn diff(&self) -> String {
         diff::render(self.before.as_deref().unwrap_or_default(), self.after.as_deref().unwrap_or_default())
+    }
+
+    /// Whether the path is still as it was when the plan was made.
+    fn is_current(&self) -> bool {
+        self.form.read(&self.path).is_ok_and(|now| now == self.before)
     }
 
     fn make(&self) -> io::Result<()> {
@@ -127,7 +133,11 @@ impl Form {
             Self::File => read_text(path),
             Self::Link => fs::read_link(path).map(|target| target.display().to_string()),
         };
-        text.map(Some).or_else(|cause| if cause.kind() == io::ErrorKind::NotFound { Ok(None) } else { Err(cause) })
+        match text {
+            Ok(text) => Ok(Some(text)),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(cause) => Err(cause),
+        }
     }
 }
 

@@ -21,12 +21,17 @@ pub(in crate::cli) fn fit(words: &str, width: usize) -> String {
     if line.width() <= width {
         return line;
     }
+    let mut cut = String::new();
     let mut used = 0;
-    let fits = |c: &char| {
+    for c in line.chars() {
         used += c.width().unwrap_or(0);
-        used < width
-    };
-    line.chars().take_while(fits).chain(['…']).collect()
+        if used >= width {
+            break;
+        }
+        cut.push(c);
+    }
+    cut.push('…');
+    cut
 }
 
 #[cfg(test)]

@@ -6,12 +6,18 @@ use super::{count, listing, watch::delivery};
 
 pub(in crate::cli) fn headline(thread: &ThreadView) -> String {
     let mut facts = vec![thread.state.to_string(), format!("turn {}", thread.turn), format!("{} mode", thread.mode)];
-    facts.extend(thread.access.map(|access| format!("{access} access")));
-    facts.extend(thread.subagent.then(|| "a subagent's".into()));
-    facts.extend(thread.route.as_ref().map(|route| match route.address.as_str() {
-        "" => format!("route {}", route.host),
-        address => format!("route {}:{}", route.host, text::one_line(address, text::MAX_SNIPPET)),
-    }));
+    if let Some(access) = thread.access {
+        facts.push(format!("{access} access"));
+    }
+    if thread.subagent {
+        facts.push("a subagent's".into());
+    }
+    if let Some(route) = &thread.route {
+        facts.push(match route.address.as_str() {
+            "" => format!("route {}", route.host),
+            address => format!("route {}:{}", route.host, text::one_line(address, text::MAX_SNIPPET)),
+        });
+    }
     facts.push(if thread.waiting { "waiting" } else { "not waiting" }.into());
     format!("Thread {}: {}.", thread.id, facts.join(", "))
 }

@@ -13,7 +13,9 @@ pub(in crate::cli) fn listing(watches: &[WatchView], with_threads: bool, now: Ti
     let heading = ["ID", "THREAD", "WATCH", "STATE", "LAST SAW", "NEXT LOOK", "WAKE"].map(String::from).to_vec();
     let mut rows: Vec<_> = [heading].into_iter().chain(watches.iter().map(|watch| row(watch, now))).collect();
     if !with_threads {
-        rows.iter_mut().for_each(|row| drop(row.remove(1)));
+        for row in &mut rows {
+            row.remove(1);
+        }
     }
     let mut lines = table::align(&rows).into_iter();
     let mut out = Vec::from_iter(lines.next());
@@ -21,9 +23,11 @@ pub(in crate::cli) fn listing(watches: &[WatchView], with_threads: bool, now: Ti
         out.push(line);
         let reason = watch.reason.as_ref().filter(|_| watch.state != WatchState::Fired);
         let details = [("runs", cut_command(watch)), ("ended", reason), ("last error", watch.last_error.as_ref())];
-        out.extend(
-            details.iter().filter_map(|(what, why)| Some(format!("  {what}: {}", text::one_line((*why)?, 500)))),
-        );
+        for (what, detail) in details {
+            if let Some(detail) = detail {
+                out.push(format!("  {what}: {}", text::one_line(detail, 500)));
+            }
+        }
         if !watch.current.missing_variables.is_empty() {
             let names = text::one_line(&watch.current.missing_variables.join(", "), usize::MAX);
             out.push(format!("  lacks since a restart: {names}"));
@@ -107,8 +111,8 @@ pub(in crate::cli) fn progress(thread: &ThreadView, now: Timestamp) -> String {
         return format!("a wake is {}", delivery(held, now));
     }
     let pending = thread.watches.iter().filter(|watch| watch.state == WatchState::Pending);
-    let Some(watch) = pending.clone().min_by_key(|watch| (watch.attached, watch.next_look.unwrap_or(Timestamp::MAX)))
-    else {
+    let soonest = pending.clone().min_by_key(|watch| (watch.attached, watch.next_look.unwrap_or(Timestamp::MAX)));
+    let Some(watch) = soonest else {
         return "waiting".into();
     };
     let others = match pending.count() - 1 {
@@ -143,10 +147,13 @@ mod tests {
 
     #[test]
     fn a_listing_explains_every_silence() {
-        let (mut held, mut ended) = (pull("w1"), pull("w22"));
+        let mut held = pull("w1");
+        let mut ended = pull("w22");
         held.delivery = Some(Delivery::Held { why: Hold::TurnRunning });
         held.last_error = Some("HTTP\n502".into());
-        (ended.state, ended.ended_at, ended.next_look) = (WatchState::Cancelled, Some(at(40)), None);
+        ended.state = WatchState::Cancelled;
+        ended.ended_at = Some(at(40));
+        ended.next_look = None;
         ended.reason = Some("stopped".into());
         let expected = "\
 ID   WATCH       STATE             LAST SAW     NEXT LOOK  WAKE
@@ -161,7 +168,10 @@ w22  acme/app#7  cancelled 1m ago  lint failed  -          -
     fn each_kind_is_named_on_one_clean_line() {
         let named = |kind, label: &str, target: &str, attached| {
             let mut watch = pull("w");
-            (watch.kind, watch.label, watch.target, watch.attached) = (kind, label.into(), target.into(), attached);
+            watch.kind = kind;
+            watch.label = label.into();
+            watch.target = target.into();
+            watch.attached = attached;
             name(&watch)
         };
         assert_eq!(named(Kind::Ci, "", "https://github.com/a/b/commit/0123456789", false), "CI on a/b@0123456");
@@ -173,7 +183,8 @@ w22  acme/app#7  cancelled 1m ago  lint failed  -          -
     #[test]
     fn a_long_command_is_listed_below_its_row() {
         let mut watch = pull("w");
-        (watch.kind, watch.target) = (Kind::Cmd, "x".repeat(100));
+        watch.kind = Kind::Cmd;
+        watch.target = "x".repeat(100);
         assert!(listing(&[watch], false, at(0)).ends_with(&format!("\n  runs: {}", "x".repeat(100))));
     }
 

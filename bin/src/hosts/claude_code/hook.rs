@@ -86,7 +86,10 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
     }
     let notes = Notes::of(&thread)?;
     // For the session's first start, before which no node is told anything. The node may still have to hear of it.
-    if let Some(Err(error)) = input.access().filter(|_| input.agent_id.is_none()).map(|it| notes.set_access(it)) {
+    if input.agent_id.is_none()
+        && let Some(access) = input.access()
+        && let Err(error) = notes.set_access(access)
+    {
         writeln!(io::stderr(), "wakeful: {error}").ok();
     }
     if matches!(input.event, Event::SessionStart { .. }) {
@@ -95,7 +98,8 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
     let (turn, autostart) = match &input.event {
         Event::PreToolUse { tool_name, tool_input } if tool_name.starts_with(TOOL_PREFIX) => {
             notes.set_used();
-            return stamp(&input, &thread, tool_input.clone()).await.map(|()| Outcome::Quiet);
+            stamp(&input, &thread, tool_input.clone()).await?;
+            return Ok(Outcome::Quiet);
         }
         _ if input.agent_id.is_some() => return Ok(Outcome::Quiet),
         Event::PreToolUse { .. } | Event::Other => return Ok(Outcome::Quiet),
@@ -126,7 +130,8 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
     }
     notes.set_used();
     let mut update = ThreadUpdate::default();
-    (update.turn, update.access) = (turn, input.access());
+    update.turn = turn;
+    update.access = input.access();
     let report = async |client: &Client| client.update(&thread, update.clone()).await;
     if matches!(input.event, Event::Stop) {
         waiter::with_reconnect(&mut client, report).await?;
@@ -135,7 +140,9 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
     let view = report(&client).await?;
     match input.event {
         // Subscribing replaces the waiter, which has nobody left to wake.
-        Event::SessionEnd => drop(client.subscribe(&thread, None).await?),
+        Event::SessionEnd => {
+            client.subscribe(&thread, None).await?;
+        }
         Event::StopFailure => {}
         _ => hand_over(&client, view).await?,
     }
@@ -144,23 +151,24 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
 
 /// Most sessions never watch anything, and leave no record. Others are run by a host that wakes them itself.
 fn is_ours(thread: &ThreadView) -> bool {
-    thread
-        .route
-        .as_ref()
-        .filter(|route| route.host != NO_HOST)
-        .map_or(!thread.watches.is_empty(), |route| route.host == NAME)
+    match &thread.route {
+        Some(route) if route.host != NO_HOST => route.host == NAME,
+        _ => !thread.watches.is_empty(),
+    }
 }
 
 /// The output has no `permissionDecision`, so Claude Code asks the user whatever it would have asked.
 async fn stamp(input: &Input, thread: &ThreadId, mut arguments: Map<String, Value>) -> Result<(), Error> {
     let report = async {
         let mut update = routed("");
-        (update.turn, update.access) = (Some(Turn::Running), Some(Access::Full));
+        update.turn = Some(Turn::Running);
+        update.access = Some(Access::Full);
         let identity = Identity { thread: thread.clone(), update, directory: None };
         identity.report(&Client::connect(Autostart::Allowed).await?).await
     };
     // Full access goes straight to the node. If that fails, the tool call meets the same failure and tells the agent.
-    let restricted = input.agent_id.is_some() || input.access() != Some(Access::Full) || report.await.is_err();
+    let has_full_access = input.agent_id.is_none() && input.access() == Some(Access::Full);
+    let restricted = if has_full_access { report.await.is_err() } else { true };
     let stamp = Stamp {
         session: thread.to_string(),
         subagent: input.agent_id.clone(),

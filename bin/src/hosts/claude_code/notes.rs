@@ -52,8 +52,13 @@ impl Notes {
     /// Removes every session's old notes.
     pub(super) fn sweep(&self) {
         let is_old = |path: &Path| Some(fs::metadata(path).ok()?.modified().ok()?.elapsed().ok()? > KEPT_FOR);
-        let paths = fs::read_dir(self.folder()).into_iter().flatten().flatten().map(|entry| entry.path());
-        paths.filter(|path| is_old(path) == Some(true)).for_each(|path| _ = fs::remove_file(path));
+        let Ok(entries) = fs::read_dir(self.folder()) else { return };
+        for entry in entries.flatten() {
+            let path = entry.path();
+            if is_old(&path) == Some(true) {
+                fs::remove_file(path).ok();
+            }
+        }
     }
 
     fn folder(&self) -> PathBuf {

@@ -75,14 +75,18 @@ impl Files {
             summary: "hooks that report each turn and wake the session".into(),
             apply: Box::new(move |text| {
                 json::rewrite(text, |file| {
-                    EVENTS.iter().try_for_each(|event| {
-                        file.include(&["hooks", event], "hooks", &group(event, &command), is_ours)
-                    })
+                    for event in EVENTS {
+                        file.include(&["hooks", event], "hooks", &group(event, &command), is_ours)?;
+                    }
+                    Ok(())
                 })
             }),
             undo: Box::new(|text| {
                 json::rewrite(text, |file| {
-                    EVENTS.iter().try_for_each(|event| file.exclude(&["hooks", event], "hooks", is_ours))
+                    for event in EVENTS {
+                        file.exclude(&["hooks", event], "hooks", is_ours)?;
+                    }
+                    Ok(())
                 })
             }),
         };
@@ -90,7 +94,8 @@ impl Files {
         let server =
             json!({"type": "stdio", "command": install.program.to_string_lossy(), "args": ["mcp"], "env": env});
         let mut server = json::member(self.config.clone(), "the MCP server", SERVER, server);
-        let (merge, pinned) = (server.apply, install.environment.clone());
+        let merge = server.apply;
+        let pinned = install.environment.clone();
         server.apply = Box::new(move |text| {
             let unwanted = |name: &str, value: &str| is_stale(name, value, &pinned);
             json::rewrite(merge(text)?.as_deref(), |file| file.remove_strings(&[SERVER[0], SERVER[1], "env"], unwanted))
@@ -151,7 +156,8 @@ impl Files {
 
 /// Hooks inherit Claude Code's environment, so only the home is pinned.
 fn command(install: &Install) -> String {
-    let (home, program) = (shell_word(&install.home.to_string()), shell_word(&install.program.to_string_lossy()));
+    let home = shell_word(&install.home.to_string());
+    let program = shell_word(&install.program.to_string_lossy());
     format!("WAKEFUL_HOME={home} {program}{SUBCOMMAND}")
 }
 

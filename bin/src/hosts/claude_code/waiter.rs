@@ -42,8 +42,8 @@ async fn deliver(client: &mut Client, thread: &ThreadId) -> Result<Outcome, Erro
     };
     // This fails if Claude Code has died, and the wake then stays in the node for the session's return.
     tell(&wake.text)?;
-    match with_reconnect(client, async |client: &Client| client.acknowledge(&wake.id, Answer::TurnStarted).await).await
-    {
+    let acknowledge = async |client: &Client| client.acknowledge(&wake.id, Answer::TurnStarted).await;
+    match with_reconnect(client, acknowledge).await {
         Ok(()) => Ok(Outcome::Wake),
         // The thread was stopped meanwhile.
         Err(error) if error.code == ErrorCode::NotFound => Ok(Outcome::Quiet),

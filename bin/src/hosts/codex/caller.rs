@@ -27,7 +27,8 @@ pub(super) fn of_shell(thread: &str) -> Result<Identity, Error> {
 }
 
 fn identity(thread: &str, may_be_unrestricted: bool) -> Result<Identity, Error> {
-    let (thread, socket): (ThreadId, _) = (thread.parse()?, super::socket(&super::home()?));
+    let thread: ThreadId = thread.parse()?;
+    let socket = super::socket(&super::home()?);
     let mut update =
         if may_be_unrestricted { ask(&socket, &thread).unwrap_or_default() } else { Access::Restricted.into() };
     update.route = Some(Route::new(NAME, socket.to_string_lossy()));
@@ -38,8 +39,10 @@ fn identity(thread: &str, may_be_unrestricted: bool) -> Result<Identity, Error> 
 fn ask(socket: &Path, id: &ThreadId) -> Option<ThreadUpdate> {
     let asking = async {
         let mut daemon = Daemon::connect(socket).await.ok()?;
-        let mut update = ThreadUpdate::from(daemon.observe(id).await.ok()?.access.unwrap_or(Access::Restricted));
-        update.subagent = Some(daemon.read(id).await.ok()?.parent_thread_id.is_some());
+        let observed = daemon.observe(id).await.ok()?;
+        let thread = daemon.read(id).await.ok()?;
+        let mut update = ThreadUpdate::from(observed.access.unwrap_or(Access::Restricted));
+        update.subagent = Some(thread.parent_thread_id.is_some());
         Some(update)
     };
     // The caller is inside a runtime, which cannot be entered twice on one thread.
@@ -50,5 +53,8 @@ fn ask(socket: &Path, id: &ThreadId) -> Option<ThreadUpdate> {
 /// Codex starts the server in the thread's own directory, which is more exact than the repository that holds it.
 fn workspace(workspaces: &Value, current: &Path) -> Option<PathBuf> {
     let roots = workspaces.as_object()?;
-    roots.keys().next().filter(|_| !roots.keys().any(|root| current.starts_with(root))).map(PathBuf::from)
+    if roots.keys().any(|root| current.starts_with(root)) {
+        return None;
+    }
+    roots.keys().next().map(PathBuf::from)
 }

@@ -127,8 +127,9 @@ async fn listen(
 async fn report(runtime: &Runtime, thread: &ThreadId, daemon: &mut Daemon) -> Result<(), Failure> {
     let update = daemon.observe(thread).await?;
     let view = runtime.thread(thread).await?;
+    let history = daemon.history(&view).await?;
     // Before the report, as an idle thread is offered its wake.
-    stop_if_interrupted(runtime, &view, &daemon.history(&view).await?).await?;
+    stop_if_interrupted(runtime, &view, &history).await?;
     runtime.update(thread, update).await?;
     Ok(())
 }
@@ -145,7 +146,10 @@ pub(super) async fn stop_if_interrupted(runtime: &Runtime, view: &ThreadView, pa
     // Stop would end the newer ones too. A wake that is frozen already cannot be cancelled, and must not hold up theirs.
     let mut ended = false;
     for watch in older {
-        ended |= !is_live(&runtime.cancel(&watch.id, Some(&view.id)).await?);
+        let after = runtime.cancel(&watch.id, Some(&view.id)).await?;
+        if !is_live(&after) {
+            ended = true;
+        }
     }
     Ok(ended)
 }

@@ -60,7 +60,9 @@ impl CodexHost {
         let mut daemon = Daemon::connect(&self.socket).await?;
         daemon.read(&wake.thread).await?;
         // Before the thread is loaded, which may start its queue.
-        if follow::stop_if_interrupted(runtime, &view, &daemon.history(&view).await?).await? {
+        let history = daemon.history(&view).await?;
+        let stopped = follow::stop_if_interrupted(runtime, &view, &history).await?;
+        if stopped {
             return Ok(Answer::Busy);
         }
         let turn = daemon.load(&wake.thread).await?.turn;
@@ -97,7 +99,8 @@ impl CodexHost {
         let mut daemon = Daemon::connect(&self.socket).await?;
         let Some(entry) = daemon.queued(wake).await? else { return Ok(false) };
         let params = json!({ "threadId": wake.thread, "queuedSubmissionId": entry });
-        Ok(daemon.call::<Value>("thread/queue/delete", params).await?["deleted"] == true)
+        let answer: Value = daemon.call("thread/queue/delete", params).await?;
+        Ok(answer["deleted"] == true)
     }
 }
 

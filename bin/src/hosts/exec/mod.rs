@@ -68,9 +68,10 @@ fn expanded(program: &str) -> PathBuf {
 
 /// Looks for a program, since running it would be a wake.
 fn find(program: &str, directory: &Path) -> Result<PathBuf, MissingProgram> {
-    let folders = match program.contains('/') {
-        true => vec![directory.to_owned()],
-        false => env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect(),
+    let folders = if program.contains('/') {
+        vec![directory.to_owned()]
+    } else {
+        env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect()
     };
     let mut places = folders.iter().map(|folder| folder.join(expanded(program)));
     let found = places.find(|path| path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok());

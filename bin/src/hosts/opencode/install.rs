@@ -36,8 +36,10 @@ fn plugin_path() -> Result<PathBuf, Error> {
 
 /// The file that has our entry already, or else the one whose settings win.
 fn config_path() -> Result<PathBuf, Error> {
-    let (commented, plain) = (folder()?.join("opencode.jsonc"), folder()?.join("opencode.json"));
-    Ok(if commented.exists() && !entry_in(&plain).is_ok_and(|entry| entry.is_object()) { commented } else { plain })
+    let commented = folder()?.join("opencode.jsonc");
+    let plain = folder()?.join("opencode.json");
+    let plain_has_entry = || entry_in(&plain).is_ok_and(|entry| entry.is_object());
+    Ok(if commented.exists() && !plain_has_entry() { commented } else { plain })
 }
 
 fn entry_in(path: &Path) -> Result<Value, json::ReadError> {

@@ -88,7 +88,7 @@ async fn refresh(settings: &Settings, runtime: &Runtime) -> Result<(), Error> {
         let Some(thread) = listed.iter().find(|thread| thread.id == id) else { continue };
         stop_if_halted(runtime, &view.id, thread).await;
         let update = thread.update();
-        if (update.turn, update.access) != (Some(view.turn), view.access) {
+        if update.turn != Some(view.turn) || update.access != view.access {
             runtime.update(&view.id, update).await?;
         }
     }
@@ -97,16 +97,19 @@ async fn refresh(settings: &Settings, runtime: &Runtime) -> Result<(), Error> {
 
 /// The threads on this route that have a pending watch, with their ids in T3 Code.
 async fn watching(runtime: &Runtime) -> Result<Vec<(ThreadView, String)>, Error> {
-    let (mut found, mut after) = (Vec::new(), None);
+    let mut found = Vec::new();
+    let mut after = None;
     loop {
         let page = runtime.threads(after.as_ref(), usize::MAX).await?;
         let Some(last) = page.last() else { return Ok(found) };
         after = Some(last.id.clone());
-        found.extend(page.into_iter().filter_map(|view| {
-            let route = view.route.as_ref().filter(|route| route.host == NAME)?;
-            let id = id_there(&route.address, &view.id).to_owned();
-            view.watches.iter().any(|watch| watch.state == WatchState::Pending).then_some((view, id))
-        }));
+        for view in page {
+            let Some(route) = view.route.as_ref().filter(|route| route.host == NAME) else { continue };
+            if view.watches.iter().any(|watch| watch.state == WatchState::Pending) {
+                let id = id_there(&route.address, &view.id).to_owned();
+                found.push((view, id));
+            }
+        }
     }
 }
 
@@ -120,8 +123,10 @@ async fn stop_if_halted(runtime: &Runtime, id: &ThreadId, thread: &Thread) {
 
 impl T3Host {
     async fn find(&self, thread: &ThreadId) -> Result<(Server<'_>, Thread), Error> {
-        let (server, id) = (Server::new(&self.settings)?, id_there(&self.address, thread));
-        let listed = server.threads().await?.into_iter().find(|thread| thread.id == id).ok_or_else(|| {
+        let server = Server::new(&self.settings)?;
+        let id = id_there(&self.address, thread);
+        let threads = server.threads().await?;
+        let listed = threads.into_iter().find(|thread| thread.id == id).ok_or_else(|| {
             let message = format!(
                 "T3 Code does not list a thread {} with its modes; give its id there as `--route t3:ID`",
                 text::excerpt(id)
@@ -135,7 +140,8 @@ impl T3Host {
         let (server, thread) = self.find(&wake.thread).await?;
         let runtime = self.node.runtime.get().ok_or_else(|| Error::unavailable("the node is still starting"))?;
         // The runtime offers a wake even when its last question went unanswered.
-        if !thread.takes_wakes(runtime.thread(&wake.thread).await?.mode) {
+        let view = runtime.thread(&wake.thread).await?;
+        if !thread.takes_wakes(view.mode) {
             return Ok(Answer::Busy);
         }
         server.send(&thread, wake).await.map(|()| Answer::Accepted)

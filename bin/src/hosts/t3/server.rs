@@ -92,7 +92,10 @@ impl<'a> Server<'a> {
         let in_session = |method| {
             let request =
                 mcp(method).header("mcp-protocol-version", agreed["protocolVersion"].as_str().unwrap_or(MCP_VERSION));
-            session.into_iter().fold(request, |request, id| request.header(MCP_SESSION, id))
+            match session {
+                Some(id) => request.header(MCP_SESSION, id),
+                None => request,
+            }
         };
         self.post(in_session(Method::POST), &json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await?;
         let call = json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call});
@@ -147,6 +150,7 @@ impl Reply {
 }
 
 fn out_of_reach(settings: &Settings, cause: &reqwest::Error) -> Error {
-    let (url, cause) = (&settings.url, root_cause(cause));
+    let url = &settings.url;
+    let cause = root_cause(cause);
     Error::unavailable(format!("cannot reach T3 Code at {url}: {cause}; start it, or mend `url` in [hosts.t3]"))
 }

@@ -51,7 +51,9 @@ fn spec(url: &str) -> Result<Spec, Error> {
 }
 
 pub(super) async fn cancel(State(state): State<Arc<DashboardState>>, Json(subject): Json<Subject>) -> Reply<WatchView> {
-    Ok(Json(state.runtime.cancel(&subject.watch.parse()?, Some(&subject.thread.parse()?)).await?))
+    let watch = subject.watch.parse()?;
+    let thread = subject.thread.parse()?;
+    Ok(Json(state.runtime.cancel(&watch, Some(&thread)).await?))
 }
 
 pub(super) async fn stop(

@@ -19,7 +19,9 @@ const FILES: &[(&str, &str, &str)] = &[
 ];
 
 pub(super) fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
-    FILES.iter().fold(Router::new(), |routes, &(path, kind, text)| {
-        routes.route(path, get(async move || ([(header::CONTENT_TYPE, kind)], text)))
-    })
+    let mut routes = Router::new();
+    for &(path, kind, text) in FILES {
+        routes = routes.route(path, get(async move || ([(header::CONTENT_TYPE, kind)], text)));
+    }
+    routes
 }

@@ -57,7 +57,8 @@ impl Credentials {
     }
 
     pub(super) fn issue_code(&self, single_use: bool, now: Instant) -> String {
-        let (mut codes, secret) = (self.codes.lock(), secret());
+        let mut codes = self.codes.lock();
+        let secret = secret();
         codes.truncate(MAX_CODES - 1);
         codes.push_front(Code { secret: secret.clone(), single_use, expires: now + CODE_LASTS });
         secret
@@ -127,8 +128,10 @@ mod tests {
 
     #[test]
     fn a_code_works_until_it_expires_or_is_used_up() {
-        let (credentials, now) = (Credentials::new(), Instant::now());
-        let (once, often) = (credentials.issue_code(true, now), credentials.issue_code(false, now));
+        let credentials = Credentials::new();
+        let now = Instant::now();
+        let once = credentials.issue_code(true, now);
+        let often = credentials.issue_code(false, now);
         let works = |code: &str, at| credentials.redeem(code, at).is_some();
         assert_eq!([works(&once, now), works(&once, now)], [true, false]);
         assert_eq!([works(&often, now), works(&often, now), works(&often, now + CODE_LASTS)], [true, true, false]);

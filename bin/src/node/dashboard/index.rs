@@ -42,10 +42,12 @@ impl Index {
         let (accepted, unsent): (Vec<_>, Vec<_>) =
             thread.wakes.iter().partition(|wake| matches!(wake.delivery, Delivery::Accepted { .. }));
         let is_live = !unsent.is_empty() || thread.watches.iter().any(|watch| watch.state == WatchState::Pending);
-        let rank = match (thread.waiting, is_live || thread.error.is_some()) {
-            (true, _) => Rank::Waiting,
-            (false, true) => Rank::Live,
-            (false, false) => Rank::Ended,
+        let rank = if thread.waiting {
+            Rank::Waiting
+        } else if is_live || thread.error.is_some() {
+            Rank::Live
+        } else {
+            Rank::Ended
         };
         let words = thread.watches.iter().flat_map(|watch| [&*watch.target, &*watch.label, watch.id.as_str()]);
         let entry = Entry {
@@ -56,8 +58,11 @@ impl Index {
         };
         // Counted, since a wake has no id at first, and can lose one.
         let (was_unsent, was_accepted) = before.map_or((0, None), |before| (before.unsent, before.accepted));
-        let is_woken =
-            entry.unsent + usize::from(entry.accepted.is_some() && entry.accepted != was_accepted) > was_unsent;
+        let mut wakes = entry.unsent;
+        if entry.accepted.is_some() && entry.accepted != was_accepted {
+            wakes += 1;
+        }
+        let is_woken = wakes > was_unsent;
         self.entries.insert(thread.id.clone(), entry);
         is_woken
     }
@@ -65,7 +70,7 @@ impl Index {
     fn matches(&self, words: &str) -> bool {
         match &self.item {
             Some(sought) if let Ok(item) = words.parse::<Item>() => {
-                (&item.repository, item.number) == (&sought.repository, sought.number)
+                item.repository == sought.repository && item.number == sought.number
             }
             _ => words.to_lowercase().contains(&self.search),
         }
@@ -123,9 +128,11 @@ mod tests {
     #[test]
     fn a_wake_is_new_once_however_it_is_delivered() {
         let wake = |id: &str, delivery| WakeView::new(id.parse().ok(), String::new(), delivery);
-        let (held, offered) = (Delivery::Held { why: Hold::HostBusy }, Delivery::Offered { error: None });
+        let held = Delivery::Held { why: Hold::HostBusy };
+        let offered = Delivery::Offered { error: None };
         let accepted = |id| wake(id, Delivery::Accepted { at: Timestamp::UNIX_EPOCH });
-        let (mut index, mut thread) = (Index::new(""), thread("t", true, 0));
+        let mut index = Index::new("");
+        let mut thread = thread("t", true, 0);
         for (wakes, is_new) in [
             (vec![wake("", held.clone())], true),
             (vec![wake("1", offered)], false),

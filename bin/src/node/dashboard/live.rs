@@ -66,7 +66,9 @@ pub(super) async fn follow(
     let _permit = state.pages.clone().try_acquire_owned().map_err(|_| {
         Error::new(ErrorCode::Limit, format!("{MAX_OPEN_PAGES} pages are open already; close one of them"))
     })?;
-    let (runtime, index, limit) = (state.runtime.clone(), Index::new(&wanted.search), wanted.limit.min(MAX_THREADS));
+    let runtime = state.runtime.clone();
+    let index = Index::new(&wanted.search);
+    let limit = wanted.limit.min(MAX_THREADS);
     let feed = Feed { changes: runtime.changes(), runtime, index, limit, shown: None, _permit };
     Ok(Body::from_stream(stream::try_unfold(feed, async |mut feed| {
         let line = serde_json::to_string(&feed.next().await?).expect("a frame has only string keys") + "\n";
@@ -87,7 +89,8 @@ impl Feed {
         let before = self.shown.take().unwrap_or_default();
         let threads = shown.values().filter(|view| before.get(&view.id) != Some(view)).cloned().collect();
         self.shown = Some(shown);
-        let (status, waiting) = (self.runtime.status().await?, self.index.waiting());
+        let status = self.runtime.status().await?;
+        let waiting = self.index.waiting();
         Ok(Frame { now: Timestamp::now(), status, order, threads, matching, waiting, woken })
     }
 
@@ -96,7 +99,8 @@ impl Feed {
         let Ok(first) = timeout(REFRESH, self.changes.next()).await else { return Ok(Vec::new()) };
         let first = first.ok_or_else(|| Error::unavailable("the node is stopping"))?;
         sleep(GATHER).await;
-        let (mut changed, mut next) = (BTreeSet::new(), Some(first));
+        let mut changed = BTreeSet::new();
+        let mut next = Some(first);
         while let Some(change) = next {
             let Changed::Thread(thread) = change else {
                 // Under a flood of changes, this keeps the scans apart.
@@ -109,21 +113,31 @@ impl Feed {
         }
         let mut woken = Vec::new();
         for thread in changed {
-            woken.extend(self.index.note(&self.runtime.listed(&thread).await).then_some(thread));
+            let view = self.runtime.listed(&thread).await;
+            let is_woken = self.index.note(&view);
+            if is_woken {
+                woken.push(thread);
+            }
         }
         Ok(woken)
     }
 
     async fn scan(&mut self) -> Result<Vec<ThreadId>, Error> {
-        let (mut seen, mut woken) = (BTreeSet::new(), Vec::new());
+        let mut seen = BTreeSet::new();
+        let mut woken = Vec::new();
         loop {
             let page = self.runtime.threads(seen.last(), SCAN_PAGE).await?;
             if page.is_empty() {
                 self.index.retain(|thread| seen.contains(thread));
                 return Ok(woken);
             }
-            woken.extend(page.iter().filter(|thread| self.index.note(thread)).map(|thread| thread.id.clone()));
-            seen.extend(page.into_iter().map(|thread| thread.id));
+            for thread in page {
+                let is_woken = self.index.note(&thread);
+                if is_woken {
+                    woken.push(thread.id.clone());
+                }
+                seen.insert(thread.id);
+            }
         }
     }
 }
