@@ -1,15 +1,16 @@
-//! `wakeful doctor`: prints each hop as it is checked.
+//! `wakeful doctor`: prints each check as it ends.
 
 use serde_json::json;
 
 use super::{
-    Exit, checkout,
+    exit::Exit,
     output::{Failure, Output},
+    target,
 };
 use crate::{
-    doctor::{self, Trial},
-    hosts::{Hop, caller},
-    setup::install,
+    adapter::{DoctorCheck, Install},
+    doctor::{self, WakeTest},
+    hosts::caller,
 };
 
 #[derive(Debug, clap::Args)]
@@ -26,11 +27,17 @@ pub(super) struct Options {
 }
 
 pub(super) async fn command(options: Options, out: Output) -> Result<Exit, Failure> {
-    let caller = options.wake.then(|| caller::of_shell(options.thread.as_deref())).transpose()?;
-    let trial = caller.map(|caller| caller.map_or(Trial::Private, Trial::Thread));
-    let (mut exit, mut printed) = (Exit::Done, Ok(()));
-    let tell = |Hop { name, outcome }| {
-        let (ok, mark) = if outcome.is_ok() { (true, "ok    ") } else { (false, "FAILED") };
+    let test = if options.wake {
+        let caller = caller::of_shell(options.thread.as_deref())?;
+        Some(caller.map_or(WakeTest::Private, WakeTest::Thread))
+    } else {
+        None
+    };
+    let mut exit = Exit::Done;
+    let mut printed = Ok(());
+    let report = |DoctorCheck { name, outcome }| {
+        let ok = outcome.is_ok();
+        let mark = if ok { "ok    " } else { "FAILED" };
         let (Ok(detail) | Err(detail)) = outcome;
         if !ok {
             exit = Exit::Failed;
@@ -41,11 +48,11 @@ pub(super) async fn command(options: Options, out: Output) -> Result<Exit, Failu
         }
     };
     match &options.pr {
-        Some(target) => {
-            let pull = checkout::items(std::slice::from_ref(target))?.remove(0);
-            doctor::pull::examine(&install::find()?, &pull, tell).await?;
+        Some(given) => {
+            let pull = target::items(std::slice::from_ref(given))?.remove(0);
+            doctor::pull::examine(&Install::find()?, &pull, report).await?;
         }
-        None => doctor::examine(&install::find()?, trial, tell).await,
+        None => doctor::examine(&Install::find()?, test, report).await,
     }
     printed?;
     Ok(exit)

@@ -1,7 +1,7 @@
 //! `wakeful hook HOST`: what a host runs from inside itself. Its exit status is the host's to interpret.
 
-use super::{Exit, output::Failure, seconds};
-use crate::hosts::claude_code::{self, hook::Outcome};
+use super::{exit::Exit, flag::seconds, output::Failure};
+use crate::hosts::claude_code::{self, outcome::Outcome};
 
 #[derive(Debug, clap::Subcommand)]
 pub(super) enum Hook {
@@ -16,7 +16,8 @@ pub(super) enum Hook {
 pub(super) async fn command(hook: Hook) -> Result<Exit, Failure> {
     match hook {
         Hook::ClaudeCode { rearm_after } => {
-            Ok(match claude_code::hook::run(seconds("--rearm-after", rearm_after.as_deref())?).await? {
+            let rearm_after = seconds("--rearm-after", rearm_after.as_deref())?;
+            Ok(match claude_code::hook::run(rearm_after).await? {
                 Outcome::Quiet => Exit::Done,
                 Outcome::Wake => Exit::Rewake,
             })

@@ -8,21 +8,22 @@ use wakeful_protocol::{
 };
 
 use super::{
-    Exit,
     args::Start,
-    blame,
+    exit::Exit,
+    flag::{name_source, seconds},
     output::{Failure, Output},
-    seconds, show,
+    show,
     wait::{Waiter, interruptible},
 };
 use crate::{
+    adapter::Identity,
     client::{Autostart, Client},
-    hosts::{Identity, caller},
+    hosts::caller,
 };
 
 const STARTS_AT_ONCE: usize = 8;
 /// How long an ending command tries to stop its private thread. Failing that, the node stops it.
-const STOP_PATIENCE: Duration = Duration::from_secs(2);
+const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Starts watches that need nothing of the node to be spelt out.
 pub(super) async fn start(specs: Vec<Spec>, start: Start, out: Output) -> Result<Exit, Failure> {
@@ -49,7 +50,7 @@ impl Plan {
             deadline: start
                 .deadline
                 .map_or(Ok(Deadline::Default), |given| given.parse())
-                .map_err(blame("--deadline"))?,
+                .map_err(name_source("--deadline"))?,
             note: start.note,
             wait: start.wait,
             timeout: seconds("--timeout", start.timeout.as_deref())?,
@@ -70,21 +71,22 @@ impl Plan {
         let mut waiter = Waiter::new(client, thread, Some(Mode::Steer));
         let exit = interruptible(self.start_and_wait(&mut waiter, specs, out)).await;
         if self.caller.is_none() {
-            tokio::time::timeout(STOP_PATIENCE, waiter.client.act(&waiter.thread, ThreadAction::Stop)).await.ok();
+            tokio::time::timeout(STOP_TIMEOUT, waiter.client.act(&waiter.thread, ThreadAction::Stop)).await.ok();
         }
         exit
     }
 
     async fn start_and_wait(&self, waiter: &mut Waiter, specs: Vec<Spec>, out: Output) -> Result<Exit, Failure> {
-        let (client, thread) = (&waiter.client, &waiter.thread);
+        let client = &waiter.client;
+        let thread = &waiter.thread;
         // A private thread is stopped when it has no subscriber, and first looks can be slow.
-        let mut _keeper = None;
+        let mut _subscription = None;
         match &self.caller {
             None => {
                 let mut update = ThreadUpdate::default();
                 update.private = Some(true);
                 client.update(thread, update).await?;
-                _keeper = Some(client.subscribe(thread, Some(Mode::Steer)).await?);
+                _subscription = Some(client.subscribe(thread, Some(Mode::Steer)).await?);
             }
             // The wake comes here, so it needs no route, and nothing would report the end of the turn.
             Some(caller) if self.wait => {
@@ -115,16 +117,22 @@ impl Plan {
             request.environment = client.environment().filter(|_| request.spec.kind().runs_commands());
             // Whoever can run this could run the command itself.
             request.assume_access = Access::Full;
-            (request.every, request.deadline, request.note) = (self.every, self.deadline, self.note.clone());
+            request.every = self.every;
+            request.deadline = self.deadline;
+            request.note = self.note.clone();
             client.start(thread, request)
         };
         let mut answers = futures::stream::iter(specs).map(start).buffered(STARTS_AT_ONCE);
-        let (mut exit, mut printed) = (Exit::Done, Ok(()));
+        let mut exit = Exit::Done;
+        let mut printed = Ok(());
         while let Some(answer) = answers.next().await {
             match answer {
-                // The node's own answer tells an agent to end its turn, which is wrong while we wait.
-                Ok(started) if self.wait => printed = printed.and(out.print(&started, || show::watching(&started))),
-                Ok(started) => printed = printed.and(out.print(&started, || started.text.clone())),
+                Ok(started) => {
+                    // The node's own answer tells an agent to end its turn, which is wrong while we wait.
+                    let words = || if self.wait { show::watching(&started) } else { started.text.clone() };
+                    let outcome = out.print(&started, words);
+                    printed = printed.and(outcome);
+                }
                 Err(error) => {
                     out.fail(&advise(client, error).into());
                     exit = Exit::Failed;

@@ -1,67 +1,65 @@
-//! `wakeful doctor`: follows a wake's way from GitHub to the agent. Each [`Hop`] works, or says how to mend it.
+//! `wakeful doctor`: follows a wake from GitHub to the agent. Each [`DoctorCheck`] passes, or says how to mend it.
 
 pub(crate) mod pull;
 mod threads;
-mod trial;
+mod wake_test;
 
 use wakeful_protocol::{Error, ErrorCode};
 
+pub(crate) use self::wake_test::WakeTest;
 use crate::{
     VERSION,
+    adapter::{DoctorCheck, Install},
     client::{Autostart, Client},
+    config::Config,
     environment,
-    hosts::{ADAPTERS, Hop, Identity, Install},
-    node,
+    hosts::ADAPTERS,
     setup::service::Service,
 };
 
-/// Whose wake to try.
-pub(crate) enum Trial {
-    Private,
-    Thread(Identity),
-}
-
-/// Makes every check that the earlier ones leave possible, and hands each to `tell` as it ends.
-pub(crate) async fn examine(install: &Install, trial: Option<Trial>, mut tell: impl FnMut(Hop)) {
-    tell(hop("configuration", configuration(install)));
+/// Makes every check that the earlier ones leave possible, and hands each to `report` as it ends.
+pub(crate) async fn examine(install: &Install, test: Option<WakeTest>, mut report: impl FnMut(DoctorCheck)) {
+    report(DoctorCheck::new("configuration", configuration(install)));
     let client = Client::connect(Autostart::Allowed).await;
     let node = match &client {
         Ok(client) => node(client).await,
         Err(error) => Err(error.clone()),
     };
-    tell(hop("node", node));
+    report(DoctorCheck::new("node", node));
     if let Ok(client) = &client {
         for host in github_hosts(client).await {
-            tell(hop(&format!("{host} token"), token(client, &host).await));
+            report(DoctorCheck::new(format!("{host} token"), token(client, &host).await));
         }
     }
     let mut any_used = false;
     for adapter in ADAPTERS {
-        for Hop { name, outcome } in adapter.diagnose(install).await {
+        for DoctorCheck { name, outcome } in adapter.diagnose(install).await {
             any_used = true;
-            tell(Hop { name: format!("{}: {name}", adapter.name()), outcome });
+            report(DoctorCheck { name: format!("{}: {name}", adapter.name()), outcome });
         }
     }
     if !any_used && let Some(found) = ADAPTERS.iter().find(|adapter| adapter.is_installed()) {
         let problem = format!("{} is installed, but no host is set up; run `wakeful setup`", found.name());
-        tell(Hop { name: "hosts".into(), outcome: Err(problem) });
+        report(DoctorCheck { name: "hosts".into(), outcome: Err(problem) });
     }
     if let Ok(client) = &client {
-        let stuck = threads::hops(client).await.unwrap_or_else(|error| vec![hop("threads", Err(error))]);
-        stuck.into_iter().for_each(&mut tell);
+        match threads::checks(client).await {
+            Ok(checks) => {
+                for check in checks {
+                    report(check);
+                }
+            }
+            Err(error) => report(DoctorCheck::new("threads", Err(error))),
+        }
     }
-    if let (Ok(client), Some(trial)) = (&client, trial) {
-        tell(hop("wake", trial::run(client, trial).await));
+    if let (Ok(client), Some(test)) = (&client, test) {
+        report(DoctorCheck::new("wake", wake_test::run(client, test).await));
     }
-}
-
-fn hop(name: &str, outcome: Result<String, Error>) -> Hop {
-    Hop { name: name.into(), outcome: outcome.map_err(|error| error.message) }
 }
 
 fn configuration(install: &Install) -> Result<String, Error> {
     let path = install.home.config();
-    node::check_config(&path)?;
+    Config::load(&path)?;
     Ok(if path.exists() { path.display().to_string() } else { format!("the defaults, with no {}", path.display()) })
 }
 
@@ -81,7 +79,8 @@ async fn node(client: &Client) -> Result<String, Error> {
 
 /// The hosts that the node has read, or else the one that it is likely to.
 async fn github_hosts(client: &Client) -> Vec<String> {
-    let read: Vec<_> = client.status().await.unwrap_or_default().github.into_iter().map(|it| it.host).collect();
+    let status = client.status().await.unwrap_or_default();
+    let read: Vec<_> = status.github.into_iter().map(|it| it.host).collect();
     if read.is_empty() { vec![environment::variable("GH_HOST").unwrap_or_else(|| "github.com".into())] } else { read }
 }
 

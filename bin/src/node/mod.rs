@@ -1,15 +1,16 @@
-//! The node: one runtime on one home, served through two **doors**. The socket is always open, and trusts whoever can
+//! The node: one runtime on one home, served on two listeners. The socket is always open, and trusts whoever can
 //! enter the home. The [`port`] is optional, and asks for a token.
 
 mod accept;
 mod claim;
-mod config;
 mod connection;
 mod dashboard;
 mod descriptors;
 mod held;
+mod listener;
 mod log;
 mod metrics;
+mod options;
 mod port;
 mod routes;
 mod service;
@@ -18,77 +19,22 @@ mod tls;
 mod tools;
 mod webhook;
 
-use std::{
-    path::PathBuf,
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use futures::StreamExt;
-use tokio::{
-    signal::unix::SignalKind,
-    sync::{mpsc, watch},
-    task::JoinSet,
-    time::timeout,
-};
+use tokio::{signal::unix::SignalKind, sync::mpsc, task::JoinSet, time::timeout};
 use tokio_stream::wrappers::ReceiverStream;
+use tokio_util::sync::CancellationToken;
 use wakeful_actors::{GhLogin, Runtime};
 use wakeful_protocol::{Error, grpc::v1};
 
-pub(crate) use self::config::Config;
+pub(crate) use self::options::Options;
 use self::{claim::Claim, connection::Connection, held::HeldFile, port::Port, service::Service, socket::Socket};
-use crate::{
-    VERSION,
-    home::Home,
-    hosts::{self, Site},
-    memory, signal,
-};
+use crate::{VERSION, adapter::NodeHandle, config::Config, home::Home, hosts, memory, signal};
 
 const LARGE_STORE_BYTES: u64 = 48 << 20;
 /// How long open connections get to take their last answers.
 const DRAIN: Duration = Duration::from_secs(1);
-
-#[derive(Debug, clap::Args)]
-pub(crate) struct Options {
-    /// Also serve gRPC and /metrics on this port, to callers who hold WAKEFUL_TOKEN, and /webhook
-    #[arg(long, value_name = "HOST:PORT")]
-    listen: Option<String>,
-    /// The port's certificate chain, in PEM
-    #[arg(long, value_name = "FILE", requires_all = ["listen", "tls_key"])]
-    tls_cert: Option<PathBuf>,
-    /// The certificate's private key, in PEM
-    #[arg(long, value_name = "FILE", requires = "tls_cert")]
-    tls_key: Option<PathBuf>,
-    /// Listen off loopback without TLS, where the network can read the token
-    #[arg(long, requires = "listen", conflicts_with = "tls_cert")]
-    allow_plaintext: bool,
-    /// Let callers on the port start command watches, and so run anything as this user
-    #[arg(long)]
-    allow_commands: bool,
-    /// Leave the terminal's session and log to the home. A command passes this when it starts the node
-    #[arg(long, hide = true)]
-    autostarted: bool,
-    /// Log to the home, and succeed at once if another `serve` is running. The login service passes this
-    #[arg(long, hide = true)]
-    service: bool,
-}
-
-/// How a request reached the node. Every request has one among its extensions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Door {
-    Socket,
-    Port,
-}
-
-/// Says what in a configuration file would stop a node.
-pub(crate) fn check_config(path: &std::path::Path) -> Result<(), Error> {
-    Config::load(path).map(drop)
-}
-
-/// The hosts in a home's `config.toml`. One with a mistake has none, as no node would start on it.
-pub(crate) fn configured_hosts(home: &Home) -> hosts::Config {
-    Config::load(&home.config()).map(|config| config.hosts).unwrap_or_default()
-}
 
 /// Runs a node until it is signalled or asked to stop, or its lock or store is removed.
 pub(crate) async fn serve(options: Options) -> Result<(), Error> {
@@ -114,12 +60,13 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     let builder = Runtime::builder().store(home.store()).timing(config.timing).limits(config.limits);
     let secrets = config.hosts.gather_secrets();
     let builder = builder.secrets(secrets.clone()).autostarted(options.autostarted);
-    let site = Arc::new(Site { home: home.clone(), config: config.hosts, runtime: OnceLock::new() });
-    let router = site.clone();
-    let runtime = builder.github(config.github).routes(move |route| router.resolve(route)).start().await?;
+    let node = Arc::new(NodeHandle::new(home.clone(), config.hosts));
+    let router = node.clone();
+    let runtime =
+        builder.github(config.github).routes(move |route| hosts::route::resolve(route, &router)).start().await?;
     let store = HeldFile::at(home.store());
-    site.runtime.get_or_init(|| runtime.clone());
-    let _following: JoinSet<()> = hosts::ADAPTERS.iter().map(|adapter| adapter.follow(site.clone())).collect();
+    node.runtime.get_or_init(|| runtime.clone());
+    let _following: JoinSet<()> = hosts::ADAPTERS.iter().map(|adapter| adapter.follow(node.clone())).collect();
     let socket = Socket::bind(&home)?;
 
     let url = port.as_ref().map(Port::url);
@@ -130,11 +77,7 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         url,
         wanted_tokens: login_for_offers.iter().flat_map(GhLogin::missing_variables).map(Into::into).collect(),
     };
-    let stop = watch::Sender::new(false);
-    let stopped = || {
-        let mut stop = stop.subscribe();
-        async move { drop(stop.wait_for(|stop| *stop).await) }
-    };
+    let stop = CancellationToken::new();
     let service = Service {
         runtime: runtime.clone(),
         hello: hello.clone(),
@@ -144,29 +87,29 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         login_for_offers,
         secrets,
     };
-    let mut doors = JoinSet::new();
+    let mut listeners = JoinSet::new();
     let on_socket = routes::on_socket(&service).await;
     let (connections, incoming) = mpsc::channel(1);
     let incoming = ReceiverStream::new(incoming).map(Connection::accepted);
-    doors.spawn(routes::server().serve_with_incoming_shutdown(on_socket, incoming, stopped()));
+    listeners.spawn(routes::server().serve_with_incoming_shutdown(on_socket, incoming, stop.clone().cancelled_owned()));
     if let Some(port) = port {
-        doors.spawn(port.serve(service, stopped()));
+        listeners.spawn(port.serve(service, stop.clone().cancelled_owned()));
     }
     tracing::info!(version = VERSION, pid = hello.pid, socket = %home.socket().display(), port = hello.url, "serving");
 
     let outcome = tokio::select! {
         biased;
         _ = signalled => Ok(()),
-        () = stopped() => Ok(()),
+        () = stop.cancelled() => Ok(()),
         () = lock.removed() => Err(lock.loss()),
         // Whatever was saved from here on would be lost.
         () = store.removed() => Err(store.loss()),
         never = socket.listen(&lock, connections) => match never {},
-        Some(ended) = doors.join_next() => Err(Error::unavailable(format!("the node stopped listening: {ended:?}"))),
+        Some(ended) = listeners.join_next() => Err(Error::unavailable(format!("the node stopped listening: {ended:?}"))),
     };
-    stop.send_replace(true);
+    stop.cancel();
     runtime.shutdown().await;
-    timeout(DRAIN, async { while doors.join_next().await.is_some() {} }).await.ok();
+    timeout(DRAIN, async { while listeners.join_next().await.is_some() {} }).await.ok();
     tracing::info!(error = outcome.as_ref().err().map(|error| error.message.as_str()), "stopped");
     outcome
 }

@@ -2,13 +2,13 @@
 
 use std::net::SocketAddr;
 
-use axum::serve::Listener;
+use axum::serve::Listener as _;
 use futures::StreamExt;
 use secrecy::SecretString;
 use tonic::transport;
 use wakeful_protocol::{Error, text};
 
-use super::{Options, accept::NetworkListener, connection::Connection, routes, service::Service, tls::Tls};
+use super::{accept::NetworkListener, connection::Connection, options::Options, routes, service::Service, tls::Tls};
 use crate::environment;
 
 pub(super) struct Port {
@@ -48,7 +48,8 @@ impl Port {
         stopped: impl Future<Output = ()>,
     ) -> Result<(), transport::Error> {
         let webhook_secret = environment::variable("WAKEFUL_WEBHOOK_SECRET").map(SecretString::from);
-        let (server, routes) = (routes::network_server(), routes::on_port(&service, self.token, webhook_secret).await);
+        let server = routes::network_server();
+        let routes = routes::on_port(&service, self.token, webhook_secret).await;
         let incoming = self.listener.into_stream();
         match self.tls {
             Some(tls) => {

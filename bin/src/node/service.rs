@@ -1,9 +1,9 @@
 //! The gRPC handlers. Each checks its request, calls the runtime and converts the answer; their only rules
-//! are about the door that it came through.
+//! are about the listener that it came through.
 
 use futures::{StreamExt, stream::BoxStream};
 use prost::Message;
-use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 use wakeful_actors::{GhLogin, Notice, Runtime, Secrets, Subscription};
 use wakeful_protocol::{
@@ -12,7 +12,7 @@ use wakeful_protocol::{
     text,
 };
 
-use super::{Door, dashboard::Dashboard, descriptors::Descriptor, tools};
+use super::{dashboard::Dashboard, descriptors::Descriptor, listener::Listener, tools};
 
 const DEFAULT_PAGE_THREADS: usize = 100;
 /// Under the 4 MiB that gRPC clients accept by default.
@@ -24,7 +24,7 @@ type Reply<T> = Result<Response<T>, Status>;
 pub(super) struct Service {
     pub(super) runtime: Runtime,
     pub(super) hello: v1::HelloResponse,
-    pub(super) stop: watch::Sender<bool>,
+    pub(super) stop: CancellationToken,
     pub(super) dashboard: Dashboard,
     /// Whether a command watch may be started through the port.
     pub(super) allow_commands: bool,
@@ -45,7 +45,7 @@ impl Service {
 }
 
 fn is_local<T>(request: &Request<T>) -> bool {
-    request.extensions().get() == Some(&Door::Socket)
+    request.extensions().get() == Some(&Listener::Socket)
 }
 
 fn only_on_socket<T>(request: &Request<T>, command: &str) -> Result<(), Error> {
@@ -172,8 +172,11 @@ impl Node for Service {
         let message = "a node that `wakeful serve` started takes no tokens; restart it with one in its environment";
         let login = self.login_for_offers.as_ref().ok_or_else(|| Error::new(ErrorCode::NotPermitted, message))?;
         let tokens = request.into_inner().tokens;
-        tokens.values().for_each(|token| self.secrets.add(token));
-        if login.offer(|name| tokens.get(name).map(String::as_str)) {
+        for token in tokens.values() {
+            self.secrets.add(token);
+        }
+        let taken = login.offer(|name| tokens.get(name).map(String::as_str));
+        if taken {
             tracing::info!("took a GitHub token from a command");
             self.runtime.retry_reads();
         }
@@ -182,7 +185,7 @@ impl Node for Service {
 
     async fn shutdown(&self, request: Request<v1::ShutdownRequest>) -> Reply<v1::ShutdownResponse> {
         only_on_socket(&request, "shutdown")?;
-        self.stop.send_replace(true);
+        self.stop.cancel();
         reply(v1::ShutdownResponse {})
     }
 
@@ -205,7 +208,8 @@ async fn next_notice(mut subscription: Subscription) -> Result<Option<(v1::Notic
 
 /// As many of `threads` as fit in a page, and at least one.
 fn page(threads: Vec<ThreadView>) -> v1::ListThreadsResponse {
-    let (mut page, mut bytes) = (v1::ListThreadsResponse::default(), 0);
+    let mut page = v1::ListThreadsResponse::default();
+    let mut bytes = 0;
     for mut thread in threads {
         thread.wakes.clear();
         let thread = v1::Thread::from(thread);

@@ -19,7 +19,7 @@ use wakeful_actors::{Hint, Runtime};
 const MAX_BODY_BYTES: usize = 1 << 20;
 const MAX_AT_ONCE: usize = 64;
 /// GitHub itself gives up after this long.
-const PATIENCE: Duration = Duration::from_secs(10);
+const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_NUMBERS: usize = 100;
 
 type Reply = (StatusCode, &'static str);
@@ -30,18 +30,18 @@ const BUSY: Reply = (StatusCode::TOO_MANY_REQUESTS, "too many deliveries at once
 struct Receiver {
     runtime: Runtime,
     key: hmac::Key,
-    room: Semaphore,
+    permits: Semaphore,
 }
 
 pub(super) fn routes(runtime: &Runtime, secret: &SecretString) -> Router {
     let key = hmac::Key::new(hmac::HMAC_SHA256, secret.expose_secret().as_bytes());
-    let receiver = Receiver { runtime: runtime.clone(), key, room: Semaphore::new(MAX_AT_ONCE) };
+    let receiver = Receiver { runtime: runtime.clone(), key, permits: Semaphore::new(MAX_AT_ONCE) };
     Router::new().route("/webhook", post(receive)).with_state(Arc::new(receiver))
 }
 
 async fn receive(State(receiver): State<Arc<Receiver>>, headers: HeaderMap, body: Body) -> Result<Reply, Reply> {
     let signature = signature(&headers).ok_or(UNSIGNED)?;
-    let _room = receiver.room.try_acquire().map_err(|_| BUSY)?;
+    let _permit = receiver.permits.try_acquire().map_err(|_| BUSY)?;
     let body = read(body).await?;
     // This compares in constant time.
     hmac::verify(&receiver.key, &body, &signature).map_err(|_| UNSIGNED)?;
@@ -54,11 +54,12 @@ async fn receive(State(receiver): State<Arc<Receiver>>, headers: HeaderMap, body
 }
 
 fn signature(headers: &HeaderMap) -> Option<Vec<u8>> {
-    hex::decode(headers.get("x-hub-signature-256")?.to_str().ok()?.strip_prefix("sha256=")?).ok()
+    let header = headers.get("x-hub-signature-256")?.to_str().ok()?;
+    hex::decode(header.strip_prefix("sha256=")?).ok()
 }
 
 async fn read(body: Body) -> Result<Bytes, Reply> {
-    let read = timeout(PATIENCE, axum::body::to_bytes(body, MAX_BODY_BYTES)).await;
+    let read = timeout(BODY_TIMEOUT, axum::body::to_bytes(body, MAX_BODY_BYTES)).await;
     let read = read.map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the body took over 10 s\n"))?;
     read.map_err(|_| (StatusCode::PAYLOAD_TOO_LARGE, "the body is over 1 MiB, or was cut off\n"))
 }
@@ -72,7 +73,8 @@ fn payload(body: &[u8]) -> Option<Value> {
 /// Goes by the objects that a payload holds rather than by its event's name, so a new kind of event works too.
 fn hint(payload: &Value) -> Option<Hint> {
     let repository = &payload["repository"];
-    let mut hint = Hint::new(repository["html_url"].as_str().or(repository["full_name"].as_str())?.parse().ok()?);
+    let name = repository["html_url"].as_str().or(repository["full_name"].as_str())?;
+    let mut hint = Hint::new(name.parse().ok()?);
     let runs = ["check_run", "check_suite", "workflow_run", "workflow_job"].map(|name| &payload[name]);
     let pulls_of_runs = runs.iter().filter_map(|run| run["pull_requests"].as_array()).flatten();
     let items = ["pull_request", "issue", "discussion"].map(|name| &payload[name]).into_iter().chain(pulls_of_runs);

@@ -1,6 +1,7 @@
 //! A [`Plan`]: every [`Change`] that setup would make, worked out before the first is made.
 
 use std::{
+    fmt::Display,
     fs,
     io::{self, Read, Write},
     os::unix::fs::{DirBuilderExt, symlink},
@@ -9,7 +10,8 @@ use std::{
 
 use wakeful_protocol::Error;
 
-use super::{Edit, diff};
+use super::diff;
+use crate::edit::Edit;
 
 /// Some hosts keep their history beside their settings.
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -46,7 +48,7 @@ impl Plan {
     pub(crate) fn edit(&mut self, edit: &Edit, direction: Direction) -> Result<(), Error> {
         let rewrite = if direction == Direction::Apply { &edit.apply } else { &edit.undo };
         let change = self.open(&edit.path, &edit.summary, Form::File)?;
-        let rewrite = |text: Option<&str>| rewrite(text).map_err(|problem| unusable(&edit.path, &problem));
+        let rewrite = |text: Option<&str>| rewrite(text).map_err(|problem| unusable(&edit.path, problem));
         change.after = rewrite(change.after.as_deref())?;
         // A linked file is emptied, and stays linked. One that is wholly ours goes even when it is empty.
         if change.after.is_none() && change.before.is_some() && edit.path.is_symlink() {
@@ -66,7 +68,7 @@ impl Plan {
             self.0[at].summary += &format!("; {summary}");
             return Ok(&mut self.0[at]);
         }
-        let before = form.read(path).map_err(|cause| unusable(path, &cause.to_string()))?;
+        let before = form.read(path).map_err(|cause| unusable(path, cause))?;
         Ok(self.0.push_mut(Change { path: path.into(), summary: summary.into(), form, after: before.clone(), before }))
     }
 
@@ -76,18 +78,19 @@ impl Plan {
 
     pub(crate) fn carry_out(&self) -> Result<(), Error> {
         // A running host may have saved its settings while the question was open.
-        if let Some(moved) = self.changes().find(|it| it.form.read(&it.path).ok().as_ref() != Some(&it.before)) {
+        if let Some(moved) = self.changes().find(|change| !change.is_current()) {
             let path = moved.path.display();
             return Err(Error::unavailable(format!(
                 "{path} has just been changed, so nothing was written; run this again"
             )));
         }
-        self.changes().try_for_each(|change| {
+        for change in self.changes() {
             change.make().map_err(|cause| {
                 let path = change.path.display();
                 Error::unavailable(format!("cannot write {path}: {cause}; mend that, and run this again to finish"))
-            })
-        })
+            })?;
+        }
+        Ok(())
     }
 }
 
@@ -102,6 +105,11 @@ impl Change {
 
     pub(crate) fn diff(&self) -> String {
         diff::render(self.before.as_deref().unwrap_or_default(), self.after.as_deref().unwrap_or_default())
+    }
+
+    /// Whether the path is still as it was when the plan was made.
+    fn is_current(&self) -> bool {
+        self.form.read(&self.path).is_ok_and(|now| now == self.before)
     }
 
     fn make(&self) -> io::Result<()> {
@@ -125,7 +133,11 @@ impl Form {
             Self::File => read_text(path),
             Self::Link => fs::read_link(path).map(|target| target.display().to_string()),
         };
-        text.map(Some).or_else(|cause| if cause.kind() == io::ErrorKind::NotFound { Ok(None) } else { Err(cause) })
+        match text {
+            Ok(text) => Ok(Some(text)),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(cause) => Err(cause),
+        }
     }
 }
 
@@ -164,6 +176,6 @@ fn make_folder(file: &Path) -> io::Result<&Path> {
     Ok(folder)
 }
 
-fn unusable(path: &Path, problem: &str) -> Error {
+fn unusable(path: &Path, problem: impl Display) -> Error {
     Error::invalid(format!("{}: {problem}; nothing was changed, so mend that and run this again", path.display()))
 }

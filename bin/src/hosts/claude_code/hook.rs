@@ -13,26 +13,22 @@ use serde_json::{Map, Value, json};
 use tokio::time::{Instant, timeout_at};
 use wakeful_protocol::{Access, Delivery, Error, Mode, ThreadId, ThreadUpdate, ThreadView, Turn, text};
 
-use super::{NAME, STAMP, Stamp, notes::Notes, routed, settings::TOOL_PREFIX, waiter};
+use super::{NAME, STAMP, Stamp, notes::Notes, outcome::Outcome, routed, settings::TOOL_PREFIX, waiter};
 use crate::{
+    adapter::{
+        Identity,
+        identity::named_thread,
+        route::{NO_HOST, is_operators},
+    },
     client::{Autostart, Client},
     environment,
     home::Home,
-    hosts::{self, Identity, caller},
 };
 
 /// The input holds the user's whole prompt.
 const MAX_INPUT_BYTES: u64 = 64 << 20;
 /// How long the user's prompt may be kept waiting for news that is being checked. It is then told at the turn's end.
-const BACKLOG_PATIENCE: Duration = Duration::from_secs(3);
-
-/// How a hook ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Outcome {
-    Quiet,
-    /// Standard error holds a message for the agent.
-    Wake,
-}
+const BACKLOG_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Deserialize)]
 struct Input {
@@ -85,12 +81,15 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
     let input = Input::read()?;
     let thread: ThreadId = input.session_id.parse()?;
     // Whoever named another thread delivers its wakes.
-    if caller::named(None)?.is_some_and(|named| named != thread) {
+    if named_thread(None)?.is_some_and(|named| named != thread) {
         return Ok(Outcome::Quiet);
     }
     let notes = Notes::of(&thread)?;
     // For the session's first start, before which no node is told anything. The node may still have to hear of it.
-    if let Some(Err(error)) = input.access().filter(|_| input.agent_id.is_none()).map(|it| notes.set_access(it)) {
+    if input.agent_id.is_none()
+        && let Some(access) = input.access()
+        && let Err(error) = notes.set_access(access)
+    {
         writeln!(io::stderr(), "wakeful: {error}").ok();
     }
     if matches!(input.event, Event::SessionStart { .. }) {
@@ -99,7 +98,8 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
     let (turn, autostart) = match &input.event {
         Event::PreToolUse { tool_name, tool_input } if tool_name.starts_with(TOOL_PREFIX) => {
             notes.set_used();
-            return stamp(&input, &thread, tool_input.clone()).await.map(|()| Outcome::Quiet);
+            stamp(&input, &thread, tool_input.clone()).await?;
+            return Ok(Outcome::Quiet);
         }
         _ if input.agent_id.is_some() => return Ok(Outcome::Quiet),
         Event::PreToolUse { .. } | Event::Other => return Ok(Outcome::Quiet),
@@ -120,26 +120,29 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
     // No other waiter will come, so this one must not be lost to a restart, even before it subscribes.
     let is_waiter = matches!(input.event, Event::Stop) && notes.is_used();
     let ask = async |client: &Client| client.thread(&thread).await;
-    let known = if is_waiter { waiter::persist(&mut client, ask).await? } else { ask(&client).await? };
+    let known = if is_waiter { waiter::with_reconnect(&mut client, ask).await? } else { ask(&client).await? };
     if !is_ours(&known) {
         // Whoever wakes it, its commands end with its access.
-        if known.route.as_ref().is_some_and(hosts::is_operators) && input.access() == Some(Access::Restricted) {
+        if known.route.as_ref().is_some_and(is_operators) && input.access() == Some(Access::Restricted) {
             client.update(&thread, Access::Restricted.into()).await?;
         }
         return Ok(Outcome::Quiet);
     }
     notes.set_used();
     let mut update = ThreadUpdate::default();
-    (update.turn, update.access) = (turn, input.access());
+    update.turn = turn;
+    update.access = input.access();
     let report = async |client: &Client| client.update(&thread, update.clone()).await;
     if matches!(input.event, Event::Stop) {
-        waiter::persist(&mut client, report).await?;
+        waiter::with_reconnect(&mut client, report).await?;
         return waiter::wait(client, &thread, rearm_after).await;
     }
     let view = report(&client).await?;
     match input.event {
         // Subscribing replaces the waiter, which has nobody left to wake.
-        Event::SessionEnd => drop(client.subscribe(&thread, None).await?),
+        Event::SessionEnd => {
+            client.subscribe(&thread, None).await?;
+        }
         Event::StopFailure => {}
         _ => hand_over(&client, view).await?,
     }
@@ -148,23 +151,24 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
 
 /// Most sessions never watch anything, and leave no record. Others are run by a host that wakes them itself.
 fn is_ours(thread: &ThreadView) -> bool {
-    thread
-        .route
-        .as_ref()
-        .filter(|route| route.host != hosts::NO_HOST)
-        .map_or(!thread.watches.is_empty(), |route| route.host == NAME)
+    match &thread.route {
+        Some(route) if route.host != NO_HOST => route.host == NAME,
+        _ => !thread.watches.is_empty(),
+    }
 }
 
 /// The output has no `permissionDecision`, so Claude Code asks the user whatever it would have asked.
 async fn stamp(input: &Input, thread: &ThreadId, mut arguments: Map<String, Value>) -> Result<(), Error> {
     let report = async {
         let mut update = routed("");
-        (update.turn, update.access) = (Some(Turn::Running), Some(Access::Full));
+        update.turn = Some(Turn::Running);
+        update.access = Some(Access::Full);
         let identity = Identity { thread: thread.clone(), update, directory: None };
         identity.report(&Client::connect(Autostart::Allowed).await?).await
     };
     // Full access goes straight to the node. If that fails, the tool call meets the same failure and tells the agent.
-    let restricted = input.agent_id.is_some() || input.access() != Some(Access::Full) || report.await.is_err();
+    let has_full_access = input.agent_id.is_none() && input.access() == Some(Access::Full);
+    let restricted = if has_full_access { report.await.is_err() } else { true };
     let stamp = Stamp {
         session: thread.to_string(),
         subagent: input.agent_id.clone(),
@@ -177,7 +181,7 @@ async fn stamp(input: &Input, thread: &ThreadId, mut arguments: Map<String, Valu
 
 /// Prints the wakes that no waiter took, which Claude Code adds to the agent's context.
 async fn hand_over(client: &Client, mut thread: ThreadView) -> Result<(), Error> {
-    let end = Instant::now() + BACKLOG_PATIENCE;
+    let end = Instant::now() + BACKLOG_TIMEOUT;
     while thread.wakes.iter().any(|wake| !matches!(wake.delivery, Delivery::Accepted { .. })) {
         let next = async { client.subscribe(&thread.id, Some(Mode::Steer)).await?.next().await };
         let Ok(Ok(Some(wake))) = timeout_at(end, next).await else { break };

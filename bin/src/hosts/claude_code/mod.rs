@@ -5,6 +5,7 @@
 
 pub(crate) mod hook;
 mod notes;
+pub(crate) mod outcome;
 mod settings;
 mod waiter;
 
@@ -17,8 +18,11 @@ use wakeful_actors::Host;
 use wakeful_protocol::{Access, Error, Route, ThreadId, ThreadUpdate};
 
 use self::{notes::Notes, settings::Files};
-use super::{Adapter, Hop, Identity, Install, Site};
-use crate::{environment, setup::Edit};
+use crate::{
+    adapter::{Adapter, DoctorCheck, Identity, Install, NodeHandle},
+    edit::Edit,
+    environment,
+};
 
 pub(super) const NAME: &str = "claude-code";
 const SESSION_VARIABLE: &str = "CLAUDE_CODE_SESSION_ID";
@@ -63,7 +67,7 @@ fn unhooked() -> Error {
 }
 
 fn is_hooked() -> bool {
-    Files::locate().is_ok_and(|files| files.hooks().is_ok())
+    Files::locate().is_ok_and(|files| files.has_hooks())
 }
 
 fn shell_of(thread: ThreadId) -> Result<Identity, Error> {
@@ -82,7 +86,7 @@ impl Adapter for ClaudeCode {
         NAME
     }
 
-    fn host(&self, address: &str, _node: &Arc<Site>) -> Result<Option<Arc<dyn Host>>, Error> {
+    fn host(&self, address: &str, _node: &Arc<NodeHandle>) -> Result<Option<Arc<dyn Host>>, Error> {
         if address == UNHOOKED { Err(unhooked()) } else { Ok(None) }
     }
 
@@ -110,9 +114,9 @@ impl Adapter for ClaudeCode {
         Ok(Files::locate()?.edits(install))
     }
 
-    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<Hop>> {
+    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<DoctorCheck>> {
         Box::pin(async {
-            Files::locate().ok().filter(Files::are_set_up).map(|files| files.hops(install)).unwrap_or_default()
+            Files::locate().ok().filter(Files::are_set_up).map(|files| files.checks(install)).unwrap_or_default()
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Delivery. Codex removes no duplicates, so each offer first looks for the wake in the queue and in the turns.
 //! A steered message is in neither until the model reads it, so a [`Receipt`] is written before one is sent.
 
-use std::{fs, io, path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 use futures::future::BoxFuture;
 use jiff::Timestamp;
@@ -10,14 +10,15 @@ use wakeful_actors::Host;
 use wakeful_protocol::{Answer, Error, ErrorCode, Mode, ThreadId, ThreadUpdate, Turn, Wake};
 
 use super::{
-    Site,
     daemon::{Daemon, Failure},
     follow,
+    receipt::Receipt,
 };
+use crate::adapter::NodeHandle;
 
 pub(super) struct CodexHost {
     pub(super) socket: PathBuf,
-    pub(super) node: Arc<Site>,
+    pub(super) node: Arc<NodeHandle>,
 }
 
 impl Host for CodexHost {
@@ -59,7 +60,9 @@ impl CodexHost {
         let mut daemon = Daemon::connect(&self.socket).await?;
         daemon.read(&wake.thread).await?;
         // Before the thread is loaded, which may start its queue.
-        if follow::stop_if_interrupted(runtime, &view, &daemon.history(&view).await?).await? {
+        let history = daemon.history(&view).await?;
+        let stopped = follow::stop_if_interrupted(runtime, &view, &history).await?;
+        if stopped {
             return Ok(Answer::Busy);
         }
         let turn = daemon.load(&wake.thread).await?.turn;
@@ -96,7 +99,8 @@ impl CodexHost {
         let mut daemon = Daemon::connect(&self.socket).await?;
         let Some(entry) = daemon.queued(wake).await? else { return Ok(false) };
         let params = json!({ "threadId": wake.thread, "queuedSubmissionId": entry });
-        Ok(daemon.call::<Value>("thread/queue/delete", params).await?["deleted"] == true)
+        let answer: Value = daemon.call("thread/queue/delete", params).await?;
+        Ok(answer["deleted"] == true)
     }
 }
 
@@ -119,8 +123,7 @@ async fn start(daemon: &mut Daemon, wake: &Wake, entry: &Value) -> Result<Answer
 }
 
 async fn steer(daemon: &mut Daemon, wake: &Wake, turn: &str, receipt: &Receipt) -> Result<Answer, Failure> {
-    let unwritten = |cause| Error::unavailable(format!("cannot write {}: {cause}", receipt.0.display()));
-    receipt.write(wake, turn).map_err(unwritten)?;
+    receipt.write(wake, turn)?;
     let mut params = message(wake);
     params["expectedTurnId"] = turn.into();
     match daemon.call::<Value>("turn/steer", params).await {
@@ -131,28 +134,5 @@ async fn steer(daemon: &mut Daemon, wake: &Wake, turn: &str, receipt: &Receipt) 
             Ok(Answer::Busy)
         }
         Err(failure) => Err(failure),
-    }
-}
-
-/// A file that names the last wake which was steered into a thread, and the turn.
-pub(super) struct Receipt(PathBuf);
-
-impl Receipt {
-    pub(super) fn of(node: &Site, thread: &ThreadId) -> Self {
-        let name = thread.as_str().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        Self(node.home.path().join("codex").join(name))
-    }
-
-    fn write(&self, wake: &Wake, turn: &str) -> io::Result<()> {
-        self.0.parent().map(fs::create_dir_all).transpose()?;
-        fs::write(&self.0, format!("{} {turn}", wake.id))
-    }
-
-    fn turn_of(&self, wake: &Wake) -> Option<String> {
-        Some(fs::read_to_string(&self.0).ok()?.strip_prefix(&format!("{} ", wake.id))?.into())
-    }
-
-    pub(super) fn discard(&self) {
-        _ = fs::remove_file(&self.0);
     }
 }

@@ -6,6 +6,7 @@ mod daemon;
 mod follow;
 mod history;
 mod host;
+mod receipt;
 mod thread;
 
 use std::{
@@ -19,10 +20,10 @@ use wakeful_actors::Host;
 use wakeful_protocol::{Error, text};
 
 use self::{daemon::Daemon, host::CodexHost};
-use super::{Adapter, Hop, Identity, Install, Site};
 use crate::{
-    environment::variable,
-    setup::{Edit, install},
+    adapter::{Adapter, DoctorCheck, Identity, Install, NodeHandle},
+    edit::Edit,
+    environment::{self, variable},
 };
 
 const NAME: &str = "codex";
@@ -34,7 +35,7 @@ impl Adapter for Codex {
         NAME
     }
 
-    fn host(&self, address: &str, node: &Arc<Site>) -> Result<Option<Arc<dyn Host>>, Error> {
+    fn host(&self, address: &str, node: &Arc<NodeHandle>) -> Result<Option<Arc<dyn Host>>, Error> {
         if !Path::new(address).is_absolute() {
             let given = text::excerpt(address);
             return Err(Error::invalid(format!("Codex's address is the absolute path of its socket, not {given}")));
@@ -42,7 +43,7 @@ impl Adapter for Codex {
         Ok(Some(Arc::new(CodexHost { socket: address.into(), node: node.clone() })))
     }
 
-    fn follow(&self, node: Arc<Site>) -> BoxFuture<'static, ()> {
+    fn follow(&self, node: Arc<NodeHandle>) -> BoxFuture<'static, ()> {
         Box::pin(follow::all(node))
     }
 
@@ -63,23 +64,22 @@ impl Adapter for Codex {
         Ok(vec![config::edit(&home()?, install)])
     }
 
-    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<Hop>> {
+    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<DoctorCheck>> {
         Box::pin(async move {
             let Some(home) = home().ok().filter(|home| home.is_dir()) else { return Vec::new() };
-            let mut hops = vec![Hop { name: "MCP entry".into(), outcome: config::check(&home, install) }];
-            if hops[0].outcome.is_ok() {
-                let socket = socket(&home);
-                let answer = Daemon::connect(&socket).await.map_err(|failure| failure.to_string());
-                let outcome = answer.map(|_| format!("answers on {}", socket.display()));
-                hops.push(Hop { name: "daemon".into(), outcome });
+            let entry = DoctorCheck::new("MCP entry", config::check(&home, install));
+            if entry.outcome.is_err() {
+                return vec![entry];
             }
-            hops
+            let socket = socket(&home);
+            let answer = Daemon::connect(&socket).await.map(|_| format!("answers on {}", socket.display()));
+            vec![entry, DoctorCheck::new("daemon", answer)]
         })
     }
 }
 
 fn home() -> Result<PathBuf, Error> {
-    install::folder("CODEX_HOME", ".codex")
+    environment::folder("CODEX_HOME", ".codex")
 }
 
 fn socket(home: &Path) -> PathBuf {

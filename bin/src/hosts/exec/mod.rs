@@ -14,8 +14,10 @@ use tokio::process::Command;
 use wakeful_actors::Host;
 use wakeful_protocol::{Answer, Environment, Error, ThreadId, Wake, text};
 
-use super::{Adapter, Hop, Install, Site};
-use crate::node;
+use crate::{
+    adapter::{Adapter, DoctorCheck, Install, NodeHandle},
+    config::{self, hosts::EXEC},
+};
 
 /// `EX_TEMPFAIL`.
 const BUSY: i32 = 75;
@@ -25,18 +27,22 @@ const GONE: i32 = 68;
 pub(super) struct Exec;
 
 /// One `[hosts.exec.NAME]`.
-struct Configured {
+struct ExecHost {
     /// A program and its arguments.
     words: Vec<String>,
-    node: Arc<Site>,
+    node: Arc<NodeHandle>,
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("{} is missing or not executable; give its full path in config.toml", text::excerpt(.0))]
+struct MissingProgram(String);
 
 impl Adapter for Exec {
     fn name(&self) -> &'static str {
-        "exec"
+        EXEC
     }
 
-    fn host(&self, address: &str, node: &Arc<Site>) -> Result<Option<Arc<dyn Host>>, Error> {
+    fn host(&self, address: &str, node: &Arc<NodeHandle>) -> Result<Option<Arc<dyn Host>>, Error> {
         let words = node.config.exec.get(&address.to_lowercase()).cloned().ok_or_else(|| {
             Error::invalid(format!(
                 "no command is named {}; add [hosts.exec.NAME] to {}, run `wakeful shutdown`, and route to exec:NAME",
@@ -44,15 +50,15 @@ impl Adapter for Exec {
                 node.home.config().display()
             ))
         })?;
-        Ok(Some(Arc::new(Configured { words, node: node.clone() })))
+        Ok(Some(Arc::new(ExecHost { words, node: node.clone() })))
     }
 
-    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<Hop>> {
-        let hop = |(name, words): (String, Vec<String>)| Hop {
-            name: format!("the command {name}"),
-            outcome: find(&words[0], install.home.path()),
+    fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<DoctorCheck>> {
+        let check = |(name, words): (String, Vec<String>)| {
+            let found = find(&words[0], install.home.path());
+            DoctorCheck::new(format!("the command {name}"), found.map(|path| path.display().to_string()))
         };
-        Box::pin(async move { node::configured_hosts(&install.home).exec.into_iter().map(hop).collect() })
+        Box::pin(async move { config::configured_hosts(&install.home).exec.into_iter().map(check).collect() })
     }
 }
 
@@ -61,19 +67,18 @@ fn expanded(program: &str) -> PathBuf {
 }
 
 /// Looks for a program, since running it would be a wake.
-fn find(program: &str, directory: &Path) -> Result<String, String> {
-    let folders = match program.contains('/') {
-        true => vec![directory.to_owned()],
-        false => env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect(),
+fn find(program: &str, directory: &Path) -> Result<PathBuf, MissingProgram> {
+    let folders = if program.contains('/') {
+        vec![directory.to_owned()]
+    } else {
+        env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect()
     };
     let mut places = folders.iter().map(|folder| folder.join(expanded(program)));
     let found = places.find(|path| path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok());
-    found.map(|path| path.display().to_string()).ok_or_else(|| {
-        format!("{} is missing or not executable; give its full path in config.toml", text::excerpt(program))
-    })
+    found.ok_or_else(|| MissingProgram(program.into()))
 }
 
-impl Configured {
+impl ExecHost {
     fn command(&self, wake: &Wake, environment: &Environment) -> Command {
         let mut command = Command::new(expanded(&self.words[0]));
         command.args(&self.words[1..]).current_dir(self.node.home.path());
@@ -83,7 +88,7 @@ impl Configured {
     }
 }
 
-impl Host for Configured {
+impl Host for ExecHost {
     fn can_wake<'a>(&'a self, _: &'a ThreadId) -> BoxFuture<'a, Result<(), Error>> {
         let refusal = |why| Error::unavailable(format!("this thread could not be woken: {why}"));
         Box::pin(async move { find(&self.words[0], self.node.home.path()).map(drop).map_err(refusal) })
@@ -96,11 +101,11 @@ impl Host for Configured {
             let environment = Environment::current();
             let mask = self.node.config.secrets.mask(&[&environment]);
             match run::feed(self.command(wake, &environment), line.as_bytes(), &mask).await {
-                Ok((status, complaint)) => match status.code() {
+                Ok((status, stderr)) => match status.code() {
                     Some(0) => Answer::Accepted,
                     Some(BUSY) => Answer::Busy,
                     Some(GONE) => Answer::Gone,
-                    _ => Answer::Retry(format!("{program} failed ({status}) {complaint}")),
+                    _ => Answer::Retry(format!("{program} failed ({status}) {stderr}")),
                 },
                 Err(cause) => Answer::Retry(format!("{program} cannot be run: {cause}")),
             }

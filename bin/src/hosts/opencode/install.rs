@@ -10,11 +10,15 @@ use serde_json::{Value, json};
 use wakeful_protocol::Error;
 
 use super::{
-    Hop, Install, MEND, SERVER_VARIABLE,
+    MEND, SERVER_VARIABLE,
     link::{self, Reply, Request},
     project::failure,
 };
-use crate::setup::{self, Edit, json};
+use crate::{
+    adapter::{DoctorCheck, Install},
+    edit::{Edit, json, owned_file},
+    environment,
+};
 
 const PLUGIN: &str = include_str!("wakeful.ts");
 /// The plugin's line that setup fills in.
@@ -23,7 +27,7 @@ const BLANK: &str = "declare const INSTALL: Install;";
 const MAX_FOLDER_BYTES: usize = if cfg!(target_os = "macos") { 78 } else { 82 };
 
 pub(super) fn folder() -> Result<PathBuf, Error> {
-    Ok(setup::install::folder("XDG_CONFIG_HOME", ".config")?.join("opencode"))
+    Ok(environment::folder("XDG_CONFIG_HOME", ".config")?.join("opencode"))
 }
 
 fn plugin_path() -> Result<PathBuf, Error> {
@@ -32,12 +36,14 @@ fn plugin_path() -> Result<PathBuf, Error> {
 
 /// The file that has our entry already, or else the one whose settings win.
 fn config_path() -> Result<PathBuf, Error> {
-    let (commented, plain) = (folder()?.join("opencode.jsonc"), folder()?.join("opencode.json"));
-    Ok(if commented.exists() && !entry_in(&plain).is_ok_and(|entry| entry.is_object()) { commented } else { plain })
+    let commented = folder()?.join("opencode.jsonc");
+    let plain = folder()?.join("opencode.json");
+    let plain_has_entry = || entry_in(&plain).is_ok_and(|entry| entry.is_object());
+    Ok(if commented.exists() && !plain_has_entry() { commented } else { plain })
 }
 
-fn entry_in(path: &Path) -> Result<Value, String> {
-    let config = json::read(&fs::read_to_string(path).map_err(|cause| cause.to_string())?)?;
+fn entry_in(path: &Path) -> Result<Value, json::ReadError> {
+    let config = json::read_file(path)?;
     Ok(config["mcp"]["wakeful"].clone())
 }
 
@@ -68,29 +74,29 @@ pub(super) fn edits(install: &Install) -> Result<Vec<Edit>, Error> {
     environment.insert(SERVER_VARIABLE, "1".into());
     let entry = json!({"type": "local", "command": command(install), "environment": environment});
     Ok(vec![
-        setup::owned_file(plugin_path()?, "the plugin that wakes a session", plugin(install)),
+        owned_file(plugin_path()?, "the plugin that wakes a session", plugin(install)),
         json::member(config_path()?, "wakeful's MCP server", &["mcp", "wakeful"], entry),
     ])
 }
 
-pub(super) async fn hops(install: &Install) -> Vec<Hop> {
-    let hop = |name: &str, outcome| Hop { name: name.into(), outcome };
-    let mut hops = Vec::new();
-    for (name, check) in [("plugin", check_plugin as fn(_) -> _), ("MCP entry", check_entry)] {
-        let outcome = check(install).map_err(|why| format!("{why}; run `wakeful setup opencode`"));
+pub(super) async fn checks(install: &Install) -> Vec<DoctorCheck> {
+    let check = |name: &str, outcome| DoctorCheck { name: name.into(), outcome };
+    let mut checks = Vec::new();
+    for (name, run) in [("plugin", check_plugin as fn(_) -> _), ("MCP entry", check_entry)] {
+        let outcome = run(install).map_err(|why| format!("{why}; run `wakeful setup opencode`"));
         let failed = outcome.is_err();
-        hops.push(hop(name, outcome));
+        checks.push(check(name, outcome));
         if failed {
-            return hops;
+            return checks;
         }
     }
-    let running = link::survey(&install.home, "", &Request::default()).await;
+    let running = link::ask_all(&install.home, "", &Request::default()).await;
     if running.is_empty() {
         let waits = "none has the plugin loaded, so wakes wait; start OpenCode, or restart it if it is open";
-        hops.push(hop("running OpenCode", Ok(waits.into())));
+        checks.push(check("running OpenCode", Ok(waits.into())));
     }
-    hops.extend(running.into_iter().map(|(_, reply)| hop("running OpenCode", check_running(reply))));
-    hops
+    checks.extend(running.into_iter().map(|(_, reply)| check("running OpenCode", check_running(reply))));
+    checks
 }
 
 fn check_plugin(install: &Install) -> Result<String, String> {

@@ -19,7 +19,7 @@ use tokio::{
 use wakeful_actors::{Changed, Changes, Runtime};
 use wakeful_protocol::{Error, ErrorCode, Status, ThreadId, ThreadView, Timestamp, WatchState};
 
-use super::{MAX_OPEN_PAGES, Refusal, Site, index::Index};
+use super::{DashboardState, MAX_OPEN_PAGES, Refusal, index::Index};
 
 const MAX_THREADS: usize = 300;
 const MAX_ENDED_WATCHES: usize = 20;
@@ -56,15 +56,20 @@ struct Feed {
     limit: usize,
     /// `None` before the first frame.
     shown: Option<BTreeMap<ThreadId, ThreadView>>,
-    _place: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
-pub(super) async fn follow(State(site): State<Arc<Site>>, Query(wanted): Query<Wanted>) -> Result<Body, Refusal> {
-    let _place = site.pages.clone().try_acquire_owned().map_err(|_| {
+pub(super) async fn follow(
+    State(state): State<Arc<DashboardState>>,
+    Query(wanted): Query<Wanted>,
+) -> Result<Body, Refusal> {
+    let _permit = state.pages.clone().try_acquire_owned().map_err(|_| {
         Error::new(ErrorCode::Limit, format!("{MAX_OPEN_PAGES} pages are open already; close one of them"))
     })?;
-    let (runtime, index, limit) = (site.runtime.clone(), Index::new(&wanted.search), wanted.limit.min(MAX_THREADS));
-    let feed = Feed { changes: runtime.changes(), runtime, index, limit, shown: None, _place };
+    let runtime = state.runtime.clone();
+    let index = Index::new(&wanted.search);
+    let limit = wanted.limit.min(MAX_THREADS);
+    let feed = Feed { changes: runtime.changes(), runtime, index, limit, shown: None, _permit };
     Ok(Body::from_stream(stream::try_unfold(feed, async |mut feed| {
         let line = serde_json::to_string(&feed.next().await?).expect("a frame has only string keys") + "\n";
         Ok::<_, Error>(Some((line, feed)))
@@ -84,7 +89,8 @@ impl Feed {
         let before = self.shown.take().unwrap_or_default();
         let threads = shown.values().filter(|view| before.get(&view.id) != Some(view)).cloned().collect();
         self.shown = Some(shown);
-        let (status, waiting) = (self.runtime.status().await?, self.index.waiting());
+        let status = self.runtime.status().await?;
+        let waiting = self.index.waiting();
         Ok(Frame { now: Timestamp::now(), status, order, threads, matching, waiting, woken })
     }
 
@@ -93,7 +99,8 @@ impl Feed {
         let Ok(first) = timeout(REFRESH, self.changes.next()).await else { return Ok(Vec::new()) };
         let first = first.ok_or_else(|| Error::unavailable("the node is stopping"))?;
         sleep(GATHER).await;
-        let (mut changed, mut next) = (BTreeSet::new(), Some(first));
+        let mut changed = BTreeSet::new();
+        let mut next = Some(first);
         while let Some(change) = next {
             let Changed::Thread(thread) = change else {
                 // Under a flood of changes, this keeps the scans apart.
@@ -106,21 +113,31 @@ impl Feed {
         }
         let mut woken = Vec::new();
         for thread in changed {
-            woken.extend(self.index.note(&self.runtime.listed(&thread).await).then_some(thread));
+            let view = self.runtime.listed(&thread).await;
+            let is_woken = self.index.note(&view);
+            if is_woken {
+                woken.push(thread);
+            }
         }
         Ok(woken)
     }
 
     async fn scan(&mut self) -> Result<Vec<ThreadId>, Error> {
-        let (mut seen, mut woken) = (BTreeSet::new(), Vec::new());
+        let mut seen = BTreeSet::new();
+        let mut woken = Vec::new();
         loop {
             let page = self.runtime.threads(seen.last(), SCAN_PAGE).await?;
             if page.is_empty() {
                 self.index.retain(|thread| seen.contains(thread));
                 return Ok(woken);
             }
-            woken.extend(page.iter().filter(|thread| self.index.note(thread)).map(|thread| thread.id.clone()));
-            seen.extend(page.into_iter().map(|thread| thread.id));
+            for thread in page {
+                let is_woken = self.index.note(&thread);
+                if is_woken {
+                    woken.push(thread.id.clone());
+                }
+                seen.insert(thread.id);
+            }
         }
     }
 }

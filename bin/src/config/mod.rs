@@ -1,7 +1,8 @@
 //! `config.toml`. It is optional, but a [`Mistake`] in it stops the node, with the file, line and key.
 
 mod entry;
-mod hosts;
+pub(crate) mod hosts;
+pub(crate) mod t3;
 
 use std::{io, path::Path};
 
@@ -9,13 +10,25 @@ use toml::de::DeTable;
 use wakeful_actors::{GhLogin, Limits, Timing};
 use wakeful_protocol::{Error, duration, text};
 
-use self::entry::{Entry, Mistake, bad_syntax, entries};
+use self::{
+    entry::{Entry, Mistake, bad_syntax, entries},
+    hosts::HostsConfig,
+};
+use crate::home::Home;
 
 pub(crate) struct Config {
     pub(crate) timing: Timing,
-    pub(super) limits: Limits,
+    pub(crate) limits: Limits,
     pub(crate) github: GhLogin,
-    pub(super) hosts: crate::hosts::Config,
+    pub(crate) hosts: HostsConfig,
+}
+
+/// A [`Mistake`], placed on its line.
+#[derive(Debug, thiserror::Error)]
+#[error("{line}: {problem}")]
+struct ParseError {
+    line: usize,
+    problem: String,
 }
 
 impl Config {
@@ -28,11 +41,11 @@ impl Config {
         Self::parse(&source).map_err(|problem| Error::invalid(format!("{}:{problem}", path.display())))
     }
 
-    /// An error begins with its line number.
-    fn parse(source: &str) -> Result<Self, String> {
+    fn parse(source: &str) -> Result<Self, ParseError> {
         let source = source.trim_start_matches('\u{feff}');
         Self::read(source).map_err(|Mistake { offset, problem }| {
-            format!("{}: {problem}", text::prefix(source, offset).matches('\n').count() + 1)
+            let line = text::prefix(source, offset).matches('\n').count() + 1;
+            ParseError { line, problem }
         })
     }
 
@@ -42,7 +55,7 @@ impl Config {
             timing: Timing::default(),
             limits: Limits::default(),
             github: GhLogin::new(),
-            hosts: Default::default(),
+            hosts: HostsConfig::default(),
         };
         for section in entries(document.get_ref(), "") {
             section.expect_key(&["github", "hosts", "timing", "limits"])?;
@@ -65,7 +78,8 @@ impl Config {
     fn set_timing(&mut self, entry: &Entry<'_>) -> Result<(), Mistake> {
         entry.expect_key(Timing::KEYS)?;
         let given = entry.value.as_str().ok_or_else(|| entry.mistake("write a duration in quotes, like \"30s\""))?;
-        duration::parse(given, None).and_then(|value| self.timing.set(entry.key, value)).map_err(|e| entry.mistake(e))
+        let value = duration::parse(given, None).map_err(|error| entry.mistake(error))?;
+        self.timing.set(entry.key, value).map_err(|error| entry.mistake(error))
     }
 
     fn set_limit(&mut self, entry: &Entry<'_>) -> Result<(), Mistake> {
@@ -75,6 +89,11 @@ impl Config {
         let value = value.ok_or_else(|| entry.mistake("write a whole number with no quotes, like 100"))?;
         self.limits.set(entry.key, value).map_err(|error| entry.mistake(error))
     }
+}
+
+/// The hosts in a home's `config.toml`. One with a mistake has none, as no node would start on it.
+pub(crate) fn configured_hosts(home: &Home) -> HostsConfig {
+    Config::load(&home.config()).map(|config| config.hosts).unwrap_or_default()
 }
 
 fn with_host(github: GhLogin, host: &Entry<'_>) -> Result<GhLogin, Mistake> {
@@ -123,7 +142,7 @@ mod tests {
             ("[github.\"a.example\"]\ntoken = \"secret\"", "2: `github.a.example.token`", "api_url"),
             ("[github.\"a.example\"]\napi_url = \"http://a.example\"", "2: `github.a.example.api_url`", "http"),
         ] {
-            let message = Config::parse(source).err().expect(source);
+            let message = Config::parse(source).err().expect(source).to_string();
             assert!(message.starts_with(start) && message.contains(mend) && !message.contains("secret"), "{message}");
         }
     }
