@@ -53,7 +53,8 @@ async fn main() -> Result<(), Error> {
     let runtime = Runtime::builder().host(Chat { messages, seen: Mutex::default() }).start().await?;
     println!("The model gets {} tools, and this:\n{}", tools::definitions().len(), tools::INSTRUCTIONS);
 
-    let (patient, impatient) = ("patient".parse()?, "impatient".parse()?);
+    let patient = "patient".parse()?;
+    let impatient = "impatient".parse()?;
     turn(&runtime, &patient, "Remind me in 2s").await?;
     turn(&runtime, &impatient, "Remind me in 1s").await?;
     let stopped = runtime.act(&impatient, ThreadAction::Stop).await?;

@@ -1,21 +1,27 @@
 //! Puts a runtime together.
 
-use std::{
-    path::PathBuf,
-    sync::{Arc, Mutex},
-};
+use std::{path::PathBuf, sync::Arc};
 
 use jiff::Timestamp;
-use wakeful_github::{GhLogin, GitHubAccess, HttpTransport, Transport};
+use wakeful_forge::Connector;
+use wakeful_github::{GhLogin, GitHub, GitHubAccess, HttpTransport, Transport};
 use wakeful_protocol::{Error, Route};
-use wakeful_storage::{MemoryStore, RedbStore, Store};
+use wakeful_rules::{
+    settings::{Limits, Timing},
+    wording,
+    wording::{News, Wording},
+};
+use wakeful_storage::{MemoryStore, Ownership, RedbStore, SoleOwner, Store};
 
 use crate::{
-    Host, Launcher, Limits, News, Runtime, Timing,
-    context::{Clock, Context, Observer},
-    host::Router,
-    runner::{Environments, Processes, Secrets},
-    wording::{self, Wording},
+    alarm::Alarms,
+    env::{Clock, Env, Observer},
+    host::Host,
+    routes::Routes,
+    runtime::Runtime,
+    sources::{Commands, Environments, Forges, Launcher, Processes, Secrets},
+    thread::ThreadPeers,
+    watch::WatchPeers,
 };
 
 /// The choices for a [`Runtime`]. Every one has a default.
@@ -25,8 +31,7 @@ pub struct Builder {
     path: Option<PathBuf>,
     timing: Timing,
     limits: Limits,
-    host: Option<Arc<dyn Host>>,
-    router: Option<Router>,
+    routes: Routes,
     access: Option<Arc<dyn GitHubAccess>>,
     wording: Option<Wording>,
     secrets: Secrets,
@@ -41,8 +46,10 @@ pub struct Seams {
     pub clock: Option<Clock>,
     /// The seed of every id and jitter.
     pub seed: Option<u64>,
-    /// The store.
-    pub store: Option<Arc<dyn Store>>,
+    /// The store, and which of its threads the runtime has.
+    pub ownership: Option<Arc<dyn Ownership>>,
+    /// The forges, in place of GitHub.
+    pub connector: Option<Arc<dyn Connector>>,
     /// The way to GitHub.
     pub transport: Option<Arc<dyn Transport>>,
     /// What runs commands.
@@ -50,6 +57,13 @@ pub struct Seams {
     /// Called inside an actor, with the actor's kind, before it handles a message; and with a longer name, between a
     /// commit and its effects.
     pub observer: Option<Observer>,
+}
+
+impl Runtime {
+    /// Begins to build one.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
 }
 
 impl Builder {
@@ -61,7 +75,7 @@ impl Builder {
 
     /// Offers wakes to this host, for every thread that has no route and no [`Subscription`](crate::Subscription).
     pub fn host(self, host: impl Host) -> Self {
-        Self { host: Some(Arc::new(host)), ..self }
+        Self { routes: Routes { default: Some(Arc::new(host)), ..self.routes }, ..self }
     }
 
     /// For a runtime with several hosts: finds the one on a thread's [`Route`], without blocking. `None` is a host that
@@ -70,7 +84,7 @@ impl Builder {
         self,
         router: impl Fn(&Route) -> Result<Option<Arc<dyn Host>>, Error> + Send + Sync + 'static,
     ) -> Self {
-        Self { router: Some(Arc::new(router)), ..self }
+        Self { routes: Routes { resolver: Some(Arc::new(router)), ..self.routes }, ..self }
     }
 
     /// Finds GitHub hosts and tokens this way, in place of [`GhLogin`].
@@ -115,36 +129,41 @@ impl Builder {
     pub async fn start(self) -> Result<Runtime, Error> {
         self.timing.check()?;
         self.limits.check()?;
-        let store = match (self.seams.store, self.path) {
-            (Some(store), _) => store,
-            (None, Some(path)) => open(path).await?,
-            (None, None) => Arc::new(MemoryStore::default()),
+        let seams = self.seams;
+        let ownership: Arc<dyn Ownership> = match (seams.ownership, self.path) {
+            (Some(ownership), _) => ownership,
+            (None, Some(path)) => Arc::new(SoleOwner(open(path).await?)),
+            (None, None) => Arc::new(SoleOwner(Arc::new(MemoryStore::default()))),
         };
-        let clock = self.seams.clock.unwrap_or_else(|| Arc::new(Timestamp::now));
-        Runtime::run(Context {
-            timing: self.timing,
-            limits: self.limits,
-            host: self.host,
-            router: self.router,
-            changes: Default::default(),
-            wording: self.wording.unwrap_or_else(|| Arc::new(wording::wake)),
-            store,
+        let clock = seams.clock.unwrap_or_else(|| Arc::new(Timestamp::now));
+        let github = GitHub {
             access: self.secrets.learning_from(self.access.unwrap_or_else(|| Arc::new(GhLogin::new()))),
-            transport: self.seams.transport.unwrap_or_else(|| Arc::new(HttpTransport::default())),
-            launcher: self.seams.launcher.unwrap_or_else(|| Arc::new(Processes::default())),
-            environments: Environments::new(self.secrets, self.autostarted),
-            origin: clock(),
-            clock,
-            observer: self.seams.observer,
-            rng: Mutex::new(self.seams.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed)),
-            alarms: Default::default(),
-            readers: Default::default(),
-            snapshots: Default::default(),
-            registry: Default::default(),
-            actors: Default::default(),
-            counts: Default::default(),
-        })
-        .await
+            transport: seams.transport.unwrap_or_else(|| Arc::new(HttpTransport::default())),
+            now: clock.clone(),
+            rate_limit_pause: self.timing.rate_limit_pause,
+            max_backoff: self.timing.max_backoff,
+            reread: self.timing.reread,
+        };
+        let connector = seams.connector.unwrap_or_else(|| Arc::new(github));
+        let launcher = seams.launcher.unwrap_or_else(|| Arc::new(Processes::default()));
+
+        let env = Arc::new(Env::new(self.timing, self.limits, clock, seams.seed, seams.observer));
+        let alarms = Alarms::start(&env);
+        let forges = Arc::new(Forges::new(&env, &alarms, connector));
+        let commands = Arc::new(Commands::start(&env, launcher, Environments::new(self.secrets, self.autostarted)));
+        let watches =
+            WatchPeers { env: env.clone(), alarms: alarms.clone(), forges: forges.clone(), commands: commands.clone() };
+        let threads = ThreadPeers {
+            env,
+            alarms,
+            routes: self.routes,
+            wording: self.wording.unwrap_or_else(|| Arc::new(wording::wake)),
+            changes: Arc::default(),
+            forges,
+            commands,
+            watches: Arc::new(watches),
+        };
+        Runtime::run(Arc::new(threads), ownership).await
     }
 }
 

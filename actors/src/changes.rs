@@ -35,15 +35,15 @@ impl Changes {
     }
 }
 
-pub(crate) struct Announcer(broadcast::Sender<Option<ThreadId>>);
+pub(crate) struct ChangeSender(broadcast::Sender<Option<ThreadId>>);
 
-impl Default for Announcer {
+impl Default for ChangeSender {
     fn default() -> Self {
         Self(broadcast::Sender::new(BACKLOG))
     }
 }
 
-impl Announcer {
+impl ChangeSender {
     pub(crate) fn listen(&self) -> Changes {
         Changes(self.0.subscribe())
     }

@@ -1,9 +1,7 @@
 //! The one trait that an embedder implements.
 
-use std::sync::Arc;
-
 use futures::future::BoxFuture;
-use wakeful_protocol::{Answer, Error, Route, ThreadId, ThreadUpdate, Wake};
+use wakeful_protocol::{Answer, Error, ThreadId, ThreadUpdate, Wake};
 
 /// Something that can wake a thread's agent.
 ///
@@ -31,21 +29,5 @@ pub trait Host: Send + Sync + 'static {
     fn withdraw<'a>(&'a self, wake: &'a Wake) -> BoxFuture<'a, bool> {
         _ = wake;
         Box::pin(async { false })
-    }
-}
-
-/// Finds the host on a route. `None` is one that comes for its wakes by subscribing.
-pub(crate) type Router = Arc<dyn Fn(&Route) -> Result<Option<Arc<dyn Host>>, Error> + Send + Sync>;
-
-/// Stands in for a stored route that no longer leads anywhere, so that listings say why.
-pub(crate) struct DeadEnd(pub(crate) Error);
-
-impl Host for DeadEnd {
-    fn deliver<'a>(&'a self, _: &'a Wake) -> BoxFuture<'a, Answer> {
-        Box::pin(async { Answer::Retry(self.0.message.clone()) })
-    }
-
-    fn can_wake<'a>(&'a self, _: &'a ThreadId) -> BoxFuture<'a, Result<(), Error>> {
-        Box::pin(async { Err(self.0.clone()) })
     }
 }

@@ -23,43 +23,48 @@
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
+mod alarm;
 mod builder;
 mod changes;
-mod coalescer;
-mod context;
+mod consumer;
+mod env;
 mod host;
-mod ids;
-mod kinds;
-mod registry;
-mod runner;
+mod router;
+mod routes;
 mod runtime;
-mod scheduler;
-mod settings;
-mod snapshots;
+mod service;
+mod shard;
+mod sources;
 mod subscription;
+mod supervisor;
 mod task;
 mod thread;
-mod time;
 pub mod tools;
 mod watch;
-mod wording;
 
 pub use builder::Builder;
 #[doc(hidden)]
 pub use builder::Seams;
 pub use changes::{Changed, Changes};
-pub use coalescer::Hint;
+pub use consumer::Notice;
 pub use futures::future::BoxFuture;
 pub use host::Host;
-#[doc(hidden)]
-pub use kinds::compare_gate;
-#[doc(hidden)]
-pub use runner::{Keep, Launch, Launcher, Mask, Ran, Secrets};
 pub use runtime::Runtime;
-pub use settings::{Limits, Timing};
-pub use subscription::{Notice, Subscription};
+#[doc(hidden)]
+pub use sources::{Launch, Launcher, Secrets, feed};
+pub use subscription::Subscription;
 #[doc(hidden)]
 pub use thread::Outline;
 pub use wakeful_github::{GhLogin, GitHubAccess, Token};
 pub use wakeful_protocol as protocol;
-pub use wording::News;
+#[doc(hidden)]
+pub use wakeful_rules::{
+    commands::Mask,
+    kinds::compare_gate,
+    source::{CaptureMode, CommandOutcome},
+};
+pub use wakeful_rules::{
+    reads::Hint,
+    settings::{Limits, Timing},
+    wording::News,
+};

@@ -1,26 +1,29 @@
 //! The handle through which everything outside talks to the actors.
 
-use std::sync::{Arc, Mutex, atomic::Ordering::Relaxed};
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
+use parking_lot::Mutex;
 use tokio::sync::{Semaphore, oneshot};
-use wakeful_forge::Forge;
-use wakeful_forge::ReadError;
-use wakeful_forge::Target;
+use wakeful_forge::{ForgeKey, ReadError};
 use wakeful_protocol::{
     ActionReport, Answer, Error, ErrorCode, GitHubStatus, Item, Mode, Repository, Started, Status, ThreadAction,
     ThreadId, ThreadUpdate, ThreadView, TicketSnapshot, WakeId, WatchId, WatchRequest, WatchView,
 };
+use wakeful_rules::{reads::Hint, source::refusal, watch::Draft, wording::Wording};
+use wakeful_storage::Ownership;
 
 use crate::{
-    Builder, Changes, Hint, Subscription,
-    coalescer::{self, Reader},
-    context::{Context, lock},
-    ids::Tag,
-    kinds::Watch,
-    registry::{self, Message},
+    changes::{ChangeSender, Changes},
+    env::Env,
+    router::Router,
+    routes::Routes,
+    sources::{Commands, Forges},
+    subscription::Subscription,
+    supervisor::RootSupervisor,
+    task,
     task::Task,
-    thread::{self, Outline, Reply, Request},
-    watch::{self, Draft},
+    thread,
+    thread::{Outline, Reply, Request, ThreadPeers},
 };
 
 /// The most threads in one page of a listing.
@@ -31,39 +34,57 @@ const MAX_PAGE: usize = 500;
 pub struct Runtime(Arc<Inner>);
 
 struct Inner {
-    cx: Arc<Context>,
-    keeper: Mutex<Option<Task>>,
+    env: Arc<Env>,
+    router: Arc<Router>,
+    ownership: Arc<dyn Ownership>,
+    forges: Arc<Forges>,
+    commands: Arc<Commands>,
+    changes: Arc<ChangeSender>,
+    routes: Routes,
+    wording: Wording,
+    root: Mutex<Option<Task>>,
     /// Mailboxes are unbounded, so the bound is here.
     admission: Semaphore,
 }
 
 impl Runtime {
-    /// Begins to build one.
-    pub fn builder() -> Builder {
-        Builder::default()
-    }
-
-    pub(crate) async fn run(cx: Context) -> Result<Self, Error> {
-        let cx = Arc::new(cx);
-        let keeper = Mutex::new(Some(registry::keep(cx.clone()).await?));
-        Ok(Self(Arc::new(Inner { admission: Semaphore::new(cx.limits.requests as usize), cx, keeper })))
+    pub(crate) async fn run(threads: Arc<ThreadPeers>, ownership: Arc<dyn Ownership>) -> Result<Self, Error> {
+        let router = Arc::<Router>::default();
+        let root = RootSupervisor {
+            env: threads.env.clone(),
+            alarms: threads.alarms.clone(),
+            changes: threads.changes.clone(),
+            router: router.clone(),
+            threads: threads.clone(),
+        };
+        let root = root.start(&*ownership).await?;
+        Ok(Self(Arc::new(Inner {
+            env: threads.env.clone(),
+            router,
+            ownership,
+            forges: threads.forges.clone(),
+            commands: threads.commands.clone(),
+            changes: threads.changes.clone(),
+            routes: threads.routes.clone(),
+            wording: threads.wording.clone(),
+            root: Mutex::new(Some(root)),
+            admission: Semaphore::new(threads.env.limits.requests as usize),
+        })))
     }
 
     /// Starts a watch, after a first look at its target. If the thread has that watch already, gives it unchanged.
     ///
     /// Dropping the future during the first look ends that look, and leaves no watch.
     pub async fn start(&self, thread: &ThreadId, request: WatchRequest) -> Result<Started, Error> {
-        let cx = &self.0.cx;
-        let mut draft = Draft::new(request, &cx.timing, cx.now())?;
-        if let (Watch::Command(watch), Some(starter)) = (&mut draft.watch, &draft.request.environment) {
-            watch.inherit(starter, &cx.environments, cx.random())?;
+        let Inner { env, router, forges, commands, .. } = &*self.0;
+        let mut draft = Draft::new(request, &env.timing, env.now())?;
+        draft.inherit(|name| commands.environments.withholds(name), || env.random())?;
+        if let Some(interest) = draft.watch.interest() {
+            draft.check_pace(&forges.capabilities(interest.target.repository().host())?)?;
         }
-        if let Some(target) = draft.watch.on_github() {
-            draft.check_pace(&cx.access.api_url(target.repository().host())?)?;
-        }
-        let mut caller = Starting { cx, thread: Some(thread) };
+        let mut caller = Starting { router, thread: Some(thread) };
         let started = self.ask(thread, |reply| Request::Start(Box::new(draft), reply)).await;
-        caller.thread.take();
+        caller.thread = None;
         started
     }
 
@@ -96,8 +117,7 @@ impl Runtime {
     /// A thread that cannot be loaded or run is listed too, with an [`error`](ThreadView::error).
     pub async fn threads(&self, after: Option<&ThreadId>, limit: usize) -> Result<Vec<ThreadView>, Error> {
         let _permit = self.admit()?;
-        let (after, limit) = (after.cloned(), limit.clamp(1, MAX_PAGE));
-        let ids = self.call(|reply| Message::List { after, limit, reply }).await?;
+        let ids = self.0.router.list(after, limit.clamp(1, MAX_PAGE)).await.map_err(|_| self.unanswered())?;
         Ok(futures::future::join_all(ids.iter().map(|thread| self.listed(thread))).await)
     }
 
@@ -108,7 +128,7 @@ impl Runtime {
             Ok(view) => return view,
             Err(failure) => failure,
         };
-        let (mut view, cause) = match thread::stored_view(thread, &self.0.cx).await {
+        let (mut view, cause) = match self.stored_view(thread).await {
             Ok(view) => (view, failure),
             Err(unreadable) => (ThreadView::new(thread.clone()), unreadable),
         };
@@ -118,7 +138,7 @@ impl Runtime {
 
     /// Reports a thread's turn, mode, access or route. If the report cannot be stored it still applies, and is an error.
     pub async fn update(&self, thread: &ThreadId, update: ThreadUpdate) -> Result<ThreadView, Error> {
-        self.0.cx.host_on(update.route.as_ref())?;
+        self.0.routes.resolve(update.route.as_ref())?;
         self.ask(thread, |reply| Request::Update(update, reply)).await
     }
 
@@ -134,7 +154,7 @@ impl Runtime {
     ///
     /// A `mode` overrides the thread's own for as long as the subscription lasts.
     pub async fn subscribe(&self, thread: &ThreadId, mode: Option<Mode>) -> Result<Subscription, Error> {
-        let (subscription, consumer) = Subscription::new(&self.0.cx, thread, mode);
+        let (subscription, consumer) = Subscription::new(&self.0.env, &self.0.router, thread, mode);
         self.ask(thread, |reply| Request::Attach(consumer, reply)).await?;
         Ok(subscription)
     }
@@ -156,86 +176,82 @@ impl Runtime {
         branch: &str,
         head_owner: Option<&str>,
     ) -> Result<Item, Error> {
-        let (_permit, reader) = (self.admit()?, self.reader(repository.host())?);
-        reader.client.find_pull_request(repository, branch, head_owner).await.map_err(read_error)
+        let _permit = self.admit()?;
+        let reader = self.0.forges.own_reader(repository.host())?;
+        reader.forge.find_pull_request(repository, branch, head_owner).await.map_err(read_error)
     }
 
     /// Tries a GitHub host's token with one request, and says whose it is and how its quota stands.
     #[doc(hidden)]
     pub async fn check_github(&self, host: &str) -> Result<GitHubStatus, Error> {
-        let (_permit, reader) = (self.admit()?, self.reader(&host.to_ascii_lowercase())?);
-        reader.client.check_login().await.map_err(read_error)
+        let _permit = self.admit()?;
+        let reader = self.0.forges.own_reader(&host.to_ascii_lowercase())?;
+        reader.forge.check_login().await.map_err(read_error)
     }
 
     /// Ends the backoff of watches that are waiting out trouble with a host, as when there is a new token.
     #[doc(hidden)]
     pub fn retry_reads(&self) {
-        let hosts: Vec<_> = lock(&self.0.cx.readers).keys().cloned().collect();
-        for host in hosts {
-            self.0.cx.tell_registry(Message::GitHub(coalescer::Message::Retry(host)));
+        for reader in self.0.forges.readers(|_| true) {
+            reader.retry();
         }
     }
 
     /// Gives the latest read of a ticket that some thread watches, without a request. `None` until there has been one.
     pub fn ticket(&self, ticket: &Item) -> Option<TicketSnapshot> {
-        self.0.cx.snapshots.get(&Target::ticket(ticket))
+        let own = ForgeKey::own(ticket.repository.host());
+        self.0.forges.readers(|key| *key == own).first()?.snapshot(ticket)
     }
 
     /// Has the watches concerned look now. Bursts are merged, and polling remains the truth, so a hint that is lost,
     /// repeated or false changes no result.
     pub async fn hint(&self, hint: Hint) -> Result<(), Error> {
         let _permit = self.admit()?;
-        if lock(&self.0.cx.readers).contains_key(hint.repository.host()) {
-            let (taken, done) = oneshot::channel();
-            self.0.cx.tell_registry(Message::GitHub(coalescer::Message::Hint(Box::new(hint), taken)));
-            _ = done.await;
+        for reader in self.0.forges.readers(|key| *key.host == *hint.repository.host()) {
+            reader.hint(hint.clone()).await;
         }
         Ok(())
     }
 
     /// Follows changes from now on, for a UI. Take this before the first listing, so that nothing falls between.
     pub fn changes(&self) -> Changes {
-        self.0.cx.changes.listen()
+        self.0.changes.listen()
     }
 
     /// Gives counts, quota and errors.
     pub async fn status(&self) -> Result<Status, Error> {
-        let cx = &self.0.cx;
-        // Through the registry, so that a runtime that cannot answer does not look well.
-        self.call(|reply| Message::List { after: None, limit: 0, reply }).await?;
-        let store = cx.store.stats();
+        let env = &self.0.env;
+        // Through the shard actors, so that a runtime that cannot answer does not look well.
+        let threads = self.0.router.count().await.map_err(|_| self.unanswered())?;
+        let store = self.0.ownership.stats();
         let mut status = Status::default();
-        status.threads = cx.counts.threads.load(Relaxed);
-        status.watches = cx.counts.watches.load(Relaxed);
-        status.wakes = cx.counts.wakes.load(Relaxed);
-        status.restarts = cx.counts.restarts.load(Relaxed);
+        status.threads = threads as u64;
+        status.watches = env.counts.watches.load(Relaxed);
+        status.wakes = env.counts.wakes.load(Relaxed);
+        status.restarts = env.counts.restarts.load(Relaxed);
         status.store_writes = store.writes;
         status.store_write_seconds = store.write_time.as_secs_f64();
-        status.wake_wait_seconds = cx.counts.wake_wait_millis.load(Relaxed) as f64 / 1000.0;
+        status.wake_wait_seconds = env.counts.wake_wait_millis.load(Relaxed) as f64 / 1000.0;
         status.store_error = store.last_error;
-        status.damaged_records = lock(&cx.counts.damaged).len() as u64;
-        status.github = lock(&cx.readers).values().map(|reader| reader.status(cx.now())).collect();
+        status.damaged_records = env.counts.damaged.lock().len() as u64;
+        status.github = self.0.forges.readers(|_| true).iter().map(|reader| reader.status(env.now())).collect();
         Ok(status)
     }
 
     /// Ends every actor and closes the store. Watches resume when it is next opened.
     pub async fn shutdown(&self) {
-        let keeper = lock(&self.0.keeper).take();
-        if let Some(keeper) = keeper {
-            keeper.end().await;
+        let root = self.0.root.lock().take();
+        if let Some(root) = root {
+            task::end(root).await;
         }
-        self.0.cx.actors.closed().await;
-        self.0.cx.launcher.finish_kills().await;
-        self.0.cx.store.close().await;
-    }
-
-    fn reader(&self, host: &str) -> Result<Arc<Reader>, Error> {
-        self.0.cx.access.api_url(host).map(|_| self.0.cx.reader(host))
+        self.0.env.actors.wait().await;
+        self.0.commands.finish_kills().await;
+        self.0.ownership.close().await;
     }
 
     fn admit(&self) -> Result<tokio::sync::SemaphorePermit<'_>, Error> {
         self.0.admission.try_acquire().map_err(|_| {
-            let most = self.0.cx.limits.requests;
+            let most = self.0.env.limits.requests;
             Error::new(ErrorCode::Limit, format!("{most} requests are in progress already; try again shortly"))
         })
     }
@@ -248,7 +264,7 @@ impl Runtime {
     async fn show(&self, thread: &ThreadId) -> Result<ThreadView, Error> {
         match self.route(thread, Request::Show).await? {
             Some(view) => Ok(view),
-            None => thread::stored_view(thread, &self.0.cx).await,
+            None => self.stored_view(thread).await,
         }
     }
 
@@ -266,41 +282,45 @@ impl Runtime {
         Ok(None)
     }
 
+    async fn stored_view(&self, thread: &ThreadId) -> Result<ThreadView, Error> {
+        let store = self.0.router.store_of(thread).map_err(|_| self.unanswered())?;
+        thread::stored_view(thread, &*store, &self.0.wording, &self.0.env).await
+    }
+
     async fn threads_of(&self, id: &str) -> Result<Vec<ThreadId>, Error> {
-        let Some(tag) = Tag::in_id(id) else { return Ok(Vec::new()) };
-        self.call(|reply| Message::Tagged(tag, reply)).await
+        self.0.router.threads_of(id).await.map_err(|_| self.unanswered())
     }
 
     async fn route<T>(&self, thread: &ThreadId, request: impl FnOnce(Reply<T>) -> Request) -> Result<T, Error> {
-        self.call(|reply| Message::Route(thread.clone(), Box::new(request(reply)))).await?
+        let (reply, answer) = oneshot::channel();
+        self.0.router.send(thread, request(reply));
+        answer.await.map_err(|_| self.unanswered())?
     }
 
-    async fn call<T>(&self, message: impl FnOnce(oneshot::Sender<T>) -> Message) -> Result<T, Error> {
-        let (reply, answer) = oneshot::channel();
-        self.0.cx.tell_registry(message(reply));
-        answer.await.map_err(|_| match self.0.cx.store.stats().last_error {
+    fn unanswered(&self) -> Error {
+        match self.0.ownership.stats().last_error {
             Some(cause) => Error::unavailable(format!("the store is failing: {cause}")),
             None => Error::unavailable("wakeful stopped or restarted before it answered; try again"),
-        })
+        }
     }
 }
 
 /// Tells the thread if a start is dropped before its answer.
 struct Starting<'a> {
-    cx: &'a Context,
+    router: &'a Router,
     thread: Option<&'a ThreadId>,
 }
 
 impl Drop for Starting<'_> {
     fn drop(&mut self) {
         if let Some(thread) = self.thread {
-            self.cx.tell_registry(Message::Route(thread.clone(), Box::new(Request::Abandon)));
+            self.router.send(thread, Request::Abandon);
         }
     }
 }
 
 fn read_error(error: ReadError) -> Error {
-    watch::refusal(&error).unwrap_or_else(|| Error::unavailable(error.to_string()))
+    refusal(&error).unwrap_or_else(|| Error::unavailable(error.to_string()))
 }
 
 impl std::fmt::Debug for Runtime {

@@ -22,6 +22,8 @@ mod event;
 pub mod grpc;
 mod ids;
 mod request;
+#[doc(hidden)]
+pub mod shard;
 mod status;
 mod target;
 #[doc(hidden)]

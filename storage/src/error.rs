@@ -11,6 +11,9 @@ pub enum CommitError {
     /// The thread is not at the expected revision. Nothing changed.
     #[error("the thread changed since it was loaded; load it again")]
     Conflict,
+    /// The writer's grant of the thread's shard has been lost. Nothing changed, and no later commit will.
+    #[error("the thread belongs to another node now")]
+    Fenced,
     /// Nothing changed, and the same commit may be tried again.
     #[error("nothing was saved: {0}")]
     NotApplied(StoreError),

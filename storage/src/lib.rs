@@ -2,7 +2,8 @@
 //!
 //! A *thread* owns a set of named *records*, and has a [`Revision`] that changes whenever they do.
 //! A [`Commit`] changes the records of one thread, all or nothing, if the thread is still at the
-//! revision that its writer expects. Revisions are drawn from one store-wide *sequence*.
+//! revision that its writer expects. Revisions are drawn from one store-wide *sequence*. An
+//! [`Ownership`] says which threads a node may write.
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
@@ -11,84 +12,14 @@ mod durable;
 mod error;
 mod marker;
 mod memory;
-
-use std::collections::BTreeMap;
-use std::time::Duration;
-
-use bytes::Bytes;
-use futures::future::BoxFuture;
-use wakeful_protocol::ThreadId;
+mod ownership;
+mod store;
+mod stored;
 
 pub use commit::{Commit, MAX_COMMIT_BYTES};
 pub use durable::RedbStore;
 pub use error::{CommitError, StoreError};
 pub use memory::MemoryStore;
-
-/// Where threads keep their records.
-///
-/// A call takes its place in line when it is made, not when its future is first polled, and
-/// dropping the future does not withdraw it. So a read sees every commit to its threads that was
-/// made before it, unless that commit failed.
-pub trait Store: Send + Sync + 'static {
-    /// Reads one thread. An absent thread has [`Revision::ABSENT`] and no records.
-    fn load(&self, thread: &ThreadId) -> BoxFuture<'_, Result<Stored, StoreError>>;
-
-    /// Reads up to `limit` threads whose ids follow `after`, in id order. Only the last page is
-    /// shorter than `limit`.
-    fn scan(&self, after: Option<&ThreadId>, limit: usize) -> BoxFuture<'_, Result<Vec<Stored>, StoreError>>;
-
-    /// Applies a commit, and returns the thread's new revision once that is durable.
-    fn commit(&self, commit: Commit) -> BoxFuture<'_, Result<Revision, CommitError>>;
-
-    /// The highest revision ever committed, store-wide. It survives reopening and the removal of
-    /// threads, and costs no I/O.
-    fn sequence(&self) -> u64;
-
-    /// What the store has written since it was opened.
-    fn stats(&self) -> StoreStats;
-
-    /// Finishes queued work and releases the file lock, if there is one.
-    fn close(&self) -> BoxFuture<'_, ()> {
-        Box::pin(async {})
-    }
-}
-
-/// A version of one thread's records. It is drawn from the store's sequence, so never repeats.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Revision(pub u64);
-
-impl Revision {
-    /// The revision of a thread with no records.
-    pub const ABSENT: Self = Self(0);
-}
-
-/// One thread as the store holds it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Stored {
-    /// Whose records these are.
-    pub thread: ThreadId,
-    /// What the next commit to this thread must expect.
-    pub revision: Revision,
-    /// The records, by name.
-    pub records: BTreeMap<String, Bytes>,
-}
-
-impl Stored {
-    /// A thread with nothing stored.
-    pub fn absent(thread: ThreadId) -> Self {
-        Self { thread, revision: Revision::ABSENT, records: BTreeMap::new() }
-    }
-}
-
-/// What a store has written since it was opened.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct StoreStats {
-    /// Durable transactions. One may carry many commits.
-    pub writes: u64,
-    /// Commits that were applied.
-    pub commits: u64,
-    /// The time that all the writes took together.
-    pub write_time: Duration,
-    /// The latest failure of the disk. A good write clears it, and the store tries one each second.
-    pub last_error: Option<String>,
-}
+pub use ownership::{Grant, Ownership, SoleOwner};
+pub use store::{Store, StoreStats};
+pub use stored::{Revision, Stored};

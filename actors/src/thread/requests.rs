@@ -1,28 +1,21 @@
 //! What callers ask of a thread.
 
-use std::time::Duration;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use tokio::sync::oneshot;
 use wakeful_protocol::{
-    Access, ActionReport, Answer, Delivery, Error, Route, Started, ThreadAction, ThreadUpdate, ThreadView, Turn,
-    WakeId, WatchId, WatchView, duration,
+    Access, ActionReport, Answer, Error, Started, ThreadAction, ThreadUpdate, ThreadView, WakeId, WatchId, WatchView,
+};
+use wakeful_rules::{
+    thread::{ThreadState, halts, lost_to_stop},
+    watch::Draft,
 };
 
-use super::{State, ledger};
-use crate::{context::lock, subscription::Consumer, time, watch::Draft};
+use super::{Outline, Thread, starts::PendingStart};
+use crate::consumer::Consumer;
 
 pub(crate) type Reply<T> = oneshot::Sender<Result<T, Error>>;
-
-/// The little that a follower of every change needs of a thread. Unlike a view, its cost does not grow with the watches.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Outline {
-    /// Where its wakes go, if not to the default host.
-    pub route: Option<Route>,
-    /// Whether a watch is pending, or has news that is not yet accepted.
-    pub is_live: bool,
-}
 
 /// A reply of `None` means that the id is not this thread's.
 pub(crate) enum Request {
@@ -30,7 +23,7 @@ pub(crate) enum Request {
     /// The caller of a start has gone.
     Abandon,
     Cancel(WatchId, Reply<Option<WatchView>>),
-    /// The registry replies `None` for a thread that is resting, which needs no actor to be shown.
+    /// The shard replies `None` for a thread that is resting, which needs no actor to be shown.
     Show(Reply<Option<ThreadView>>),
     Outline(Reply<Outline>),
     Update(ThreadUpdate, Reply<ThreadView>),
@@ -56,81 +49,68 @@ impl Request {
     }
 }
 
-impl State {
+impl Thread {
     pub(super) async fn serve(&mut self, request: Request, now: Timestamp) {
-        self.upkeep.handled += 1;
+        self.handled += 1;
         match request {
-            Request::Start(draft, reply) => self.vet(*draft, reply, now),
+            Request::Start(draft, reply) => self.check_host(PendingStart { draft: *draft, reply }, now),
             Request::Abandon => self.dismiss_abandoned(),
             Request::Cancel(watch, reply) => _ = reply.send(self.cancel(&watch, now).await),
             Request::Show(reply) => _ = reply.send(Ok(Some(self.view(now)))),
             Request::Outline(reply) => _ = reply.send(Ok(self.outline())),
             Request::Update(update, reply) => {
-                if let Some(call) = &mut self.call {
-                    call.overtaken |= update.turn.is_some();
+                if let Some(turn) = update.turn {
+                    self.delivery.turn_reported(turn);
                 }
-                if update.turn == Some(Turn::Idle) {
-                    self.courier.host_is_free();
-                }
-                _ = reply.send(self.update(&update, now).await.map(|()| self.view(now)));
+                let written = self.update(&update, now).await;
+                _ = reply.send(written.map(|()| self.view(now)));
             }
             Request::Act(action, reply) => self.act(action, reply, now).await,
             Request::Attach(consumer, reply) => {
                 self.attach(consumer).await;
                 _ = reply.send(Ok(()));
             }
-            Request::Detach(serial) => {
-                if self.consumer.take_if(|consumer| consumer.serial == serial).is_some() {
-                    self.start_over().await;
-                    self.upkeep.consumer_left(now);
-                }
-            }
-            Request::Answer(wake, answer, reply) => _ = reply.send(self.answer(&wake, answer, now).await),
+            Request::Detach(serial) => self.detach(serial, now).await,
+            Request::Answer(wake, answer, reply) => _ = reply.send(self.acknowledge(&wake, answer, now).await),
         }
     }
 
     pub(super) async fn update(&mut self, update: &ThreadUpdate, now: Timestamp) -> Result<(), Error> {
-        let mut next = self.ledger.clone();
-        next.update(update, &self.cx.timing, now);
+        let mut next = self.state.clone();
+        next.update(update, &self.peers.env.timing, now);
         self.refuse_starts(|draft| next.permits(draft).err());
-        if next.header.route != self.ledger.header.route && self.consumer.is_none() {
-            self.start_over().await;
+        if next.route() != self.state.route() && self.consumer.is_none() {
+            self.restart_delivery().await;
         }
-        let written = self.insist(next).await;
+        let written = self.apply_then_commit(next).await;
         if update.access == Some(Access::Restricted) {
-            _ = self.cx.sweep_commands().await;
+            _ = self.peers.commands.sweep().await;
         }
         written
     }
 
     async fn cancel(&mut self, watch: &WatchId, now: Timestamp) -> Result<Option<WatchView>, Error> {
-        if !self.ledger.watches.contains(watch) {
+        if self.state.record(watch).is_none() {
             return Ok(None);
         }
-        let mut next = self.ledger.clone();
+        let mut next = self.state.clone();
         let unwanted = next.cancel(watch, now);
         self.commit(next).await?;
-        _ = self.cx.sweep_commands().await;
+        _ = self.peers.commands.sweep().await;
         if let Some(wake) = unwanted {
-            self.start_over().await;
+            self.restart_delivery().await;
             self.recall(wake, drop);
         }
-        Ok(Some(self.watch_view(watch, &self.delivery(now), now)))
+        Ok(Some(self.watch_view(watch, now)))
     }
 
-    /// Everything is ended before the write, so a Stop that cannot be stored still kills.
     pub(super) async fn act(&mut self, action: ThreadAction, reply: Reply<ActionReport>, now: Timestamp) {
-        let mut next = self.ledger.clone();
-        let discarded = next.act(action, self.cx.store.sequence(), now);
+        let mut next = self.state.clone();
+        let discarded = next.act(action, self.writer.sequence(), now);
         let mut cancelled = Vec::new();
-        let written = if ledger::halts(action).is_some() {
-            cancelled.extend(self.ledger.pending().map(|(id, _)| id.clone()));
-            self.refuse_starts(|_| Some(ledger::lost_to_stop()));
-            self.start_over().await;
-            let written = self.insist(next).await;
-            // The runner waits on nothing but its own kills.
-            _ = self.cx.sweep_commands().await;
-            written
+        let written = if halts(action).is_some() {
+            cancelled = self.state.pending_ids();
+            self.halt(next).await
         } else {
             self.commit(next).await
         };
@@ -142,53 +122,32 @@ impl State {
         }
     }
 
-    fn outline(&self) -> Outline {
-        Outline { route: self.ledger.header.route.as_deref().cloned(), is_live: self.ledger.is_live() }
+    /// Everything is ended before the write, so a Stop that cannot be stored still kills.
+    async fn halt(&mut self, next: ThreadState) -> Result<(), Error> {
+        self.refuse_starts(|_| Some(lost_to_stop()));
+        self.restart_delivery().await;
+        let written = self.apply_then_commit(next).await;
+        // The runner waits on nothing but its own kills.
+        _ = self.peers.commands.sweep().await;
+        written
     }
 
-    fn view(&self, now: Timestamp) -> ThreadView {
-        let delivery = self.delivery(now);
-        let mut view = self.ledger.view(&delivery, &self.cx.wording, now);
-        view.generation = self.stored_generation;
-        for watch in &mut view.watches {
-            self.show_looks(watch, now);
+    async fn attach(&mut self, consumer: Consumer) {
+        if self.consumer.as_ref().is_some_and(|newer| newer.serial > consumer.serial) {
+            consumer.mark_replaced();
+            return;
         }
-        view
-    }
-
-    /// What is stored of a watch, and what its actor is doing. `delivery` is how far the next wake has got.
-    pub(super) fn watch_view(&self, id: &WatchId, delivery: &Delivery, now: Timestamp) -> WatchView {
-        let mut view = self.ledger.watch_view(id, now);
-        view.delivery = self.ledger.delivery_of(id, delivery);
-        self.show_looks(&mut view, now);
-        view
-    }
-
-    /// Adds what a watch's actor is doing, if it has one.
-    fn show_looks(&self, view: &mut WatchView, now: Timestamp) {
-        if let Some(child) = self.children.get(&view.id) {
-            let gauge = child.lease.gauge().clone();
-            (view.last_look, view.next_look) = (gauge.last_look, gauge.next_look);
-            view.last_error = gauge.delay.map(String::from).or(view.last_error.take());
-            self.show_slowing(view, gauge.last_interval, now);
+        self.restart_delivery().await;
+        if let Some(older) = self.consumer.replace(Arc::new(consumer)) {
+            older.mark_replaced();
         }
     }
 
-    /// Gives a watch's real interval, and the reason, if it is waiting for quota.
-    fn show_slowing(&self, view: &mut WatchView, last_interval: Duration, now: Timestamp) -> Option<()> {
-        let target = self.ledger.watches.get(&view.id)?.progress()?.watch.on_github()?;
-        let shortage = lock(&self.cx.reader(target.repository().host()).budget).shortage;
-        shortage.slowed_to(now)?;
-        let now = now.max(shortage.resumes.unwrap_or(now));
-        let (every, due) = (view.interval?, view.next_look?);
-        let real = last_interval.max(every + time::between(due, now));
-        if real > every + every / 2 {
-            (view.interval, view.next_look) = (Some(real), Some(now.max(due + (real - every))));
-            view.last_error.get_or_insert(format!(
-                "slowed to every {} or more, to save GitHub quota",
-                duration::approximate(real)
-            ));
+    async fn detach(&mut self, serial: u64, now: Timestamp) {
+        if self.consumer.as_ref().is_some_and(|consumer| consumer.serial == serial) {
+            self.consumer = None;
+            self.restart_delivery().await;
+            self.upkeep.subscriber_left(now);
         }
-        Some(())
     }
 }

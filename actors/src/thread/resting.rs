@@ -1,13 +1,19 @@
 //! A thread with no actor. The store holds all that there is to know of it.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use wakeful_protocol::{Error, ThreadId, ThreadView};
-use wakeful_storage::Stored;
+use wakeful_rules::{
+    thread::{DeliveryState, Finished, codec},
+    wording::Wording,
+};
+use wakeful_storage::{Store, Stored};
 
-use super::{codec, courier::Courier, journal::Journal, ledger::Finished};
-use crate::context::Context;
+use super::{ShardStore, writer::ThreadWriter};
+use crate::env::Env;
 
-/// What a stored thread needs when the runtime starts.
+/// What a stored thread needs when its shard is opened.
 pub(crate) enum Need {
     Actor,
     /// Nothing, but perhaps pruning at this time.
@@ -16,18 +22,18 @@ pub(crate) enum Need {
 }
 
 /// Watches are left for their actors to decode, since those do so side by side.
-pub(crate) fn need(stored: &Stored, cx: &Context) -> Need {
-    if codec::needs_later_release(stored) {
+pub(crate) fn need(stored: &Stored, store: &Arc<ShardStore>, env: &Env) -> Need {
+    if codec::needs_later_release(&stored.records) {
         return Need::LaterRelease;
     }
-    if codec::has_watches_or_news(stored) {
+    if codec::has_watches_or_news(&stored.records) {
         return Need::Actor;
     }
-    let (journal, ledger) = Journal::open(stored.clone(), cx);
-    if !journal.holds(&ledger) {
+    let (writer, state) = ThreadWriter::open(stored.clone(), store.clone(), env);
+    if !writer.holds(&state) {
         return Need::Actor;
     }
-    Need::Rest(ledger.prune_at(&Finished::of(&ledger), &cx.timing, &cx.limits))
+    Need::Rest(state.prune_at(&Finished::of(&state), &env.timing, &env.limits))
 }
 
 pub(crate) fn refusal_of_newer(thread: &ThreadId) -> Error {
@@ -35,16 +41,21 @@ pub(crate) fn refusal_of_newer(thread: &ThreadId) -> Error {
 }
 
 /// A thread as the store holds it.
-pub(crate) async fn stored_view(thread: &ThreadId, cx: &Context) -> Result<ThreadView, Error> {
-    let stored = cx.store.load(thread).await.map_err(|cause| {
+pub(crate) async fn stored_view(
+    thread: &ThreadId,
+    store: &dyn Store,
+    wording: &Wording,
+    env: &Env,
+) -> Result<ThreadView, Error> {
+    let stored = store.load(thread).await.map_err(|cause| {
         Error::unavailable(format!("thread {thread} cannot be loaded ({cause}); check the store's disk, and try again"))
     })?;
-    if codec::needs_later_release(&stored) {
+    if codec::needs_later_release(&stored.records) {
         return Err(refusal_of_newer(thread));
     }
-    let now = cx.now();
-    let decoded = codec::read(stored, cx.store.sequence());
-    let ledger = decoded.leftovers.mend(decoded.ledger, now);
-    let delivery = Courier::default().delivery(ledger.hold(None, now));
-    Ok(ledger.view(&delivery, &cx.wording, now))
+    let now = env.now();
+    let decoded = codec::read(stored.thread, stored.records, store.sequence());
+    let state = decoded.leftovers.mend(decoded.state, now);
+    let progress = DeliveryState::default().progress(state.hold(None, now));
+    Ok(state.view(&progress, wording, now))
 }

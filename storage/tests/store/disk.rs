@@ -3,8 +3,10 @@
 //! It logs every *change* (a write, a resize or a sync), so one run can be *cut* afterwards at any of them. Reads see
 //! the cache, which holds every write; a cut leaves what was synced, and whatever a *fate* makes of the rest.
 
-use std::io;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::{
+    io,
+    sync::{Arc, Condvar, Mutex, MutexGuard},
+};
 
 use fastrand::Rng;
 use redb::{BackendError, StorageBackend};

@@ -14,7 +14,7 @@ use wakeful_protocol::{
     ThreadId, WatchRequest,
     grpc::v1::{self, node_client::NodeClient, wakeful_client::WakefulClient},
 };
-use wakeful_storage::{Commit, MemoryStore, RedbStore, Revision, Store};
+use wakeful_storage::{Commit, MemoryStore, RedbStore, Revision, SoleOwner, Store};
 
 use super::process::Process;
 use crate::{
@@ -65,7 +65,7 @@ pub(super) fn populate(
     super::tokio_on_every_core().block_on(async {
         let memory = MemoryStore::default();
         let seams = Seams {
-            store: Some(Arc::new(memory.clone())),
+            ownership: Some(Arc::new(SoleOwner(Arc::new(memory.clone())))),
             transport: Some(Arc::new(github.clone())),
             ..Seams::default()
         };

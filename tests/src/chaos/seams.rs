@@ -3,10 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use wakeful_actors::{BoxFuture, Builder, GitHubAccess, Launch, Launcher, Ran, Runtime, Seams, Token};
+use wakeful_actors::{BoxFuture, Builder, CommandOutcome, GitHubAccess, Launch, Launcher, Runtime, Seams, Token};
 use wakeful_github::{Transport, TransportError};
 use wakeful_protocol::{Error, ErrorCode, ThreadId, WakeId};
-use wakeful_storage::{Commit, CommitError, MemoryStore, Revision, Store, StoreError, StoreStats, Stored};
+use wakeful_storage::{Commit, CommitError, MemoryStore, Revision, SoleOwner, Store, StoreError, StoreStats, Stored};
 
 use super::{
     directory::Directory,
@@ -41,8 +41,8 @@ const GITHUB_FAULTS: [Fault; 17] = [
     Fault::Hang,
 ];
 
-/// Commits are rare beside messages, so a panic is this much likelier at one.
-const PANICS_AT_A_COMMIT: f64 = 3.0;
+/// Commits and requests are rare beside other messages, so a panic is this much likelier at one.
+const PANICS_AT_A_RARE_POINT: f64 = 3.0;
 
 /// What outlives a crash.
 #[derive(Clone)]
@@ -67,11 +67,12 @@ fn seams(machine: &Machine, life: &Arc<Life>) -> Seams {
     Seams {
         clock: Some(machine.clock.reader()),
         seed: Some(life.faults.draw("boot", |rng| rng.u64(..))),
-        store: Some(seam.clone()),
+        ownership: Some(Arc::new(SoleOwner(seam.clone()))),
         transport: Some(seam.clone()),
+        connector: None,
         launcher: Some(seam),
         observer: Some(Arc::new(move |point| {
-            let weight = if point.contains("commit") { PANICS_AT_A_COMMIT } else { 1.0 };
+            let weight = if point.contains("commit") || point == "shard" { PANICS_AT_A_RARE_POINT } else { 1.0 };
             if !life.is_dead() && life.faults.strikes(point, weight * life.faults.plan.panic) {
                 life.faults.history.note(Fact::Panic(point));
                 std::panic::resume_unwind(Box::new("an injected panic"));
@@ -192,7 +193,7 @@ impl Transport for Seam {
 }
 
 impl Launcher for Seam {
-    fn launch<'a>(&'a self, Launch { command, .. }: Launch<'a>) -> BoxFuture<'a, Ran> {
+    fn launch<'a>(&'a self, Launch { command, .. }: Launch<'a>) -> BoxFuture<'a, CommandOutcome> {
         let Self(machine, life) = self;
         Box::pin(async move {
             life.alive().await;
@@ -200,7 +201,7 @@ impl Launcher for Seam {
             let fault = life.faults.one_of(
                 "command",
                 life.faults.plan.github,
-                &[exit(2, "", "it broke"), Ran::TimedOut(String::new())],
+                &[exit(2, "", "it broke"), CommandOutcome::TimedOut(String::new())],
             );
             if fault.is_some() {
                 life.faults.history.note(Fact::RunFailed(running.watch()));

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
-use wakeful_actors::Ran;
+use wakeful_actors::CommandOutcome;
 use wakeful_protocol::CommandLine;
 
 use super::{
@@ -230,7 +230,7 @@ impl Drop for Running<'_> {
 }
 
 impl Shell {
-    pub(super) fn run(&self, command: &CommandLine, history: &Recorder) -> (Running<'_>, Ran) {
+    pub(super) fn run(&self, command: &CommandLine, history: &Recorder) -> (Running<'_>, CommandOutcome) {
         let [which, thread, number] = [1, 2, 3].map(|at| command.arguments[at].parse::<usize>().unwrap());
         history.note(Fact::Launched { thread, number });
         let mut state = self.state.lock().unwrap();

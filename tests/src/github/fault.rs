@@ -1,15 +1,18 @@
 //! A [`Fault`] is one way for a request to go wrong, and an [`Outcome`] is what the client then meets.
 
-use std::collections::VecDeque;
-use std::time::Duration;
+use std::{collections::VecDeque, time::Duration};
 
 use bytes::Bytes;
-use http::header::{CONTENT_TYPE, RETRY_AFTER};
-use http::{HeaderValue, Response, StatusCode};
+use http::{
+    HeaderValue, Response, StatusCode,
+    header::{CONTENT_TYPE, RETRY_AFTER},
+};
 use serde_json::{Value, json};
 
-use super::SimGitHub;
-use super::graph::{Refusal, undefined_field};
+use super::{
+    SimGitHub,
+    graph::{Refusal, undefined_field},
+};
 
 /// One mebibyte more than a client should accept.
 const OVERSIZED_BYTES: usize = 9 << 20;

@@ -21,13 +21,15 @@ pub use request_log::{Logged, Totals};
 use service::Service;
 pub use transport::Server;
 use world::World;
-pub use world::checks::{Conclusion, Run};
-pub use world::commit::{Commit, StatusState};
-pub use world::job::Job;
-pub use world::pull::{Mergeable, Pull};
-pub use world::remarks::{Association, Author, Comment, Review, Verdict};
-pub use world::repo::{Permission, Repo};
-pub use world::ticket::{CloseReason, Ticket};
+pub use world::{
+    checks::{Conclusion, Run},
+    commit::{Commit, StatusState},
+    job::Job,
+    pull::{Mergeable, Pull},
+    remarks::{Association, Author, Comment, Review, Verdict},
+    repo::{Permission, Repo},
+    ticket::{CloseReason, Ticket},
+};
 
 /// The token that is accepted until [`SimGitHub::set_token`] names another.
 pub const TOKEN: &str = "simulated-token";

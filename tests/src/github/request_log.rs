@@ -1,7 +1,6 @@
 //! The [`RequestLog`] holds the latest requests, the [`Totals`] of all, and the points spent in the present hour.
 
-use std::collections::VecDeque;
-use std::time::Duration;
+use std::{collections::VecDeque, time::Duration};
 
 use jiff::{SignedDuration, Timestamp};
 

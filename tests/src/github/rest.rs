@@ -3,9 +3,10 @@
 use http::StatusCode;
 use serde_json::{Value, json};
 
-use super::Fault;
-use super::world::rules::app_id;
-use super::world::{Access, World};
+use super::{
+    Fault,
+    world::{Access, World, rules::app_id},
+};
 
 /// The operation under which these requests are logged.
 pub(super) const OPERATION: &str = "GET branch";

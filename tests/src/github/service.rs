@@ -3,18 +3,21 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{AUTHORIZATION, DATE, USER_AGENT};
-use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use jiff::Timestamp;
-use jiff::fmt::rfc2822::DateTimePrinter;
+use http::{
+    HeaderMap, HeaderValue, Method, StatusCode,
+    header::{AUTHORIZATION, DATE, USER_AGENT},
+};
+use jiff::{Timestamp, fmt::rfc2822::DateTimePrinter};
 use serde_json::json;
 
-use super::fault::{Fault, Faults, JSON, Outcome, QUERY_TIME_LIMIT, response};
-use super::graph::{Query, Request};
-use super::request_log::{Logged, Quota, RequestLog};
-use super::rest::{self, BranchPath};
-use super::world::World;
-use super::{SimGitHub, TOKEN};
+use super::{
+    SimGitHub, TOKEN,
+    fault::{Fault, Faults, JSON, Outcome, QUERY_TIME_LIMIT, response},
+    graph::{Query, Request},
+    request_log::{Logged, Quota, RequestLog},
+    rest::{self, BranchPath},
+    world::World,
+};
 
 /// That of github.com, and that of an Enterprise server.
 const GRAPHQL_PATHS: [&str; 2] = ["/graphql", "/api/graphql"];

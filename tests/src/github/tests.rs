@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{AUTHORIZATION, DATE, USER_AGENT};
-use http::{Request, Response};
+use http::{
+    Request, Response,
+    header::{AUTHORIZATION, DATE, USER_AGENT},
+};
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use wakeful_github::{Transport, TransportError};

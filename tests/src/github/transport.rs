@@ -1,22 +1,18 @@
 //! The two ways in: as the client's [`Transport`], and through a [`Server`] on a loopback port.
 
-use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::{
+    io,
+    net::{Ipv4Addr, SocketAddr},
+};
 
-use axum::Router;
-use axum::body::Body;
-use axum::extract::State;
+use axum::{Router, body::Body, extract::State};
 use bytes::Bytes;
 use futures::future::{BoxFuture, pending};
-use http::request::Parts;
-use http::{Request, Response};
-use tokio::net::TcpListener;
-use tokio::task::JoinHandle;
+use http::{Request, Response, request::Parts};
+use tokio::{net::TcpListener, task::JoinHandle};
 use wakeful_github::{Transport, TransportError};
 
-use super::SimGitHub;
-use super::fault::Outcome;
-use super::service::Exchange;
+use super::{SimGitHub, fault::Outcome, service::Exchange};
 
 /// A transport refuses an answer that is larger than this.
 const MAX_ANSWER_BYTES: usize = 8 << 20;

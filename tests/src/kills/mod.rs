@@ -11,6 +11,8 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use fastrand::Rng;
+use link::{Client, Life, Link};
+use processes::Processes;
 use tokio::{sync::watch, task::JoinSet, time::timeout};
 use tonic::transport::Endpoint;
 use wakeful_protocol::grpc::v1;
@@ -19,8 +21,6 @@ use crate::{
     github::Repo,
     node::{self, Node, Signal},
 };
-use link::{Client, Life, Link};
-use processes::Processes;
 
 mod agent;
 mod link;

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use wakeful_actors::{BoxFuture, Launch, Launcher, Ran};
+use wakeful_actors::{BoxFuture, CommandOutcome, Launch, Launcher};
 use wakeful_protocol::Environment;
 
 /// Each command is known by its text, and succeeds silently until it is told otherwise. Clones share them.
@@ -15,7 +15,7 @@ pub struct SimCommands(Arc<Mutex<Shell>>);
 
 #[derive(Default)]
 struct Shell {
-    scripts: BTreeMap<String, (Ran, Duration)>,
+    scripts: BTreeMap<String, (CommandOutcome, Duration)>,
     started: Vec<String>,
     environment: Environment,
     running: usize,
@@ -30,8 +30,8 @@ impl Drop for Running<'_> {
 }
 
 /// A run that ends by itself.
-pub fn exit(code: i32, stdout: &str, stderr: &str) -> Ran {
-    Ran::Exited { code, stdout: stdout.into(), stderr: stderr.into() }
+pub fn exit(code: i32, stdout: &str, stderr: &str) -> CommandOutcome {
+    CommandOutcome::Exited { code, stdout: stdout.into(), stderr: stderr.into() }
 }
 
 impl SimCommands {
@@ -40,12 +40,12 @@ impl SimCommands {
     }
 
     /// Makes a command end this way, at once.
-    pub fn set(&self, command: &str, ran: Ran) {
+    pub fn set(&self, command: &str, ran: CommandOutcome) {
         self.set_slow(command, ran, Duration::ZERO);
     }
 
     /// Makes a command end this way, after `time`.
-    pub fn set_slow(&self, command: &str, ran: Ran, time: Duration) {
+    pub fn set_slow(&self, command: &str, ran: CommandOutcome, time: Duration) {
         self.shell().scripts.insert(command.into(), (ran, time));
     }
 
@@ -66,7 +66,7 @@ impl SimCommands {
 }
 
 impl Launcher for SimCommands {
-    fn launch<'a>(&'a self, Launch { command, environment, limit, .. }: Launch<'a>) -> BoxFuture<'a, Ran> {
+    fn launch<'a>(&'a self, Launch { command, environment, limit, .. }: Launch<'a>) -> BoxFuture<'a, CommandOutcome> {
         let mut shell = self.shell();
         let (ran, time) = shell.scripts.get(&command.to_string()).cloned().unwrap_or((exit(0, "", ""), Duration::ZERO));
         shell.started.push(command.to_string());
@@ -76,7 +76,7 @@ impl Launcher for SimCommands {
         Box::pin(async move {
             let _running = running;
             tokio::time::sleep(time.min(limit)).await;
-            if time > limit { Ran::TimedOut(String::new()) } else { ran }
+            if time > limit { CommandOutcome::TimedOut(String::new()) } else { ran }
         })
     }
 }

@@ -20,6 +20,7 @@ use wakeful_protocol::{
     Error, EventKind, PullRequestSpec, Spec, Started, ThreadAction, ThreadId, ThreadUpdate, ThreadView, Wake,
     WatchRequest, WatchView,
 };
+use wakeful_storage::SoleOwner;
 
 use crate::github::{Pull, Repo, SimGitHub, TOKEN};
 
@@ -103,8 +104,9 @@ impl Outside {
         let seams = Seams {
             clock: Some(self.clock.reader()),
             seed: Some(seed),
-            store: Some(Arc::new(self.store.clone())),
+            ownership: Some(Arc::new(SoleOwner(Arc::new(self.store.clone())))),
             transport: Some(Arc::new(self.github.clone())),
+            connector: None,
             launcher: Some(Arc::new(self.commands.clone())),
             observer: Some(Arc::new(observer)),
         };

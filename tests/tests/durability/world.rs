@@ -5,7 +5,7 @@ use std::{future::ready, sync::Arc};
 use futures::executor::block_on;
 use wakeful_actors::{BoxFuture, Runtime, Seams};
 use wakeful_protocol::{Answer, ThreadId};
-use wakeful_storage::{Commit, CommitError, RedbStore, Revision, Store, StoreError, StoreStats, Stored};
+use wakeful_storage::{Commit, CommitError, RedbStore, Revision, SoleOwner, Store, StoreError, StoreStats, Stored};
 use wakeful_tests::{
     github::SimGitHub,
     sim::{ScriptedHost, SimClock, SimCommands, SimLogin},
@@ -33,7 +33,7 @@ impl World {
         let seams = Seams {
             clock: Some(self.clock.reader()),
             seed: Some(seed),
-            store: Some(Arc::new(Blocking(store))),
+            ownership: Some(Arc::new(SoleOwner(Arc::new(Blocking(store))))),
             transport: Some(Arc::new(self.github.clone())),
             launcher: Some(Arc::new(self.commands.clone())),
             ..Seams::default()

@@ -1,6 +1,6 @@
 //! Both kinds of command watch, and who may start one. Real processes are tested through the binary.
 
-use wakeful_actors::Ran;
+use wakeful_actors::CommandOutcome;
 use wakeful_protocol::{Access, Caller, CmdSpec, CommandLine, Environment, Mode, OutputSpec, Spec, WatchRequest};
 
 use crate::prelude::*;
@@ -65,7 +65,7 @@ async fn eight_failures_in_a_row_end_it_quoting_stderr() {
     let rig = Rig::new().await;
     rig.start(output("show", false)).await;
     // The quiet exit 1 resets the count.
-    for (ran, runs) in [(Ran::TimedOut(String::new()), 7), (exit(1, "", ""), 1), (exit(2, "", ""), 7)] {
+    for (ran, runs) in [(CommandOutcome::TimedOut(String::new()), 7), (exit(1, "", ""), 1), (exit(2, "", ""), 7)] {
         rig.commands.set("show", ran);
         assert_eq!(rig.events_in(runs * MINUTE + SECOND).await, []);
     }
@@ -78,13 +78,13 @@ async fn eight_failures_in_a_row_end_it_quoting_stderr() {
 async fn too_much_output_ends_it_and_a_bad_first_run_is_refused() {
     let rig = Rig::new().await;
     rig.start(output("show", false)).await;
-    rig.commands.set("show", Ran::TooLong);
+    rig.commands.set("show", CommandOutcome::TooLong);
     assert_eq!(reason(&rig.events().await), GiveUp::OutputTooLong);
     for (ran, cause) in [
-        (Ran::TooLong, "narrower"),
+        (CommandOutcome::TooLong, "narrower"),
         (exit(2, "", "usage"), "usage"),
-        (Ran::TimedOut("stuck".into()), "stuck"),
-        (Ran::NotStarted("gone".into()), "gone"),
+        (CommandOutcome::TimedOut("stuck".into()), "stuck"),
+        (CommandOutcome::NotStarted("gone".into()), "gone"),
     ] {
         rig.commands.set("show", ran);
         assert!(rig.try_start(output("show", false)).await.unwrap_err().message.contains(cause));
@@ -287,7 +287,7 @@ async fn the_nodes_shortage_is_no_failure_of_a_commands() {
     let rig = Rig::new().await;
     rig.start(output("show", false)).await;
     for command in ["show", "probe", "other"] {
-        rig.commands.set(command, Ran::Delayed("too many open files".into()));
+        rig.commands.set(command, CommandOutcome::Delayed("too many open files".into()));
     }
     assert_eq!(rig.try_start(output("other", false)).await.unwrap_err().code, ErrorCode::Unavailable);
     rig.start(until("probe", &[])).await;
@@ -306,7 +306,7 @@ async fn a_starters_values_outlast_any_actors_crash_but_not_a_restart() {
     request.environment = Some(Environment::from_iter([("STARTERS_OWN", "its-value")]));
     assert!(!format!("{request:?}").contains("its-value"));
     rig.start(request.clone()).await;
-    for actor in ["watch", "thread", "runner", "registry"] {
+    for actor in ["watch", "thread", "runner", "shard"] {
         rig.panics.lock().unwrap().push(actor);
         _ = rig.runtime.thread(&rig.thread).await;
         pass(5 * MINUTE).await;

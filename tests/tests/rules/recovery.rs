@@ -33,11 +33,15 @@ async fn held_news_and_the_turn_survive_a_restart() {
 
 #[tokio::test(start_paused = true)]
 async fn a_panic_in_any_actor_loses_nothing() {
-    for actor in ["registry", "scheduler", "coalescer", "thread", "watch"] {
+    for actor in ["shard", "scheduler", "coalescer", "thread", "watch"] {
         let rig = Rig::new().await;
         rig.watched_pull().await.comment("bob", "hello");
         pass(SECOND).await;
         rig.panics.lock().unwrap().extend([actor; 3]);
+        // A shard actor hears only of requests.
+        while actor == "shard" && rig.runtime.status().await.is_err() {
+            pass(5 * SECOND).await;
+        }
         assert_eq!(types(&rig.events_in(5 * MINUTE).await), ["remark"], "{actor}");
         assert_eq!(rig.runtime.status().await.unwrap().restarts, 3, "{actor}");
     }

@@ -1,8 +1,6 @@
 //! Wakes anything that a command can reach. The route `exec:NAME` selects a command from `config.toml`, which reads the
 //! wake on its standard input and answers with its exit status. Nothing in a route or a wake is ever run.
 
-mod run;
-
 use std::{
     env,
     path::{Path, PathBuf},
@@ -18,6 +16,9 @@ use crate::{
     adapter::{Adapter, DoctorCheck, Install, NodeHandle},
     config::{self, hosts::EXEC},
 };
+
+/// The end of standard error that is kept: about what a listing shows of a failed offer.
+const TAIL_BYTES: usize = 200;
 
 /// `EX_TEMPFAIL`.
 const BUSY: i32 = 75;
@@ -100,7 +101,7 @@ impl Host for ExecHost {
             let program = text::excerpt(&self.words[0]);
             let environment = Environment::current();
             let mask = self.node.config.secrets.mask(&[&environment]);
-            match run::feed(self.command(wake, &environment), line.as_bytes(), &mask).await {
+            match wakeful_actors::feed(self.command(wake, &environment), line.as_bytes(), &mask, TAIL_BYTES).await {
                 Ok((status, stderr)) => match status.code() {
                     Some(0) => Answer::Accepted,
                     Some(BUSY) => Answer::Busy,

@@ -16,8 +16,9 @@ const TURN_LAPSE: Duration = Duration::from_secs(3600);
 const LONGEST_OUTAGE: Duration = Duration::from_secs(15 * 60);
 /// Longer than it takes from the write of some news to its offer, and from there to the write of its acceptance.
 const ONE_DELIVERY: Duration = Duration::from_secs(15);
-/// The harness's supervisor, the keeper, the registry, the scheduler and its sleep, the coalescer and the runner.
-const RESIDENT_TASKS: usize = 7;
+/// The harness's supervisor, two for the root, the shard actor and the scheduler's sleep. The scheduler, the coalescer
+/// and the runner are three each, with their supervisors.
+const RESIDENT_TASKS: usize = 5 + 3 * 3;
 
 pub(super) fn check(case: &Case<'_>) -> Verdict {
     an_id_keeps_its_text(case)?;
@@ -61,7 +62,7 @@ fn an_accepted_wake_is_not_sent_again(case: &Case<'_>) -> Verdict {
 
 fn ends_a_thread(fact: &Fact) -> bool {
     match fact {
-        Fact::Panic(point) => point.starts_with("thread") || *point == "registry",
+        Fact::Panic(point) => point.starts_with("thread") || *point == "shard",
         _ => matches!(fact, Fact::Crash(_)),
     }
 }

@@ -2,16 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use super::paging::{Key, connection, extend};
-use super::rollup::{Context, Standing};
-use super::value::{Ask, Out, Refusal, constant, list, object, wrapper};
-use crate::github::Permission;
-use crate::github::world::World;
-use crate::github::world::checks::{Stage, SuiteRow, Workflow};
-use crate::github::world::commit::{CommitRow, StatusRow};
-use crate::github::world::job::{Guard, JobRow, Wait};
-use crate::github::world::rules::app_id;
-use crate::github::world::table::Id;
+use super::{
+    paging::{Key, connection, extend},
+    rollup::{Context, Standing},
+    value::{Ask, Out, Refusal, constant, list, object, wrapper},
+};
+use crate::github::{
+    Permission,
+    world::{
+        World,
+        checks::{Stage, SuiteRow, Workflow},
+        commit::{CommitRow, StatusRow},
+        job::{Guard, JobRow, Wait},
+        rules::app_id,
+        table::Id,
+    },
+};
 
 /// What the node ids of workflow runs start with. The rest is the node id of the suite.
 const RUN_PREFIX: &str = "WFR_";

@@ -1,11 +1,15 @@
 //! The schema that the client's queries are written against, and the documents that have been validated with it.
 
-use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::{
+    collections::HashMap,
+    sync::{Arc, LazyLock, Mutex},
+};
 
-use apollo_compiler::executable::{Selection, SelectionSet};
-use apollo_compiler::validation::Valid;
-use apollo_compiler::{ExecutableDocument, Schema};
+use apollo_compiler::{
+    ExecutableDocument, Schema,
+    executable::{Selection, SelectionSet},
+    validation::Valid,
+};
 use serde_json::{Value, json};
 
 use crate::github::lock;

@@ -2,12 +2,10 @@
 
 use std::cell::{Cell, RefCell};
 
-use apollo_compiler::Node;
-use apollo_compiler::executable::Operation;
-use apollo_compiler::request::coerce_variable_values;
-use apollo_compiler::resolvers::Execution;
-use apollo_compiler::response::JsonMap;
-use apollo_compiler::validation::Valid;
+use apollo_compiler::{
+    Node, executable::Operation, request::coerce_variable_values, resolvers::Execution, response::JsonMap,
+    validation::Valid,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -30,9 +28,7 @@ use root::Root;
 pub(super) use value::Refusal;
 use value::Resolver;
 
-use super::Fault;
-use super::request_log::Quota;
-use super::world::World;
+use super::{Fault, request_log::Quota, world::World};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -1,12 +1,13 @@
 //! The [`Price`] of a query in points and in time, and the limits on its size. All are known before it runs.
 
-use std::collections::BTreeMap;
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
-use apollo_compiler::ExecutableDocument;
-use apollo_compiler::ast::Value as Literal;
-use apollo_compiler::executable::{DirectiveList, Field, Operation, Selection, SelectionSet};
-use apollo_compiler::response::{JsonMap, JsonValue};
+use apollo_compiler::{
+    ExecutableDocument,
+    ast::Value as Literal,
+    executable::{DirectiveList, Field, Operation, Selection, SelectionSet},
+    response::{JsonMap, JsonValue},
+};
 use serde_json::{Value, json};
 
 /// The most rows in a page, and the most ids in a list.

@@ -1,18 +1,24 @@
 //! Resolvers for a pull request.
 
-use super::checks::commit;
-use super::paging::connection;
-use super::remarks::{actor, comment_count, keyed, reviews};
-use super::rollup::{Context, Standing};
-use super::rules::{branch, named_ref};
-use super::ticket::ticket_field;
-use super::value::{Ask, Out, constant, object, wrapper};
-use crate::github::Mergeable;
-use crate::github::world::pull::PullRow;
-use crate::github::world::repo::{BASE_BRANCH, RepoRow};
-use crate::github::world::table::Id;
-use crate::github::world::ticket::Change;
-use crate::github::world::{Access, World};
+use super::{
+    checks::commit,
+    paging::connection,
+    remarks::{actor, comment_count, keyed, reviews},
+    rollup::{Context, Standing},
+    rules::{branch, named_ref},
+    ticket::ticket_field,
+    value::{Ask, Out, constant, object, wrapper},
+};
+use crate::github::{
+    Mergeable,
+    world::{
+        Access, World,
+        pull::PullRow,
+        repo::{BASE_BRANCH, RepoRow},
+        table::Id,
+        ticket::Change,
+    },
+};
 
 pub(super) fn pull(world: &World, id: Id<PullRow>) -> Out<'_> {
     let row = &world.pulls[id];

@@ -1,13 +1,19 @@
 //! Resolvers for authors, comments and reviews.
 
-use super::paging::{Key, connection};
-use super::value::{Ask, Out, constant, object, wrapper};
-use crate::github::Author;
-use crate::github::world::World;
-use crate::github::world::pull::PullRow;
-use crate::github::world::remarks::{Account, CommentRow, ReviewRow, Writing};
-use crate::github::world::table::Id;
-use crate::github::world::ticket::{Section, TicketRow};
+use super::{
+    paging::{Key, connection},
+    value::{Ask, Out, constant, object, wrapper},
+};
+use crate::github::{
+    Author,
+    world::{
+        World,
+        pull::PullRow,
+        remarks::{Account, CommentRow, ReviewRow, Writing},
+        table::Id,
+        ticket::{Section, TicketRow},
+    },
+};
 
 pub(super) fn actor(author: &Author) -> Out<'_> {
     match &author.account {

@@ -2,13 +2,16 @@
 
 use std::collections::HashMap;
 
-use super::paging::Key;
-use super::value::constant;
-use crate::github::world::World;
-use crate::github::world::checks::Workflow;
-use crate::github::world::commit::{CommitRow, StatusRow};
-use crate::github::world::job::JobRow;
-use crate::github::{Conclusion, StatusState};
+use super::{paging::Key, value::constant};
+use crate::github::{
+    Conclusion, StatusState,
+    world::{
+        World,
+        checks::Workflow,
+        commit::{CommitRow, StatusRow},
+        job::JobRow,
+    },
+};
 
 /// One row of a commit's rollup.
 #[derive(Clone, Copy)]

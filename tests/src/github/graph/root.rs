@@ -2,17 +2,19 @@
 
 use std::cell::Cell;
 
-use super::checks::{commit, suite_of_run, workflow_run};
-use super::pull::{pull, pulls_of_branch};
-use super::remarks::{comment, review};
-use super::rules::named_ref;
-use super::ticket::ticket;
-use super::value::{Ask, Out, Refusal, list, object, wrapper};
-use crate::github::request_log::Quota;
-use crate::github::world::repo::RepoRow;
-use crate::github::world::ticket::Section;
-use crate::github::world::{Access, World};
-use crate::github::{Fault, VIEWER};
+use super::{
+    checks::{commit, suite_of_run, workflow_run},
+    pull::{pull, pulls_of_branch},
+    remarks::{comment, review},
+    rules::named_ref,
+    ticket::ticket,
+    value::{Ask, Out, Refusal, list, object, wrapper},
+};
+use crate::github::{
+    Fault, VIEWER,
+    request_log::Quota,
+    world::{Access, World, repo::RepoRow, ticket::Section},
+};
 
 pub(super) struct Root<'w> {
     pub(super) world: &'w World,

@@ -1,10 +1,14 @@
 //! Resolvers for a branch and what it requires.
 
-use super::checks::app;
-use super::paging::{Key, connection};
-use super::value::{Ask, Out, Refusal, list, object, wrapper};
-use crate::github::world::repo::RepoRow;
-use crate::github::world::rules::{Rules, app_id};
+use super::{
+    checks::app,
+    paging::{Key, connection},
+    value::{Ask, Out, Refusal, list, object, wrapper},
+};
+use crate::github::world::{
+    repo::RepoRow,
+    rules::{Rules, app_id},
+};
 
 /// Answers `Repository.ref`, which takes a branch's name with or without its prefix.
 pub(super) fn named_ref<'w>(repo: &'w RepoRow, ask: &Ask) -> Out<'w> {

@@ -1,13 +1,17 @@
 //! Resolvers for an issue, a discussion, and what they share with a pull request.
 
-use super::checks::commit;
-use super::paging::{Key, connection, extend};
-use super::pull::pull;
-use super::remarks::{actor, comment, comments};
-use super::value::{Ask, Out, constant, object};
-use crate::github::world::World;
-use crate::github::world::table::Id;
-use crate::github::world::ticket::{Change, Event, Section, TicketRow};
+use super::{
+    checks::commit,
+    paging::{Key, connection, extend},
+    pull::pull,
+    remarks::{actor, comment, comments},
+    value::{Ask, Out, constant, object},
+};
+use crate::github::world::{
+    World,
+    table::Id,
+    ticket::{Change, Event, Section, TicketRow},
+};
 
 pub(super) fn ticket(world: &World, id: Id<TicketRow>) -> Out<'_> {
     let row = &world.tickets[id];

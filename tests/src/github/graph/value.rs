@@ -1,10 +1,11 @@
 //! What resolvers deal in: an [`Ask`] for one field, and the [`Out`] that answers it, which may be a [`Refusal`].
 
-use std::cell::RefCell;
-use std::fmt::Debug;
+use std::{cell::RefCell, fmt::Debug};
 
-use apollo_compiler::resolvers::{FieldError, ObjectValue, ResolveInfo, ResolvedValue};
-use apollo_compiler::response::{JsonMap, JsonValue};
+use apollo_compiler::{
+    resolvers::{FieldError, ObjectValue, ResolveInfo, ResolvedValue},
+    response::{JsonMap, JsonValue},
+};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 

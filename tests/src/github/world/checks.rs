@@ -2,10 +2,12 @@
 
 use jiff::Timestamp;
 
-use super::World;
-use super::commit::CommitRow;
-use super::job::{Job, JobRow};
-use super::table::Id;
+use super::{
+    World,
+    commit::CommitRow,
+    job::{Job, JobRow},
+    table::Id,
+};
 
 /// How a job or a run ended. A run takes the last in this order that one of its jobs has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,12 +2,14 @@
 
 use jiff::Timestamp;
 
-use super::checks::{Run, SuiteRow, Workflow};
-use super::job::Job;
-use super::repo::RepoRow;
-use super::rules::ACTIONS;
-use super::table::Id;
-use super::{Access, World};
+use super::{
+    Access, World,
+    checks::{Run, SuiteRow, Workflow},
+    job::Job,
+    repo::RepoRow,
+    rules::ACTIONS,
+    table::Id,
+};
 
 /// The state of a legacy commit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

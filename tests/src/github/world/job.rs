@@ -2,9 +2,11 @@
 
 use jiff::Timestamp;
 
-use super::World;
-use super::checks::{Conclusion, Run, Stage, SuiteRow};
-use super::table::Id;
+use super::{
+    World,
+    checks::{Conclusion, Run, Stage, SuiteRow},
+    table::Id,
+};
 
 /// What an environment makes a job wait for.
 #[derive(Clone, Copy, PartialEq, Eq)]

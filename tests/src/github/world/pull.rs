@@ -4,12 +4,14 @@ use std::cell::Cell;
 
 use jiff::Timestamp;
 
-use super::World;
-use super::commit::{Commit, CommitRow};
-use super::remarks::{Author, Review, ReviewRow, Verdict};
-use super::repo::{BASE_BRANCH, RepoRow};
-use super::table::{Id, Row};
-use super::ticket::{Change, Section, Ticket, TicketRow};
+use super::{
+    World,
+    commit::{Commit, CommitRow},
+    remarks::{Author, Review, ReviewRow, Verdict},
+    repo::{BASE_BRANCH, RepoRow},
+    table::{Id, Row},
+    ticket::{Change, Section, Ticket, TicketRow},
+};
 use crate::github::SimGitHub;
 
 /// Whether a pull request merges without conflict.

@@ -2,10 +2,12 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::World;
-use super::pull::PullRow;
-use super::table::Id;
-use super::ticket::{Answer, Section, TicketRow};
+use super::{
+    World,
+    pull::PullRow,
+    table::Id,
+    ticket::{Answer, Section, TicketRow},
+};
 use crate::github::VIEWER;
 
 /// How an author is related to the repository.

@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::Access;
-use super::commit::{Commit, CommitRow};
-use super::pull::{Pull, PullRow, Source};
-use super::remarks::Author;
-use super::rules::{NO_RULES, Rules};
-use super::table::Id;
-use super::ticket::{Section, Ticket, TicketRow};
+use super::{
+    Access,
+    commit::{Commit, CommitRow},
+    pull::{Pull, PullRow, Source},
+    remarks::Author,
+    rules::{NO_RULES, Rules},
+    table::Id,
+    ticket::{Section, Ticket, TicketRow},
+};
 use crate::github::SimGitHub;
 
 /// The branch that every pull request, or stack of them, would merge into.

@@ -1,8 +1,10 @@
 //! A [`Table`] holds rows that are never removed, and an [`Id`] is a row's place in one.
 
-use std::hash::{Hash, Hasher};
-use std::marker::PhantomData;
-use std::ops::{Index, IndexMut};
+use std::{
+    hash::{Hash, Hasher},
+    marker::PhantomData,
+    ops::{Index, IndexMut},
+};
 
 /// GitHub's own ids have outgrown 32 bits, so these start beyond them.
 const FIRST_DATABASE_ID: u64 = 40_000_000_000;

@@ -3,12 +3,14 @@
 
 use jiff::Timestamp;
 
-use super::commit::CommitRow;
-use super::pull::PullRow;
-use super::remarks::{Author, Comment, CommentRow};
-use super::repo::RepoRow;
-use super::table::Id;
-use super::{Access, World};
+use super::{
+    Access, World,
+    commit::CommitRow,
+    pull::PullRow,
+    remarks::{Author, Comment, CommentRow},
+    repo::RepoRow,
+    table::Id,
+};
 
 /// Why a ticket was closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

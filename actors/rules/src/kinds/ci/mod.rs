@@ -1,0 +1,190 @@
+//! A CI watch is keyed on one commit, and fires once when its checks have concluded.
+
+#[cfg(test)]
+mod tests;
+mod tool;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use wakeful_forge::{Checks, Known, Reading, Target};
+use wakeful_protocol::{CheckCounts, CiSpec, Error, EventKind, Gate, Kind, Repository, Spec, text};
+
+use super::{
+    checks,
+    checks::{Doubt, Evidence, Standing},
+};
+use crate::{
+    kind::{Description, EventRule, Findings, IgnoredOptions, Policy, Ranges, WatchKind, differing},
+    settings::Timing,
+    source::{ForgeRead, Interest, LookReason, SourceState, StepContext, Tracker},
+    tool::ToolEntry,
+};
+
+/// From git's shortest abbreviation to a whole SHA-256.
+const SHA_LENGTHS: std::ops::RangeInclusive<usize> = 4..=64;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CiWatch {
+    repository: Repository,
+    /// As it was given, until a read has shown all of it.
+    sha: String,
+    fail_fast: bool,
+    tracker: Tracker,
+    standing: Option<Standing>,
+    told_approval: bool,
+    #[serde(default)]
+    told_stalled: bool,
+}
+
+impl CiWatch {
+    fn new(spec: &CiSpec) -> Result<Self, Error> {
+        let repository = spec.repository.clone();
+        let sha = text::trim(&spec.sha).to_ascii_lowercase();
+        if !SHA_LENGTHS.contains(&sha.len()) || !sha.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            let given = text::excerpt(&spec.sha);
+            return Err(Error::invalid(format!(
+                "{given} is not a SHA, and a branch can move; give what `git rev-parse` prints"
+            )));
+        }
+        let tracker = Tracker::new(Target::Commit { repository: repository.clone(), sha: sha.clone() });
+        Ok(Self {
+            repository,
+            sha,
+            fail_fast: spec.fail_fast,
+            tracker,
+            standing: None,
+            told_approval: false,
+            told_stalled: false,
+        })
+    }
+
+    fn judge(&mut self, checks: &Checks, reading: &Reading, step: StepContext<'_>) {
+        // Every spelling of one commit shares its reads from here on.
+        self.sha.clone_from(&checks.head);
+        self.tracker.respell(Target::Commit { repository: self.repository.clone(), sha: self.sha.clone() });
+        let evidence = Evidence { checks, pull: None, conflicts: false, skew: reading.skew };
+        let mut standing = Standing::judge(evidence, self.standing.as_ref(), step);
+        standing.concluded.retain(|done| done.failed);
+        self.standing = Some(standing);
+    }
+
+    /// The event that ends it and the reason, once its checks have concluded.
+    fn verdict(&self, step: StepContext<'_>) -> Option<(EventKind, &'static str)> {
+        let standing = checks::confirmed(self.standing.as_ref(), &self.tracker)?;
+        let head = self.sha.clone();
+        let may_show_more = match standing.doubt {
+            Some(Doubt::TooEarly) => true,
+            Some(Doubt::Incomplete) => !self.tracker.checks_stay_incomplete() && step.reason != LookReason::Last,
+            _ => false,
+        };
+        let is_settled = !standing.running && !standing.awaits_approval && !may_show_more;
+        match standing.gate {
+            Gate::Passed => Some((EventKind::ChecksPassed { head }, "its checks passed")),
+            Gate::Failed if is_settled || self.fail_fast => {
+                let checks = standing.failures().map(|done| done.check.clone()).collect();
+                Some((EventKind::ChecksFailed { head, checks }, "its checks failed"))
+            }
+            _ if standing.stays_skipped(step) => {
+                Some((EventKind::NoChecks { head, missing: Vec::new() }, "its checks were all skipped"))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl WatchKind for CiWatch {
+    type Source = ForgeRead;
+    const TOOLS: &[ToolEntry] = tool::TOOLS;
+
+    fn from_spec(spec: &Spec, _: &Timing, _: Timestamp) -> Option<Result<Self, Error>> {
+        let Spec::Ci(spec) = spec else { return None };
+        Some(Self::new(spec))
+    }
+
+    fn policy(&self) -> Policy {
+        Policy {
+            ranges: Some(Ranges::firing_once),
+            gives_up: false,
+            pauses: false,
+            attached: false,
+            starts_early: false,
+        }
+    }
+
+    fn request(&self) -> Interest {
+        let in_flight = checks::are_followed(self.standing.as_ref(), &self.tracker);
+        self.tracker.interest(Known { in_flight, ..Known::default() }, Some(&self.sha))
+    }
+
+    fn fold(&mut self, reading: &Reading, step: StepContext<'_>) -> Result<Findings, Error> {
+        let mut findings = Findings::default();
+        self.tracker.record(reading);
+        self.repository.clone_from(self.tracker.target().repository());
+        if let Some(checks) = &reading.checks {
+            self.judge(checks, reading, step);
+        }
+        if let Some((event, reason)) = self.verdict(step) {
+            findings.events.extend(self.tracker.trouble().map(|cause| EventKind::Degraded { cause }));
+            findings.fire(event, reason);
+            return Ok(findings);
+        }
+        if let Some(standing) = &self.standing {
+            findings.ripe_in = standing.hold();
+            if standing.awaits_approval && !self.told_approval && !step.is_baseline() {
+                findings.events.push(EventKind::ApprovalNeeded { head: self.sha.clone() });
+            }
+            self.told_approval |= standing.awaits_approval;
+            let can_stall = !self.told_stalled && !self.tracker.checks_are_too_long();
+            if let Some(stalled) = standing.stalled(&self.sha, step).filter(|_| can_stall) {
+                self.told_stalled = true;
+                findings.events.push(stalled);
+            }
+        }
+        findings.events.extend(self.tracker.degraded(step));
+        Ok(findings)
+    }
+
+    fn describe(&self) -> Description {
+        let url = self.tracker.url();
+        let target = url.map_or_else(|| format!("{}/commit/{}", self.repository, self.sha), String::from);
+        let short = text::short_sha(&self.sha);
+        let current =
+            checks::current(url.map(|_| &*self.sha), checks::confirmed(self.standing.as_ref(), &self.tracker));
+        let never_reported = current.checks == Some(Gate::None) && current.counts == Some(CheckCounts::default());
+        Description {
+            last_seen: never_reported.then(|| format!("no checks ever reported on {short}")),
+            trouble: self.tracker.trouble(),
+            ..Description::new(Kind::Ci, target, format!("CI on {short}"), current)
+        }
+    }
+
+    fn duplicate_of(&self, other: &Self, _: &Spec) -> Option<IgnoredOptions> {
+        let abbreviates = self.sha.starts_with(&other.sha) || other.sha.starts_with(&self.sha);
+        let is_same = (self.repository == other.repository && abbreviates) || self.tracker.is_same(&other.tracker);
+        is_same.then(|| differing([("fail_fast", other.fail_fast != self.fail_fast)]))
+    }
+
+    fn event_rule(&self, event: &EventKind) -> EventRule {
+        let is_perishable = matches!(event, EventKind::ApprovalNeeded { .. } | EventKind::Stalled { .. });
+        EventRule { is_perishable, ..EventRule::PLAIN }
+    }
+
+    fn revise(&mut self, event: EventKind) -> Option<EventKind> {
+        let Some(standing) = &self.standing else { return Some(event) };
+        match &event {
+            EventKind::ApprovalNeeded { .. } => {
+                self.told_approval = standing.awaits_approval;
+                self.told_approval.then_some(event)
+            }
+            EventKind::Stalled { checks, .. } => {
+                self.told_stalled = standing.awaits(checks);
+                self.told_stalled.then_some(event)
+            }
+            _ => Some(event),
+        }
+    }
+
+    fn source_state(&mut self) -> SourceState<'_> {
+        SourceState::Forge(&mut self.tracker)
+    }
+}

@@ -1,0 +1,94 @@
+//! Finds the shard actor that has a thread.
+//!
+//! A message for an actor that is restarting, or for a shard that this node does not hold, is dropped. Its caller learns
+//! that from its reply port.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use futures::future::try_join_all;
+use parking_lot::RwLock;
+use ractor::ActorRef;
+use tokio::sync::oneshot;
+use wakeful_protocol::{
+    ThreadId,
+    shard::{ShardSet, Tag},
+};
+use wakeful_storage::Store;
+
+use crate::{shard::Message, thread::Request};
+
+/// No actor answered.
+pub(crate) struct Unanswered;
+
+/// The way to one grant of shards.
+#[derive(Clone)]
+pub(crate) struct ShardLink {
+    pub(crate) shards: ShardSet,
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) actor: ActorRef<Message>,
+}
+
+#[derive(Default)]
+pub(crate) struct Router {
+    /// By the number of the grant.
+    links: RwLock<BTreeMap<usize, ShardLink>>,
+}
+
+impl Router {
+    pub(crate) fn link(&self, grant: usize, link: ShardLink) {
+        self.links.write().insert(grant, link);
+    }
+
+    pub(crate) fn unlink(&self, grant: usize) {
+        self.links.write().remove(&grant);
+    }
+
+    pub(crate) fn store_of(&self, thread: &ThreadId) -> Result<Arc<dyn Store>, Unanswered> {
+        Ok(self.holder(Tag::of(thread))?.store)
+    }
+
+    pub(crate) fn send(&self, thread: &ThreadId, request: Request) {
+        if let Ok(link) = self.holder(Tag::of(thread)) {
+            _ = link.actor.cast(Message::Request(thread.clone(), Box::new(request)));
+        }
+    }
+
+    /// The threads that a watch's or a wake's id may belong to.
+    pub(crate) async fn threads_of(&self, id: &str) -> Result<Vec<ThreadId>, Unanswered> {
+        let Some(tag) = Tag::in_id(id) else { return Ok(Vec::new()) };
+        self.holder(tag)?.call(|reply| Message::Tagged(tag, reply)).await
+    }
+
+    /// The first `limit` threads whose ids follow `after`.
+    pub(crate) async fn list(&self, after: Option<&ThreadId>, limit: usize) -> Result<Vec<ThreadId>, Unanswered> {
+        let mut threads = self.call_each(|reply| Message::List { after: after.cloned(), limit, reply }).await?.concat();
+        threads.sort();
+        threads.truncate(limit);
+        Ok(threads)
+    }
+
+    pub(crate) async fn count(&self) -> Result<usize, Unanswered> {
+        Ok(self.call_each(Message::Count).await?.into_iter().sum())
+    }
+
+    /// The latest grant counts, since an earlier one of the same shard is on its way out.
+    fn holder(&self, tag: Tag) -> Result<ShardLink, Unanswered> {
+        self.links.read().values().rev().find(|link| link.shards.contains(tag)).cloned().ok_or(Unanswered)
+    }
+
+    async fn call_each<T>(&self, message: impl Fn(oneshot::Sender<T>) -> Message) -> Result<Vec<T>, Unanswered> {
+        let links: Vec<_> = self.links.read().values().cloned().collect();
+        if links.is_empty() {
+            return Err(Unanswered);
+        }
+        try_join_all(links.iter().map(|link| link.call(&message))).await
+    }
+}
+
+impl ShardLink {
+    async fn call<T>(&self, message: impl FnOnce(oneshot::Sender<T>) -> Message) -> Result<T, Unanswered> {
+        let (reply, answer) = oneshot::channel();
+        _ = self.actor.cast(message(reply));
+        answer.await.map_err(|_| Unanswered)
+    }
+}
