@@ -5,7 +5,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     #[cfg(feature = "grpc")]
     {
         let mut compiler = protox::Compiler::new(["proto"])?;
-        compiler.include_imports(true).include_source_info(true).open_file("wakeful/v1/wakeful.proto")?;
+        compiler
+            .include_imports(true)
+            .include_source_info(true)
+            .open_file("wakeful/v1/wakeful.proto")?;
         let out = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
         std::fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
         tonic_prost_build::configure()

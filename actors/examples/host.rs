@@ -50,15 +50,28 @@ async fn turn(runtime: &Runtime, thread: &ThreadId, message: &str) -> Result<(),
 async fn main() -> Result<(), Error> {
     let (messages, mut inbox) = mpsc::unbounded_channel();
     // Add `.store(path)`, and watches survive a restart.
-    let runtime = Runtime::builder().host(Chat { messages, seen: Mutex::default() }).start().await?;
-    println!("The model gets {} tools, and this:\n{}", tools::definitions().len(), tools::INSTRUCTIONS);
+    let runtime = Runtime::builder()
+        .host(Chat {
+            messages,
+            seen: Mutex::default(),
+        })
+        .start()
+        .await?;
+    println!(
+        "The model gets {} tools, and this:\n{}",
+        tools::definitions().len(),
+        tools::INSTRUCTIONS
+    );
 
     let patient = "patient".parse()?;
     let impatient = "impatient".parse()?;
     turn(&runtime, &patient, "Remind me in 2s").await?;
     turn(&runtime, &impatient, "Remind me in 1s").await?;
     let stopped = runtime.act(&impatient, ThreadAction::Stop).await?;
-    println!("\nThe user pressed Stop in {impatient}, which ended {} watch.", stopped.cancelled.len());
+    println!(
+        "\nThe user pressed Stop in {impatient}, which ended {} watch.",
+        stopped.cancelled.len()
+    );
 
     if let Some((thread, wake)) = inbox.recv().await {
         turn(&runtime, &thread, &wake).await?;

@@ -39,7 +39,13 @@ impl Alarms {
     /// Makes the table, and starts the scheduler that serves it.
     pub(crate) fn start(env: &Arc<Env>) -> Arc<Self> {
         let alarms = Arc::<Self>::default();
-        Service::start(env, Scheduler { env: env.clone(), alarms: alarms.clone() });
+        Service::start(
+            env,
+            Scheduler {
+                env: env.clone(),
+                alarms: alarms.clone(),
+            },
+        );
         alarms
     }
 
@@ -49,7 +55,11 @@ impl Alarms {
         let last = table.last_tick.replace((now, uptime));
         let is_set_back = last.is_some_and(|(wall, then)| now + SECOND < wall + uptime.saturating_sub(then));
         // After the clock is set back every owner has to plan again.
-        let later = if is_set_back { BTreeMap::new() } else { table.rings.split_off(&(now, u64::MAX)) };
+        let later = if is_set_back {
+            BTreeMap::new()
+        } else {
+            table.rings.split_off(&(now, u64::MAX))
+        };
         let due = std::mem::replace(&mut table.rings, later);
         let first = table.rings.keys().next().map(|(at, _)| time::between(now, *at));
         let sleep = first.unwrap_or(LONGEST_SLEEP).min(LONGEST_SLEEP);
@@ -66,13 +76,19 @@ pub(crate) struct Alarm {
 
 impl Alarm {
     pub(crate) fn new(alarms: &Arc<Alarms>) -> Self {
-        Self { alarms: alarms.clone(), key: None }
+        Self {
+            alarms: alarms.clone(),
+            key: None,
+        }
     }
 
     /// Sets it to send `message` to `actor`, in place of what was set before.
     pub(crate) fn send_at<M: ractor::Message>(&mut self, at: Option<Timestamp>, actor: &ActorRef<M>, message: M) {
         let mut table = self.alarms.table.lock();
-        if self.key.is_some_and(|key| Some(key.0) == at && table.rings.contains_key(&key)) {
+        if self
+            .key
+            .is_some_and(|key| Some(key.0) == at && table.rings.contains_key(&key))
+        {
             return;
         }
         if let Some(key) = self.key.take() {
@@ -118,7 +134,10 @@ impl Actor for Scheduler {
 
     async fn pre_start(&self, myself: ActorRef<Tick>, alive: TaskTrackerToken) -> Result<State, ActorProcessingErr> {
         _ = myself.cast(Tick);
-        Ok(State { sleep: None, _alive: alive })
+        Ok(State {
+            sleep: None,
+            _alive: alive,
+        })
     }
 
     async fn handle(&self, myself: ActorRef<Tick>, _: Tick, state: &mut State) -> Result<(), ActorProcessingErr> {

@@ -70,12 +70,21 @@ impl Builder {
     /// Keeps watches and wakes in this file, which one runtime may have open at a time. Without one, they are lost
     /// when the process ends.
     pub fn store(self, path: impl Into<PathBuf>) -> Self {
-        Self { path: Some(path.into()), ..self }
+        Self {
+            path: Some(path.into()),
+            ..self
+        }
     }
 
     /// Offers wakes to this host, for every thread that has no route and no [`Subscription`](crate::Subscription).
     pub fn host(self, host: impl Host) -> Self {
-        Self { routes: Routes { default: Some(Arc::new(host)), ..self.routes }, ..self }
+        Self {
+            routes: Routes {
+                default: Some(Arc::new(host)),
+                ..self.routes
+            },
+            ..self
+        }
     }
 
     /// For a runtime with several hosts: finds the one on a thread's [`Route`], without blocking. `None` is a host that
@@ -84,12 +93,21 @@ impl Builder {
         self,
         router: impl Fn(&Route) -> Result<Option<Arc<dyn Host>>, Error> + Send + Sync + 'static,
     ) -> Self {
-        Self { routes: Routes { resolver: Some(Arc::new(router)), ..self.routes }, ..self }
+        Self {
+            routes: Routes {
+                resolver: Some(Arc::new(router)),
+                ..self.routes
+            },
+            ..self
+        }
     }
 
     /// Finds GitHub hosts and tokens this way, in place of [`GhLogin`].
     pub fn github(self, access: impl GitHubAccess) -> Self {
-        Self { access: Some(Arc::new(access)), ..self }
+        Self {
+            access: Some(Arc::new(access)),
+            ..self
+        }
     }
 
     /// Changes the durations.
@@ -105,7 +123,10 @@ impl Builder {
     /// Writes the text of wakes. The result is still stripped of control characters and kept within 16 KiB. It may be
     /// called more than once for one wake, and the built-in wording is used if it panics.
     pub fn wording(self, wording: impl Fn(&[News]) -> String + Send + Sync + 'static) -> Self {
-        Self { wording: Some(Arc::new(wording)), ..self }
+        Self {
+            wording: Some(Arc::new(wording)),
+            ..self
+        }
     }
 
     /// Withholds these from commands, and masks them in output.
@@ -137,7 +158,9 @@ impl Builder {
         };
         let clock = seams.clock.unwrap_or_else(|| Arc::new(Timestamp::now));
         let github = GitHub {
-            access: self.secrets.learning_from(self.access.unwrap_or_else(|| Arc::new(GhLogin::new()))),
+            access: self
+                .secrets
+                .learning_from(self.access.unwrap_or_else(|| Arc::new(GhLogin::new()))),
             transport: seams.transport.unwrap_or_else(|| Arc::new(HttpTransport::default())),
             now: clock.clone(),
             rate_limit_pause: self.timing.rate_limit_pause,
@@ -150,9 +173,17 @@ impl Builder {
         let env = Arc::new(Env::new(self.timing, self.limits, clock, seams.seed, seams.observer));
         let alarms = Alarms::start(&env);
         let forges = Arc::new(Forges::new(&env, &alarms, connector));
-        let commands = Arc::new(Commands::start(&env, launcher, Environments::new(self.secrets, self.autostarted)));
-        let watches =
-            WatchPeers { env: env.clone(), alarms: alarms.clone(), forges: forges.clone(), commands: commands.clone() };
+        let commands = Arc::new(Commands::start(
+            &env,
+            launcher,
+            Environments::new(self.secrets, self.autostarted),
+        ));
+        let watches = WatchPeers {
+            env: env.clone(),
+            alarms: alarms.clone(),
+            forges: forges.clone(),
+            commands: commands.clone(),
+        };
         let threads = ThreadPeers {
             env,
             alarms,

@@ -44,7 +44,11 @@ impl Consumer {
 
     /// Takes back an offer that has ended, and says whether the thread is drained.
     pub(crate) fn set_drained(&self, drained: bool) {
-        let next = if drained { Latest::Notice(Notice::Drained) } else { Latest::Nothing };
+        let next = if drained {
+            Latest::Notice(Notice::Drained)
+        } else {
+            Latest::Nothing
+        };
         let is_new = *self.latest.borrow() != next;
         if is_new {
             self.latest.send_replace(next);

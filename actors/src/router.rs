@@ -55,13 +55,22 @@ impl Router {
 
     /// The threads that a watch's or a wake's id may belong to.
     pub(crate) async fn threads_of(&self, id: &str) -> Result<Vec<ThreadId>, Unanswered> {
-        let Some(tag) = Tag::in_id(id) else { return Ok(Vec::new()) };
+        let Some(tag) = Tag::in_id(id) else {
+            return Ok(Vec::new());
+        };
         self.holder(tag)?.call(|reply| Message::Tagged(tag, reply)).await
     }
 
     /// The first `limit` threads whose ids follow `after`.
     pub(crate) async fn list(&self, after: Option<&ThreadId>, limit: usize) -> Result<Vec<ThreadId>, Unanswered> {
-        let mut threads = self.call_each(|reply| Message::List { after: after.cloned(), limit, reply }).await?.concat();
+        let mut threads = self
+            .call_each(|reply| Message::List {
+                after: after.cloned(),
+                limit,
+                reply,
+            })
+            .await?
+            .concat();
         threads.sort();
         threads.truncate(limit);
         Ok(threads)
@@ -73,7 +82,13 @@ impl Router {
 
     /// The latest grant counts, since an earlier one of the same shard is on its way out.
     fn holder(&self, tag: Tag) -> Result<ShardLink, Unanswered> {
-        self.links.read().values().rev().find(|link| link.shards.contains(tag)).cloned().ok_or(Unanswered)
+        self.links
+            .read()
+            .values()
+            .rev()
+            .find(|link| link.shards.contains(tag))
+            .cloned()
+            .ok_or(Unanswered)
     }
 
     async fn call_each<T>(&self, message: impl Fn(oneshot::Sender<T>) -> Message) -> Result<Vec<T>, Unanswered> {

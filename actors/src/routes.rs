@@ -21,19 +21,26 @@ pub(crate) struct Routes {
 impl Routes {
     /// An error refuses the route.
     pub(crate) fn resolve(&self, route: Option<&Route>) -> Result<Option<Arc<dyn Host>>, Error> {
-        let Some(route) = route else { return Ok(self.default.clone()) };
+        let Some(route) = route else {
+            return Ok(self.default.clone());
+        };
         if route.host.len() + route.address.len() > MAX_ROUTE_BYTES {
-            return Err(Error::invalid(format!("a route has at most {MAX_ROUTE_BYTES} bytes; shorten its address")));
+            return Err(Error::invalid(format!(
+                "a route has at most {MAX_ROUTE_BYTES} bytes; shorten its address"
+            )));
         }
         match &self.resolver {
             Some(resolver) => resolver(route),
-            None => Err(Error::invalid("this runtime has no routes; build it with some, or report none")),
+            None => Err(Error::invalid(
+                "this runtime has no routes; build it with some, or report none",
+            )),
         }
     }
 
     /// The same for a route that is stored, and so cannot be refused.
     pub(crate) fn resolve_stored(&self, route: Option<&Route>) -> Option<Arc<dyn Host>> {
-        self.resolve(route).unwrap_or_else(|error| Some(Arc::new(Unreachable(error))))
+        self.resolve(route)
+            .unwrap_or_else(|error| Some(Arc::new(Unreachable(error))))
     }
 }
 

@@ -76,13 +76,22 @@ impl Runtime {
     ///
     /// Dropping the future during the first look ends that look, and leaves no watch.
     pub async fn start(&self, thread: &ThreadId, request: WatchRequest) -> Result<Started, Error> {
-        let Inner { env, router, forges, commands, .. } = &*self.0;
+        let Inner {
+            env,
+            router,
+            forges,
+            commands,
+            ..
+        } = &*self.0;
         let mut draft = Draft::new(request, &env.timing, env.now())?;
         draft.inherit(|name| commands.environments.withholds(name), || env.random())?;
         if let Some(interest) = draft.watch.interest() {
             draft.check_pace(&forges.capabilities(interest.target.repository().host())?)?;
         }
-        let mut caller = Starting { router, thread: Some(thread) };
+        let mut caller = Starting {
+            router,
+            thread: Some(thread),
+        };
         let started = self.ask(thread, |reply| Request::Start(Box::new(draft), reply)).await;
         caller.thread = None;
         started
@@ -94,9 +103,14 @@ impl Runtime {
             Some(thread) => vec![thread.clone()],
             None => self.threads_of(watch.as_str()).await?,
         };
-        let found = self.ask_each(threads, |reply| Request::Cancel(watch.clone(), reply)).await?;
+        let found = self
+            .ask_each(threads, |reply| Request::Cancel(watch.clone(), reply))
+            .await?;
         found.ok_or_else(|| {
-            Error::new(ErrorCode::NotFound, format!("there is no watch {watch}; list them to see the ids"))
+            Error::new(
+                ErrorCode::NotFound,
+                format!("there is no watch {watch}; list them to see the ids"),
+            )
         })
     }
 
@@ -117,7 +131,12 @@ impl Runtime {
     /// A thread that cannot be loaded or run is listed too, with an [`error`](ThreadView::error).
     pub async fn threads(&self, after: Option<&ThreadId>, limit: usize) -> Result<Vec<ThreadView>, Error> {
         let _permit = self.admit()?;
-        let ids = self.0.router.list(after, limit.clamp(1, MAX_PAGE)).await.map_err(|_| self.unanswered())?;
+        let ids = self
+            .0
+            .router
+            .list(after, limit.clamp(1, MAX_PAGE))
+            .await
+            .map_err(|_| self.unanswered())?;
         Ok(futures::future::join_all(ids.iter().map(|thread| self.listed(thread))).await)
     }
 
@@ -162,9 +181,14 @@ impl Runtime {
     /// Answers a wake that a subscription gave. Accepting one twice is harmless.
     pub async fn acknowledge(&self, wake: &WakeId, answer: Answer) -> Result<(), Error> {
         let threads = self.threads_of(wake.as_str()).await?;
-        let found = self.ask_each(threads, |reply| Request::Answer(wake.clone(), answer.clone(), reply)).await?;
+        let found = self
+            .ask_each(threads, |reply| Request::Answer(wake.clone(), answer.clone(), reply))
+            .await?;
         found.ok_or_else(|| {
-            Error::new(ErrorCode::NotFound, format!("there is no wake {wake}; it may have been withdrawn"))
+            Error::new(
+                ErrorCode::NotFound,
+                format!("there is no wake {wake}; it may have been withdrawn"),
+            )
         })
     }
 
@@ -178,7 +202,11 @@ impl Runtime {
     ) -> Result<Item, Error> {
         let _permit = self.admit()?;
         let reader = self.0.forges.own_reader(repository.host())?;
-        reader.forge.find_pull_request(repository, branch, head_owner).await.map_err(read_error)
+        reader
+            .forge
+            .find_pull_request(repository, branch, head_owner)
+            .await
+            .map_err(read_error)
     }
 
     /// Tries a GitHub host's token with one request, and says whose it is and how its quota stands.
@@ -234,7 +262,13 @@ impl Runtime {
         status.wake_wait_seconds = env.counts.wake_wait_millis.load(Relaxed) as f64 / 1000.0;
         status.store_error = store.last_error;
         status.damaged_records = env.counts.damaged.lock().len() as u64;
-        status.github = self.0.forges.readers(|_| true).iter().map(|reader| reader.status(env.now())).collect();
+        status.github = self
+            .0
+            .forges
+            .readers(|_| true)
+            .iter()
+            .map(|reader| reader.status(env.now()))
+            .collect();
         Ok(status)
     }
 
@@ -252,7 +286,10 @@ impl Runtime {
     fn admit(&self) -> Result<tokio::sync::SemaphorePermit<'_>, Error> {
         self.0.admission.try_acquire().map_err(|_| {
             let most = self.0.env.limits.requests;
-            Error::new(ErrorCode::Limit, format!("{most} requests are in progress already; try again shortly"))
+            Error::new(
+                ErrorCode::Limit,
+                format!("{most} requests are in progress already; try again shortly"),
+            )
         })
     }
 

@@ -28,7 +28,10 @@ impl<M: ractor::Message> Service<M> {
     where
         A: Actor<Msg = M, Arguments = TaskTrackerToken> + Clone,
     {
-        let supervisor = Supervisor { env: env.clone(), actor };
+        let supervisor = Supervisor {
+            env: env.clone(),
+            actor,
+        };
         let spawned = ActorRuntime::spawn_instant(None, supervisor, env.actors.token());
         let (supervisor, _) = spawned.expect("only a name can be refused");
         let owned = OwnedActor(supervisor.clone());
@@ -77,7 +80,11 @@ impl<A: Actor<Arguments = TaskTrackerToken> + Clone> Actor for Supervisor<A> {
         myself: ActorRef<Self::Msg>,
         alive: TaskTrackerToken,
     ) -> Result<Self::State, ActorProcessingErr> {
-        Ok(State { child: self.spawn(&myself), crashes: Crashes::default(), _alive: alive })
+        Ok(State {
+            child: self.spawn(&myself),
+            crashes: Crashes::default(),
+            _alive: alive,
+        })
     }
 
     async fn handle(

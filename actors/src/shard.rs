@@ -47,7 +47,10 @@ pub(crate) enum Message {
 
 enum Slot {
     /// `sent` counts the requests to this actor.
-    Running { actor: OwnedActor<thread::Message>, sent: u64 },
+    Running {
+        actor: OwnedActor<thread::Message>,
+        sent: u64,
+    },
     /// It has no work. The alarm is for pruning.
     Resting { _alarm: Alarm },
     /// It restarts at the alarm, or at the next request.
@@ -101,7 +104,10 @@ impl Actor for ShardActor {
             let page = self.store.records.scan(after.as_ref(), SCAN_PAGE).await?;
             let Some(last) = page.last() else { return Ok(state) };
             after = Some(last.thread.clone());
-            for stored in page.into_iter().filter(|stored| self.shards.contains(Tag::of(&stored.thread))) {
+            for stored in page
+                .into_iter()
+                .filter(|stored| self.shards.contains(Tag::of(&stored.thread)))
+            {
                 state.resume(stored);
             }
         }
@@ -131,8 +137,12 @@ impl Actor for ShardActor {
         event: SupervisionEvent,
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
-        let SupervisionEvent::ActorFailed(actor, error) = event else { return Ok(()) };
-        let Some(thread) = state.actors.remove(&actor.get_id()) else { return Ok(()) };
+        let SupervisionEvent::ActorFailed(actor, error) = event else {
+            return Ok(());
+        };
+        let Some(thread) = state.actors.remove(&actor.get_id()) else {
+            return Ok(());
+        };
         tracing::error!(%thread, %error, "a thread actor crashed, and restarts from its record");
         let delay = self.env.restart_delay(state.crashes.entry(thread.clone()).or_default());
         let alarm = state.alarm(&thread, Some(self.env.now() + delay));
@@ -156,7 +166,11 @@ impl State {
 
     fn list(&self, after: Option<ThreadId>, limit: usize) -> Vec<ThreadId> {
         let from = after.map_or(Bound::Unbounded, Bound::Excluded);
-        self.threads.range((from, Bound::Unbounded)).take(limit).map(|(thread, _)| thread.clone()).collect()
+        self.threads
+            .range((from, Bound::Unbounded))
+            .take(limit)
+            .map(|(thread, _)| thread.clone())
+            .collect()
     }
 
     fn tagged(&self, tag: Tag) -> Vec<ThreadId> {
@@ -211,7 +225,9 @@ impl State {
     }
 
     fn retire(&mut self, idle: Idle) {
-        let Some(Slot::Running { actor, sent }) = self.threads.get(&idle.thread) else { return };
+        let Some(Slot::Running { actor, sent }) = self.threads.get(&idle.thread) else {
+            return;
+        };
         if actor.get_id() != idle.actor || *sent != idle.handled {
             return;
         }

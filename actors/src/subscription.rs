@@ -34,7 +34,17 @@ impl Subscription {
         let serial = env.counts.subscriptions.fetch_add(1, Relaxed);
         let (consumer, latest) = Consumer::new(serial, mode);
         let stopping = env.stopping.clone();
-        (Self { router: router.clone(), stopping, thread: thread.clone(), serial, mode, latest }, consumer)
+        (
+            Self {
+                router: router.clone(),
+                stopping,
+                thread: thread.clone(),
+                serial,
+                mode,
+                latest,
+            },
+            consumer,
+        )
     }
 
     /// Waits for the next notice. This is cancel-safe.
@@ -60,12 +70,15 @@ impl Subscription {
     /// Follows a thread actor that has crashed to its successor.
     async fn reattach(&mut self) -> Result<(), Error> {
         if self.stopping.is_cancelled() {
-            return Err(Error::unavailable("wakeful has stopped; its watches resume when it starts again"));
+            return Err(Error::unavailable(
+                "wakeful has stopped; its watches resume when it starts again",
+            ));
         }
         tokio::time::sleep(REATTACH_AFTER).await;
         let (consumer, latest) = Consumer::new(self.serial, self.mode);
         self.latest = latest;
-        self.router.send(&self.thread, Request::Attach(consumer, oneshot::channel().0));
+        self.router
+            .send(&self.thread, Request::Attach(consumer, oneshot::channel().0));
         Ok(())
     }
 }
@@ -78,6 +91,8 @@ impl Drop for Subscription {
 
 impl std::fmt::Debug for Subscription {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Subscription").field("thread", &self.thread).finish_non_exhaustive()
+        f.debug_struct("Subscription")
+            .field("thread", &self.thread)
+            .finish_non_exhaustive()
     }
 }

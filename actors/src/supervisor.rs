@@ -43,7 +43,10 @@ impl RootSupervisor {
     /// Opens the first grant, and goes on with all of them for as long as the task is held.
     pub(crate) async fn start(self, ownership: &dyn Ownership) -> Result<Task, Error> {
         let mut grants = ownership.grants().enumerate();
-        let (number, grant) = grants.next().await.ok_or_else(|| Error::unavailable("the store is closed"))?;
+        let (number, grant) = grants
+            .next()
+            .await
+            .ok_or_else(|| Error::unavailable("the store is closed"))?;
         let (first, first_lost) = self.hold(number, grant);
         let running = first.start().await?;
         Ok(task::spawn(async move {
@@ -66,10 +69,20 @@ impl RootSupervisor {
             alarms: self.alarms.clone(),
             threads: self.threads.clone(),
             shards: grant.shards,
-            store: Arc::new(ShardStore { records: grant.store, lost: CancellationToken::new() }),
+            store: Arc::new(ShardStore {
+                records: grant.store,
+                lost: CancellationToken::new(),
+            }),
             writers,
         };
-        (HeldShards { number, actor, router: self.router.clone() }, grant.lost)
+        (
+            HeldShards {
+                number,
+                actor,
+                router: self.router.clone(),
+            },
+            grant.lost,
+        )
     }
 }
 
@@ -91,7 +104,14 @@ impl HeldShards {
         let spawned = ActorRuntime::spawn_instant(None, self.actor.clone(), self.actor.env.actors.token());
         let (actor, started) = spawned.map_err(could_not_start)?;
         let store = self.actor.store.records.clone();
-        self.router.link(self.number, ShardLink { shards: self.actor.shards, store, actor: actor.clone() });
+        self.router.link(
+            self.number,
+            ShardLink {
+                shards: self.actor.shards,
+                store,
+                actor: actor.clone(),
+            },
+        );
         let actor = OwnedActor(actor);
         match started.await.map_err(could_not_start)? {
             Ok(ended) => Ok(Running { _actor: actor, ended }),

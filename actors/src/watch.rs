@@ -66,7 +66,12 @@ impl Actor for WatchActor {
     type Arguments = Box<WatchArgs>;
 
     async fn pre_start(&self, _: ActorRef<Message>, args: Box<WatchArgs>) -> Result<Box<State>, ActorProcessingErr> {
-        Ok(Box::new(State { peers: self.0.clone(), alarm: Alarm::new(&self.0.alarms), forge: None, args: *args }))
+        Ok(Box::new(State {
+            peers: self.0.clone(),
+            alarm: Alarm::new(&self.0.alarms),
+            forge: None,
+            args: *args,
+        }))
     }
 
     async fn post_start(&self, myself: ActorRef<Message>, state: &mut Box<State>) -> Result<(), ActorProcessingErr> {
@@ -109,7 +114,8 @@ impl State {
         if let Some(action) = action {
             self.act(action, myself);
         }
-        self.alarm.send_at(self.args.poller.ring_at(), myself, Message::Input(PollInput::Ring));
+        self.alarm
+            .send_at(self.args.poller.ring_at(), myself, Message::Input(PollInput::Ring));
     }
 
     fn poll(&mut self, input: PollInput) -> Option<PollAction> {
@@ -128,7 +134,13 @@ impl State {
     }
 
     fn act(&mut self, action: PollAction, myself: &ActorRef<Message>) {
-        let WatchArgs { thread, id, control, reports, .. } = &self.args;
+        let WatchArgs {
+            thread,
+            id,
+            control,
+            reports,
+            ..
+        } = &self.args;
         let pending_look = || PendingLook::new(task::sink(myself, Message::Looked), control);
         match action {
             PollAction::Read(order) => {
@@ -136,11 +148,22 @@ impl State {
                 self.forge.get_or_insert_with(connect).ask(order, pending_look());
             }
             PollAction::Run { job, urgent } => {
-                let run = Run { thread: thread.clone(), watch: id.clone(), job, urgent, look: pending_look() };
+                let run = Run {
+                    thread: thread.clone(),
+                    watch: id.clone(),
+                    job,
+                    urgent,
+                    look: pending_look(),
+                };
                 self.peers.commands.run(run);
             }
             PollAction::Report { reason, step } => {
-                reports(Report { watch: id.clone(), actor: myself.get_id(), reason, step });
+                reports(Report {
+                    watch: id.clone(),
+                    actor: myself.get_id(),
+                    reason,
+                    step,
+                });
             }
         }
     }

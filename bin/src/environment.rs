@@ -14,9 +14,9 @@ pub(crate) fn variable(name: &str) -> Option<String> {
 /// The token that guards a node's port.
 pub(crate) fn bearer_token() -> Result<Option<SecretString>, Error> {
     match variable("WAKEFUL_TOKEN") {
-        Some(token) if !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
-            Err(Error::invalid("WAKEFUL_TOKEN cannot go in a header; use only printable ASCII, with no spaces"))
-        }
+        Some(token) if !token.bytes().all(|byte| byte.is_ascii_graphic()) => Err(Error::invalid(
+            "WAKEFUL_TOKEN cannot go in a header; use only printable ASCII, with no spaces",
+        )),
         token => Ok(token.map(Into::into)),
     }
 }

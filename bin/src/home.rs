@@ -37,8 +37,16 @@ impl Home {
     /// `WAKEFUL_HOME`, else the platform's state folder. It need not exist.
     pub(crate) fn locate() -> Result<Self, Error> {
         let set = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let state = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/state" };
-        let platform = || set("XDG_STATE_HOME").filter(|dir| dir.is_absolute()).or(Some(env::home_dir()?.join(state)));
+        let state = if cfg!(target_os = "macos") {
+            "Library/Application Support"
+        } else {
+            ".local/state"
+        };
+        let platform = || {
+            set("XDG_STATE_HOME")
+                .filter(|dir| dir.is_absolute())
+                .or(Some(env::home_dir()?.join(state)))
+        };
         let path = set("WAKEFUL_HOME")
             .or_else(|| Some(platform()?.join("wakeful")))
             .ok_or_else(|| Error::invalid("there is no home folder to keep state in; set WAKEFUL_HOME"))?;
@@ -47,7 +55,9 @@ impl Home {
             (Ok(rest), Some(user_home)) => user_home.join(rest),
             _ => path,
         };
-        std::path::absolute(&path).map(Self).map_err(|cause| Self(path).failure("find", cause))
+        std::path::absolute(&path)
+            .map(Self)
+            .map_err(|cause| Self(path).failure("find", cause))
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -85,7 +95,11 @@ impl Home {
 
     /// Creates the folder, and sees that nobody else can enter it.
     pub(crate) fn prepare(&self) -> Result<(), Error> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.0).map_err(|cause| self.failure("create", cause))?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.0)
+            .map_err(|cause| self.failure("create", cause))?;
         let found = fs::metadata(&self.0).map_err(|cause| self.failure("read", cause))?;
         if found.uid() != rustix::process::geteuid().as_raw() {
             return Err(Error::invalid(format!(
@@ -96,9 +110,14 @@ impl Home {
             return Ok(());
         }
         // Closing a folder that has other uses, such as /tmp, would break them.
-        let ours =
-            |name: &str| [CONFIG, STORE, SOCKET, LOG, NODE_LOCK, START_LOCK].iter().any(|own| name.starts_with(own));
-        let mut entries = fs::read_dir(&self.0).map_err(|cause| self.failure("read", cause))?.flatten();
+        let ours = |name: &str| {
+            [CONFIG, STORE, SOCKET, LOG, NODE_LOCK, START_LOCK]
+                .iter()
+                .any(|own| name.starts_with(own))
+        };
+        let mut entries = fs::read_dir(&self.0)
+            .map_err(|cause| self.failure("read", cause))?
+            .flatten();
         let is_sticky = found.mode() & 0o1000 != 0;
         let holds_only_ours = entries.all(|entry| ours(&entry.file_name().to_string_lossy()));
         if is_sticky || !holds_only_ours {
@@ -160,14 +179,18 @@ impl Home {
             return Ok((self.socket(), None));
         }
         // Not TMPDIR, which may be just as deep.
-        let folder = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir_in("/tmp")?;
+        let folder = tempfile::Builder::new()
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir_in("/tmp")?;
         let link = folder.path().join("home");
         symlink(&self.0, &link)?;
         Ok((link.join(SOCKET), Some(folder)))
     }
 
     fn failure(&self, verb: &str, cause: io::Error) -> Error {
-        Error::unavailable(format!("cannot {verb} {self}: {cause}; mend that, or set WAKEFUL_HOME to another folder"))
+        Error::unavailable(format!(
+            "cannot {verb} {self}: {cause}; mend that, or set WAKEFUL_HOME to another folder"
+        ))
     }
 }
 

@@ -25,7 +25,10 @@ pub struct Token {
 impl Token {
     /// Wraps a token. `source` tells people where it came from, such as `GH_TOKEN`.
     pub fn new(secret: impl Into<String>, source: impl Into<String>) -> Self {
-        Self { secret: text::trim(&secret.into()).into(), source: source.into() }
+        Self {
+            secret: text::trim(&secret.into()).into(),
+            source: source.into(),
+        }
     }
 
     /// The token itself, so that it can be masked.

@@ -50,14 +50,20 @@ impl Problem {
         let is_small =
             |value: &Value| value.is_number() || value.as_str().is_some_and(|it| it.len() <= intake::MAX_BYTES);
         let steps = self.path.iter_mut().flatten().chain([&mut self.code]);
-        for value in steps.chain(self.extensions.as_mut().map(|it| &mut it.code)).filter(|value| !is_small(value)) {
+        for value in steps
+            .chain(self.extensions.as_mut().map(|it| &mut it.code))
+            .filter(|value| !is_small(value))
+        {
             *value = Value::Null;
         }
     }
 
     fn is(&self, kinds: &[&str]) -> bool {
-        let given =
-            [self.kind.as_deref(), self.code.as_str(), self.extensions.as_ref().and_then(|it| it.code.as_str())];
+        let given = [
+            self.kind.as_deref(),
+            self.code.as_str(),
+            self.extensions.as_ref().and_then(|it| it.code.as_str()),
+        ];
         given.iter().flatten().any(|kind| kinds.contains(kind))
     }
 
@@ -80,8 +86,20 @@ impl Problem {
     }
 
     fn is_unsupported(&self) -> bool {
-        self.is(&["undefinedField", "undefinedType", "argumentNotAccepted", "argumentLiteralsIncompatible"])
-            || mentions(&self.message, &["doesn't exist on type", "no such type", "cannot query field", "unknown type"])
+        self.is(&[
+            "undefinedField",
+            "undefinedType",
+            "argumentNotAccepted",
+            "argumentLiteralsIncompatible",
+        ]) || mentions(
+            &self.message,
+            &[
+                "doesn't exist on type",
+                "no such type",
+                "cannot query field",
+                "unknown type",
+            ],
+        )
     }
 
     fn is_denial(&self) -> bool {
@@ -148,12 +166,21 @@ pub(crate) fn classify(response: &Response<Bytes>) -> Result<Part, Refusal> {
     } else if let Some(problem) = find(|problem| problem.is(&["INSUFFICIENT_SCOPES"])) {
         Refusal::Scopes(problem.describe())
     } else if data.is_null() && find(Problem::is_unsupported).is_some() {
-        let refusals = problems.iter().filter(|problem| problem.is_unsupported()).take(MAX_REFUSALS);
+        let refusals = problems
+            .iter()
+            .filter(|problem| problem.is_unsupported())
+            .take(MAX_REFUSALS);
         let said: Vec<_> = refusals.map(|problem| intake::message(&problem.message)).collect();
         Refusal::Unsupported(format!("GitHub said: {}", said.join("; ")))
     } else if status != StatusCode::OK {
         Refusal::Outage(answered())
-    } else if malformed && response.body().trim_ascii_start().first().is_none_or(|byte| *byte == b'{') {
+    } else if malformed
+        && response
+            .body()
+            .trim_ascii_start()
+            .first()
+            .is_none_or(|byte| *byte == b'{')
+    {
         Refusal::Failed("GitHub's answer is cut off".into())
     } else if malformed {
         Refusal::Outage("the answer is not GraphQL, and may be a proxy's page".into())
@@ -163,7 +190,11 @@ pub(crate) fn classify(response: &Response<Bytes>) -> Result<Part, Refusal> {
         // There is no telling which data it spoiled.
         Refusal::Failed(problem.describe())
     } else if !data.is_object() {
-        Refusal::Failed(problems.first().map_or("GitHub's answer has no data".into(), Problem::describe))
+        Refusal::Failed(
+            problems
+                .first()
+                .map_or("GitHub's answer has no data".into(), Problem::describe),
+        )
     } else {
         return Ok(Part { value: data, problems });
     })
@@ -247,7 +278,10 @@ impl Part {
     /// A copy of the subtree at a path of names and indices, which is null if there is none.
     pub(crate) fn at(&self, path: &[Value]) -> Self {
         let mut value = &self.value;
-        let mut part = Self { value: Value::Null, problems: self.problems.clone() };
+        let mut part = Self {
+            value: Value::Null,
+            problems: self.problems.clone(),
+        };
         for step in path {
             value = match step.as_u64() {
                 Some(index) => &value[index as usize],
@@ -267,7 +301,10 @@ impl Part {
     fn take(&mut self, name: &str) -> Result<Self, String> {
         match self.value.get_mut(name).map(Value::take) {
             Some(value) => Ok(self.child(name.into(), value)),
-            None => Err(self.problems.first().map_or(format!("GitHub's answer has no `{name}`"), Problem::describe)),
+            None => Err(self
+                .problems
+                .first()
+                .map_or(format!("GitHub's answer has no `{name}`"), Problem::describe)),
         }
     }
 
@@ -290,10 +327,14 @@ impl Part {
     pub(crate) fn nodes(self, asked: usize) -> Result<Vec<Self>, String> {
         let mut list = self.field("nodes")?;
         match list.value.take() {
-            Value::Array(nodes) if nodes.len() == asked => {
-                Ok(nodes.into_iter().enumerate().map(|(index, node)| list.child(index.into(), node)).collect())
-            }
-            _ => Err(list.cause().unwrap_or(format!("GitHub's answer does not list the {asked} nodes asked for"))),
+            Value::Array(nodes) if nodes.len() == asked => Ok(nodes
+                .into_iter()
+                .enumerate()
+                .map(|(index, node)| list.child(index.into(), node))
+                .collect()),
+            _ => Err(list
+                .cause()
+                .unwrap_or(format!("GitHub's answer does not list the {asked} nodes asked for"))),
         }
     }
 
@@ -304,9 +345,15 @@ impl Part {
                 [first, rest @ ..] if *first == step => rest.to_vec(),
                 _ => return None,
             };
-            Some(Problem { path: Some(path), ..problem.clone() })
+            Some(Problem {
+                path: Some(path),
+                ..problem.clone()
+            })
         };
-        Self { value, problems: self.problems.iter().filter_map(narrowed).collect() }
+        Self {
+            value,
+            problems: self.problems.iter().filter_map(narrowed).collect(),
+        }
     }
 
     /// What went wrong anywhere in it.
@@ -341,13 +388,19 @@ impl Part {
     pub(crate) fn absence(&self, depth: usize) -> Option<ReadError> {
         let problem = self.problems.first()?;
         let denied = problem.is_denial() && problem.path().len() <= depth;
-        Some(if denied { ReadError::NotFound(problem.describe()) } else { ReadError::Failed(problem.describe()) })
+        Some(if denied {
+            ReadError::NotFound(problem.describe())
+        } else {
+            ReadError::Failed(problem.describe())
+        })
     }
 
     /// Decodes it, though some of its fields may have been nulled by errors.
     pub(crate) fn decode<T: DeserializeOwned>(&self) -> Result<T, ReadError> {
         if self.value.is_null() {
-            return Err(self.absence(0).unwrap_or(ReadError::Failed("GitHub gave null, and no reason".into())));
+            return Err(self
+                .absence(0)
+                .unwrap_or(ReadError::Failed("GitHub gave null, and no reason".into())));
         }
         T::deserialize(&self.value).map_err(|error| {
             let malformed = || format!("GitHub's answer is malformed: {}", intake::message(&error.to_string()));

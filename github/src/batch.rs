@@ -77,7 +77,16 @@ impl<'a> Pass<'a> {
     pub(crate) fn new(connection: &'a Connection, quirks: &'a ServerQuirks, mode: ReadMode, targets: usize) -> Self {
         let lacking = quirks.support().lacking(Instant::now());
         let is_alone = targets == 1 && mode != ReadMode::Halved;
-        Self { connection, quirks, mode, is_alone, lacking, has_small_pages: false, failures: 0, stopped: None }
+        Self {
+            connection,
+            quirks,
+            mode,
+            is_alone,
+            lacking,
+            has_small_pages: false,
+            failures: 0,
+            stopped: None,
+        }
     }
 
     /// Forgets the failures of the stage before. A halt stands.
@@ -97,7 +106,16 @@ impl<'a> Pass<'a> {
         extract: impl FnOnce(Part) -> Result<T, String>,
     ) -> Result<T, Fault> {
         let (name, text, variables) = (query.operation_name, query.query, &query.variables);
-        self.ask_text(Query { name, text, variables, subjects: 1 }, extract).await
+        self.ask_text(
+            Query {
+                name,
+                text,
+                variables,
+                subjects: 1,
+            },
+            extract,
+        )
+        .await
     }
 
     /// The same, for an operation whose text was put together just now.
@@ -109,7 +127,11 @@ impl<'a> Pass<'a> {
         if let Some(fault) = &self.stopped {
             return Err(fault.clone());
         }
-        let outcome = self.connection.ask(query, self.mode).await.and_then(|data| extract(data).map_err(Fault::Failed));
+        let outcome = self
+            .connection
+            .ask(query, self.mode)
+            .await
+            .and_then(|data| extract(data).map_err(Fault::Failed));
         match &outcome {
             Ok(_) => self.failures = 0,
             Err(Fault::Unsupported(_)) => {}
@@ -120,7 +142,11 @@ impl<'a> Pass<'a> {
                 if self.mode == ReadMode::Routine && !self.is_alone {
                     self.mode = ReadMode::Halved;
                 }
-                let limit = if self.is_alone { MAX_FAILURES_ALONE } else { MAX_FAILURES };
+                let limit = if self.is_alone {
+                    MAX_FAILURES_ALONE
+                } else {
+                    MAX_FAILURES
+                };
                 if self.failures >= limit {
                     self.stopped = Some(failed.clone());
                 }
@@ -147,7 +173,12 @@ impl<'a> Pass<'a> {
                 text = text.replace(WHOLE_PAGE, SMALL_PAGE).into();
             }
             let variables = &Variables { ids, arguments };
-            let query = Query { name: asked.name, text: &text, variables, subjects: ids.len() };
+            let query = Query {
+                name: asked.name,
+                text: &text,
+                variables,
+                subjects: ids.len(),
+            };
             match self.ask_text(query, |data| data.nodes(ids.len())).await {
                 Ok(nodes) => {
                     let mut support = self.quirks.support();
@@ -176,13 +207,17 @@ impl<'a> Pass<'a> {
 
     /// Leaves out the parts that a refusal names, or else the `whole` query. Fails if there is nothing to leave out.
     fn do_without(&mut self, refusal: String, whole: Option<Feature>) -> Result<(), Fault> {
-        let mut blamed: Vec<_> = Feature::named_in(&refusal).filter(|feature| !self.lacks(*feature)).collect();
+        let mut blamed: Vec<_> = Feature::named_in(&refusal)
+            .filter(|feature| !self.lacks(*feature))
+            .collect();
         if blamed.is_empty() {
             blamed.push(whole.ok_or_else(|| Fault::Unsupported(refusal.clone()))?);
         }
         for feature in blamed {
             tracing::info!(feature = feature.name(), refusal, "the server lacks a feature");
-            self.quirks.support().refuse(feature, &refusal, Instant::now(), self.connection.reread());
+            self.quirks
+                .support()
+                .refuse(feature, &refusal, Instant::now(), self.connection.reread());
             self.lacking.insert(feature);
         }
         Ok(())

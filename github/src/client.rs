@@ -30,7 +30,10 @@ pub struct Client {
 impl Client {
     /// Makes a client. Nothing is sent, and no token is looked for, until the first read.
     pub fn new(options: ClientOptions) -> Self {
-        Self { connection: Connection::new(options), quirks: ServerQuirks::default() }
+        Self {
+            connection: Connection::new(options),
+            quirks: ServerQuirks::default(),
+        }
     }
 
     /// Runs every query against one pull request, and then reads it as a watch would.

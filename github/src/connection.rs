@@ -102,7 +102,12 @@ impl Connection {
         });
         let is_local = options.access.api_url(&options.host).is_ok_and(|url| is_loopback(&url));
         let work_time = (!is_local).then(WorkTime::default);
-        Self { options, token: tokio::sync::Mutex::default(), stats, work_time }
+        Self {
+            options,
+            token: tokio::sync::Mutex::default(),
+            stats,
+            work_time,
+        }
     }
 
     fn stats(&self) -> MutexGuard<'_, ConnectionStats> {
@@ -110,7 +115,10 @@ impl Connection {
     }
 
     pub(crate) fn now(&self) -> ClockReading {
-        ClockReading { wall: (self.options.now)(), steady: Instant::now() }
+        ClockReading {
+            wall: (self.options.now)(),
+            steady: Instant::now(),
+        }
     }
 
     pub(crate) fn account(&self) -> Option<String> {
@@ -153,14 +161,25 @@ impl Connection {
 
     /// Sends a query, and gives the `data` of its answer.
     pub(crate) async fn ask(&self, query: Query<'_, impl Serialize>, mode: ReadMode) -> Result<Part, Fault> {
-        let Query { name, text, variables, subjects } = query;
+        let Query {
+            name,
+            text,
+            variables,
+            subjects,
+        } = query;
         self.check_limits()?;
         let mut reservation = None;
         if let Some(time) = &self.work_time {
             // A lookup's text grows with its subjects, so it is known by its name alone.
             let key = xxh3_64(name.as_bytes()) ^ u64::from(text.contains("mergeable"));
-            reservation =
-                Some(time.reserve(Load { key, ids: subjects as u32, is_awaited: mode == ReadMode::Awaited }).await);
+            reservation = Some(
+                time.reserve(Load {
+                    key,
+                    ids: subjects as u32,
+                    is_awaited: mode == ReadMode::Awaited,
+                })
+                .await,
+            );
             self.check_limits()?;
         }
         let patience = match mode {
@@ -199,11 +218,13 @@ impl Connection {
 
     fn check_limits(&self) -> Result<(), Fault> {
         self.check_pause()?;
-        self.reserved_until().map_or(Ok(()), |until| Err(Fault::Halt(ReadError::Rationed { until })))
+        self.reserved_until()
+            .map_or(Ok(()), |until| Err(Fault::Halt(ReadError::Rationed { until })))
     }
 
     fn check_pause(&self) -> Result<(), Fault> {
-        self.paused_until().map_or(Ok(()), |until| Err(Fault::Halt(ReadError::RateLimited { until })))
+        self.paused_until()
+            .map_or(Ok(()), |until| Err(Fault::Halt(ReadError::RateLimited { until })))
     }
 
     /// Gives the answer, and the token that it was for.
@@ -238,7 +259,10 @@ impl Connection {
         let host = &self.options.host;
         let found = match timeout(REQUEST_TIMEOUT, self.options.access.token(host)).await {
             Ok(found) => found.map_err(|error| unauthenticated(&error.message)),
-            Err(_) => Err(unauthenticated(&format!("no token for {host} was found in time; {}", self.advice()))),
+            Err(_) => Err(unauthenticated(&format!(
+                "no token for {host} was found in time; {}",
+                self.advice()
+            ))),
         };
         let status = &mut self.stats().status;
         status.account = None;
@@ -248,15 +272,27 @@ impl Connection {
     }
 
     fn advice(&self) -> String {
-        format!("set a valid token, or run `gh auth login --hostname {}`", self.options.host)
+        format!(
+            "set a valid token, or run `gh auth login --hostname {}`",
+            self.options.host
+        )
     }
 
     async fn send(&self, token: &Token, question: Question<'_>, patience: Duration) -> Result<Response<Bytes>, Fault> {
-        let ClientOptions { host, access, transport, .. } = &self.options;
+        let ClientOptions {
+            host,
+            access,
+            transport,
+            ..
+        } = &self.options;
         let root = access.api_url(host).map_err(|error| unauthenticated(&error.message))?;
         let Some(authorization) = bearer(token) else {
             self.token.lock().await.take();
-            return Err(unauthenticated(&format!("what {} gave is not a token; {}", token.source, self.advice())));
+            return Err(unauthenticated(&format!(
+                "what {} gave is not a token; {}",
+                token.source,
+                self.advice()
+            )));
         };
         let unusable = || Fault::Halt(ReadError::Outage(format!("the API URL of {host} cannot be used")));
         let url = question.url(&root).ok_or_else(unusable)?;
@@ -271,7 +307,10 @@ impl Connection {
             .header(header::USER_AGENT, concat!("wakeful/", env!("CARGO_PKG_VERSION")))
             .header(header::CONTENT_TYPE, "application/json")
             // Older servers show the merge state only to those who ask for the preview.
-            .header(header::ACCEPT, "application/vnd.github.merge-info-preview+json, application/json")
+            .header(
+                header::ACCEPT,
+                "application/vnd.github.merge-info-preview+json, application/json",
+            )
             .header("x-github-next-global-id", "1")
             .body(body)
             .map_err(|_| unusable())?;
@@ -295,7 +334,10 @@ impl Connection {
             stats.note_quota(verdict.as_ref().ok(), &headers, now);
         }
         if let Ok(data) = &verdict {
-            stats.status.account = data.peek("/viewer/login").map(intake::name).or(stats.status.account.take());
+            stats.status.account = data
+                .peek("/viewer/login")
+                .map(intake::name)
+                .or(stats.status.account.take());
             stats.pause.note_answer(now);
         }
         drop(stats);
@@ -308,11 +350,15 @@ impl Connection {
             Refusal::RateLimited => {
                 let now = self.now();
                 let asked = headers.wait(now.wall.checked_add(self.skew()).unwrap_or(now.wall));
-                Fault::Halt(ReadError::RateLimited { until: self.stats().pause.begin(asked, now) })
+                Fault::Halt(ReadError::RateLimited {
+                    until: self.stats().pause.begin(asked, now),
+                })
             }
-            Refusal::BadToken => {
-                unauthenticated(&format!("GitHub refused the token from {}; {}", token.source, self.advice()))
-            }
+            Refusal::BadToken => unauthenticated(&format!(
+                "GitHub refused the token from {}; {}",
+                token.source,
+                self.advice()
+            )),
             Refusal::Scopes(cause) => {
                 // So that a token with more scopes is found, once there is one.
                 if let Ok(mut held) = self.token.try_lock() {

@@ -60,7 +60,12 @@ impl Feature {
             Self::MergeQueue => &["mergequeue", "merge_queue"],
             Self::MergeState => &["mergestatestatus"],
             Self::Protection => &["branchprotectionrule", "requiredstatuscheckdescription"],
-            Self::Rulesets => &["rules", "repositoryrule", "requiredstatuschecksparameters", "integrationid"],
+            Self::Rulesets => &[
+                "rules",
+                "repositoryrule",
+                "requiredstatuschecksparameters",
+                "integrationid",
+            ],
             Self::Stacks => &["stack"],
             Self::TestMerges => &["potentialmergecommit"],
             Self::Mergeability | Self::PullFingerprints | Self::CommitFingerprints => &[],
@@ -68,13 +73,18 @@ impl Feature {
     }
 
     fn decides_the_gate(self) -> bool {
-        matches!(self, Self::Protection | Self::Rulesets | Self::Stacks | Self::TestMerges)
+        matches!(
+            self,
+            Self::Protection | Self::Rulesets | Self::Stacks | Self::TestMerges
+        )
     }
 
     /// The parts that a refusal names.
     pub(crate) fn named_in(refusal: &str) -> impl Iterator<Item = Self> {
         let refusal = refusal.to_ascii_lowercase();
-        Self::PARTS.into_iter().filter(move |feature| feature.words().iter().any(|word| refusal.contains(word)))
+        Self::PARTS
+            .into_iter()
+            .filter(move |feature| feature.words().iter().any(|word| refusal.contains(word)))
     }
 
     /// The parts that a query asks for.
@@ -98,7 +108,11 @@ pub(crate) struct Support {
 
 impl Support {
     pub(crate) fn lacking(&self, now: Instant) -> BTreeSet<Feature> {
-        self.refused.iter().filter(|(_, retry)| now < **retry).map(|(feature, _)| *feature).collect()
+        self.refused
+            .iter()
+            .filter(|(_, retry)| now < **retry)
+            .map(|(feature, _)| *feature)
+            .collect()
     }
 
     /// The names of all that were refused when they were last asked for.
@@ -111,7 +125,11 @@ impl Support {
         if feature == Feature::Rulesets && !refusal.contains("rules'") {
             self.proven.insert(feature);
         }
-        let wait = if self.proven.contains(&feature) { reread.min(RETRY_PROVEN) } else { reread };
+        let wait = if self.proven.contains(&feature) {
+            reread.min(RETRY_PROVEN)
+        } else {
+            reread
+        };
         self.refused.insert(feature, now + wait);
     }
 
@@ -125,7 +143,9 @@ impl Support {
 
     /// Whether doing without these hides rules that the server is known to have.
     pub(crate) fn hides_rules(&self, lacking: &BTreeSet<Feature>) -> bool {
-        lacking.iter().any(|feature| feature.decides_the_gate() && self.proven.contains(feature))
+        lacking
+            .iter()
+            .any(|feature| feature.decides_the_gate() && self.proven.contains(feature))
     }
 }
 
@@ -137,7 +157,10 @@ pub(crate) fn without<'a>(query: &'a str, lacking: &BTreeSet<Feature>) -> Cow<'a
     }
     let (dropped, kept): (Vec<_>, Vec<_>) = query.split("\n\n").partition(|part| part.lines().any(is_lacking));
     let mut text = kept.join("\n\n");
-    for name in dropped.iter().filter_map(|part| part.split_once("fragment ")?.1.split(' ').next()) {
+    for name in dropped
+        .iter()
+        .filter_map(|part| part.split_once("fragment ")?.1.split(' ').next())
+    {
         text = text.replace(&format!(" ...{name} "), " ");
     }
     text.into()
@@ -150,11 +173,23 @@ mod tests {
     #[test]
     fn a_refusal_blames_only_the_feature_that_it_names() {
         for (refusal, blamed) in [
-            ("Field 'isInMergeQueue' doesn't exist on type 'PullRequest'", &[Feature::MergeQueue][..]),
-            ("'timelineItems' has an invalid value ([REMOVED_FROM_MERGE_QUEUE_EVENT])", &[Feature::MergeQueue]),
+            (
+                "Field 'isInMergeQueue' doesn't exist on type 'PullRequest'",
+                &[Feature::MergeQueue][..],
+            ),
+            (
+                "'timelineItems' has an invalid value ([REMOVED_FROM_MERGE_QUEUE_EVENT])",
+                &[Feature::MergeQueue],
+            ),
             ("Field 'rules' doesn't exist on type 'Ref'", &[Feature::Rulesets]),
-            ("Field 'requiredStatusChecks' doesn't exist on type 'BranchProtectionRule'", &[Feature::Protection]),
-            ("Field 'checkRunCountsByState' doesn't exist on type 'StatusCheckRollupContextConnection'", &[]),
+            (
+                "Field 'requiredStatusChecks' doesn't exist on type 'BranchProtectionRule'",
+                &[Feature::Protection],
+            ),
+            (
+                "Field 'checkRunCountsByState' doesn't exist on type 'StatusCheckRollupContextConnection'",
+                &[],
+            ),
         ] {
             assert_eq!(Feature::named_in(refusal).collect::<Vec<_>>(), blamed, "{refusal}");
         }
@@ -164,7 +199,10 @@ mod tests {
     fn only_the_lacking_fragment_and_its_spread_are_left_out() {
         let rest = "\n\n# Optional: rulesets\nfragment AB on T { b }\n";
         let query = format!("query Q {{ ...A ...AB }}\n\n# Optional: merge queue\nfragment A on T {{\n  a\n}}{rest}");
-        assert_eq!(without(&query, &[Feature::MergeQueue].into()), format!("query Q {{ ...AB }}{rest}"));
+        assert_eq!(
+            without(&query, &[Feature::MergeQueue].into()),
+            format!("query Q {{ ...AB }}{rest}")
+        );
         assert_eq!(without(&query, &[Feature::Stacks].into()), query);
     }
 }

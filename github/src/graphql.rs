@@ -60,15 +60,26 @@ pub(crate) struct Operation {
 impl Operation {
     /// Whether its pages hold people's text, and so can be large.
     pub(crate) fn pages_remarks(&self) -> bool {
-        [ACTIVITY, REVIEW_COMMENTS, ISSUE_ACTIVITY, DISCUSSION_ACTIVITY, DISCUSSION_REPLIES]
-            .iter()
-            .any(|it| it.name == self.name)
+        [
+            ACTIVITY,
+            REVIEW_COMMENTS,
+            ISSUE_ACTIVITY,
+            DISCUSSION_ACTIVITY,
+            DISCUSSION_REPLIES,
+        ]
+        .iter()
+        .any(|it| it.name == self.name)
     }
 }
 
 macro_rules! operation {
     ($module:ident, $batch:expr, $basic:expr) => {
-        Operation { name: $module::OPERATION_NAME, text: $module::QUERY, batch: $batch, basic: $basic }
+        Operation {
+            name: $module::OPERATION_NAME,
+            text: $module::QUERY,
+            batch: $batch,
+            basic: $basic,
+        }
     };
 }
 
@@ -78,12 +89,18 @@ pub(crate) const SNAPSHOTS: Operation = operation!(pull_snapshots, 25, None);
 pub(crate) const CHECKS: Operation = operation!(commit_checks, 10, None);
 pub(crate) const DETAILS: Operation = operation!(pull_details, 25, None);
 /// It shares a file with the details, for their fragments.
-pub(crate) const TRUNK_REQUIREMENTS: Operation = Operation { name: "TrunkRequirements", ..DETAILS };
+pub(crate) const TRUNK_REQUIREMENTS: Operation = Operation {
+    name: "TrunkRequirements",
+    ..DETAILS
+};
 pub(crate) const RUN_APPROVALS: Operation = operation!(run_approvals, 100, None);
 pub(crate) const ACTIVITY: Operation = operation!(pull_activity, 25, None);
 pub(crate) const REVIEW_COMMENTS: Operation = operation!(review_comments, 100, None);
-pub(crate) const COMMIT_FINGERPRINTS: Operation =
-    operation!(commit_fingerprints, 25, Some((Feature::CommitFingerprints, &COMMIT_SNAPSHOTS)));
+pub(crate) const COMMIT_FINGERPRINTS: Operation = operation!(
+    commit_fingerprints,
+    25,
+    Some((Feature::CommitFingerprints, &COMMIT_SNAPSHOTS))
+);
 pub(crate) const COMMIT_SNAPSHOTS: Operation = operation!(commit_snapshots, 25, None);
 pub(crate) const TICKET_FINGERPRINTS: Operation = operation!(ticket_fingerprints, 25, None);
 pub(crate) const TICKET_DETAILS: Operation = operation!(ticket_details, 25, None);

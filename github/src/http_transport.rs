@@ -47,7 +47,11 @@ impl HttpTransport {
             ("http", true) => Route::LoopbackPlain,
             ("https", true) => Route::LoopbackTls,
             ("https", false) => Route::Remote,
-            _ => return Err(TransportError::Broken("the API URL must be https, unless it is on loopback".into())),
+            _ => {
+                return Err(TransportError::Broken(
+                    "the API URL must be https, unless it is on loopback".into(),
+                ));
+            }
         };
         let slot = &self.clients[route as usize];
         if let Some(client) = slot.get() {
@@ -61,16 +65,27 @@ impl HttpTransport {
 fn build(route: Route) -> Result<reqwest::Client, TransportError> {
     let builder = reqwest::Client::builder()
         .tls_backend_preconfigured(tls(route).map_err(|error| {
-            TransportError::Broken(format!("TLS cannot be set up ({error}); install the system's CA certificates"))
+            TransportError::Broken(format!(
+                "TLS cannot be set up ({error}); install the system's CA certificates"
+            ))
         })?)
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT);
-    if route == Route::Remote { builder } else { builder.no_proxy() }.build().map_err(failure)
+    if route == Route::Remote {
+        builder
+    } else {
+        builder.no_proxy()
+    }
+    .build()
+    .map_err(failure)
 }
 
 /// Names its own provider, because the process-wide one is the embedding program's to choose.
 fn tls(route: Route) -> Result<rustls::ClientConfig, rustls::Error> {
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but needs only a C compiler to build")]
+    #[allow(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but needs only a C compiler to build"
+    )]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let builder = rustls::ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
     let builder = match route {
@@ -84,10 +99,12 @@ fn tls(route: Route) -> Result<rustls::ClientConfig, rustls::Error> {
 /// A refused certificate is no outage: waiting will not cure it, so it has to count as a failure.
 fn failure(error: reqwest::Error) -> TransportError {
     let causes = || {
-        iter::successors(Some(&error as &(dyn Error + 'static)), |cause| match cause.downcast_ref::<io::Error>() {
-            // `source` would skip the error that this one wraps.
-            Some(wrapper) => wrapper.get_ref().map(|inner| inner as _),
-            None => (*cause).source(),
+        iter::successors(Some(&error as &(dyn Error + 'static)), |cause| {
+            match cause.downcast_ref::<io::Error>() {
+                // `source` would skip the error that this one wraps.
+                Some(wrapper) => wrapper.get_ref().map(|inner| inner as _),
+                None => (*cause).source(),
+            }
         })
     };
     let root = causes().last().map(ToString::to_string).unwrap_or_default();
@@ -103,7 +120,9 @@ impl Transport for HttpTransport {
         Box::pin(async move {
             let request = reqwest::Request::try_from(request).map_err(failure)?;
             let mut incoming = self.client(request.url())?.execute(request).await.map_err(failure)?;
-            let expected = incoming.content_length().map_or(0, |length| length.min(MAX_ANSWER_BYTES as u64));
+            let expected = incoming
+                .content_length()
+                .map_or(0, |length| length.min(MAX_ANSWER_BYTES as u64));
             let (mut body, mut density) = (BytesMut::with_capacity(expected as usize), Density::default());
             while let Some(chunk) = incoming.chunk().await.map_err(failure)? {
                 density.count(&chunk);

@@ -43,9 +43,18 @@ mod tests {
 
     #[test]
     fn only_a_plain_web_link_is_kept() {
-        assert_eq!(link("HTTPS://ci.example/1".into()).as_deref(), Some("HTTPS://ci.example/1"));
+        assert_eq!(
+            link("HTTPS://ci.example/1".into()).as_deref(),
+            Some("HTTPS://ci.example/1")
+        );
         let long = format!("https://ci.example/{}", "a".repeat(MAX_BYTES));
-        for given in ["", "javascript://x", "https://ci.example/a b", "https://ci.example/\u{202e}", &long] {
+        for given in [
+            "",
+            "javascript://x",
+            "https://ci.example/a b",
+            "https://ci.example/\u{202e}",
+            &long,
+        ] {
             assert_eq!(link(given.into()), None, "{given}");
         }
     }

@@ -33,7 +33,13 @@ macro_rules! page {
     };
     ($page:expr, $more:ident, $cursor:ident, $keep:expr) => {{
         let page = $page;
-        wakeful_forge::Listing::new(page.total_count, page.nodes, page.page_info.$more, page.page_info.$cursor, $keep)
+        wakeful_forge::Listing::new(
+            page.total_count,
+            page.nodes,
+            page.page_info.$more,
+            page.page_info.$cursor,
+            $keep,
+        )
     }};
 }
 pub(crate) use page;
@@ -48,7 +54,11 @@ pub(crate) struct Pair<F, B> {
 
 impl<F: Listed, B: Listed> Pair<F, B> {
     pub(crate) fn new(forward: Listing<F>, backward: Listing<B>) -> Self {
-        Self { forward, backward, gap: None }
+        Self {
+            forward,
+            backward,
+            gap: None,
+        }
     }
 
     pub(crate) fn verify(&self) -> Result<(), Incomplete> {
@@ -57,7 +67,9 @@ impl<F: Listed, B: Listed> Pair<F, B> {
 
     /// Why part of the lists is missing, whether or not GitHub gave a reason.
     pub(crate) fn missing(&self) -> Option<Incomplete> {
-        self.gap.clone().or_else(|| (self.forward.withheld + self.backward.withheld > 0).then(Incomplete::gap))
+        self.gap
+            .clone()
+            .or_else(|| (self.forward.withheld + self.backward.withheld > 0).then(Incomplete::gap))
     }
 }
 
@@ -71,7 +83,11 @@ pub(crate) async fn read<F: Listed, B: Listed>(
     needs: impl Fn(usize, &Pair<F, B>) -> Result<(bool, bool), Incomplete>,
 ) -> Vec<Result<Pair<F, B>, Miss>> {
     let whole = |pair: Pair<F, B>| pair.missing().map_or(Ok(pair), |gap| Err(gap.into()));
-    read_partly(pass, operation, ids, decode, needs).await.into_iter().map(|pair| pair.and_then(whole)).collect()
+    read_partly(pass, operation, ids, decode, needs)
+        .await
+        .into_iter()
+        .map(|pair| pair.and_then(whole))
+        .collect()
 }
 
 /// The same, but lists that cannot be finished are given as far as they go.
@@ -85,7 +101,11 @@ pub(crate) async fn read_partly<F: Listed, B: Listed>(
     let mut results = pass.batches(operation, ids, |node, _| decode(node)).await;
     for (index, result) in results.iter_mut().enumerate() {
         let Ok(pair) = result else { continue };
-        match read_on(pass, operation, &ids[index..=index], pair, &decode, |pair| needs(index, pair)).await {
+        match read_on(pass, operation, &ids[index..=index], pair, &decode, |pair| {
+            needs(index, pair)
+        })
+        .await
+        {
             Ok(()) => {}
             Err(Miss::Incomplete(gap)) => pair.gap = Some(gap),
             Err(failed) => *result = Err(failed),
@@ -110,7 +130,19 @@ async fn read_on<F: Listed, B: Listed>(
             return Ok(());
         }
         let (after, before) = (pair.forward.cursor.as_deref(), pair.backward.cursor.as_deref());
-        let next = decode(&ask_page(pass, operation, id, Arguments { after, before, ..Arguments::default() }).await?)?;
+        let next = decode(
+            &ask_page(
+                pass,
+                operation,
+                id,
+                Arguments {
+                    after,
+                    before,
+                    ..Arguments::default()
+                },
+            )
+            .await?,
+        )?;
         pair.gap = pair.gap.take().or(next.gap);
         if forward {
             pair.forward.append(next.forward)?;

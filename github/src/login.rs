@@ -43,7 +43,11 @@ pub struct GhLogin {
 impl GhLogin {
     /// Uses the environment that the process has now.
     pub fn new() -> Self {
-        Self { environment: std::env::vars_os().collect(), api_urls: BTreeMap::new(), offers: Arc::default() }
+        Self {
+            environment: std::env::vars_os().collect(),
+            api_urls: BTreeMap::new(),
+            offers: Arc::default(),
+        }
     }
 
     /// Makes a host known, with its API root, below which is `/graphql`.
@@ -52,7 +56,9 @@ impl GhLogin {
     pub fn with_api_url(mut self, host: impl AsRef<str>, url: impl AsRef<str>) -> Result<Self, Error> {
         let host = normal(host.as_ref());
         if host.is_empty() || !host.chars().all(|c| c.is_ascii_alphanumeric() || "-.:".contains(c)) {
-            return Err(Error::invalid("a GitHub host must be a bare name, such as github.example.com"));
+            return Err(Error::invalid(
+                "a GitHub host must be a bare name, such as github.example.com",
+            ));
         }
         // The URL is never quoted, since it may hold a password.
         let refuse = |why: &str| Error::invalid(format!("the api_url of {host} {why}"));
@@ -68,7 +74,11 @@ impl GhLogin {
             return Err(refuse("must have no query or fragment"));
         }
         let root = url.as_str().trim_end_matches('/');
-        let root = if url.path() == "/" { root } else { root.trim_end_matches("/graphql") };
+        let root = if url.path() == "/" {
+            root
+        } else {
+            root.trim_end_matches("/graphql")
+        };
         self.api_urls.insert(host, root.into());
         Ok(self)
     }
@@ -86,14 +96,18 @@ impl GhLogin {
         let mut is_awaited = false;
         for names in self.kinds_without_token() {
             if let Some((name, secret)) = first_set(names, &variable) {
-                is_awaited |= self.offers.put(names, Token::new(secret, format!("{name} of a later command")));
+                is_awaited |= self
+                    .offers
+                    .put(names, Token::new(secret, format!("{name} of a later command")));
             }
         }
         is_awaited
     }
 
     fn kinds_without_token(&self) -> impl Iterator<Item = Variables> {
-        TOKEN_VARIABLES.into_iter().filter(|names| self.own_token(*names).is_none())
+        TOKEN_VARIABLES
+            .into_iter()
+            .filter(|names| self.own_token(*names).is_none())
     }
 
     fn own_token(&self, names: Variables) -> Option<Token> {
@@ -101,7 +115,9 @@ impl GhLogin {
     }
 
     fn variable(&self, name: &str) -> Option<&OsString> {
-        self.environment.get(&OsString::from(name)).filter(|value| !value.is_empty())
+        self.environment
+            .get(&OsString::from(name))
+            .filter(|value| !value.is_empty())
     }
 
     /// Whether `hosts.yml` has the host. It is read each time, so that a new login works at once.
@@ -116,7 +132,9 @@ impl GhLogin {
     /// The token that `gh` has stored, or why there is none.
     async fn ask_gh(&self, host: &str) -> Result<String, String> {
         let mut gh = Command::new("gh");
-        gh.args(["auth", "token", "--hostname", host]).env_clear().envs(&self.environment);
+        gh.args(["auth", "token", "--hostname", host])
+            .env_clear()
+            .envs(&self.environment);
         // A variable that holds only spaces would be printed back as the token.
         for name in token_variables(host) {
             gh.env_remove(name);
@@ -125,8 +143,12 @@ impl GhLogin {
             .await
             .map_err(|_| format!("`gh auth token` gave no answer in {} s", GH_TIMEOUT.as_secs()))?
             .map_err(|error| format!("`gh` could not be run: {}", error.kind()))?;
-        let printed = String::from_utf8(output.stdout).ok().filter(|_| output.status.success());
-        printed.filter(|token| !text::trim(token).is_empty()).ok_or_else(|| "`gh` is not logged in".into())
+        let printed = String::from_utf8(output.stdout)
+            .ok()
+            .filter(|_| output.status.success());
+        printed
+            .filter(|token| !text::trim(token).is_empty())
+            .ok_or_else(|| "`gh` is not logged in".into())
     }
 }
 
@@ -137,17 +159,27 @@ fn normal(host: &str) -> String {
 /// The key on an unindented line of YAML. `gh` writes each host as one.
 fn top_level_key(line: &str) -> Option<&str> {
     let line = Some(line.trim_start_matches('\u{feff}')).filter(|line| !line.starts_with([' ', '\t', '#']))?;
-    let key = line.split_once(": ").map(|(key, _)| key).or_else(|| line.trim_end().strip_suffix(':'))?;
+    let key = line
+        .split_once(": ")
+        .map(|(key, _)| key)
+        .or_else(|| line.trim_end().strip_suffix(':'))?;
     Some(key.trim_matches(['"', '\'']))
 }
 
 fn token_variables(host: &str) -> Variables {
-    if host == GITHUB || host.ends_with(TENANT) { CLOUD_VARIABLES } else { SERVER_VARIABLES }
+    if host == GITHUB || host.ends_with(TENANT) {
+        CLOUD_VARIABLES
+    } else {
+        SERVER_VARIABLES
+    }
 }
 
 /// The name and value of the first variable that is not blank.
 fn first_set<'a>(names: Variables, variable: impl Fn(&str) -> Option<&'a str>) -> Option<(&'static str, &'a str)> {
-    names.into_iter().filter_map(|name| Some((name, variable(name)?))).find(|(_, value)| !text::trim(value).is_empty())
+    names
+        .into_iter()
+        .filter_map(|name| Some((name, variable(name)?)))
+        .find(|(_, value)| !text::trim(value).is_empty())
 }
 
 impl GitHubAccess for GhLogin {
@@ -181,7 +213,10 @@ impl GitHubAccess for GhLogin {
             };
             self.offers.ask(names).ok_or_else(|| {
                 let advice = format!("run `gh auth login --hostname {host}`, or set {}", names[0]);
-                Error::new(ErrorCode::Unauthenticated, format!("there is no token for {host} ({why}); {advice}"))
+                Error::new(
+                    ErrorCode::Unauthenticated,
+                    format!("there is no token for {host} ({why}); {advice}"),
+                )
             })
         })
     }
@@ -196,7 +231,9 @@ impl Default for GhLogin {
 /// Leaves out the environment, which holds tokens.
 impl fmt::Debug for GhLogin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("GhLogin").field("api_urls", &self.api_urls).finish_non_exhaustive()
+        f.debug_struct("GhLogin")
+            .field("api_urls", &self.api_urls)
+            .finish_non_exhaustive()
     }
 }
 

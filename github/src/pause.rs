@@ -43,7 +43,9 @@ impl RateHeaders {
     pub(crate) fn read(headers: &HeaderMap) -> Self {
         let text = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
         let date = |name| DateTimeParser::new().parse_timestamp(text(name)?).ok();
-        let seconds = text("retry-after").and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
+        let seconds = text("retry-after")
+            .and_then(|seconds| seconds.parse().ok())
+            .map(Duration::from_secs);
         Self {
             date: date("date"),
             retry_after: seconds.or_else(|| date("retry-after")?.duration_since(date("date")?).try_into().ok()),
@@ -61,7 +63,9 @@ impl RateHeaders {
     /// The wait that they ask for. `github_now` stands in for a missing `Date`.
     pub(crate) fn wait(&self, github_now: Timestamp) -> Option<Duration> {
         let until_reset = || {
-            let reset = self.reset.filter(|_| self.remaining == Some(0) && self.limit != Some(0))?;
+            let reset = self
+                .reset
+                .filter(|_| self.remaining == Some(0) && self.limit != Some(0))?;
             reset.duration_since(self.date.unwrap_or(github_now)).try_into().ok()
         };
         self.retry_after.or_else(until_reset).map(|wait| wait.min(MAX_ASKED))
@@ -79,13 +83,22 @@ pub(crate) struct Pause {
 
 impl Pause {
     pub(crate) fn new(first: Duration, longest: Duration) -> Self {
-        Self { first, longest: longest.max(first), streak: 0, end: None }
+        Self {
+            first,
+            longest: longest.max(first),
+            streak: 0,
+            end: None,
+        }
     }
 
     pub(crate) fn until(&self, now: ClockReading) -> Option<Timestamp> {
         let end = self.end.filter(|end| now.wall < end.wall && now.steady < end.steady)?;
         let by_steady = later(now.wall, end.steady - now.steady);
-        Some(if end.wall.duration_since(by_steady) > JUMP { by_steady } else { end.wall })
+        Some(if end.wall.duration_since(by_steady) > JUMP {
+            by_steady
+        } else {
+            end.wall
+        })
     }
 
     /// Starts a pause, and gives its end. Requests that were in flight together count as one refusal.
@@ -95,7 +108,10 @@ impl Pause {
             (Some(asked), _) => asked,
             (None, Some(until)) => return until,
             (None, None) => {
-                let wait = self.first.saturating_mul(2_u32.saturating_pow(self.streak)).min(self.longest);
+                let wait = self
+                    .first
+                    .saturating_mul(2_u32.saturating_pow(self.streak))
+                    .min(self.longest);
                 self.streak = self.streak.saturating_add(1);
                 wait
             }
@@ -103,7 +119,10 @@ impl Pause {
         let wait = wait.clamp(MIN_PAUSE, Duration::from_secs(u32::MAX.into()));
         let wall = later(now.wall, wait);
         running.filter(|until| *until >= wall).unwrap_or_else(|| {
-            self.end = Some(ClockReading { wall, steady: now.steady + wait });
+            self.end = Some(ClockReading {
+                wall,
+                steady: now.steady + wait,
+            });
             wall
         })
     }

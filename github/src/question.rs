@@ -34,7 +34,11 @@ mod tests {
     #[test]
     fn either_root_of_an_enterprise_server_leads_to_both_its_apis() {
         for (root, graphql, rest) in [
-            ("https://api.github.com", "https://api.github.com/graphql", "https://api.github.com/a%23b"),
+            (
+                "https://api.github.com",
+                "https://api.github.com/graphql",
+                "https://api.github.com/a%23b",
+            ),
             ("https://h/api", "https://h/api/graphql", "https://h/api/v3/a%23b"),
             ("https://h/api/v3/", "https://h/api/graphql", "https://h/api/v3/a%23b"),
         ] {

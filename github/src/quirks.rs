@@ -49,7 +49,12 @@ impl ServerQuirks {
     }
 
     fn record<T>(&self, operation: &Operation, act: impl FnOnce(&mut Record) -> T) -> T {
-        let fresh = Record { size: operation.batch, answered: 0, failed: 0, backoff: None };
+        let fresh = Record {
+            size: operation.batch,
+            answered: 0,
+            failed: 0,
+            backoff: None,
+        };
         act(self.records.lock().entry(operation.name).or_insert(fresh))
     }
 
@@ -91,7 +96,9 @@ impl ServerQuirks {
     }
 
     pub(crate) fn is_backing_off(&self, operation: &Operation) -> bool {
-        self.record(operation, |record| record.backoff.is_some_and(|(_, end)| Instant::now() < end))
+        self.record(operation, |record| {
+            record.backoff.is_some_and(|(_, end)| Instant::now() < end)
+        })
     }
 
     pub(crate) fn clear_backoff(&self, operation: &Operation) {

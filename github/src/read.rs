@@ -55,21 +55,29 @@ pub(crate) async fn read(pass: &mut Pass<'_>, wants: Vec<Want>) -> Vec<Result<Re
 async fn begin(pass: &mut Pass<'_>, wants: Vec<Want>) -> Jobs {
     let mut nodes: Vec<_> = wants.iter().map(|want| want.node.clone().map(Ok)).collect();
     for kind in Kind::ALL {
-        let unknown =
-            wants.iter().zip(&mut nodes).filter(|(want, node)| node.is_none() && Kind::of(&want.target) == kind);
+        let unknown = wants
+            .iter()
+            .zip(&mut nodes)
+            .filter(|(want, node)| node.is_none() && Kind::of(&want.target) == kind);
         let (targets, slots): (Vec<_>, Vec<_>) = unknown.map(|(want, node)| (&want.target, node)).unzip();
         let found = lookup::targets(pass, &targets).await;
         for (slot, node) in slots.into_iter().zip(found) {
             *slot = Some(node);
         }
     }
-    let nodes: Vec<_> = nodes.into_iter().map(|node| node.expect("every target has a kind")).collect();
+    let nodes: Vec<_> = nodes
+        .into_iter()
+        .map(|node| node.expect("every target has a kind"))
+        .collect();
     let mut prints = fingerprints(pass, &wants, &nodes).await;
     let job = |(at, (want, node)): (usize, (Want, Result<Node, ReadError>))| {
         let node = node?;
         let mut print = prints.remove(&at).expect("a fingerprint for each node")?;
         let detail = print.detail.take();
-        let node = Node { id: node.id, url: print.url.clone().unwrap_or(node.url) };
+        let node = Node {
+            id: node.id,
+            url: print.url.clone().unwrap_or(node.url),
+        };
         let mut snapshot = match &print.subject {
             Subject::Ticket { snapshot, .. } => Some(snapshot.clone()),
             _ => None,
@@ -88,7 +96,14 @@ async fn begin(pass: &mut Pass<'_>, wants: Vec<Want>) -> Jobs {
             checks: None,
             remarks: None,
         };
-        let mut job = Job { want, print, reading, rules: None, test_merge: None, waiting: Vec::new() };
+        let mut job = Job {
+            want,
+            print,
+            reading,
+            rules: None,
+            test_merge: None,
+            waiting: Vec::new(),
+        };
         if let Some((checks, details)) = detail.map(|detail| *detail) {
             job.take_checks(checks);
             job.take_details(details);
@@ -119,12 +134,14 @@ async fn fingerprints(
     };
     let queries: Vec<_> = wants.iter().map(query_for).collect();
     let mut prints = BTreeMap::new();
-    for query in
-        [FingerprintQuery::Joined, FingerprintQuery::Thrifty].into_iter().chain(Kind::ALL.map(FingerprintQuery::Plain))
+    for query in [FingerprintQuery::Joined, FingerprintQuery::Thrifty]
+        .into_iter()
+        .chain(Kind::ALL.map(FingerprintQuery::Plain))
     {
         let chosen = (0..wants.len()).filter(|at| queries[*at] == query);
-        let (chosen, ids): (Vec<_>, Vec<_>) =
-            chosen.filter_map(|at| Some((at, nodes[at].as_ref().ok()?.id.clone()))).unzip();
+        let (chosen, ids): (Vec<_>, Vec<_>) = chosen
+            .filter_map(|at| Some((at, nodes[at].as_ref().ok()?.id.clone())))
+            .unzip();
         let read = match query {
             FingerprintQuery::Joined => joined::read(pass, &ids).await,
             FingerprintQuery::Thrifty => fingerprint::read(pass, Kind::Pull, &ids, true).await,
@@ -141,9 +158,16 @@ async fn resolve_heads(pass: &mut Pass<'_>, jobs: &mut Jobs) {
     for slot in &mut jobs.0 {
         if let Ok(job) = slot
             && job.needs_checks()
-            && let Subject::Pull { head, commit: commit @ None, .. } = &mut job.print.subject
+            && let Subject::Pull {
+                head,
+                commit: commit @ None,
+                ..
+            } = &mut job.print.subject
         {
-            let target = Target::Commit { repository: job.want.target.repository().clone(), sha: head.clone() };
+            let target = Target::Commit {
+                repository: job.want.target.repository().clone(),
+                sha: head.clone(),
+            };
             match lookup::targets(pass, &[&target]).await.remove(0) {
                 Ok(node) => *commit = Some(node.id),
                 Err(ReadError::NotFound(cause) | ReadError::Mistaken(cause)) => {
@@ -162,7 +186,11 @@ struct Jobs(Vec<Result<Job, ReadError>>);
 impl Jobs {
     /// The indices of the jobs that have a question, and their questions.
     fn choose<'a, Q>(&'a self, question: impl Fn(&'a Job) -> Option<Q>) -> (Vec<usize>, Vec<Q>) {
-        self.0.iter().enumerate().filter_map(|(index, job)| Some((index, question(job.as_ref().ok()?)?))).unzip()
+        self.0
+            .iter()
+            .enumerate()
+            .filter_map(|(index, job)| Some((index, question(job.as_ref().ok()?)?)))
+            .unzip()
     }
 
     fn apply<A>(&mut self, chosen: Vec<usize>, answers: Vec<Result<A, ReadError>>, take: fn(&mut Job, A)) {
@@ -210,7 +238,11 @@ impl Job {
     }
 
     fn needs_checks(&self) -> bool {
-        let (Subject::Pull { open: true, head: sha, .. } | Subject::Commit { sha }) = &self.print.subject else {
+        let (Subject::Pull {
+            open: true, head: sha, ..
+        }
+        | Subject::Commit { sha }) = &self.print.subject
+        else {
             return false;
         };
         // A watch may know its commit by a short SHA.
@@ -225,8 +257,14 @@ impl Job {
 
     fn head(&self) -> Option<Commit> {
         match &self.print.subject {
-            Subject::Pull { head, commit, .. } => Some(Commit { id: commit.clone()?, sha: head.clone() }),
-            Subject::Commit { sha } => Some(Commit { id: self.reading.node.id.clone(), sha: sha.clone() }),
+            Subject::Pull { head, commit, .. } => Some(Commit {
+                id: commit.clone()?,
+                sha: head.clone(),
+            }),
+            Subject::Commit { sha } => Some(Commit {
+                id: self.reading.node.id.clone(),
+                sha: sha.clone(),
+            }),
             Subject::Ticket { .. } => None,
         }
     }
@@ -257,7 +295,17 @@ impl Job {
         self.waiting = waiting;
     }
 
-    fn take_details(&mut self, Details { pull, mergeable, merge_state, whole, rules, test_merge }: Details) {
+    fn take_details(
+        &mut self,
+        Details {
+            pull,
+            mergeable,
+            merge_state,
+            whole,
+            rules,
+            test_merge,
+        }: Details,
+    ) {
         let Reading { marks, checks, .. } = &mut self.reading;
         let outdated = matches!(&self.print.subject, Subject::Pull { open, head, .. }
             if pull.head != *head || (pull.state == PullState::Open && !open));

@@ -40,7 +40,12 @@ impl Repeated {
                     .map(|(key, value)| (format!("{prefix}{key}"), value.clone())),
             );
         }
-        Self { name, text: format!("query {name}({}){preamble}{fields}}}", parameters.join(", ")), variables, aliases }
+        Self {
+            name,
+            text: format!("query {name}({}){preamble}{fields}}}", parameters.join(", ")),
+            variables,
+            aliases,
+        }
     }
 }
 

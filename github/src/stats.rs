@@ -27,7 +27,9 @@ pub(crate) struct ConnectionStats {
 impl ConnectionStats {
     pub(crate) fn note_clock(&mut self, headers: &RateHeaders, now: Timestamp) {
         if let Some(date) = headers.date {
-            self.skew = Some(date.duration_since(now)).filter(|skew| skew.abs() >= MIN_SKEW).unwrap_or_default();
+            self.skew = Some(date.duration_since(now))
+                .filter(|skew| skew.abs() >= MIN_SKEW)
+                .unwrap_or_default();
         }
     }
 
@@ -38,7 +40,10 @@ impl ConnectionStats {
     /// The status, with its reset moved back by as much as the clock has been set back since.
     pub(crate) fn status_at(&self, now: ClockReading) -> GitHubStatus {
         let mut status = self.status.clone();
-        let back = self.reset_noted.map(|then| now.set_back_since(then)).unwrap_or_default();
+        let back = self
+            .reset_noted
+            .map(|then| now.set_back_since(then))
+            .unwrap_or_default();
         status.resets_at = status.resets_at.and_then(|at| at.checked_sub(back).ok());
         status
     }
@@ -52,7 +57,9 @@ impl ConnectionStats {
             return;
         }
         status.limit = limit.or(status.limit);
-        status.remaining = peek(data, "/rateLimit/remaining").or(headers.remaining).or(status.remaining);
+        status.remaining = peek(data, "/rateLimit/remaining")
+            .or(headers.remaining)
+            .or(status.remaining);
         let reset: Option<Timestamp> = peek(data, "/rateLimit/resetAt").or(headers.reset);
         if let Some(at) = reset.and_then(|at| at.checked_sub(self.skew).ok()) {
             status.resets_at = Some(at);

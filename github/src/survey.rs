@@ -50,13 +50,25 @@ struct Surveyor<'p, 'a> {
 struct QueryStart(Instant, u64);
 
 pub(crate) async fn run(pass: &mut Pass<'_>, item: &Item) -> Result<Survey, ReadError> {
-    let mut surveyor = Surveyor { pass, queries: Vec::new() };
+    let mut surveyor = Surveyor {
+        pass,
+        queries: Vec::new(),
+    };
     let target = Target::Pull(item.clone());
     let node = surveyor.resolve("ResolveItem", &target).await?;
     surveyor.try_all(item, &node).await;
-    let want = Want { target, node: Some(node), known: vec![Known::default()], afresh: true, thrifty: false };
+    let want = Want {
+        target,
+        node: Some(node),
+        known: vec![Known::default()],
+        afresh: true,
+        thrifty: false,
+    };
     let reading = read::read(surveyor.pass, vec![want]).await.remove(0);
-    Ok(Survey { queries: surveyor.queries, reading })
+    Ok(Survey {
+        queries: surveyor.queries,
+        reading,
+    })
 }
 
 impl Surveyor<'_, '_> {
@@ -64,26 +76,42 @@ impl Surveyor<'_, '_> {
         let repository = node.repository(&item.repository);
         let pull = Some(node.id.clone());
         _ = self.resolve("ResolveTicket", &Target::ticket(item)).await;
-        for operation in [&FINGERPRINTS, &SNAPSHOTS, &JOINED, &TICKET_FINGERPRINTS, &TICKET_DETAILS] {
+        for operation in [
+            &FINGERPRINTS,
+            &SNAPSHOTS,
+            &JOINED,
+            &TICKET_FINGERPRINTS,
+            &TICKET_DETAILS,
+        ] {
             self.ask(operation, &pull, None).await;
         }
         let details = self.ask(&DETAILS, &pull, None).await;
         let activity = self.ask(&ACTIVITY, &pull, None).await;
-        self.ask(&REVIEW_COMMENTS, &text_at(&activity, "/reviews/nodes/0/id"), None).await;
+        self.ask(&REVIEW_COMMENTS, &text_at(&activity, "/reviews/nodes/0/id"), None)
+            .await;
 
         if let Some(base) = text_at(&details, "/baseRefName") {
-            self.ask(&TRUNK_REQUIREMENTS, &pull, Some(&format!("refs/heads/{base}"))).await;
+            self.ask(&TRUNK_REQUIREMENTS, &pull, Some(&format!("refs/heads/{base}")))
+                .await;
             let start = self.begin_query();
             let protection = protection::ask(self.pass, &repository, &base).await;
             self.record("GET branch", start, protection.err().as_ref().map(Fault::to_string));
         }
         if let Some(sha) = text_at(&details, "/headRefOid") {
-            let commit = Target::Commit { repository: repository.clone(), sha };
+            let commit = Target::Commit {
+                repository: repository.clone(),
+                sha,
+            };
             let commit = self.resolve("ResolveCommit", &commit).await.ok().map(|node| node.id);
             self.ask(&COMMIT_FINGERPRINTS, &commit, None).await;
             self.ask(&COMMIT_SNAPSHOTS, &commit, None).await;
             let checks = self.ask(&CHECKS, &commit, None).await;
-            self.ask(&RUN_APPROVALS, &text_at(&checks, "/checkSuites/nodes/0/workflowRun/id"), None).await;
+            self.ask(
+                &RUN_APPROVALS,
+                &text_at(&checks, "/checkSuites/nodes/0/workflowRun/id"),
+                None,
+            )
+            .await;
         }
         // A pull request has nothing for these, but the server still checks them against its schema.
         for operation in [&ISSUE_ACTIVITY, &DISCUSSION_ACTIVITY, &DISCUSSION_REPLIES] {
@@ -104,7 +132,17 @@ impl Surveyor<'_, '_> {
 
     async fn ask(&mut self, operation: &Operation, id: &Option<String>, branch: Option<&str>) -> Option<Part> {
         let start = self.begin_query();
-        let answer = self.pass.ask_nodes(operation, id.as_slice(), Arguments { branch, ..Arguments::default() }).await;
+        let answer = self
+            .pass
+            .ask_nodes(
+                operation,
+                id.as_slice(),
+                Arguments {
+                    branch,
+                    ..Arguments::default()
+                },
+            )
+            .await;
         let (node, problem) = match answer {
             Ok((mut nodes, _)) => {
                 let mut node = nodes.pop();
@@ -127,7 +165,12 @@ impl Surveyor<'_, '_> {
 
     fn record(&mut self, name: &'static str, QueryStart(began, points): QueryStart, problem: Option<String>) {
         let points = self.pass.connection.status().points - points;
-        self.queries.push(QueryTrial { name, points, time: began.elapsed(), problem });
+        self.queries.push(QueryTrial {
+            name,
+            points,
+            time: began.elapsed(),
+            problem,
+        });
     }
 }
 

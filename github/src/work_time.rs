@@ -60,7 +60,12 @@ impl WorkTime {
         loop {
             let began = Instant::now();
             if let Some(expected) = self.usage().admit(load, began) {
-                return Reservation { time: self, load, expected, began };
+                return Reservation {
+                    time: self,
+                    load,
+                    expected,
+                    began,
+                };
             }
             sleep(ASK_AGAIN).await;
         }
@@ -94,7 +99,10 @@ impl Usage {
 impl Reservation<'_> {
     /// Learns from a request that was answered how long its like take.
     pub(crate) fn succeed(self) {
-        self.time.usage().per_id.insert(self.load.key, self.began.elapsed() / self.load.ids.max(1));
+        self.time
+            .usage()
+            .per_id
+            .insert(self.load.key, self.began.elapsed() / self.load.ids.max(1));
     }
 }
 
@@ -102,6 +110,8 @@ impl Drop for Reservation<'_> {
     fn drop(&mut self) {
         let mut usage = self.time.usage();
         usage.promised -= self.expected;
-        usage.finished.push_back((self.began, self.began + self.began.elapsed().min(LONGEST)));
+        usage
+            .finished
+            .push_back((self.began, self.began + self.began.elapsed().min(LONGEST)));
     }
 }

@@ -21,7 +21,11 @@ pub struct CommandLine {
 impl CommandLine {
     /// A command that runs in `directory`.
     pub fn new(arguments: impl IntoIterator<Item: Into<String>>, directory: impl Into<PathBuf>) -> Self {
-        Self { arguments: arguments.into_iter().map(Into::into).collect(), directory: directory.into(), path: None }
+        Self {
+            arguments: arguments.into_iter().map(Into::into).collect(),
+            directory: directory.into(),
+            path: None,
+        }
     }
 }
 
@@ -32,8 +36,13 @@ impl fmt::Display for CommandLine {
         }
         let is_plain =
             |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./:=@%+,".contains(c));
-        let typed =
-            |word: &String| if is_plain(word) { word.clone() } else { format!("'{}'", word.replace('\'', r"'\''")) };
+        let typed = |word: &String| {
+            if is_plain(word) {
+                word.clone()
+            } else {
+                format!("'{}'", word.replace('\'', r"'\''"))
+            }
+        };
         f.write_str(&self.arguments.iter().map(typed).collect::<Vec<_>>().join(" "))
     }
 }
@@ -51,7 +60,10 @@ pub struct CmdSpec {
 impl CmdSpec {
     /// Waits for a command to succeed.
     pub fn new(command: CommandLine) -> Self {
-        Self { command, exit_codes: BTreeSet::new() }
+        Self {
+            command,
+            exit_codes: BTreeSet::new(),
+        }
     }
 }
 
@@ -70,7 +82,11 @@ pub struct OutputSpec {
 impl OutputSpec {
     /// Tells each new output whole.
     pub fn new(command: CommandLine) -> Self {
-        Self { command, label: None, added_lines: false }
+        Self {
+            command,
+            label: None,
+            added_lines: false,
+        }
     }
 }
 
@@ -81,6 +97,9 @@ mod tests {
     #[test]
     fn a_command_displays_as_it_would_be_typed() {
         assert_eq!(CommandLine::new(["cat out | wc"], "/").to_string(), "cat out | wc");
-        assert_eq!(CommandLine::new(["grep", "it's up", "", "a.log"], "/").to_string(), r"grep 'it'\''s up' '' a.log");
+        assert_eq!(
+            CommandLine::new(["grep", "it's up", "", "a.log"], "/").to_string(),
+            r"grep 'it'\''s up' '' a.log"
+        );
     }
 }

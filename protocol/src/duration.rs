@@ -32,12 +32,16 @@ pub fn parse(given: &str, bare_unit: Option<Duration>) -> Result<Duration, Error
     match millis.map(|millis| Duration::from_millis(millis.round() as u64)) {
         Some(duration) if duration <= LONGEST => Ok(duration),
         Some(_) => Err(Error::invalid(format!("{given} is too long a duration"))),
-        None => Err(Error::invalid(format!("{given} is not a duration; write one like 500ms, 30s, 20m, 1h30m or 7d"))),
+        None => Err(Error::invalid(format!(
+            "{given} is not a duration; write one like 500ms, 30s, 20m, 1h30m or 7d"
+        ))),
     }
 }
 
 fn number(text: &str) -> Option<f64> {
-    text.bytes().all(|b| b.is_ascii_digit() || b == b'.').then(|| text.parse().ok())?
+    text.bytes()
+        .all(|b| b.is_ascii_digit() || b == b'.')
+        .then(|| text.parse().ok())?
 }
 
 fn sum_of_terms(mut rest: &str) -> Option<f64> {
@@ -89,7 +93,10 @@ pub(crate) mod seconds {
     }
 
     pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
-        Option::<f64>::deserialize(from)?.map(Duration::try_from_secs_f64).transpose().map_err(D::Error::custom)
+        Option::<f64>::deserialize(from)?
+            .map(Duration::try_from_secs_f64)
+            .transpose()
+            .map_err(D::Error::custom)
     }
 }
 
@@ -108,13 +115,28 @@ mod tests {
             ("7d", 604_800_000),
             ("45", 45_000),
         ] {
-            assert_eq!(parse(given, Some(Duration::from_secs(1))), Ok(Duration::from_millis(millis)), "{given}");
+            assert_eq!(
+                parse(given, Some(Duration::from_secs(1))),
+                Ok(Duration::from_millis(millis)),
+                "{given}"
+            );
         }
     }
 
     #[test]
     fn anything_else_is_refused() {
-        for given in ["", "5", "-5s", "m", "5x", "1h30", "1..2s", "inf", "1e9s", "99999999999999999999999d"] {
+        for given in [
+            "",
+            "5",
+            "-5s",
+            "m",
+            "5x",
+            "1h30",
+            "1..2s",
+            "inf",
+            "1e9s",
+            "99999999999999999999999d",
+        ] {
             assert!(parse(given, None).is_err(), "{given}");
         }
     }

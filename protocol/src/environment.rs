@@ -15,7 +15,9 @@ pub struct Environment(BTreeMap<String, OsString>);
 impl Environment {
     /// This process's variables, but for any whose name is not UTF-8.
     pub fn current() -> Self {
-        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value))).collect()
+        std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value)))
+            .collect()
     }
 
     /// A variable's value.
@@ -33,7 +35,9 @@ impl Environment {
 impl<N: Into<String>, V: Into<OsString>> FromIterator<(N, V)> for Environment {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(variables: I) -> Self {
         let mut environment = Self::default();
-        environment.0.extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
+        environment
+            .0
+            .extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
         environment
     }
 }

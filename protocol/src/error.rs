@@ -42,7 +42,10 @@ pub struct Error {
 impl Error {
     /// An error of any class.
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+        Self {
+            code,
+            message: message.into(),
+        }
     }
 
     /// An [`ErrorCode::Invalid`] error.

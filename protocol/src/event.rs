@@ -22,7 +22,12 @@ pub struct Wake {
 impl Wake {
     /// Puts a wake together.
     pub fn new(id: WakeId, thread: ThreadId, text: String, events: Vec<Event>) -> Self {
-        Self { id, thread, text, events }
+        Self {
+            id,
+            thread,
+            text,
+            events,
+        }
     }
 }
 
@@ -287,7 +292,11 @@ impl Change {
     /// Says who, and where.
     #[doc(hidden)]
     pub fn new(actor: Option<String>, url: String) -> Self {
-        Self { actor, url, ..Self::default() }
+        Self {
+            actor,
+            url,
+            ..Self::default()
+        }
     }
 }
 

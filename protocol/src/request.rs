@@ -137,7 +137,12 @@ pub struct PullRequestSpec {
 impl PullRequestSpec {
     /// A pull request with the default events.
     pub fn new(target: Item) -> Self {
-        Self { target, on: BTreeSet::new(), ignore: BTreeSet::new(), remarks: RemarkOptions::default() }
+        Self {
+            target,
+            on: BTreeSet::new(),
+            ignore: BTreeSet::new(),
+            remarks: RemarkOptions::default(),
+        }
     }
 }
 
@@ -156,7 +161,11 @@ pub struct CiSpec {
 impl CiSpec {
     /// Waits for every check of a commit.
     pub fn new(repository: Repository, sha: impl Into<String>) -> Self {
-        Self { repository, sha: sha.into(), fail_fast: false }
+        Self {
+            repository,
+            sha: sha.into(),
+            fail_fast: false,
+        }
     }
 }
 
@@ -175,7 +184,11 @@ pub struct TicketSpec {
 impl TicketSpec {
     /// Waits on a ticket.
     pub fn new(target: Item) -> Self {
-        Self { target, attach: false, remarks: RemarkOptions::default() }
+        Self {
+            target,
+            attach: false,
+            remarks: RemarkOptions::default(),
+        }
     }
 }
 
@@ -238,7 +251,9 @@ impl FromStr for TimerSpec {
         }
         text::trim(given).parse().map(Self::At).map_err(|_| {
             let given = text::excerpt(given);
-            Error::invalid(format!("{given} is not a time; write one with its offset, like 2030-01-31T09:00:00Z"))
+            Error::invalid(format!(
+                "{given} is not a time; write one with its offset, like 2030-01-31T09:00:00Z"
+            ))
         })
     }
 }

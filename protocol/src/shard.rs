@@ -72,7 +72,12 @@ mod tests {
     #[test]
     fn a_set_holds_exactly_the_tags_of_its_shards() {
         let set: ShardSet = [0x00, 0x7f, 0xff].into_iter().collect();
-        for (id, expected) in [("w-00ffff1", true), ("wake-7f00001", true), ("w-ff12341", true), ("w-8000001", false)] {
+        for (id, expected) in [
+            ("w-00ffff1", true),
+            ("wake-7f00001", true),
+            ("w-ff12341", true),
+            ("w-8000001", false),
+        ] {
             assert_eq!(set.contains(Tag::in_id(id).unwrap()), expected, "{id}");
         }
     }

@@ -38,7 +38,11 @@ impl Repository {
     /// The item with this number, of whatever kind it turns out to be.
     #[doc(hidden)]
     pub fn item(self, number: u32) -> Item {
-        Item { repository: self, number, section: None }
+        Item {
+            repository: self,
+            number,
+            section: None,
+        }
     }
 
     /// Splits a lower-case address into its repository and the path below that.
@@ -47,22 +51,34 @@ impl Repository {
         let mut parts = rest.split('/').filter(|part| !part.is_empty()).peekable();
         // No owner has a dot or a colon, so one in the first part marks a host.
         let host = match scheme {
-            "" => parts.next_if(|first| first.contains(['.', ':'])).unwrap_or(DEFAULT_HOST),
+            "" => parts
+                .next_if(|first| first.contains(['.', ':']))
+                .unwrap_or(DEFAULT_HOST),
             "http" | "https" | "ssh" | "git" => parts.next()?,
             _ => return None,
         };
         let host = host.trim_start_matches("www.").trim_end_matches(":443");
         let (owner, name) = (parts.next()?, parts.next()?);
         let name = name.trim_end_matches(".git");
-        (is_name(host, "-.:") && is_name(owner, "-_") && is_name(name, "-_."))
-            .then(|| (Self { host: host.into(), owner: owner.into(), name: name.into() }, parts.collect()))
+        (is_name(host, "-.:") && is_name(owner, "-_") && is_name(name, "-_.")).then(|| {
+            (
+                Self {
+                    host: host.into(),
+                    owner: owner.into(),
+                    name: name.into(),
+                },
+                parts.collect(),
+            )
+        })
     }
 }
 
 fn is_name(name: &str, punctuation: &str) -> bool {
     name.len() <= MAX_NAME_BYTES
         && name.chars().any(|c| c != '.')
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
 }
 
 /// What is left of pasted text without its wrapping, in lower case.
@@ -72,7 +88,9 @@ fn unwrapped(given: &str) -> String {
 
 /// Rewrites a git remote (`git@host:owner/repo`, or a URL with a user) as `host/owner/repo`.
 fn without_user(address: &str) -> String {
-    let Some((user, rest)) = address.rsplit_once('@') else { return address.into() };
+    let Some((user, rest)) = address.rsplit_once('@') else {
+        return address.into();
+    };
     match rest.split_once('/') {
         Some((host, path)) if user.starts_with("ssh://") => {
             format!("ssh://{}/{path}", host.split(':').next().unwrap_or(host))
@@ -93,9 +111,12 @@ impl FromStr for Repository {
     fn from_str(given: &str) -> Result<Self, Error> {
         let address = without_user(&unwrapped(given));
         let address = address.split(['?', '#']).next().unwrap_or_default();
-        Self::split(address)
-            .map(|(repository, _)| repository)
-            .ok_or_else(|| Error::invalid(format!("{} is not a repository; give owner/repo, or its URL", shown(given))))
+        Self::split(address).map(|(repository, _)| repository).ok_or_else(|| {
+            Error::invalid(format!(
+                "{} is not a repository; give owner/repo, or its URL",
+                shown(given)
+            ))
+        })
     }
 }
 
@@ -141,10 +162,20 @@ impl Item {
             [section, number, ..] => (Some(section.parse().ok()?), number),
             _ => return None,
         };
-        let digits = number.trim_end_matches(".diff").trim_end_matches(".patch").trim_end_matches(['.', ',', ')']);
+        let digits = number
+            .trim_end_matches(".diff")
+            .trim_end_matches(".patch")
+            .trim_end_matches(['.', ',', ')']);
         // GraphQL's Int has 32 signed bits.
-        let number = digits.parse::<i32>().ok().filter(|number| *number > 0 && !digits.starts_with('+'))?;
-        Some(Self { repository, number: number.unsigned_abs(), section })
+        let number = digits
+            .parse::<i32>()
+            .ok()
+            .filter(|number| *number > 0 && !digits.starts_with('+'))?;
+        Some(Self {
+            repository,
+            number: number.unsigned_abs(),
+            section,
+        })
     }
 }
 
@@ -183,7 +214,11 @@ mod tests {
             " <http://github.com/acme/app/pull/7#issuecomment-9>\r\n",
             "\u{feff}https://github.com:443/acme/app/pull/7.diff",
         ] {
-            assert_eq!(given.parse::<Item>().unwrap().to_string(), "https://github.com/acme/app/pull/7", "{given}");
+            assert_eq!(
+                given.parse::<Item>().unwrap().to_string(),
+                "https://github.com/acme/app/pull/7",
+                "{given}"
+            );
         }
     }
 
@@ -192,7 +227,10 @@ mod tests {
         let item: Item = "Acme/app.js#7".parse().unwrap();
         assert_eq!((item.repository.name(), item.number, item.section), ("app.js", 7, None));
         assert_eq!(item.to_string().parse(), Ok(item));
-        assert_eq!("git.corp.example/a/b#1".parse::<Item>().unwrap().repository.host(), "git.corp.example");
+        assert_eq!(
+            "git.corp.example/a/b#1".parse::<Item>().unwrap().repository.host(),
+            "git.corp.example"
+        );
     }
 
     #[test]
@@ -221,12 +259,22 @@ mod tests {
             "ssh://git@github.com:22/acme/app.git",
             "https://user:secret@github.com/acme/app.git/",
         ] {
-            assert_eq!(given.parse::<Repository>().unwrap().to_string(), "https://github.com/acme/app", "{given}");
+            assert_eq!(
+                given.parse::<Repository>().unwrap().to_string(),
+                "https://github.com/acme/app",
+                "{given}"
+            );
         }
     }
 
     #[test]
     fn a_password_is_not_echoed() {
-        assert!(!"https://user:secret@github.com/acme".parse::<Repository>().unwrap_err().message.contains("secret"));
+        assert!(
+            !"https://user:secret@github.com/acme"
+                .parse::<Repository>()
+                .unwrap_err()
+                .message
+                .contains("secret")
+        );
     }
 }

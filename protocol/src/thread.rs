@@ -83,7 +83,10 @@ pub struct Route {
 impl Route {
     /// Names a host and an address.
     pub fn new(host: impl Into<String>, address: impl Into<String>) -> Self {
-        Self { host: host.into(), address: address.into() }
+        Self {
+            host: host.into(),
+            address: address.into(),
+        }
     }
 }
 
@@ -108,13 +111,19 @@ pub struct ThreadUpdate {
 
 impl From<Turn> for ThreadUpdate {
     fn from(turn: Turn) -> Self {
-        Self { turn: Some(turn), ..Self::default() }
+        Self {
+            turn: Some(turn),
+            ..Self::default()
+        }
     }
 }
 
 impl From<Access> for ThreadUpdate {
     fn from(access: Access) -> Self {
-        Self { access: Some(access), ..Self::default() }
+        Self {
+            access: Some(access),
+            ..Self::default()
+        }
     }
 }
 
@@ -228,7 +237,11 @@ impl ActionReport {
     /// Describes an action's result.
     #[doc(hidden)]
     pub fn new(thread: ThreadView, cancelled: Vec<WatchId>, recalled: Option<Recall>) -> Self {
-        Self { thread, cancelled, recalled }
+        Self {
+            thread,
+            cancelled,
+            recalled,
+        }
     }
 }
 

@@ -39,6 +39,14 @@ impl TicketSnapshot {
     /// A ticket with no comments, that is neither a draft nor answered.
     #[doc(hidden)]
     pub fn new(url: String, title: String, state: TicketState, read_at: Timestamp) -> Self {
-        Self { url, title, state, draft: false, answered: false, comments: 0, read_at }
+        Self {
+            url,
+            title,
+            state,
+            draft: false,
+            answered: false,
+            comments: 0,
+            read_at,
+        }
     }
 }

@@ -254,6 +254,12 @@ impl Started {
     /// The answer for a new watch.
     #[doc(hidden)]
     pub fn new(watch: WatchView, text: String) -> Self {
-        Self { watch, existing: false, ignored_options: Vec::new(), account: None, text }
+        Self {
+            watch,
+            existing: false,
+            ignored_options: Vec::new(),
+            account: None,
+            text,
+        }
     }
 }

@@ -30,7 +30,10 @@ impl Commit {
         let put = self.put.iter().map(|(name, value)| name.len() + value.len());
         let size = put.chain(self.delete.iter().map(String::len)).sum();
         if size > MAX_COMMIT_BYTES {
-            let cause = StoreError::TooLarge { size, limit: MAX_COMMIT_BYTES };
+            let cause = StoreError::TooLarge {
+                size,
+                limit: MAX_COMMIT_BYTES,
+            };
             return Err(CommitError::NotApplied(cause));
         }
         Ok(size)

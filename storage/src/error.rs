@@ -84,7 +84,10 @@ pub enum StoreError {
 impl StoreError {
     /// Labels a failure of the disk with what was being done, for `map_err`.
     pub(crate) fn during<E: ToString>(operation: &'static str) -> impl Fn(E) -> Self {
-        move |cause| Self::Io { operation, cause: cause.to_string() }
+        move |cause| Self::Io {
+            operation,
+            cause: cause.to_string(),
+        }
     }
 }
 

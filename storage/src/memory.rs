@@ -32,7 +32,12 @@ impl MemoryStore {
 impl Contents {
     fn apply(&mut self, commit: Commit) -> Result<Revision, CommitError> {
         commit.checked_size()?;
-        let Commit { thread, expected, put, delete } = commit;
+        let Commit {
+            thread,
+            expected,
+            put,
+            delete,
+        } = commit;
         if self.threads.get(&thread).map_or(Revision::ABSENT, |now| now.revision) != expected {
             return Err(CommitError::Conflict);
         }
@@ -46,7 +51,14 @@ impl Contents {
             return Ok(Revision::ABSENT);
         }
         let revision = Revision(self.sequence);
-        self.threads.insert(thread.clone(), Stored { thread, revision, records });
+        self.threads.insert(
+            thread.clone(),
+            Stored {
+                thread,
+                revision,
+                records,
+            },
+        );
         Ok(revision)
     }
 }
@@ -75,6 +87,10 @@ impl Store for MemoryStore {
     fn stats(&self) -> StoreStats {
         // Each commit counts as a write, so a simulation can check that a quiet pass makes none.
         let commits = self.sequence();
-        StoreStats { writes: commits, commits, ..StoreStats::default() }
+        StoreStats {
+            writes: commits,
+            commits,
+            ..StoreStats::default()
+        }
     }
 }

@@ -37,7 +37,11 @@ pub struct SoleOwner(pub Arc<dyn Store>);
 
 impl Ownership for SoleOwner {
     fn grants(&self) -> BoxStream<'static, Grant> {
-        let all = Grant { shards: ShardSet::ALL, store: self.0.clone(), lost: Box::pin(pending()) };
+        let all = Grant {
+            shards: ShardSet::ALL,
+            store: self.0.clone(),
+            lost: Box::pin(pending()),
+        };
         Box::pin(stream::iter([all]))
     }
 

@@ -28,6 +28,10 @@ pub struct Stored {
 impl Stored {
     /// A thread with nothing stored.
     pub fn absent(thread: ThreadId) -> Self {
-        Self { thread, revision: Revision::ABSENT, records: BTreeMap::new() }
+        Self {
+            thread,
+            revision: Revision::ABSENT,
+            records: BTreeMap::new(),
+        }
     }
 }

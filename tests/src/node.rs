@@ -29,18 +29,32 @@ pub fn binary() -> &'static Path {
 
 fn build() -> PathBuf {
     let caller = env::current_exe().expect("the running program has a path");
-    let folder = caller.ancestors().skip(1).find(|dir| !dir.ends_with("deps") && !dir.ends_with("examples"));
+    let folder = caller
+        .ancestors()
+        .skip(1)
+        .find(|dir| !dir.ends_with("deps") && !dir.ends_with("examples"));
     let folder = folder.expect("cargo puts programs in a profile's folder");
-    let profile = folder.file_name().filter(|name| *name != "debug").unwrap_or("dev".as_ref());
+    let profile = folder
+        .file_name()
+        .filter(|name| *name != "debug")
+        .unwrap_or("dev".as_ref());
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--quiet", "--workspace", "--bin", "wakeful", "--profile"]).arg(profile);
+    cargo
+        .args(["build", "--quiet", "--workspace", "--bin", "wakeful", "--profile"])
+        .arg(profile);
     // Build scripts watch the variables that cargo set for this program, and would all run again.
     for (name, _) in env::vars_os() {
-        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"]
+            .iter()
+            .any(|prefix| name.to_string_lossy().starts_with(prefix))
+        {
             cargo.env_remove(name);
         }
     }
-    let status = cargo.current_dir(env!("CARGO_MANIFEST_DIR")).status().expect("cargo runs");
+    let status = cargo
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .status()
+        .expect("cargo runs");
     assert!(status.success(), "the wakeful binary does not build");
     folder.join("wakeful")
 }
@@ -70,7 +84,11 @@ pub struct Node {
 impl Node {
     /// A home in which no node runs yet.
     pub fn stopped() -> Self {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .unwrap();
         let github = SimGitHub::new(Arc::new(jiff::Timestamp::now));
         // Fast polling must not meet the quota.
         github.set_hourly_limit(100_000_000);
@@ -88,7 +106,14 @@ impl Node {
             ("WAKEFUL_NO_AUTOSTART", "1".into()),
             ("WAKEFUL_THREAD", "t".into()),
         ]);
-        let node = Self { github, env, serving: None, server, root, runtime };
+        let node = Self {
+            github,
+            env,
+            serving: None,
+            server,
+            root,
+            runtime,
+        };
         node.configure("");
         node
     }
@@ -103,8 +128,13 @@ impl Node {
     /// Like [`Node::started`], but every kind of watch looks often. `more` goes under `[timing]`.
     pub fn brisk(more: &str) -> Self {
         let mut node = Self::stopped();
-        let keys =
-            ["min_output_interval", "min_ticket_interval", "output_interval", "ticket_interval", "short_interval"];
+        let keys = [
+            "min_output_interval",
+            "min_ticket_interval",
+            "output_interval",
+            "ticket_interval",
+            "short_interval",
+        ];
         node.configure(&(keys.map(|key| format!("{key} = \"100ms\"\n")).concat() + more));
         node.start(&[]);
         node
@@ -139,9 +169,16 @@ impl Node {
 
     /// Writes `config.toml`: the simulated GitHub, fast timing, and `more` from line 7 on, still under `[timing]`.
     pub fn configure(&self, more: &str) {
-        let github = format!("[github.\"github.com\"]\napi_url = \"http://{}\"", self.server.address());
+        let github = format!(
+            "[github.\"github.com\"]\napi_url = \"http://{}\"",
+            self.server.address()
+        );
         let timing = "[timing]\nmin_interval = \"100ms\"\npr_interval = \"200ms\"\nmax_backoff = \"300ms\"";
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(self.home()).unwrap();
+        fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(self.home())
+            .unwrap();
         fs::write(self.home().join("config.toml"), format!("{github}\n{timing}\n{more}")).unwrap();
     }
 
@@ -154,7 +191,9 @@ impl Node {
     /// Like [`Node::start`], from a shell that has first run `script`, such as a `ulimit`.
     pub fn start_after(&mut self, script: &str, flags: &[&str]) {
         let script = format!("{script}; exec \"$0\" serve \"$@\"");
-        self.serving = Some(Running::new(self.program("sh").args(["-c", &script]).arg(binary()).args(flags)));
+        self.serving = Some(Running::new(
+            self.program("sh").args(["-c", &script]).arg(binary()).args(flags),
+        ));
         self.await_answer();
     }
 
@@ -174,7 +213,9 @@ impl Node {
 
     /// How the node ended, if it has done so by itself.
     pub(crate) fn ended(&mut self) -> Option<Done> {
-        self.serving.take_if(|serving| serving.child.try_wait().unwrap().is_some()).map(Running::finish)
+        self.serving
+            .take_if(|serving| serving.child.try_wait().unwrap().is_some())
+            .map(Running::finish)
     }
 
     /// Sends `signal` to the node that [`Node::start`] ran, and waits for its end.
@@ -194,7 +235,10 @@ impl Node {
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.env_clear().envs(&self.env).current_dir(self.work());
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -236,7 +280,12 @@ impl Node {
     }
 
     fn on_socket(&self, command: &str) -> Done {
-        Running::new(self.command(&[command]).env_remove("WAKEFUL_ADDR").env("WAKEFUL_NO_AUTOSTART", "1")).finish()
+        Running::new(
+            self.command(&[command])
+                .env_remove("WAKEFUL_ADDR")
+                .env("WAKEFUL_NO_AUTOSTART", "1"),
+        )
+        .finish()
     }
 }
 
@@ -265,8 +314,14 @@ pub struct Running {
 impl Running {
     /// Starts `command`, and reads whichever of its outputs are piped.
     pub fn new(command: &mut Command) -> Self {
-        let mut child = command.spawn().unwrap_or_else(|cause| panic!("cannot run {command:?}: {cause}"));
-        Self { stdout: lines(child.stdout.take()), stderr: lines(child.stderr.take()), child }
+        let mut child = command
+            .spawn()
+            .unwrap_or_else(|cause| panic!("cannot run {command:?}: {cause}"));
+        Self {
+            stdout: lines(child.stdout.take()),
+            stderr: lines(child.stderr.take()),
+            child,
+        }
     }
 
     /// Waits for the next line of standard output.
@@ -292,7 +347,11 @@ impl Running {
     /// Waits for its end, and for its outputs to close.
     pub fn finish(mut self) -> Done {
         let (stdout, stderr) = (rest(&self.stdout), rest(&self.stderr));
-        Done { code: self.child.wait().unwrap().code(), stdout, stderr }
+        Done {
+            code: self.child.wait().unwrap().code(),
+            stdout,
+            stderr,
+        }
     }
 }
 
@@ -307,7 +366,10 @@ fn lines(pipe: Option<impl std::io::Read + Send + 'static>) -> mpsc::Receiver<St
     let (sender, receiver) = mpsc::channel();
     if let Some(pipe) = pipe {
         thread::spawn(move || {
-            BufReader::new(pipe).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+            BufReader::new(pipe)
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
         });
     }
     receiver
@@ -338,7 +400,10 @@ pub struct Done {
 impl Done {
     /// Each line of standard output, which is JSON.
     pub fn objects(&self) -> Vec<Value> {
-        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("{self:?}"))).collect()
+        self.stdout
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("{self:?}")))
+            .collect()
     }
 
     /// Asserts that it was refused with `code`, in a message that holds `words`.
@@ -346,6 +411,9 @@ impl Done {
     pub fn refused(&self, code: &str, words: &str) {
         let error = self.objects().pop().unwrap_or_default()["error"].take();
         let named = error["message"].as_str().is_some_and(|message| message.contains(words));
-        assert!(self.code == Some(1) && error["code"] == code && named, "expected {code} and `{words}`: {self:?}");
+        assert!(
+            self.code == Some(1) && error["code"] == code && named,
+            "expected {code} and `{words}`: {self:?}"
+        );
     }
 }

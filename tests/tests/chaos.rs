@@ -41,13 +41,19 @@ async fn a_thaw_in_doubt_and_then_a_crash_tell_nothing_under_two_ids() {
 async fn a_merge_waits_for_the_remarks_that_its_read_could_not_get() {
     let rig = Rig::new().await;
     let pull = rig.watched_pull().await;
-    pull.review("bob", Verdict::Commented, "").comment("src/a.rs", "one last thing");
+    pull.review("bob", Verdict::Commented, "")
+        .comment("src/a.rs", "one last thing");
     pull.merge("alice");
     // A review's own comments are asked for last, after the list of reviews.
     rig.github.set_delay(2 * SECOND);
     rig.github.take_log();
     let gives_up = rig.clock.now() + 2 * MINUTE;
-    while !rig.github.log().iter().any(|request| request.operation == "PullActivity") {
+    while !rig
+        .github
+        .log()
+        .iter()
+        .any(|request| request.operation == "PullActivity")
+    {
         assert!(rig.clock.now() < gives_up, "the reviews were never asked for");
         pass(SECOND).await;
     }
@@ -91,13 +97,23 @@ impl Host for Forgetful {
 
 impl HostUnderTest for Forgetful {
     fn received(&self, thread: &ThreadId) -> Vec<String> {
-        self.0.lock().unwrap().iter().filter(|wake| wake.thread == *thread).map(|wake| wake.text.clone()).collect()
+        self.0
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|wake| wake.thread == *thread)
+            .map(|wake| wake.text.clone())
+            .collect()
     }
 }
 
 #[test]
 fn a_host_that_does_not_remember_ids_is_caught() {
-    let failure =
-        (1..10).find_map(|seed| simulate(seed, Forgetful::default).err()).expect("some seed repeats an offer");
-    assert!(failure.problem.contains("exactly once") && failure.excerpt.contains("takes wake-"), "{failure}");
+    let failure = (1..10)
+        .find_map(|seed| simulate(seed, Forgetful::default).err())
+        .expect("some seed repeats an offer");
+    assert!(
+        failure.problem.contains("exactly once") && failure.excerpt.contains("takes wake-"),
+        "{failure}"
+    );
 }

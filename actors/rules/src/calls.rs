@@ -47,13 +47,18 @@ fn entries() -> impl Iterator<Item = (&'static ToolEntry, bool)> {
 
 /// Every tool.
 pub fn definitions() -> Vec<Tool> {
-    entries().map(|(entry, needs_full_access)| entry.definition(needs_full_access)).collect()
+    entries()
+        .map(|(entry, needs_full_access)| entry.definition(needs_full_access))
+        .collect()
 }
 
 /// Checks a call's arguments, and says what it asks for.
 pub fn read(call: &ToolCall) -> Result<ToolRequest, Error> {
     let Some((entry, _)) = entries().find(|(entry, _)| entry.name == call.name) else {
-        return Err(Error::invalid(format!("there is no tool {}", text::excerpt(&call.name))));
+        return Err(Error::invalid(format!(
+            "there is no tool {}",
+            text::excerpt(&call.name)
+        )));
     };
     let arguments = Arguments::check(entry.name, entry.parameters, &call.arguments)?;
     Ok(match entry.action {
@@ -76,19 +81,31 @@ pub fn cancelled(watch: &WatchView) -> ToolResult {
 }
 
 pub fn listed(watches: Vec<WatchView>) -> ToolResult {
-    let (mut shown, ended): (Vec<_>, Vec<_>) =
-        watches.into_iter().partition(|watch| watch.state == WatchState::Pending);
+    let (mut shown, ended): (Vec<_>, Vec<_>) = watches
+        .into_iter()
+        .partition(|watch| watch.state == WatchState::Pending);
     shown.extend(ended.into_iter().rev().take(LISTED_ENDED));
     let lines: Vec<_> = shown.iter().map(line).collect();
-    let text = if lines.is_empty() { "There are no watches.".into() } else { lines.join("\n") };
+    let text = if lines.is_empty() {
+        "There are no watches.".into()
+    } else {
+        lines.join("\n")
+    };
     ToolResult::new(text, json!({"watches": shown.iter().map(outline).collect::<Vec<_>>()}))
 }
 
 fn line(watch: &WatchView) -> String {
     let stands = watch.reason.as_ref().unwrap_or(&watch.current.summary);
     let stands = text::one_line(stands, 2 * text::MAX_SNIPPET);
-    let missing = wording::missing_variables(watch).map(|words| format!("\n  {words}")).unwrap_or_default();
-    format!("{}: {}, {}: {stands}{missing}", watch.id, wording::name(watch), watch.state)
+    let missing = wording::missing_variables(watch)
+        .map(|words| format!("\n  {words}"))
+        .unwrap_or_default();
+    format!(
+        "{}: {}, {}: {stands}{missing}",
+        watch.id,
+        wording::name(watch),
+        watch.state
+    )
 }
 
 /// What an agent needs of a watch. Every field costs it tokens.

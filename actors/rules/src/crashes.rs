@@ -29,7 +29,11 @@ pub struct Crashes {
 impl Crashes {
     /// Counts one more, and gives the wait before the restart.
     pub fn add(&mut self, timing: &Timing, random: u64, now: Timestamp) -> Duration {
-        self.count = if is_waiting(self.recent, now) { self.count + 1 } else { 1 };
+        self.count = if is_waiting(self.recent, now) {
+            self.count + 1
+        } else {
+            1
+        };
         self.recent = Some(Wait::new(now, CALM));
         backoff(self.count, timing, random)
     }

@@ -70,8 +70,18 @@ pub(crate) fn watch(spec: Spec) -> Watch {
 
 /// Folds what was seen. At second 0 it is the first look.
 pub(crate) fn fold(watch: &mut Watch, seen: Observation<'_>, second: i64) -> Result<Findings, Error> {
-    let reason = if second == 0 { LookReason::First } else { LookReason::Routine };
-    let step = StepContext { now: at(second), started_at: at(0), reason, every: MINUTE, timing: &Timing::default() };
+    let reason = if second == 0 {
+        LookReason::First
+    } else {
+        LookReason::Routine
+    };
+    let step = StepContext {
+        now: at(second),
+        started_at: at(0),
+        reason,
+        every: MINUTE,
+        timing: &Timing::default(),
+    };
     let mut findings = watch.fold(seen, step)?;
     findings.events.retain(|event| watch.event_rule(event).is_on);
     Ok(findings)
@@ -93,14 +103,24 @@ pub(crate) fn words(findings: &Findings) -> String {
 }
 
 pub(crate) fn names<'a>(events: impl IntoIterator<Item = &'a EventKind>) -> Vec<&'static str> {
-    events.into_iter().map(|event| event.event_type().unwrap().as_str()).collect()
+    events
+        .into_iter()
+        .map(|event| event.event_type().unwrap().as_str())
+        .collect()
 }
 
 /// A read in which nothing had moved.
 pub(crate) fn unchanged() -> Reading {
     Reading {
-        node: Node { id: "node".into(), url: "https://github.com/acme/app/pull/1".into() },
-        marks: Marks { status: Some(1), remarks: Some(1), ..Marks::default() },
+        node: Node {
+            id: "node".into(),
+            url: "https://github.com/acme/app/pull/1".into(),
+        },
+        marks: Marks {
+            status: Some(1),
+            remarks: Some(1),
+            ..Marks::default()
+        },
         account: Some("agent".into()),
         skew: SignedDuration::ZERO,
         pull: None,
@@ -137,8 +157,16 @@ pub(crate) fn commit(head: &str, jobs: &[(&str, Outcome)]) -> Reading {
         url: None,
     };
     let runs = if jobs.is_empty() { Vec::new() } else { vec![run] };
-    let checks = Checks { head: head.into(), rows: jobs.iter().map(row).collect(), runs, gap: None };
-    Reading { checks: Some(checks), ..unchanged() }
+    let checks = Checks {
+        head: head.into(),
+        rows: jobs.iter().map(row).collect(),
+        runs,
+        gap: None,
+    };
+    Reading {
+        checks: Some(checks),
+        ..unchanged()
+    }
 }
 
 /// An open pull request whose head is such a commit, after `change`.
@@ -155,7 +183,10 @@ pub(crate) fn pull(head: &str, jobs: &[(&str, Outcome)], change: impl FnOnce(&mu
         ejection: None,
     };
     change(&mut pull);
-    Reading { pull: Some(pull), ..commit(head, jobs) }
+    Reading {
+        pull: Some(pull),
+        ..commit(head, jobs)
+    }
 }
 
 /// Comments by these authors, oldest first.
@@ -183,11 +214,23 @@ pub(crate) fn comments(authors: &[&str]) -> Reading {
     };
     let newest_first = authors.iter().enumerate().rev().map(entry).map(Some).collect();
     let listing = Listing::new(authors.len() as i64, Some(newest_first), false, None, Some).unwrap();
-    Reading { remarks: Some(Ok(Remarks { lists: vec![List { id: ListId::COMMENTS, listing }] })), ..unchanged() }
+    Reading {
+        remarks: Some(Ok(Remarks {
+            lists: vec![List {
+                id: ListId::COMMENTS,
+                listing,
+            }],
+        })),
+        ..unchanged()
+    }
 }
 
 pub(crate) fn exit(code: i32, stdout: &str, stderr: &str) -> CommandOutcome {
-    CommandOutcome::Exited { code, stdout: stdout.into(), stderr: stderr.into() }
+    CommandOutcome::Exited {
+        code,
+        stdout: stdout.into(),
+        stderr: stderr.into(),
+    }
 }
 
 pub(crate) fn id(name: &str) -> WatchId {
@@ -207,7 +250,10 @@ pub(crate) fn thread(specs: impl IntoIterator<Item = Spec>) -> ThreadState {
     let mut state = ThreadState::blank("t".parse().unwrap(), 0);
     for (name, spec) in ["a", "b", "c", "d", "e"].into_iter().zip(specs) {
         let draft = draft(spec);
-        let step = Step { progress: Progress::new(draft.watch.clone()), findings: Findings::default() };
+        let step = Step {
+            progress: Progress::new(draft.watch.clone()),
+            findings: Findings::default(),
+        };
         state.add(&id(name), &draft, step, at(0));
     }
     state
@@ -216,7 +262,17 @@ pub(crate) fn thread(specs: impl IntoIterator<Item = Spec>) -> ThreadState {
 /// Has a watch find an event, at second 0.
 pub(crate) fn report(state: &mut ThreadState, name: &str, event: EventKind) {
     let progress = Progress::clone(state.progress(&id(name)).unwrap());
-    state.apply(&id(name), Step { progress, findings: Findings { events: vec![event], ..Findings::default() } }, at(0));
+    state.apply(
+        &id(name),
+        Step {
+            progress,
+            findings: Findings {
+                events: vec![event],
+                ..Findings::default()
+            },
+        },
+        at(0),
+    );
 }
 
 pub(crate) fn freeze(state: &mut ThreadState) {

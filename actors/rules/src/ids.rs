@@ -4,7 +4,9 @@ use jiff::Timestamp;
 use wakeful_protocol::{ThreadId, WakeId, WatchId, shard::Tag};
 
 pub fn watch_id(thread: &ThreadId, random: u64) -> WatchId {
-    format!("w-{}{:08x}", Tag::of(thread), random as u32).parse().expect("hex digits make an id")
+    format!("w-{}{:08x}", Tag::of(thread), random as u32)
+        .parse()
+        .expect("hex digits make an id")
 }
 
 /// The time and 64 random bits keep it from repeating, even after its thread is pruned.

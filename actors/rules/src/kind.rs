@@ -50,7 +50,11 @@ pub type IgnoredOptions = Vec<&'static str>;
 
 /// The names of the options that are marked as differing.
 pub(crate) fn differing(options: impl IntoIterator<Item = (&'static str, bool)>) -> IgnoredOptions {
-    options.into_iter().filter(|(_, differs)| *differs).map(|(name, _)| name).collect()
+    options
+        .into_iter()
+        .filter(|(_, differs)| *differs)
+        .map(|(name, _)| name)
+        .collect()
 }
 
 /// How the shared life of a watch treats a kind.
@@ -101,7 +105,11 @@ pub struct EventRule {
 
 impl EventRule {
     /// It is told as it is.
-    pub const PLAIN: Self = Self { is_on: true, is_perishable: false, may_loop: false };
+    pub const PLAIN: Self = Self {
+        is_on: true,
+        is_perishable: false,
+        may_loop: false,
+    };
 }
 
 /// A watch in words.
@@ -124,7 +132,16 @@ pub struct Description {
 
 impl Description {
     pub fn new(kind: Kind, target: String, label: String, current: Current) -> Self {
-        Self { kind, target, label, current, last_seen: None, trouble: None, own: None, may_overrun: false }
+        Self {
+            kind,
+            target,
+            label,
+            current,
+            last_seen: None,
+            trouble: None,
+            own: None,
+            may_overrun: false,
+        }
     }
 }
 
@@ -154,11 +171,18 @@ pub struct Findings {
 impl Findings {
     pub(crate) fn gave_up(reason: GiveUp, cause: String) -> Self {
         let end = Some((WatchState::Failed, cause.clone()));
-        Self { events: vec![EventKind::GaveUp { reason, cause }], end, ..Self::default() }
+        Self {
+            events: vec![EventKind::GaveUp { reason, cause }],
+            end,
+            ..Self::default()
+        }
     }
 
     pub fn failed(cause: String) -> Self {
-        Self { failure: Some(cause), ..Self::default() }
+        Self {
+            failure: Some(cause),
+            ..Self::default()
+        }
     }
 
     /// Ends the watch with the event that it waited for.

@@ -16,7 +16,10 @@
 //! | [`reads`], [`commands`] | which targets are read when; which command runs next, and with what |
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
-#![allow(missing_docs, reason = "only what `wakeful-actors` re-exports is public, and that is documented")]
+#![allow(
+    missing_docs,
+    reason = "only what `wakeful-actors` re-exports is public, and that is documented"
+)]
 
 pub mod calls;
 pub mod commands;

@@ -55,7 +55,11 @@ macro_rules! settings {
 }
 
 fn within<T: PartialOrd + Debug>(key: &str, value: &T, (range, words): (RangeInclusive<T>, &str)) -> Result<(), Error> {
-    if range.contains(value) { Ok(()) } else { Err(Error::invalid(format!("`{key}` must be {words}, not {value:?}"))) }
+    if range.contains(value) {
+        Ok(())
+    } else {
+        Err(Error::invalid(format!("`{key}` must be {words}, not {value:?}")))
+    }
 }
 
 settings! {
@@ -151,8 +155,20 @@ mod tests {
     #[test]
     fn a_bad_setting_is_named_and_changes_nothing() {
         let mut timing = Timing::default();
-        assert!(timing.set("min_intervall", SECOND).unwrap_err().message.contains("min_intervall"));
-        assert!(timing.set("reread", Duration::ZERO).unwrap_err().message.contains("reread"));
+        assert!(
+            timing
+                .set("min_intervall", SECOND)
+                .unwrap_err()
+                .message
+                .contains("min_intervall")
+        );
+        assert!(
+            timing
+                .set("reread", Duration::ZERO)
+                .unwrap_err()
+                .message
+                .contains("reread")
+        );
         assert_eq!(timing, Timing::default());
         timing.set("reread", SECOND).unwrap();
         assert_eq!(timing.reread, SECOND);

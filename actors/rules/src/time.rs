@@ -22,21 +22,35 @@ pub fn between(earlier: Timestamp, later: Timestamp) -> Duration {
 ///
 /// Whatever shares an origin and a period therefore falls due together.
 pub fn next_tick(origin: Timestamp, period: Duration, now: Timestamp) -> Timestamp {
-    let into_period = now.duration_since(origin).as_nanos().rem_euclid(period.as_nanos() as i128);
+    let into_period = now
+        .duration_since(origin)
+        .as_nanos()
+        .rem_euclid(period.as_nanos() as i128);
     now + period - SignedDuration::from_nanos(into_period as i64)
 }
 
 /// The wait after `failures` in a row: `first`, doubling, with jitter, and never past `most`.
 pub(crate) fn backoff(first: Duration, most: Duration, failures: u32, seed: u64) -> Duration {
     // Jitter adds up to as much again, so the curve stops at half of `most`.
-    let curve = ExponentialBuilder::new().with_min_delay(first).with_max_delay(most / 2).without_max_times();
+    let curve = ExponentialBuilder::new()
+        .with_min_delay(first)
+        .with_max_delay(most / 2)
+        .without_max_times();
     let nth = failures.saturating_sub(1).min(40) as usize;
-    curve.with_jitter().with_jitter_seed(seed).build().nth(nth).unwrap_or(most).min(most)
+    curve
+        .with_jitter()
+        .with_jitter_seed(seed)
+        .build()
+        .nth(nth)
+        .unwrap_or(most)
+        .min(most)
 }
 
 /// Spreads any number of things evenly over `every`, without knowing how many are to come.
 pub(crate) fn rearm_delay(every: Duration, number: u32) -> Duration {
-    every.mul_f64(f64::from(number.reverse_bits()) / f64::from(u32::MAX)).max(GATHER.min(every))
+    every
+        .mul_f64(f64::from(number.reverse_bits()) / f64::from(u32::MAX))
+        .max(GATHER.min(every))
 }
 
 /// A wait that a clock set back cannot prolong by more than its own length.
@@ -48,7 +62,10 @@ pub struct Wait {
 
 impl Wait {
     pub fn new(now: Timestamp, length: Duration) -> Self {
-        Self { from: now, until: now + length }
+        Self {
+            from: now,
+            until: now + length,
+        }
     }
 
     pub(crate) fn spans(self, instant: Timestamp) -> bool {
@@ -93,6 +110,9 @@ mod tests {
     #[test]
     fn a_clock_set_back_ends_a_wait() {
         let wait = Wait::new(at(100), MINUTE);
-        assert_eq!([99, 100, 159, 160].map(|now| wait.is_over(at(now))), [true, false, false, true]);
+        assert_eq!(
+            [99, 100, 159, 160].map(|now| wait.is_over(at(now))),
+            [true, false, false, true]
+        );
     }
 }

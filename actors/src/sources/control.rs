@@ -61,7 +61,11 @@ pub(crate) struct PendingLook {
 
 impl PendingLook {
     pub(crate) fn new(watch: Sink<Looked>, control: &Arc<WatchControl>) -> Self {
-        Self { watch: Some(watch), control: control.clone(), serial: control.supersede() }
+        Self {
+            watch: Some(watch),
+            control: control.clone(),
+            serial: control.supersede(),
+        }
     }
 
     pub(super) fn is_paused(&self) -> bool {
@@ -75,7 +79,10 @@ impl PendingLook {
     fn send(&mut self, look: Option<Look>) {
         let watch = self.watch.take();
         if let Some(watch) = watch.filter(|_| self.is_wanted()) {
-            watch(Looked { serial: self.serial, look });
+            watch(Looked {
+                serial: self.serial,
+                look,
+            });
         }
     }
 }

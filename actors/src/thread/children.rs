@@ -59,8 +59,21 @@ impl Thread {
         };
         let actor = OwnedActor::spawn(WatchActor(self.peers.watches.clone()), Box::new(args), &self.myself);
         env.counts.watches.fetch_add(1, Relaxed);
-        let crashes = if let Begin::AfterCrash(crashes) = begin { crashes } else { 0 };
-        self.children.entry(id).insert_entry(Child { env, actor, control, crashes, starting: None }).into_mut()
+        let crashes = if let Begin::AfterCrash(crashes) = begin {
+            crashes
+        } else {
+            0
+        };
+        self.children
+            .entry(id)
+            .insert_entry(Child {
+                env,
+                actor,
+                control,
+                crashes,
+                starting: None,
+            })
+            .into_mut()
     }
 
     /// Runs a pending watch from its record.
@@ -74,7 +87,8 @@ impl Thread {
 
     /// Ends the actors of the watches that have ended.
     pub(super) fn dismiss_ended(&mut self) {
-        self.children.retain(|id, child| child.starting.is_some() || self.state.is_pending(id));
+        self.children
+            .retain(|id, child| child.starting.is_some() || self.state.is_pending(id));
     }
 
     /// Pauses and unpauses the watches that do so.
@@ -90,9 +104,16 @@ impl Thread {
     }
 
     pub(super) async fn take_report(&mut self, report: Report, now: Timestamp) {
-        let Report { watch: id, actor, reason, step } = report;
+        let Report {
+            watch: id,
+            actor,
+            reason,
+            step,
+        } = report;
         // A report from an actor that has been dismissed is from before a Stop or a cancel.
-        let Some(child) = self.children.get_mut(&id).filter(|child| child.actor.get_id() == actor) else { return };
+        let Some(child) = self.children.get_mut(&id).filter(|child| child.actor.get_id() == actor) else {
+            return;
+        };
         let mut is_stored = true;
         match child.starting.take() {
             Some(start) => self.answer_start(&id, *start, step, now).await,
@@ -115,7 +136,11 @@ impl Thread {
     }
 
     pub(super) async fn restart_crashed(&mut self, actor: ActorId, error: String, now: Timestamp) {
-        let Some((id, child)) = self.children.iter_mut().find(|(_, child)| child.actor.get_id() == actor) else {
+        let Some((id, child)) = self
+            .children
+            .iter_mut()
+            .find(|(_, child)| child.actor.get_id() == actor)
+        else {
             return;
         };
         let id = id.clone();

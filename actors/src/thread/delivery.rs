@@ -64,7 +64,11 @@ impl Thread {
     fn refresh(&mut self, now: Timestamp) {
         let mut asked = BTreeSet::new();
         for id in self.state.perishable() {
-            if let Some(child) = self.children.get(id).filter(|child| !child.control.stats.lock().is_backing_off) {
+            if let Some(child) = self
+                .children
+                .get(id)
+                .filter(|child| !child.control.stats.lock().is_backing_off)
+            {
                 child.tell(PollInput::Refresh);
                 asked.insert(id.clone());
             }
@@ -87,12 +91,18 @@ impl Thread {
         let thread = self.state.id.clone();
         let limit = self.peers.env.timing.delivery_timeout;
         self.calls.call(&self.myself, async move {
-            HostReply::State(patiently(limit, async { host.thread_state(&thread).await }).await.flatten())
+            HostReply::State(
+                patiently(limit, async { host.thread_state(&thread).await })
+                    .await
+                    .flatten(),
+            )
         });
     }
 
     fn offer(&mut self) {
-        let (Some(host), Some(wake)) = (self.host(), self.state.frozen().cloned()) else { return };
+        let (Some(host), Some(wake)) = (self.host(), self.state.frozen().cloned()) else {
+            return;
+        };
         let limit = self.peers.env.timing.delivery_timeout;
         self.calls.call(&self.myself, async move {
             let answer = patiently(limit, async { host.deliver(&wake).await }).await;
@@ -135,12 +145,21 @@ impl Thread {
 
     async fn take_answer(&mut self, answer: Answer, now: Timestamp) -> Result<(), Error> {
         self.end_call().await;
-        tracing::debug!(wake = self.state.frozen().map(|wake| wake.id.as_str()), ?answer, "the host answered");
+        tracing::debug!(
+            wake = self.state.frozen().map(|wake| wake.id.as_str()),
+            ?answer,
+            "the host answered"
+        );
         let env = &self.peers.env;
-        match self.delivery.take_answer(answer, &self.state, &env.timing, || env.random(), now) {
+        match self
+            .delivery
+            .take_answer(answer, &self.state, &env.timing, || env.random(), now)
+        {
             AfterAnswer::Accepted(next, waited) => {
                 env.counts.wakes.fetch_add(1, Relaxed);
-                env.counts.wake_wait_millis.fetch_add(waited.as_millis() as u64, Relaxed);
+                env.counts
+                    .wake_wait_millis
+                    .fetch_add(waited.as_millis() as u64, Relaxed);
                 self.apply_then_commit(next).await
             }
             AfterAnswer::Abandoned(next) => self.apply_then_commit(next).await,
@@ -168,7 +187,9 @@ impl Thread {
         let limit = self.peers.env.timing.delivery_timeout;
         self.calls.side_call(&self.myself, async move {
             let withdrawn = match host {
-                Some(host) => patiently(limit, async { host.withdraw(&wake).await }).await.unwrap_or(false),
+                Some(host) => patiently(limit, async { host.withdraw(&wake).await })
+                    .await
+                    .unwrap_or(false),
                 None => false,
             };
             then(Recall::new(wake.id.clone(), withdrawn));

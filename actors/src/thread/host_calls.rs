@@ -36,8 +36,9 @@ impl HostCalls {
         self.serial += 1;
         let serial = self.serial;
         let thread = thread.clone();
-        self.current =
-            Some(task::spawn(async move { _ = thread.cast(Message::HostReplied(serial, Box::new(call.await))) }));
+        self.current = Some(task::spawn(async move {
+            _ = thread.cast(Message::HostReplied(serial, Box::new(call.await)))
+        }));
     }
 
     pub(super) fn is_current(&self, serial: u64) -> bool {

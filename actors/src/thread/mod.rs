@@ -151,14 +151,23 @@ impl Thread {
         myself: ActorRef<Message>,
         args: Box<ThreadArgs>,
     ) -> Result<Box<Self>, StoreError> {
-        let ThreadArgs { id, stored, store, on_idle, alive } = *args;
+        let ThreadArgs {
+            id,
+            stored,
+            store,
+            on_idle,
+            alive,
+        } = *args;
         let stored = match stored {
             Some(stored) => stored,
             None => store.records.load(&id).await?,
         };
         let now = peers.env.now();
         let (writer, mut state) = ThreadWriter::open(stored, store, &peers.env);
-        state.note_missing_variables(|watch, digest| peers.commands.environments.missing(&id, watch, digest), now);
+        state.note_missing_variables(
+            |watch, digest| peers.commands.environments.missing(&id, watch, digest),
+            now,
+        );
         let mut thread = Box::new(Self {
             peers: peers.clone(),
             finished: Finished::of(&state),

@@ -133,7 +133,11 @@ impl Thread {
     }
 
     async fn attach(&mut self, consumer: Consumer) {
-        if self.consumer.as_ref().is_some_and(|newer| newer.serial > consumer.serial) {
+        if self
+            .consumer
+            .as_ref()
+            .is_some_and(|newer| newer.serial > consumer.serial)
+        {
             consumer.mark_replaced();
             return;
         }

@@ -37,7 +37,9 @@ pub(crate) fn need(stored: &Stored, store: &Arc<ShardStore>, env: &Env) -> Need 
 }
 
 pub(crate) fn refusal_of_newer(thread: &ThreadId) -> Error {
-    Error::unavailable(format!("thread {thread} was stored by a later release; upgrade wakeful to use it"))
+    Error::unavailable(format!(
+        "thread {thread} was stored by a later release; upgrade wakeful to use it"
+    ))
 }
 
 /// A thread as the store holds it.
@@ -48,7 +50,9 @@ pub(crate) async fn stored_view(
     env: &Env,
 ) -> Result<ThreadView, Error> {
     let stored = store.load(thread).await.map_err(|cause| {
-        Error::unavailable(format!("thread {thread} cannot be loaded ({cause}); check the store's disk, and try again"))
+        Error::unavailable(format!(
+            "thread {thread} cannot be loaded ({cause}); check the store's disk, and try again"
+        ))
     })?;
     if codec::needs_later_release(&stored.records) {
         return Err(refusal_of_newer(thread));

@@ -31,7 +31,9 @@ impl Thread {
     pub(super) fn check_host(&mut self, mut start: PendingStart, now: Timestamp) {
         let timing = &self.peers.env.timing;
         let check = self.state.host_check(&start.draft, self.reach(), timing, now);
-        let (Some(check), Some(host)) = (check, self.routed.clone()) else { return self.start(start, now) };
+        let (Some(check), Some(host)) = (check, self.routed.clone()) else {
+            return self.start(start, now);
+        };
         // So that a Stop which comes meanwhile refuses it.
         start.draft.request.generation.get_or_insert(self.state.generation());
         let thread = self.state.id.clone();
@@ -39,7 +41,9 @@ impl Thread {
         let myself = self.myself.clone();
         self.calls.side_call(&self.myself, async move {
             if let HostCheck::AccessFirst { was } = check {
-                let state = patiently(limit, async { host.thread_state(&thread).await }).await.flatten();
+                let state = patiently(limit, async { host.thread_state(&thread).await })
+                    .await
+                    .flatten();
                 if let Some(is) = state.and_then(|state| state.access) {
                     _ = myself.cast(Message::Access { was, is });
                 }
@@ -47,8 +51,9 @@ impl Thread {
             match patiently(limit, async { host.can_wake(&thread).await }).await {
                 Some(Ok(())) => _ = myself.cast(Message::HostChecked(Box::new(start))),
                 Some(Err(reason)) => start.refuse(reason),
-                None => start
-                    .refuse(Error::unavailable("the thread's host did not answer, so it may not be woken; try again")),
+                None => start.refuse(Error::unavailable(
+                    "the thread's host did not answer, so it may not be woken; try again",
+                )),
             }
         });
     }
@@ -63,7 +68,10 @@ impl Thread {
     pub(super) fn start(&mut self, start: PendingStart, now: Timestamp) {
         let env = &self.peers.env;
         let starting: Vec<_> = self.pending_starts().map(|start| &start.draft.watch).collect();
-        match self.state.admit(&start.draft, &starting, env.counts.watches.load(Relaxed), &env.limits) {
+        match self
+            .state
+            .admit(&start.draft, &starting, env.counts.watches.load(Relaxed), &env.limits)
+        {
             Ok(Admission::New) => self.take_first_look(start),
             Ok(Admission::Existing(id)) => _ = start.reply.send(Ok(self.started(&id, &start.draft, true, now))),
             Err(refusal) => start.refuse(refusal),
@@ -78,9 +86,17 @@ impl Thread {
         let id = self.unused_id();
         let draft = &start.draft;
         if let Some(starter) = &draft.request.environment {
-            self.peers.commands.environments.remember(&self.state.id, &id, starter.clone());
+            self.peers
+                .commands
+                .environments
+                .remember(&self.state.id, &id, starter.clone());
         }
-        let child = self.spawn(id, draft.terms, Arc::new(Progress::new(draft.watch.clone())), Begin::Start);
+        let child = self.spawn(
+            id,
+            draft.terms,
+            Arc::new(Progress::new(draft.watch.clone())),
+            Begin::Start,
+        );
         child.starting = Some(Box::new(start));
     }
 
@@ -138,7 +154,13 @@ impl Thread {
         let watch = self.state.progress(id).map_or(&draft.watch, |progress| &progress.watch);
         let description = watch.describe();
         if let Some(interest) = watch.interest().filter(|_| description.own.is_some()) {
-            started.account = self.peers.forges.reader_for(&self.state.id, &interest.target).forge.status().account;
+            started.account = self
+                .peers
+                .forges
+                .reader_for(&self.state.id, &interest.target)
+                .forge
+                .status()
+                .account;
         }
         let run_limit = description.may_overrun.then_some(self.peers.env.timing.command_timeout);
         started.text = wording::started(&started, description.own, run_limit);
@@ -147,7 +169,8 @@ impl Thread {
 
     /// Ends the first looks that nobody is waiting on any more.
     pub(super) fn dismiss_abandoned(&mut self) {
-        self.children.retain(|_, child| child.starting.as_ref().is_none_or(|start| !start.reply.is_closed()));
+        self.children
+            .retain(|_, child| child.starting.as_ref().is_none_or(|start| !start.reply.is_closed()));
     }
 
     /// Refuses the starts under way that `objection` has an error for.

@@ -21,7 +21,10 @@ impl Thread {
         }
         self.deliver().await;
         self.announce(now);
-        self.peers.commands.environments.retain(&self.state.id, |watch| self.children.contains_key(watch));
+        self.peers
+            .commands
+            .environments
+            .retain(&self.state.id, |watch| self.children.contains_key(watch));
         self.plan(now);
     }
 
@@ -33,7 +36,8 @@ impl Thread {
     }
 
     fn prune_at(&self) -> Option<Timestamp> {
-        self.state.prune_at(&self.finished, &self.peers.env.timing, &self.peers.env.limits)
+        self.state
+            .prune_at(&self.finished, &self.peers.env.timing, &self.peers.env.limits)
     }
 
     /// Tells those who follow changes if the next wake has moved.
@@ -55,7 +59,9 @@ impl Thread {
             consumer.set_drained(!activity.is_live);
         }
         let prune_at = self.prune_at();
-        let plan = self.upkeep.plan(&self.state, activity, prune_at, &self.peers.env.timing, now);
+        let plan = self
+            .upkeep
+            .plan(&self.state, activity, prune_at, &self.peers.env.timing, now);
         self.alarm.send_at(plan.ring_at, &self.myself, Message::Ring);
         if plan.is_idle {
             (self.on_idle)(Idle {

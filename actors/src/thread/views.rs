@@ -17,7 +17,10 @@ pub struct Outline {
 
 impl Thread {
     pub(super) fn outline(&self) -> Outline {
-        Outline { route: self.state.route().cloned(), is_live: self.state.is_live() }
+        Outline {
+            route: self.state.route().cloned(),
+            is_live: self.state.is_live(),
+        }
     }
 
     pub(super) fn view(&self, now: Timestamp) -> ThreadView {
@@ -38,10 +41,16 @@ impl Thread {
 
     /// Adds what a watch's actor is doing, if it has one.
     fn add_looks(&self, view: &mut WatchView, now: Timestamp) {
-        let Some(child) = self.children.get(&view.id) else { return };
+        let Some(child) = self.children.get(&view.id) else {
+            return;
+        };
         let stats = child.control.stats.lock().clone();
         stats.add_to(view);
-        if let Some(interest) = self.state.progress(&view.id).and_then(|progress| progress.watch.interest()) {
+        if let Some(interest) = self
+            .state
+            .progress(&view.id)
+            .and_then(|progress| progress.watch.interest())
+        {
             let reader = self.peers.forges.reader_for(&self.state.id, &interest.target);
             reader.shortage().add_to(view, stats.last_interval, now);
         }

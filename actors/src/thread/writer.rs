@@ -68,7 +68,12 @@ struct Known {
 impl Known {
     /// Decodes a thread, and logs and counts what cannot be.
     fn read(stored: Stored, sequence: u64, env: &Env) -> Self {
-        let Decoded { state, leftovers, set_aside, newer } = codec::read(stored.thread, stored.records, sequence);
+        let Decoded {
+            state,
+            leftovers,
+            set_aside,
+            newer,
+        } = codec::read(stored.thread, stored.records, sequence);
         let thread = &state.id;
         for key in leftovers.damaged_keys() {
             tracing::error!(%thread, key, "a stored record cannot be decoded, and is set aside");
@@ -82,11 +87,19 @@ impl Known {
                 tracing::warn!(%thread, key, "a stored record needs a later wakeful, and is left as it is");
             }
         }
-        Self { revision: stored.revision, state, leftovers }
+        Self {
+            revision: stored.revision,
+            state,
+            leftovers,
+        }
     }
 
     fn written(revision: Revision, state: &ThreadState) -> Self {
-        Self { revision, state: state.clone(), leftovers: Leftovers::default() }
+        Self {
+            revision,
+            state: state.clone(),
+            leftovers: Leftovers::default(),
+        }
     }
 
     fn changes(&self, next: &ThreadState) -> Changes {
@@ -99,7 +112,14 @@ impl ThreadWriter {
     pub(super) fn open(stored: Stored, store: Arc<ShardStore>, env: &Env) -> (Self, ThreadState) {
         let known = Known::read(stored, store.records.sequence(), env);
         let state = known.leftovers.mend(known.state.clone(), env.now());
-        (Self { store, known, certainty: Certainty::Sure }, state)
+        (
+            Self {
+                store,
+                known,
+                certainty: Certainty::Sure,
+            },
+            state,
+        )
     }
 
     pub(super) fn sequence(&self) -> u64 {
@@ -132,7 +152,15 @@ impl ThreadWriter {
             Ok(expected)
         } else {
             let Changes { put, delete } = changes;
-            self.store.records.commit(Commit { thread: next.id.clone(), expected, put, delete }).await
+            self.store
+                .records
+                .commit(Commit {
+                    thread: next.id.clone(),
+                    expected,
+                    put,
+                    delete,
+                })
+                .await
         };
         match outcome {
             Ok(revision) => self.known = Known::written(revision, next),

@@ -10,6 +10,9 @@ pub(crate) struct DoctorCheck {
 
 impl DoctorCheck {
     pub(crate) fn new(name: impl Into<String>, outcome: Result<String, impl Display>) -> Self {
-        Self { name: name.into(), outcome: outcome.map_err(|error| error.to_string()) }
+        Self {
+            name: name.into(),
+            outcome: outcome.map_err(|error| error.to_string()),
+        }
     }
 }

@@ -45,5 +45,7 @@ pub(crate) fn named_thread(flag: Option<&str>) -> Result<Option<ThreadId>, Error
     } else {
         return Ok(None);
     };
-    id.parse().map(Some).map_err(|error: Error| Error::new(error.code, format!("{source}: {error}")))
+    id.parse()
+        .map(Some)
+        .map_err(|error: Error| Error::new(error.code, format!("{source}: {error}")))
 }

@@ -27,7 +27,14 @@ const PLAIN: [&str; 13] = [
     "no_proxy",
     "WAKEFUL_NO_AUTOSTART",
 ];
-const PROXIES: [&str; 6] = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
+const PROXIES: [&str; 6] = [
+    "HTTPS_PROXY",
+    "https_proxy",
+    "HTTP_PROXY",
+    "http_proxy",
+    "ALL_PROXY",
+    "all_proxy",
+];
 
 /// This wakeful, as a host's configuration has to name it.
 pub(crate) struct Install {
@@ -41,10 +48,19 @@ pub(crate) struct Install {
 impl Install {
     pub(crate) fn find() -> Result<Self, Error> {
         let home = Home::locate()?;
-        let set = PLAIN.into_iter().chain(PROXIES).filter_map(|name| Some((name, variable(name)?)));
+        let set = PLAIN
+            .into_iter()
+            .chain(PROXIES)
+            .filter_map(|name| Some((name, variable(name)?)));
         let pinned = set.filter(|(name, value)| !holds_credentials(name, value));
-        let environment = std::iter::once(("WAKEFUL_HOME", home.to_string())).chain(pinned).collect();
-        Ok(Self { program: program()?, home, environment })
+        let environment = std::iter::once(("WAKEFUL_HOME", home.to_string()))
+            .chain(pinned)
+            .collect();
+        Ok(Self {
+            program: program()?,
+            home,
+            environment,
+        })
     }
 }
 
@@ -58,7 +74,10 @@ pub(crate) fn is_stale(name: &str, value: &str, pinned: &[(&str, String)]) -> bo
 /// What a node or a tool that a host starts will lack, because it is a secret or needs one.
 pub(crate) fn cautions() -> Vec<String> {
     let mut cautions = Vec::new();
-    let set_token = TOKEN_VARIABLES.into_iter().flatten().find(|name| variable(name).is_some());
+    let set_token = TOKEN_VARIABLES
+        .into_iter()
+        .flatten()
+        .find(|name| variable(name).is_some());
     if let Some(name) = set_token
         && !gh_has_login()
     {
@@ -93,7 +112,9 @@ fn gh_has_login() -> bool {
     let folder = variable("GH_CONFIG_DIR").map(PathBuf::from);
     let folder = folder.or_else(|| Some(environment::folder("XDG_CONFIG_HOME", ".config").ok()?.join("gh")));
     // After a logout the file holds `{}`.
-    folder.and_then(|folder| fs::metadata(folder.join("hosts.yml")).ok()).is_some_and(|file| file.len() > 3)
+    folder
+        .and_then(|folder| fs::metadata(folder.join("hosts.yml")).ok())
+        .is_some_and(|file| file.len() > 3)
 }
 
 /// A link on the PATH is preferred, since package managers keep it across upgrades and move its target.
@@ -101,7 +122,10 @@ fn program() -> Result<PathBuf, Error> {
     let real = env::current_exe().and_then(fs::canonicalize);
     let real = real.map_err(|cause| Error::unavailable(format!("cannot find this program's own path: {cause}")))?;
     let path = env::var_os("PATH").unwrap_or_default();
-    let mut on_path =
-        env::split_paths(&path).filter(|folder| folder.is_absolute()).map(|folder| folder.join("wakeful"));
-    Ok(on_path.find(|link| fs::canonicalize(link).is_ok_and(|target| target == real)).unwrap_or(real))
+    let mut on_path = env::split_paths(&path)
+        .filter(|folder| folder.is_absolute())
+        .map(|folder| folder.join("wakeful"));
+    Ok(on_path
+        .find(|link| fs::canonicalize(link).is_ok_and(|target| target == real))
+        .unwrap_or(real))
 }

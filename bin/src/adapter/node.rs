@@ -18,7 +18,11 @@ pub(crate) struct NodeHandle {
 impl NodeHandle {
     /// A handle whose runtime has not started.
     pub(crate) fn new(home: Home, config: HostsConfig) -> Self {
-        Self { home, config, runtime: OnceLock::new() }
+        Self {
+            home,
+            config,
+            runtime: OnceLock::new(),
+        }
     }
 }
 

@@ -54,7 +54,11 @@ impl Checkout {
         };
         Self {
             remotes: remotes.lines().filter_map(remote).collect(),
-            config: config.lines().filter_map(|line| line.split_once(' ')).map(|(k, v)| (k.into(), v.into())).collect(),
+            config: config
+                .lines()
+                .filter_map(|line| line.split_once(' '))
+                .map(|(k, v)| (k.into(), v.into()))
+                .collect(),
             branch: head.trim().strip_prefix("refs/heads/").map(Into::into),
             ..Self::default()
         }
@@ -67,11 +71,18 @@ impl Checkout {
     /// The repository that pull requests go to.
     pub(super) fn repository(&self) -> Result<Repository, Error> {
         if let Some(named) = &self.named {
-            return on_host(named, self.host.as_deref()).parse().map_err(name_source("GH_REPO"));
+            return on_host(named, self.host.as_deref())
+                .parse()
+                .map_err(name_source("GH_REPO"));
         }
         // `gh repo set-default` writes `base`, or the name of a repository that no remote has.
         let resolved = |name: &str| self.setting(&format!("remote.{name}.gh-resolved"));
-        let rank = |name: &str| ["upstream", "github", "origin"].iter().position(|n| *n == name).unwrap_or(usize::MAX);
+        let rank = |name: &str| {
+            ["upstream", "github", "origin"]
+                .iter()
+                .position(|n| *n == name)
+                .unwrap_or(usize::MAX)
+        };
         let (name, repository) = self
             .remotes
             .iter()
@@ -96,7 +107,10 @@ impl Checkout {
         let of_branch = |key: &str| self.setting(&format!("branch.{local}.{key}"));
         let merge = of_branch("merge").unwrap_or_default();
         // `gh pr checkout` tracks this when it cannot push to the fork.
-        if let Some(number) = merge.strip_prefix("refs/pull/").and_then(|rest| rest.strip_suffix("/head")) {
+        if let Some(number) = merge
+            .strip_prefix("refs/pull/")
+            .and_then(|rest| rest.strip_suffix("/head"))
+        {
             return format!("{repository}#{number}").parse().map(Target::Item);
         }
         let tracked = merge.strip_prefix("refs/heads/");
@@ -104,9 +118,15 @@ impl Checkout {
         let name = tracked.filter(|_| pushes_upstream).unwrap_or(local);
         // A branch that tracks the one it was cut from says nothing of where it is pushed.
         let tracking = of_branch("remote").filter(|_| tracked == Some(name));
-        let remote = of_branch("pushremote").or(self.setting("remote.pushdefault")).or(tracking);
+        let remote = of_branch("pushremote")
+            .or(self.setting("remote.pushdefault"))
+            .or(tracking);
         let pushed_to = remote.and_then(|remote| self.remotes.get(remote).cloned().or_else(|| hosted(remote)));
-        Ok(Target::Branch { repository, name: name.into(), owner: pushed_to.map(|fork| fork.owner().into()) })
+        Ok(Target::Branch {
+            repository,
+            name: name.into(),
+            owner: pushed_to.map(|fork| fork.owner().into()),
+        })
     }
 }
 
@@ -129,7 +149,9 @@ fn hosted(url: &str) -> Option<Repository> {
 /// What git prints: nothing, outside a checkout or with no git.
 fn git(arguments: &[&str]) -> String {
     let output = Command::new("git").args(arguments).stdin(Stdio::null()).output();
-    output.map(|output| String::from_utf8_lossy(&output.stdout).into()).unwrap_or_default()
+    output
+        .map(|output| String::from_utf8_lossy(&output.stdout).into())
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -151,29 +173,79 @@ mod tests {
         for (checkout, expected) in [
             (checkout(""), "github.com/acme/app"),
             (checkout("remote.origin.gh-resolved base"), "github.com/me/app"),
-            (checkout("remote.origin.gh-resolved parent/app"), "github.com/parent/app"),
-            (Checkout { host: host.clone(), ..checkout("") }, "git.corp.example/team/app"),
-            (Checkout { named: Some("a/b".into()), ..checkout("") }, "github.com/a/b"),
-            (Checkout { named: Some("a/b".into()), host, ..Checkout::default() }, "git.corp.example/a/b"),
+            (
+                checkout("remote.origin.gh-resolved parent/app"),
+                "github.com/parent/app",
+            ),
+            (
+                Checkout {
+                    host: host.clone(),
+                    ..checkout("")
+                },
+                "git.corp.example/team/app",
+            ),
+            (
+                Checkout {
+                    named: Some("a/b".into()),
+                    ..checkout("")
+                },
+                "github.com/a/b",
+            ),
+            (
+                Checkout {
+                    named: Some("a/b".into()),
+                    host,
+                    ..Checkout::default()
+                },
+                "git.corp.example/a/b",
+            ),
         ] {
             assert_eq!(checkout.repository(), expected.parse());
         }
-        assert!(Checkout::parse("origin\t/srv/git/app.git (fetch)", "", "").repository().is_err());
+        assert!(
+            Checkout::parse("origin\t/srv/git/app.git (fetch)", "", "")
+                .repository()
+                .is_err()
+        );
     }
 
     #[test]
     fn the_branch_is_looked_for_where_it_is_pushed() {
         for (config, name, owner) in [
             ("", "fix", None),
-            ("branch.fix.remote origin\nbranch.fix.merge refs/heads/fix", "fix", Some("me")),
-            ("branch.fix.remote upstream\nbranch.fix.merge refs/heads/main", "fix", None),
-            ("branch.fix.remote origin\nbranch.fix.merge refs/heads/b\npush.default upstream", "b", Some("me")),
-            ("branch.fix.pushremote git@github.com:friend/app.git", "fix", Some("friend")),
+            (
+                "branch.fix.remote origin\nbranch.fix.merge refs/heads/fix",
+                "fix",
+                Some("me"),
+            ),
+            (
+                "branch.fix.remote upstream\nbranch.fix.merge refs/heads/main",
+                "fix",
+                None,
+            ),
+            (
+                "branch.fix.remote origin\nbranch.fix.merge refs/heads/b\npush.default upstream",
+                "b",
+                Some("me"),
+            ),
+            (
+                "branch.fix.pushremote git@github.com:friend/app.git",
+                "fix",
+                Some("friend"),
+            ),
         ] {
             let repository = "acme/app".parse().unwrap();
             let name = name.into();
             let owner = owner.map(Into::into);
-            assert_eq!(checkout(config).branch_target(), Ok(Target::Branch { repository, name, owner }), "{config}");
+            assert_eq!(
+                checkout(config).branch_target(),
+                Ok(Target::Branch {
+                    repository,
+                    name,
+                    owner
+                }),
+                "{config}"
+            );
         }
     }
 
@@ -183,6 +255,12 @@ mod tests {
             checkout("branch.fix.merge refs/pull/7/head").branch_target(),
             "acme/app#7".parse().map(Target::Item)
         );
-        assert!(Checkout::parse(REMOTES, "", "").branch_target().unwrap_err().message.contains("no branch"));
+        assert!(
+            Checkout::parse(REMOTES, "", "")
+                .branch_target()
+                .unwrap_err()
+                .message
+                .contains("no branch")
+        );
     }
 }

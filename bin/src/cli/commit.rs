@@ -14,23 +14,33 @@ pub(super) fn read(commit: Option<&str>, owner: Option<&str>, repo: Option<&str>
     let commit = text::trim(commit.unwrap_or("HEAD")).trim_matches(['<', '>', '"', '\'', '`']);
     let (repository, sha) = match (located(commit), flagged) {
         (Some((own, _)), Some(flagged)) if own != flagged => {
-            return Err(Error::invalid(format!("the commit is in {own}, but --repo is {flagged}; leave out --repo")));
+            return Err(Error::invalid(format!(
+                "the commit is in {own}, but --repo is {flagged}; leave out --repo"
+            )));
         }
         (Some(located), _) => located,
         (None, Some(flagged)) => (flagged, commit.into()),
         (None, None) if commit.contains("://") => {
-            return Err(Error::invalid("that URL names no commit; give one that ends in /commit/SHA, or a SHA"));
+            return Err(Error::invalid(
+                "that URL names no commit; give one that ends in /commit/SHA, or a SHA",
+            ));
         }
         (None, None) => (Checkout::read().repository()?, commit.into()),
     };
-    let sha = if commit.eq_ignore_ascii_case("HEAD") { checkout::head()? } else { sha };
+    let sha = if commit.eq_ignore_ascii_case("HEAD") {
+        checkout::head()?
+    } else {
+        sha
+    };
     Ok(CiSpec::new(repository, sha))
 }
 
 fn flagged(owner: Option<&str>, repo: &str) -> Result<Repository, Error> {
     let name = match owner.map(text::trim) {
         Some(owner) if owner.contains('/') || repo.contains('/') => {
-            return Err(Error::invalid("--owner and --repo each take a bare name; or give only --repo owner/repo"));
+            return Err(Error::invalid(
+                "--owner and --repo each take a bare name; or give only --repo owner/repo",
+            ));
         }
         Some(owner) => format!("{owner}/{repo}"),
         None => repo.into(),
@@ -42,8 +52,9 @@ fn flagged(owner: Option<&str>, repo: &str) -> Result<Repository, Error> {
 fn located(given: &str) -> Option<(Repository, String)> {
     let given = given.to_ascii_lowercase();
     let address = given.split(['?', '#']).next()?;
-    let (place, rest) =
-        ["/commit/", "/commits/", "/changes/", "@"].iter().find_map(|mark| address.rsplit_once(mark))?;
+    let (place, rest) = ["/commit/", "/commits/", "/changes/", "@"]
+        .iter()
+        .find_map(|mark| address.rsplit_once(mark))?;
     let sha = rest.split(['/', '.', ',', ')']).next()?;
     Some((target::repository(place).ok()?, sha.into()))
 }
@@ -63,7 +74,10 @@ mod tests {
         ] {
             assert_eq!(read(Some(given), None, None), expected, "{given}");
         }
-        assert_eq!(read(Some("abc1234"), None, Some("https://github.com/acme/app")), expected);
+        assert_eq!(
+            read(Some("abc1234"), None, Some("https://github.com/acme/app")),
+            expected
+        );
     }
 
     #[test]

@@ -43,8 +43,9 @@ pub(super) async fn command(options: Options, out: Output) -> Result<Exit, Failu
             exit = Exit::Failed;
         }
         if printed.is_ok() {
-            printed =
-                out.print(&json!({"hop": name, "ok": ok, "detail": detail}), || format!("{mark} {name}: {detail}"));
+            printed = out.print(&json!({"hop": name, "ok": ok, "detail": detail}), || {
+                format!("{mark} {name}: {detail}")
+            });
         }
     };
     match &options.pr {

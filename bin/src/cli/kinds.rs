@@ -29,9 +29,14 @@ pub(super) async fn pull_requests(args: PullRequest, out: Output) -> Result<Exit
     for target in targets {
         let mut spec = PullRequestSpec::new(match target {
             Target::Item(item) => item,
-            Target::Branch { repository, name, owner } => {
-                client.find_pull_request(&repository, name, owner).await.map_err(|error| advise(&client, error))?
-            }
+            Target::Branch {
+                repository,
+                name,
+                owner,
+            } => client
+                .find_pull_request(&repository, name, owner)
+                .await
+                .map_err(|error| advise(&client, error))?,
         });
         spec.on.extend(&args.on);
         spec.ignore.extend(&args.ignore);
@@ -81,7 +86,10 @@ pub(super) async fn tickets(args: Ticket, out: Output) -> Result<Exit, Failure> 
 
 fn remark_options(args: &Remarks) -> RemarkOptions {
     let mut options = RemarkOptions::default();
-    let logins = args.ignore_author.iter().map(|login| text::trim(login).trim_start_matches('@').to_owned());
+    let logins = args
+        .ignore_author
+        .iter()
+        .map(|login| text::trim(login).trim_start_matches('@').to_owned());
     options.ignore_authors.extend(logins);
     options.quote = args.quote;
     options.own = args.own;
@@ -90,10 +98,15 @@ fn remark_options(args: &Remarks) -> RemarkOptions {
 
 /// A command that runs in this process's directory, with its `PATH`.
 fn here(arguments: Vec<String>) -> Result<CommandLine, Error> {
-    let unusable =
-        |why: String| Error::invalid(format!("a command cannot run in this directory: {why}; change to another"));
+    let unusable = |why: String| {
+        Error::invalid(format!(
+            "a command cannot run in this directory: {why}; change to another"
+        ))
+    };
     let directory = env::current_dir().map_err(|cause| unusable(cause.to_string()))?;
-    let directory = directory.to_str().ok_or_else(|| unusable("its path is not UTF-8".into()))?;
+    let directory = directory
+        .to_str()
+        .ok_or_else(|| unusable("its path is not UTF-8".into()))?;
     let mut command = CommandLine::new(arguments, directory);
     command.path = match env::var("PATH") {
         Err(VarError::NotUnicode(_)) => {

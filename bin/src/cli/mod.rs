@@ -51,15 +51,26 @@ fn usage(error: &clap::Error) -> Exit {
     if !error.use_stderr() {
         return Exit::Done;
     }
-    if std::env::args_os().take_while(|arg| arg != "--").any(|arg| arg == "--json") {
+    if std::env::args_os()
+        .take_while(|arg| arg != "--")
+        .any(|arg| arg == "--json")
+    {
         let rendered = error.to_string();
-        let problem = rendered.strip_prefix("error: ").and_then(|rest| rest.split("\n\n").next());
+        let problem = rendered
+            .strip_prefix("error: ")
+            .and_then(|rest| rest.split("\n\n").next());
         let problem = text::one_line(problem.unwrap_or("a command is missing"), 500);
         Output { json: true }.fail(&Error::invalid(format!("{problem}; see --help")).into());
     }
     // From a hook, status 2 would wake the agent, again and again.
-    let command = std::env::args_os().skip(1).find(|arg| !arg.as_encoded_bytes().starts_with(b"-"));
-    if command.is_some_and(|command| command == "hook") { Exit::Failed } else { Exit::Usage }
+    let command = std::env::args_os()
+        .skip(1)
+        .find(|arg| !arg.as_encoded_bytes().starts_with(b"-"));
+    if command.is_some_and(|command| command == "hook") {
+        Exit::Failed
+    } else {
+        Exit::Usage
+    }
 }
 
 fn block_on(command: Command, out: Output) -> Result<Exit, Failure> {
@@ -67,7 +78,10 @@ fn block_on(command: Command, out: Output) -> Result<Exit, Failure> {
         Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
-    let runtime = builder.enable_all().build().map_err(|cause| Error::unavailable(format!("cannot start: {cause}")))?;
+    let runtime = builder
+        .enable_all()
+        .build()
+        .map_err(|cause| Error::unavailable(format!("cannot start: {cause}")))?;
     let exit = runtime.block_on(run(command, out));
     // A name lookup that hangs must not keep the process alive.
     runtime.shutdown_background();

@@ -22,12 +22,20 @@ pub(super) struct Output {
 impl Output {
     /// Prints one result: `value` for a program, or `words` for a person.
     pub(super) fn print(self, value: &impl Serialize, words: impl FnOnce() -> String) -> io::Result<()> {
-        if self.json { write_line(&serde_json::to_string(value)?) } else { self.say(&words()) }
+        if self.json {
+            write_line(&serde_json::to_string(value)?)
+        } else {
+            self.say(&words())
+        }
     }
 
     /// Prints something that only a person needs.
     pub(super) fn say(self, words: &str) -> io::Result<()> {
-        if self.json { Ok(()) } else { write_line(text::printable(words).trim_end()) }
+        if self.json {
+            Ok(())
+        } else {
+            write_line(text::printable(words).trim_end())
+        }
     }
 
     /// Tells a person, on standard error, what a program learns from the exit status.

@@ -28,7 +28,10 @@ pub(super) async fn ls(Ls { thread }: Ls, out: Output) -> Result<(), Failure> {
     let mut watches = Vec::new();
     for thread in threads {
         if let Some(cause) = thread.error {
-            output::warn(&format!("the watches of thread {} may be missing or out of date: {cause}", thread.id));
+            output::warn(&format!(
+                "the watches of thread {} may be missing or out of date: {cause}",
+                thread.id
+            ));
         }
         watches.extend(thread.watches);
     }
@@ -48,13 +51,17 @@ pub(super) async fn cancel(Cancel { id, thread }: Cancel, out: Output) -> Result
     let id = id.parse()?;
     let only_in = thread.map(ThreadId::try_from).transpose()?;
     let watch = connect().await?.cancel(&id, only_in.as_ref()).await?;
-    Ok(out.print(&watch, || format!("Watch {} ({}) has ended: {}.", watch.id, watch.label, watch.state))?)
+    Ok(out.print(&watch, || {
+        format!("Watch {} ({}) has ended: {}.", watch.id, watch.label, watch.state)
+    })?)
 }
 
 pub(super) async fn ack(wake: &str, out: Output) -> Result<(), Failure> {
     let wake: WakeId = wake.parse()?;
     connect().await?.accept(&wake).await?;
-    Ok(out.print(&json!({"id": wake, "accepted": true}), || format!("Wake {wake} is accepted."))?)
+    Ok(out.print(&json!({"id": wake, "accepted": true}), || {
+        format!("Wake {wake} is accepted.")
+    })?)
 }
 
 pub(super) async fn thread(command: Thread, out: Output) -> Result<(), Failure> {
@@ -71,7 +78,12 @@ pub(super) async fn thread(command: Thread, out: Output) -> Result<(), Failure> 
             update.mode = set.mode;
             update.access = set.access;
             update.subagent = set.subagent.then_some(true);
-            update.route = set.route.as_deref().map(hosts::route::parse).transpose().map_err(name_source("--route"))?;
+            update.route = set
+                .route
+                .as_deref()
+                .map(hosts::route::parse)
+                .transpose()
+                .map_err(name_source("--route"))?;
             let thread = connect().await?.update(&id, update).await?;
             return Ok(out.print(&thread, || show::headline(&thread))?);
         }

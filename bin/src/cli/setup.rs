@@ -34,7 +34,11 @@ pub(super) struct Options {
 }
 
 pub(super) fn command(options: &Options, out: Output) -> Result<Exit, Failure> {
-    let direction = if options.undo { Direction::Undo } else { Direction::Apply };
+    let direction = if options.undo {
+        Direction::Undo
+    } else {
+        Direction::Apply
+    };
     let install = Install::find()?;
     let service = Service::locate()?;
     let can_ask = !out.json && io::stdin().is_terminal();
@@ -65,7 +69,13 @@ pub(super) fn command(options: &Options, out: Output) -> Result<Exit, Failure> {
     }
     let changes: Vec<&Change> = plan.changes().collect();
     for change in &changes {
-        out.say(&format!("{} {}: {}\n{}", change.action(), change.path.display(), change.summary, change.diff()))?;
+        out.say(&format!(
+            "{} {}: {}\n{}",
+            change.action(),
+            change.path.display(),
+            change.summary,
+            change.diff()
+        ))?;
     }
 
     let applied = !changes.is_empty() && !options.dry_run;
@@ -105,7 +115,11 @@ fn chosen(options: &Options) -> Result<Vec<&'static dyn Adapter>, Error> {
     Ok(match &options.host {
         Some(name) => vec![hosts::named(name)?],
         None if options.undo && options.service => Vec::new(),
-        None => hosts::ADAPTERS.iter().copied().filter(|adapter| adapter.is_installed()).collect(),
+        None => hosts::ADAPTERS
+            .iter()
+            .copied()
+            .filter(|adapter| adapter.is_installed())
+            .collect(),
     })
 }
 

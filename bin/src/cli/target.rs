@@ -25,10 +25,15 @@ pub(super) fn items(given: &[String]) -> Result<Vec<Item>, Error> {
         let number = text::trim(given).trim_start_matches('#');
         if number.is_empty() || !number.bytes().all(|byte| byte.is_ascii_digit()) {
             // Parsed as typed first, so that an error quotes what was typed.
-            return given.parse::<Item>().and_then(|_| on_host(given, host.as_deref()).parse());
+            return given
+                .parse::<Item>()
+                .and_then(|_| on_host(given, host.as_deref()).parse());
         }
         format!("{}#{number}", checkout.repository()?).parse().map_err(|_| {
-            Error::invalid(format!("{} is not the number of a pull request or a ticket", text::excerpt(given)))
+            Error::invalid(format!(
+                "{} is not the number of a pull request or a ticket",
+                text::excerpt(given)
+            ))
         })
     };
     given.iter().map(item).collect()
@@ -36,5 +41,7 @@ pub(super) fn items(given: &[String]) -> Result<Vec<Item>, Error> {
 
 /// Reads a repository as typed.
 pub(super) fn repository(given: &str) -> Result<Repository, Error> {
-    given.parse::<Repository>().and_then(|_| on_host(given, gh_host::current().as_deref()).parse())
+    given
+        .parse::<Repository>()
+        .and_then(|_| on_host(given, gh_host::current().as_deref()).parse())
 }

@@ -62,7 +62,12 @@ pub(super) struct Waiter {
 
 impl Waiter {
     pub(super) fn new(client: Client, thread: ThreadId, mode: Option<Mode>) -> Self {
-        Self { client, thread, mode, lost: None }
+        Self {
+            client,
+            thread,
+            mode,
+            lost: None,
+        }
     }
 
     /// Prints the next wake, if one comes within `limit`.
@@ -84,14 +89,20 @@ impl Waiter {
         };
         let Some(wake) = next? else {
             check_store(&self.client).await?;
-            out.remark(&format!("nothing to wait for: thread {} has no pending watch and no unsent wake", self.thread));
+            out.remark(&format!(
+                "nothing to wait for: thread {} has no pending watch and no unsent wake",
+                self.thread
+            ));
             return Ok(Exit::NothingToWaitFor);
         };
         out.print(&wake, || wake.text.clone())?;
         if !accept {
             out.remark(&format!("accept this wake with `wakeful ack {}`", wake.id));
         } else if let Err(error) = self.accept(&wake).await {
-            let message = format!("wake {} was printed but not accepted, so it will come again: {error}", wake.id);
+            let message = format!(
+                "wake {} was printed but not accepted, so it will come again: {error}",
+                wake.id
+            );
             return Err(Error::new(error.code, message).into());
         }
         Ok(Exit::Done)
@@ -152,7 +163,9 @@ impl Waiter {
 async fn check_store(client: &Client) -> Result<(), Error> {
     let status = timeout(STATUS_TIMEOUT, client.status()).await.ok().and_then(Result::ok);
     match status.and_then(|status| status.store_error) {
-        Some(cause) => Err(Error::unavailable(format!("the store is failing, so news may be held back: {cause}"))),
+        Some(cause) => Err(Error::unavailable(format!(
+            "the store is failing, so news may be held back: {cause}"
+        ))),
         None => Ok(()),
     }
 }

@@ -71,7 +71,9 @@ impl Plan {
         let mut waiter = Waiter::new(client, thread, Some(Mode::Steer));
         let exit = interruptible(self.start_and_wait(&mut waiter, specs, out)).await;
         if self.caller.is_none() {
-            tokio::time::timeout(STOP_TIMEOUT, waiter.client.act(&waiter.thread, ThreadAction::Stop)).await.ok();
+            tokio::time::timeout(STOP_TIMEOUT, waiter.client.act(&waiter.thread, ThreadAction::Stop))
+                .await
+                .ok();
         }
         exit
     }
@@ -91,7 +93,12 @@ impl Plan {
             // The wake comes here, so it needs no route, and nothing would report the end of the turn.
             Some(caller) if self.wait => {
                 let update = caller.update.access.map(ThreadUpdate::from).unwrap_or_default();
-                Identity { update, ..caller.clone() }.report(client).await?;
+                Identity {
+                    update,
+                    ..caller.clone()
+                }
+                .report(client)
+                .await?;
             }
             Some(caller) => caller.report(client).await?,
         }
@@ -110,7 +117,11 @@ impl Plan {
         out: Output,
     ) -> Result<Exit, Failure> {
         // Starts that wait their turn here were issued now, so a Stop must refuse them too.
-        let generation = if specs.len() > 1 { Some(client.thread(thread).await?.generation) } else { None };
+        let generation = if specs.len() > 1 {
+            Some(client.thread(thread).await?.generation)
+        } else {
+            None
+        };
         let start = |spec| {
             let mut request = WatchRequest::new(spec);
             request.generation = generation;
@@ -129,7 +140,13 @@ impl Plan {
             match answer {
                 Ok(started) => {
                     // The node's own answer tells an agent to end its turn, which is wrong while we wait.
-                    let words = || if self.wait { show::watching(&started) } else { started.text.clone() };
+                    let words = || {
+                        if self.wait {
+                            show::watching(&started)
+                        } else {
+                            started.text.clone()
+                        }
+                    };
                     let outcome = out.print(&started, words);
                     printed = printed.and(outcome);
                 }

@@ -27,14 +27,20 @@ pub(super) async fn connect(home: &Home, autostart: Autostart) -> Result<Client,
     let client = match reach_if_running(home).await? {
         Some(client) if !(may_start && is_outdated(&client)) => client,
         _ if may_start => start(home).await?,
-        _ => return Err(Error::unavailable(format!("no node is running on {home}; start one with `wakeful serve`"))),
+        _ => {
+            return Err(Error::unavailable(format!(
+                "no node is running on {home}; start one with `wakeful serve`"
+            )));
+        }
     };
     offer_tokens(&client).await;
     Ok(client)
 }
 
 pub(super) async fn shut_down(home: &Home) -> Result<Option<u32>, Error> {
-    let Some(client) = reach_if_running(home).await? else { return Ok(None) };
+    let Some(client) = reach_if_running(home).await? else {
+        return Ok(None);
+    };
     let _start_lock = take_start_lock(home).await?;
     stop(home, &client).await.map(Some)
 }
@@ -50,7 +56,9 @@ async fn offer_tokens(client: &Client) {
         .into_iter()
         .flatten()
         .filter(|name| client.node.wanted_tokens.iter().any(|wanted| wanted == name));
-    let tokens: HashMap<_, _> = wanted.filter_map(|name| Some((name.into(), environment::variable(name)?))).collect();
+    let tokens: HashMap<_, _> = wanted
+        .filter_map(|name| Some((name.into(), environment::variable(name)?)))
+        .collect();
     if !tokens.is_empty() {
         // The command may be a Stop, which must not fail for this.
         client.offer_tokens(tokens).await.ok();
@@ -83,14 +91,24 @@ pub(crate) async fn reach(home: &Home) -> Result<Option<Client>, Error> {
     let me = rustix::process::geteuid();
     let is_foreign = stream.peer_cred().is_ok_and(|peer| peer.uid() != me.as_raw());
     if is_foreign && !me.is_root() {
-        return Err(failure("it is another user's; set WAKEFUL_HOME to a folder of yours".into()));
+        return Err(failure(
+            "it is another user's; set WAKEFUL_HOME to a folder of yours".into(),
+        ));
     }
     // One connection only: a node that comes later must be greeted afresh.
     let mut stream = Some(stream);
     let connector = tower::service_fn(move |_| {
-        std::future::ready(stream.take().map(TokioIo::new).ok_or_else(|| io::Error::other("the node has gone")))
+        std::future::ready(
+            stream
+                .take()
+                .map(TokioIo::new)
+                .ok_or_else(|| io::Error::other("the node has gone")),
+        )
     });
-    let greeted = match Endpoint::from_static("http://localhost").connect_with_connector(connector).await {
+    let greeted = match Endpoint::from_static("http://localhost")
+        .connect_with_connector(connector)
+        .await
+    {
         Ok(channel) => Client::greet(channel, Bearer(None), Some(home.clone())).await,
         Err(cause) => Err(failure(root_cause(&cause))),
     };
@@ -174,7 +192,11 @@ fn spawn(home: &Home) -> io::Result<Child> {
 /// Linux marks the path of a binary that an upgrade has replaced. The new one is the one to start.
 fn own_binary() -> io::Result<PathBuf> {
     let path = env::current_exe()?;
-    Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map(PathBuf::from).unwrap_or(path))
+    Ok(path
+        .to_str()
+        .and_then(|path| path.strip_suffix(" (deleted)"))
+        .map(PathBuf::from)
+        .unwrap_or(path))
 }
 
 /// A node that cannot start prints its error as JSON.
@@ -183,7 +205,9 @@ async fn startup_error(home: &Home, node: Child) -> Error {
     struct Printed {
         error: Error,
     }
-    let Ok(output) = node.wait_with_output().await else { return see_log(home, "the node was lost as it started") };
+    let Ok(output) = node.wait_with_output().await else {
+        return see_log(home, "the node was lost as it started");
+    };
     match serde_json::from_slice(&output.stdout) {
         Ok(Printed { error }) => Error::new(error.code, format!("the node could not start: {error}")),
         Err(_) => see_log(home, &format!("the node ended as it started ({})", output.status)),

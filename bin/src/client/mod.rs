@@ -75,7 +75,13 @@ impl Client {
     async fn greet(channel: Channel, bearer: Bearer, home: Option<Home>) -> Result<Self, Error> {
         let channel = InterceptedService::new(channel, bearer);
         let mut node = NodeClient::new(channel.clone());
-        let node = within(HELLO_TIMEOUT, node.hello(v1::HelloRequest { version: VERSION.into() })).await?;
+        let node = within(
+            HELLO_TIMEOUT,
+            node.hello(v1::HelloRequest {
+                version: VERSION.into(),
+            }),
+        )
+        .await?;
         Ok(Self { channel, node, home })
     }
 
@@ -86,7 +92,9 @@ impl Client {
 
     async fn offer_tokens(&self, tokens: HashMap<String, String>) -> Result<(), Error> {
         let mut node = NodeClient::new(self.channel.clone());
-        within(HELLO_TIMEOUT, node.offer_tokens(v1::OfferTokensRequest { tokens })).await.map(drop)
+        within(HELLO_TIMEOUT, node.offer_tokens(v1::OfferTokensRequest { tokens }))
+            .await
+            .map(drop)
     }
 
     fn api(&self) -> WakefulClient<InterceptedService<Channel, Bearer>> {
@@ -100,8 +108,17 @@ impl Client {
 
     pub(crate) async fn start(&self, thread: &ThreadId, request: WatchRequest) -> Result<Started, Error> {
         // A command's first run waits for a slot, and then for as long as the node allows. Only the node knows either.
-        let limit = if request.spec.kind().runs_commands() { Duration::MAX } else { CALL_TIMEOUT };
-        within(limit, self.api().start_watch(v1::StartWatchRequest::new(thread, request))).await?.try_into()
+        let limit = if request.spec.kind().runs_commands() {
+            Duration::MAX
+        } else {
+            CALL_TIMEOUT
+        };
+        within(
+            limit,
+            self.api().start_watch(v1::StartWatchRequest::new(thread, request)),
+        )
+        .await?
+        .try_into()
     }
 
     /// This has no time limit, since it may start a command. The agent's host has its own.
@@ -110,12 +127,19 @@ impl Client {
     }
 
     pub(crate) async fn cancel(&self, watch: &WatchId, only_in: Option<&ThreadId>) -> Result<WatchView, Error> {
-        let request = v1::CancelWatchRequest { watch: watch.to_string(), thread: only_in.map(ToString::to_string) };
+        let request = v1::CancelWatchRequest {
+            watch: watch.to_string(),
+            thread: only_in.map(ToString::to_string),
+        };
         call(self.api().cancel_watch(request)).await?.try_into()
     }
 
     pub(crate) async fn thread(&self, thread: &ThreadId) -> Result<ThreadView, Error> {
-        call(self.api().get_thread(v1::GetThreadRequest { thread: thread.to_string() })).await?.try_into()
+        call(self.api().get_thread(v1::GetThreadRequest {
+            thread: thread.to_string(),
+        }))
+        .await?
+        .try_into()
     }
 
     /// Every thread, without its wakes.
@@ -123,7 +147,11 @@ impl Client {
         let mut threads = Vec::new();
         let mut page_token = String::new();
         loop {
-            let page = call(self.api().list_threads(v1::ListThreadsRequest { page_size: 500, page_token })).await?;
+            let page = call(self.api().list_threads(v1::ListThreadsRequest {
+                page_size: 500,
+                page_token,
+            }))
+            .await?;
             for thread in page.threads {
                 threads.push(thread.try_into()?);
             }
@@ -135,15 +163,21 @@ impl Client {
     }
 
     pub(crate) async fn update(&self, thread: &ThreadId, update: ThreadUpdate) -> Result<ThreadView, Error> {
-        call(self.api().update_thread(v1::UpdateThreadRequest::new(thread, update))).await?.try_into()
+        call(self.api().update_thread(v1::UpdateThreadRequest::new(thread, update)))
+            .await?
+            .try_into()
     }
 
     pub(crate) async fn act(&self, thread: &ThreadId, action: ThreadAction) -> Result<ActionReport, Error> {
-        call(self.api().act_on_thread(v1::ActOnThreadRequest::new(thread, action))).await?.try_into()
+        call(self.api().act_on_thread(v1::ActOnThreadRequest::new(thread, action)))
+            .await?
+            .try_into()
     }
 
     pub(crate) async fn subscribe(&self, thread: &ThreadId, mode: Option<Mode>) -> Result<Subscription, Error> {
-        call(self.api().subscribe(v1::SubscribeRequest::new(thread, mode))).await.map(Subscription)
+        call(self.api().subscribe(v1::SubscribeRequest::new(thread, mode)))
+            .await
+            .map(Subscription)
     }
 
     pub(crate) async fn accept(&self, wake: &WakeId) -> Result<(), Error> {
@@ -151,7 +185,9 @@ impl Client {
     }
 
     pub(crate) async fn acknowledge(&self, wake: &WakeId, answer: Answer) -> Result<(), Error> {
-        call(self.api().acknowledge(v1::AcknowledgeRequest::new(wake, answer))).await.map(drop)
+        call(self.api().acknowledge(v1::AcknowledgeRequest::new(wake, answer)))
+            .await
+            .map(drop)
     }
 
     pub(crate) async fn find_pull_request(
@@ -160,12 +196,20 @@ impl Client {
         branch: String,
         head_owner: Option<String>,
     ) -> Result<Item, Error> {
-        let request = v1::FindPullRequestRequest { repository: repository.to_string(), branch, head_owner };
+        let request = v1::FindPullRequestRequest {
+            repository: repository.to_string(),
+            branch,
+            head_owner,
+        };
         call(self.api().find_pull_request(request)).await?.url.parse()
     }
 
     pub(crate) async fn ticket(&self, ticket: &Item) -> Result<TicketSnapshot, Error> {
-        call(self.api().get_ticket(v1::GetTicketRequest { target: ticket.to_string() })).await?.try_into()
+        call(self.api().get_ticket(v1::GetTicketRequest {
+            target: ticket.to_string(),
+        }))
+        .await?
+        .try_into()
     }
 
     pub(crate) async fn check_github(&self, host: &str) -> Result<v1::GitHubStatus, Error> {
@@ -207,7 +251,11 @@ async fn call<T>(answer: impl Future<Output = Result<Response<T>, Status>>) -> R
 }
 
 async fn within<T>(limit: Duration, answer: impl Future<Output = Result<Response<T>, Status>>) -> Result<T, Error> {
-    let late = |_| Error::unavailable(format!("the node gave no answer in {limit:?}; see its log, or restart it"));
+    let late = |_| {
+        Error::unavailable(format!(
+            "the node gave no answer in {limit:?}; see its log, or restart it"
+        ))
+    };
     Ok(timeout(limit, answer).await.map_err(late)??.into_inner())
 }
 
@@ -221,7 +269,10 @@ fn is_newer(one: &str, other: &str) -> bool {
 
 /// The innermost cause, since tonic's own message is only "transport error".
 pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+    std::iter::successors(Some(error), |error| error.source())
+        .last()
+        .unwrap_or(error)
+        .to_string()
 }
 
 #[cfg(test)]
@@ -231,7 +282,12 @@ mod tests {
     #[test]
     fn versions_are_compared_as_numbers() {
         assert!(is_newer("0.10.0", "0.9.0") && is_newer("1.0.0", "1.0.0-rc.1"));
-        for (one, other) in [("0.9.0", "0.10.0"), ("1.0.0", "1.0.0"), ("1.0.0+b", "1.0.0+a"), ("1.0.0", "next")] {
+        for (one, other) in [
+            ("0.9.0", "0.10.0"),
+            ("1.0.0", "1.0.0"),
+            ("1.0.0+b", "1.0.0+a"),
+            ("1.0.0", "next"),
+        ] {
             assert!(!is_newer(one, other), "{one} {other}");
         }
     }

@@ -18,7 +18,10 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const PING_EVERY: Duration = Duration::from_secs(30);
 
 pub(super) async fn connect(address: &str) -> Result<Client, Error> {
-    let waived = matches!(environment::variable("WAKEFUL_ALLOW_PLAINTEXT").as_deref(), Some("1" | "true"));
+    let waived = matches!(
+        environment::variable("WAKEFUL_ALLOW_PLAINTEXT").as_deref(),
+        Some("1" | "true")
+    );
     let url = checked_url(address, waived)?;
     let origin = url.origin().ascii_serialization();
     let bearer = bearer()?;
@@ -27,22 +30,33 @@ pub(super) async fn connect(address: &str) -> Result<Client, Error> {
         .connect_timeout(CONNECT_TIMEOUT)
         .http2_keep_alive_interval(PING_EVERY);
     if url.scheme() == "https" {
-        endpoint = endpoint.tls_config(trust()?.timeout(CONNECT_TIMEOUT)).map_err(|cause| {
-            Error::invalid(format!(
-                "cannot set up TLS: {}; set WAKEFUL_TLS_CA to a PEM certificate",
-                root_cause(&cause)
-            ))
-        })?;
+        endpoint = endpoint
+            .tls_config(trust()?.timeout(CONNECT_TIMEOUT))
+            .map_err(|cause| {
+                Error::invalid(format!(
+                    "cannot set up TLS: {}; set WAKEFUL_TLS_CA to a PEM certificate",
+                    root_cause(&cause)
+                ))
+            })?;
     }
     let unreachable = |cause: &str| {
-        let mend = if cause.contains("certificate") { "WAKEFUL_TLS_CA" } else { "WAKEFUL_ADDR, and its http or https" };
+        let mend = if cause.contains("certificate") {
+            "WAKEFUL_TLS_CA"
+        } else {
+            "WAKEFUL_ADDR, and its http or https"
+        };
         Error::unavailable(format!("cannot reach a node at {origin}: {cause}; check {mend}"))
     };
-    let channel = endpoint.connect().await.map_err(|cause| unreachable(&root_cause(&cause)))?;
-    Client::greet(channel, bearer, None).await.map_err(|error| match error.code {
-        ErrorCode::Unauthenticated => error,
-        _ => unreachable(&error.message),
-    })
+    let channel = endpoint
+        .connect()
+        .await
+        .map_err(|cause| unreachable(&root_cause(&cause)))?;
+    Client::greet(channel, bearer, None)
+        .await
+        .map_err(|error| match error.code {
+            ErrorCode::Unauthenticated => error,
+            _ => unreachable(&error.message),
+        })
 }
 
 /// With no scheme, loopback is plain and anywhere else is TLS.
@@ -75,7 +89,10 @@ fn bearer() -> Result<Bearer, Error> {
     let token = environment::bearer_token()?;
     let header = token.and_then(|token| format!("Bearer {}", token.expose_secret()).parse().ok());
     let mut header: AsciiMetadataValue = header.ok_or_else(|| {
-        Error::new(ErrorCode::Unauthenticated, "WAKEFUL_ADDR needs WAKEFUL_TOKEN; set it to the node's token")
+        Error::new(
+            ErrorCode::Unauthenticated,
+            "WAKEFUL_ADDR needs WAKEFUL_TOKEN; set it to the node's token",
+        )
     })?;
     header.set_sensitive(true);
     Ok(Bearer(Some(header)))
@@ -106,7 +123,11 @@ mod tests {
             ("ftp://localhost", None),
             ("not a url", None),
         ] {
-            assert_eq!(checked_url(given, false).ok().as_ref().map(Url::as_str), used, "{given}");
+            assert_eq!(
+                checked_url(given, false).ok().as_ref().map(Url::as_str),
+                used,
+                "{given}"
+            );
         }
         assert_eq!(checked_url("http://node.example:1", true).unwrap().scheme(), "http");
     }

@@ -24,16 +24,30 @@ pub(super) struct Entry<'a> {
 /// Names the line's key but not its value, which could be a secret put in the wrong file.
 pub(super) fn bad_syntax(source: &str, error: &toml::de::Error) -> Mistake {
     let offset = error.span().map_or(0, |span| span.start);
-    let start = text::prefix(source, offset).rfind('\n').map_or(0, |newline| newline + 1);
+    let start = text::prefix(source, offset)
+        .rfind('\n')
+        .map_or(0, |newline| newline + 1);
     let line = source[start..].lines().next().unwrap_or_default();
     // Neither shows in an editor.
     if line.contains('\r') {
-        return Mistake { offset, problem: "its lines end in a bare CR; save it with LF or CRLF".into() };
+        return Mistake {
+            offset,
+            problem: "its lines end in a bare CR; save it with LF or CRLF".into(),
+        };
     }
-    let cause = if line.contains('\u{a0}') { "it has a no-break space; type a plain one" } else { error.message() };
+    let cause = if line.contains('\u{a0}') {
+        "it has a no-break space; type a plain one"
+    } else {
+        error.message()
+    };
     let key = line.split_once('=');
-    let key = key.map(|(key, _)| format!("{}: ", text::excerpt(key))).unwrap_or_default();
-    Mistake { offset, problem: format!("{key}this is not TOML: {cause}") }
+    let key = key
+        .map(|(key, _)| format!("{}: ", text::excerpt(key)))
+        .unwrap_or_default();
+    Mistake {
+        offset,
+        problem: format!("{key}this is not TOML: {cause}"),
+    }
 }
 
 /// In the file's order, so that the first mistake is the one reported.
@@ -51,7 +65,10 @@ pub(super) fn entries<'a>(table: &'a DeTable<'a>, prefix: &str) -> Vec<Entry<'a>
 
 impl<'a> Entry<'a> {
     pub(super) fn mistake(&self, problem: impl std::fmt::Display) -> Mistake {
-        Mistake { offset: self.offset, problem: format!("{}: {problem}", text::excerpt(&self.path)) }
+        Mistake {
+            offset: self.offset,
+            problem: format!("{}: {problem}", text::excerpt(&self.path)),
+        }
     }
 
     pub(super) fn expect_key(&self, known: &[&str]) -> Result<(), Mistake> {
@@ -67,8 +84,10 @@ impl<'a> Entry<'a> {
     }
 
     pub(super) fn table(&self) -> Result<Vec<Self>, Mistake> {
-        let table =
-            self.value.as_table().ok_or_else(|| self.mistake(format!("write it as a table: [{}]", self.path)))?;
+        let table = self
+            .value
+            .as_table()
+            .ok_or_else(|| self.mistake(format!("write it as a table: [{}]", self.path)))?;
         Ok(entries(table, &format!("{}.", self.path)))
     }
 }

@@ -65,7 +65,10 @@ fn command(named: &Entry<'_>) -> Result<Vec<String>, Mistake> {
     }
     let setting = settings.first().ok_or_else(shape)?;
     let words = setting.value.as_array().and_then(|words| {
-        words.iter().map(|word| word.get_ref().as_str().map(String::from)).collect::<Option<Vec<_>>>()
+        words
+            .iter()
+            .map(|word| word.get_ref().as_str().map(String::from))
+            .collect::<Option<Vec<_>>>()
     });
     words
         .filter(|words| words.first().is_some_and(|program| !program.is_empty()))
@@ -80,20 +83,51 @@ mod tests {
     fn a_mistake_is_named_by_line_and_key_and_shows_no_secret() {
         for (source, start, mend) in [
             ("[hosts.exce.a]", "1: `hosts.exce`", "did you mean `exec`"),
-            ("[hosts.exec]\ncommand = [\"a\"]", "2: `hosts.exec.command`", "[hosts.exec.NAME]"),
-            ("[hosts.exec.a]\ncommand = \"a secret\"", "2: `hosts.exec.a.command`", "a list"),
+            (
+                "[hosts.exec]\ncommand = [\"a\"]",
+                "2: `hosts.exec.command`",
+                "[hosts.exec.NAME]",
+            ),
+            (
+                "[hosts.exec.a]\ncommand = \"a secret\"",
+                "2: `hosts.exec.a.command`",
+                "a list",
+            ),
             ("[hosts.exec.a]\ncommand = []", "2: `hosts.exec.a.command`", "a list"),
-            ("[hosts.exec.a]\ncommand = [\"a\"]\n[hosts.exec.A]\ncommand = [\"b\"]", "3: `hosts.exec.A`", "taken"),
+            (
+                "[hosts.exec.a]\ncommand = [\"a\"]\n[hosts.exec.A]\ncommand = [\"b\"]",
+                "3: `hosts.exec.A`",
+                "taken",
+            ),
             ("[hosts.t3]\ntoken = \"secret\"", "2: `hosts.t3.token`", "token_file"),
-            ("[hosts.t3]\ntoken_env = \"secret\"", "2: `hosts.t3.token_env`", "not its value"),
+            (
+                "[hosts.t3]\ntoken_env = \"secret\"",
+                "2: `hosts.t3.token_env`",
+                "not its value",
+            ),
             ("[hosts.t3]\ntoken_file = \"secret\"", "2: `hosts.t3.token_file`", "~/"),
-            ("[hosts.t3]\ntoken_env = \"A\"\ntoken_file = \"/a\"", "3: `hosts.t3.token_file`", "not both"),
-            ("[hosts.t3]\nurl = \"http://a.example\"", "2: `hosts.t3.url`", "loopback"),
-            ("[hosts.t3]\nurl = \"https://a.example/?token=secret\"", "2: `hosts.t3.url`", "query"),
+            (
+                "[hosts.t3]\ntoken_env = \"A\"\ntoken_file = \"/a\"",
+                "3: `hosts.t3.token_file`",
+                "not both",
+            ),
+            (
+                "[hosts.t3]\nurl = \"http://a.example\"",
+                "2: `hosts.t3.url`",
+                "loopback",
+            ),
+            (
+                "[hosts.t3]\nurl = \"https://a.example/?token=secret\"",
+                "2: `hosts.t3.url`",
+                "query",
+            ),
             ("[hosts.t3]\nurl = \"https://a.example\"", "1: `hosts.t3`", "token_file"),
         ] {
             let message = Config::parse(source).err().expect(source).to_string();
-            assert!(message.starts_with(start) && message.contains(mend) && !message.contains("secret"), "{message}");
+            assert!(
+                message.starts_with(start) && message.contains(mend) && !message.contains("secret"),
+                "{message}"
+            );
         }
     }
 }

@@ -36,7 +36,12 @@ impl Config {
         let source = match std::fs::read_to_string(path) {
             Ok(source) => source,
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => String::new(),
-            Err(cause) => return Err(Error::invalid(format!("cannot read {} as UTF-8 text: {cause}", path.display()))),
+            Err(cause) => {
+                return Err(Error::invalid(format!(
+                    "cannot read {} as UTF-8 text: {cause}",
+                    path.display()
+                )));
+            }
         };
         Self::parse(&source).map_err(|problem| Error::invalid(format!("{}:{problem}", path.display())))
     }
@@ -77,15 +82,20 @@ impl Config {
 
     fn set_timing(&mut self, entry: &Entry<'_>) -> Result<(), Mistake> {
         entry.expect_key(Timing::KEYS)?;
-        let given = entry.value.as_str().ok_or_else(|| entry.mistake("write a duration in quotes, like \"30s\""))?;
+        let given = entry
+            .value
+            .as_str()
+            .ok_or_else(|| entry.mistake("write a duration in quotes, like \"30s\""))?;
         let value = duration::parse(given, None).map_err(|error| entry.mistake(error))?;
         self.timing.set(entry.key, value).map_err(|error| entry.mistake(error))
     }
 
     fn set_limit(&mut self, entry: &Entry<'_>) -> Result<(), Mistake> {
         entry.expect_key(Limits::KEYS)?;
-        let value =
-            entry.value.as_integer().and_then(|number| u32::from_str_radix(number.as_str(), number.radix()).ok());
+        let value = entry
+            .value
+            .as_integer()
+            .and_then(|number| u32::from_str_radix(number.as_str(), number.radix()).ok());
         let value = value.ok_or_else(|| entry.mistake("write a whole number with no quotes, like 100"))?;
         self.limits.set(entry.key, value).map_err(|error| entry.mistake(error))
     }
@@ -93,7 +103,9 @@ impl Config {
 
 /// The hosts in a home's `config.toml`. One with a mistake has none, as no node would start on it.
 pub(crate) fn configured_hosts(home: &Home) -> HostsConfig {
-    Config::load(&home.config()).map(|config| config.hosts).unwrap_or_default()
+    Config::load(&home.config())
+        .map(|config| config.hosts)
+        .unwrap_or_default()
 }
 
 fn with_host(github: GhLogin, host: &Entry<'_>) -> Result<GhLogin, Mistake> {
@@ -107,8 +119,13 @@ fn with_host(github: GhLogin, host: &Entry<'_>) -> Result<GhLogin, Mistake> {
         setting.expect_key(&["api_url"])?;
     }
     let setting = settings.first().ok_or_else(shape)?;
-    let url = setting.value.as_str().ok_or_else(|| setting.mistake("write a URL in quotes"))?;
-    github.with_api_url(host.key.to_ascii_lowercase(), text::trim(url)).map_err(|error| setting.mistake(error))
+    let url = setting
+        .value
+        .as_str()
+        .ok_or_else(|| setting.mistake("write a URL in quotes"))?;
+    github
+        .with_api_url(host.key.to_ascii_lowercase(), text::trim(url))
+        .map_err(|error| setting.mistake(error))
 }
 
 #[cfg(test)]
@@ -128,22 +145,45 @@ mod tests {
     fn a_mistake_is_named_by_line_and_key() {
         let limit = format!("[limits]\n\n{} = -1", Limits::KEYS[0]);
         for (source, start, mend) in [
-            ("[timing]\r\nmin_intervall = \"1s\"", "2: `timing.min_intervall`", "did you mean `min_interval`"),
+            (
+                "[timing]\r\nmin_intervall = \"1s\"",
+                "2: `timing.min_intervall`",
+                "did you mean `min_interval`",
+            ),
             ("\u{feff}\n[timings]", "2: `timings`", "did you mean `timing`"),
             ("[timing]\nreread = \"soon\"", "2: `timing.reread`", "not a duration"),
             ("[timing]\nreread = 30", "2: `timing.reread`", "in quotes"),
             ("[timing]\nreread = 30m", "2: `reread`", "not TOML"),
             ("timing = 3", "1: `timing`", "[timing]"),
-            ("[limits]\nquota_percent = 500", "2: `limits.quota_percent`", "at most 100"),
+            (
+                "[limits]\nquota_percent = 500",
+                "2: `limits.quota_percent`",
+                "at most 100",
+            ),
             ("[timing]\nreread\u{a0}= \"1h\"", "2: `reread`", "no-break space"),
             ("[timing]\rreread = \"1h\"\r", "1: ", "bare CR"),
             (&limit, "3: `limits.", "whole number"),
-            ("[github.github.com]\napi_url = \"x\"", "1: `github.github`", "with the quotes"),
-            ("[github.\"a.example\"]\ntoken = \"secret\"", "2: `github.a.example.token`", "api_url"),
-            ("[github.\"a.example\"]\napi_url = \"http://a.example\"", "2: `github.a.example.api_url`", "http"),
+            (
+                "[github.github.com]\napi_url = \"x\"",
+                "1: `github.github`",
+                "with the quotes",
+            ),
+            (
+                "[github.\"a.example\"]\ntoken = \"secret\"",
+                "2: `github.a.example.token`",
+                "api_url",
+            ),
+            (
+                "[github.\"a.example\"]\napi_url = \"http://a.example\"",
+                "2: `github.a.example.api_url`",
+                "http",
+            ),
         ] {
             let message = Config::parse(source).err().expect(source).to_string();
-            assert!(message.starts_with(start) && message.contains(mend) && !message.contains("secret"), "{message}");
+            assert!(
+                message.starts_with(start) && message.contains(mend) && !message.contains("secret"),
+                "{message}"
+            );
         }
     }
 }

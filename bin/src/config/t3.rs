@@ -80,7 +80,12 @@ pub(super) fn read(table: &Entry<'_>, secrets: Secrets) -> Result<Settings, Mist
             return Err(setting.mistake("keep the token out of this file; give `token_file` or `token_env`"));
         }
         setting.expect_key(&["url", "token_file", "token_env"])?;
-        let given = text::trim(setting.value.as_str().ok_or_else(|| setting.mistake("write it in quotes"))?);
+        let given = text::trim(
+            setting
+                .value
+                .as_str()
+                .ok_or_else(|| setting.mistake("write it in quotes"))?,
+        );
         match setting.key {
             "url" => url = Some(parse_url(given).map_err(|problem| setting.mistake(problem))?),
             _ if token.is_some() => return Err(setting.mistake("give `token_file` or `token_env`, not both")),
@@ -91,7 +96,9 @@ pub(super) fn read(table: &Entry<'_>, secrets: Secrets) -> Result<Settings, Mist
             }
         }
     }
-    let (url, token) = url.zip(token).ok_or_else(|| table.mistake("give `url`, and `token_file` or `token_env`"))?;
+    let (url, token) = url
+        .zip(token)
+        .ok_or_else(|| table.mistake("give `url`, and `token_file` or `token_env`"))?;
     Ok(Settings { url, token, secrets })
 }
 
@@ -106,7 +113,9 @@ fn file(given: &str) -> Option<TokenSource> {
 /// Strict, so that a token pasted here is not taken for a name and shown in errors.
 fn variable(given: &str) -> Option<TokenSource> {
     let name = given.strip_prefix('$').unwrap_or(given);
-    let is_name = name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
+    let is_name = name
+        .bytes()
+        .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
     (is_name && !name.is_empty()).then(|| TokenSource::Variable(name.into()))
 }
 

@@ -35,12 +35,21 @@ pub(crate) async fn examine(install: &Install, test: Option<WakeTest>, mut repor
     for adapter in ADAPTERS {
         for DoctorCheck { name, outcome } in adapter.diagnose(install).await {
             any_used = true;
-            report(DoctorCheck { name: format!("{}: {name}", adapter.name()), outcome });
+            report(DoctorCheck {
+                name: format!("{}: {name}", adapter.name()),
+                outcome,
+            });
         }
     }
     if !any_used && let Some(found) = ADAPTERS.iter().find(|adapter| adapter.is_installed()) {
-        let problem = format!("{} is installed, but no host is set up; run `wakeful setup`", found.name());
-        report(DoctorCheck { name: "hosts".into(), outcome: Err(problem) });
+        let problem = format!(
+            "{} is installed, but no host is set up; run `wakeful setup`",
+            found.name()
+        );
+        report(DoctorCheck {
+            name: "hosts".into(),
+            outcome: Err(problem),
+        });
     }
     if let Ok(client) = &client {
         match threads::checks(client).await {
@@ -60,12 +69,18 @@ pub(crate) async fn examine(install: &Install, test: Option<WakeTest>, mut repor
 fn configuration(install: &Install) -> Result<String, Error> {
     let path = install.home.config();
     Config::load(&path)?;
-    Ok(if path.exists() { path.display().to_string() } else { format!("the defaults, with no {}", path.display()) })
+    Ok(if path.exists() {
+        path.display().to_string()
+    } else {
+        format!("the defaults, with no {}", path.display())
+    })
 }
 
 async fn node(client: &Client) -> Result<String, Error> {
     if let Some(cause) = client.status().await?.store_error {
-        return Err(Error::unavailable(format!("its store cannot write: {cause}; free some space, or mend the disk")));
+        return Err(Error::unavailable(format!(
+            "its store cannot write: {cause}; free some space, or mend the disk"
+        )));
     }
     let mut facts = format!("release {}, process {}", client.node.version, client.node.pid);
     if client.node.version != VERSION {
@@ -81,7 +96,11 @@ async fn node(client: &Client) -> Result<String, Error> {
 async fn github_hosts(client: &Client) -> Vec<String> {
     let status = client.status().await.unwrap_or_default();
     let read: Vec<_> = status.github.into_iter().map(|it| it.host).collect();
-    if read.is_empty() { vec![environment::variable("GH_HOST").unwrap_or_else(|| "github.com".into())] } else { read }
+    if read.is_empty() {
+        vec![environment::variable("GH_HOST").unwrap_or_else(|| "github.com".into())]
+    } else {
+        read
+    }
 }
 
 async fn token(client: &Client, host: &str) -> Result<String, Error> {

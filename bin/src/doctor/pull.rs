@@ -18,7 +18,9 @@ use crate::{
 
 pub(crate) async fn examine(install: &Install, pull: &Item, mut tell: impl FnMut(DoctorCheck)) -> Result<(), Error> {
     if pull.section.is_some_and(|section| section != Section::Pull) {
-        return Err(Error::invalid(format!("{pull} is not a pull request; give the URL of one")));
+        return Err(Error::invalid(format!(
+            "{pull} is not a pull request; give the URL of one"
+        )));
     }
     let Config { timing, github, .. } = Config::load(&install.home.config())?;
     let host = pull.repository.host();
@@ -41,14 +43,23 @@ pub(crate) async fn examine(install: &Install, pull: &Item, mut tell: impl FnMut
     let account = status.account.unwrap_or_default();
     let source = status.token_source.unwrap_or_default();
     let spent = format!("{} requests for {} points", status.requests, status.points);
-    tell(DoctorCheck { name: "token".into(), outcome: Ok(format!("as {account}, from {source}; {spent}")) });
+    tell(DoctorCheck {
+        name: "token".into(),
+        outcome: Ok(format!("as {account}, from {source}; {spent}")),
+    });
     if !status.fallbacks.is_empty() {
         let lacking = format!("it lacks {}, so reads do without", status.fallbacks.join(", "));
-        tell(DoctorCheck { name: "server".into(), outcome: Ok(lacking) });
+        tell(DoctorCheck {
+            name: "server".into(),
+            outcome: Ok(lacking),
+        });
     }
     let reading = survey.reading.map_err(|error| error.to_string());
     let outcome = reading.and_then(|reading| compare_gate(&reading, &timing, Timestamp::now()));
-    tell(DoctorCheck { name: "gate".into(), outcome });
+    tell(DoctorCheck {
+        name: "gate".into(),
+        outcome,
+    });
     Ok(())
 }
 
@@ -59,7 +70,10 @@ fn query(trial: QueryTrial) -> DoctorCheck {
         None => Ok(price),
         Some(problem) => Err(format!("{price}; {problem}")),
     };
-    DoctorCheck { name: trial.name.into(), outcome }
+    DoctorCheck {
+        name: trial.name.into(),
+        outcome,
+    }
 }
 
 fn refusal(error: ReadError) -> Error {

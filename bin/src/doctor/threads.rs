@@ -28,7 +28,10 @@ pub(super) async fn checks(client: &Client) -> Result<Vec<DoctorCheck>, Error> {
             None => None,
         };
         if let Some(problem) = problem {
-            checks.push(DoctorCheck { name: format!("thread {}", listed.id), outcome: Err(problem) });
+            checks.push(DoctorCheck {
+                name: format!("thread {}", listed.id),
+                outcome: Err(problem),
+            });
         }
         if checks.len() == MAX_NAMED {
             break;
@@ -46,12 +49,15 @@ fn local_node(client: &Client) -> Option<Arc<NodeHandle>> {
 
 /// What keeps a live thread's wakes from it.
 fn delivery_problem(thread: &ThreadView, node: Option<&Arc<NodeHandle>>) -> Option<String> {
-    let route_error =
-        node.zip(thread.route.as_ref()).and_then(|(node, route)| hosts::route::resolve(route, node).err());
+    let route_error = node
+        .zip(thread.route.as_ref())
+        .and_then(|(node, route)| hosts::route::resolve(route, node).err());
     let failing = thread.wakes.iter().find_map(|wake| match &wake.delivery {
         Delivery::Offered { error: Some(error) } => Some(format!("its wake is being retried: {error}")),
         _ => None,
     });
-    let problem = route_error.map(|error| format!("its route leads nowhere: {error}")).or(failing)?;
+    let problem = route_error
+        .map(|error| format!("its route leads nowhere: {error}"))
+        .or(failing)?;
     Some(format!("{problem}. `wakeful thread stop` ends its watches"))
 }

@@ -88,13 +88,21 @@ async fn through_route(client: &Client, caller: &Identity) -> Result<String, Err
 fn delivery_problem(delivery: Option<Delivery>) -> (Duration, String) {
     let held = |why: Hold, mend: &str| format!("the wake is held, as {}; {mend}", why.explain());
     match delivery {
-        Some(Delivery::Held { why: why @ Hold::TurnRunning }) => {
-            (HOLD_TIMEOUT, held(why, "it comes when the turn ends"))
-        }
-        Some(Delivery::Held { why: why @ Hold::TurnBlocked }) => (HOLD_TIMEOUT, held(why, "open it, and answer it")),
-        Some(Delivery::Held { why: why @ Hold::NoConsumer }) => {
-            (HOLD_TIMEOUT, held(why, "check the thread's id, and have its agent start a watch and end its turn"))
-        }
+        Some(Delivery::Held {
+            why: why @ Hold::TurnRunning,
+        }) => (HOLD_TIMEOUT, held(why, "it comes when the turn ends")),
+        Some(Delivery::Held {
+            why: why @ Hold::TurnBlocked,
+        }) => (HOLD_TIMEOUT, held(why, "open it, and answer it")),
+        Some(Delivery::Held {
+            why: why @ Hold::NoConsumer,
+        }) => (
+            HOLD_TIMEOUT,
+            held(
+                why,
+                "check the thread's id, and have its agent start a watch and end its turn",
+            ),
+        ),
         Some(Delivery::Held { why }) => (WAKE_TIMEOUT, held(why, "see `wakeful thread show`")),
         Some(Delivery::Offered { error: Some(error) }) => (HOLD_TIMEOUT, format!("the offer failed: {error}")),
         Some(_) => (WAKE_TIMEOUT, "its host has not answered the offer".into()),

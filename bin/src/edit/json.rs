@@ -55,7 +55,10 @@ pub(crate) fn read_file(path: &Path) -> Result<Value, ReadError> {
 }
 
 fn read(text: &str) -> Result<Value, EditError> {
-    Ok(Document::parse(text)?.0.to_serde_value().unwrap_or_else(|| Value::Object(Default::default())))
+    Ok(Document::parse(text)?
+        .0
+        .to_serde_value()
+        .unwrap_or_else(|| Value::Object(Default::default())))
 }
 
 /// A file's text after `change`. A missing file stays missing unless something is put in it.
@@ -77,8 +80,18 @@ fn as_compact(before: &str, after: String) -> String {
     if line.contains('\n') || !line.contains("\":") || !after.trim_end().contains('\n') {
         return after;
     }
-    let gap = |piece: &str| if piece.ends_with(',') && line.contains(", \"") { " " } else { "" };
-    let pieces = after.trim_end().lines().map(str::trim).flat_map(|piece| [piece, gap(piece)]);
+    let gap = |piece: &str| {
+        if piece.ends_with(',') && line.contains(", \"") {
+            " "
+        } else {
+            ""
+        }
+    };
+    let pieces = after
+        .trim_end()
+        .lines()
+        .map(str::trim)
+        .flat_map(|piece| [piece, gap(piece)]);
     pieces.chain([&before[line.len()..]]).collect()
 }
 
@@ -140,7 +153,9 @@ impl Document {
 
     /// Removes an object's strings that are `unwanted`, by name and value.
     pub(crate) fn remove_strings(&self, keys: &[&str], unwanted: impl Fn(&str, &str) -> bool) -> Result<(), EditError> {
-        let Some(Value::Object(members)) = self.value(keys) else { return Ok(()) };
+        let Some(Value::Object(members)) = self.value(keys) else {
+            return Ok(());
+        };
         for (name, value) in &members {
             if value.as_str().is_some_and(|value| unwanted(name, value)) {
                 self.remove(&[keys, &[name.as_str()]].concat())?;
@@ -159,7 +174,9 @@ impl Document {
         is_ours: fn(&Value) -> bool,
     ) -> Result<(), EditError> {
         let (parent, name) = self.make_parent(keys)?;
-        let array = parent.array_value_or_create(name).ok_or_else(|| self.wrong_type(keys, "an array"))?;
+        let array = parent
+            .array_value_or_create(name)
+            .ok_or_else(|| self.wrong_type(keys, "an array"))?;
         let mut ours = items(array.elements(), list, is_ours);
         let is_wanted = |(old, item): &(CstNode, CstNode)| {
             let mut alone = old.to_serde_value().unwrap_or_default();
@@ -180,7 +197,10 @@ impl Document {
 
     /// Removes each item that `is_ours` from an array of groups, and whatever this leaves empty.
     pub(crate) fn exclude(&self, keys: &[&str], list: &str, is_ours: fn(&Value) -> bool) -> Result<(), EditError> {
-        let groups = self.find(keys).and_then(|value| value.as_array()).map(|array| array.elements());
+        let groups = self
+            .find(keys)
+            .and_then(|value| value.as_array())
+            .map(|array| array.elements());
         let ours = items(groups.unwrap_or_default(), list, is_ours);
         if ours.is_empty() {
             return Ok(());
@@ -191,8 +211,17 @@ impl Document {
 
     /// Removes a member that holds nothing, not even a comment.
     fn prune(&self, keys: &[&str]) -> Result<(), EditError> {
-        let is_bare = |value: CstNode| value.to_string().chars().all(|c| c.is_whitespace() || "{}[]".contains(c));
-        if !keys.is_empty() && self.find(keys).is_some_and(is_bare) { self.remove(keys) } else { Ok(()) }
+        let is_bare = |value: CstNode| {
+            value
+                .to_string()
+                .chars()
+                .all(|c| c.is_whitespace() || "{}[]".contains(c))
+        };
+        if !keys.is_empty() && self.find(keys).is_some_and(is_bare) {
+            self.remove(keys)
+        } else {
+            Ok(())
+        }
     }
 
     fn value(&self, keys: &[&str]) -> Option<Value> {
@@ -200,14 +229,17 @@ impl Document {
     }
 
     fn find(&self, keys: &[&str]) -> Option<CstNode> {
-        keys.iter().try_fold(self.0.value()?, |node, key| node.as_object()?.get(key)?.value())
+        keys.iter()
+            .try_fold(self.0.value()?, |node, key| node.as_object()?.get(key)?.value())
     }
 
     fn make_parent<'k>(&self, keys: &[&'k str]) -> Result<(CstObject, &'k str), EditError> {
         let (name, parents) = keys.split_last().ok_or(EditError::NoKeys)?;
         let mut object = self.0.object_value_or_set();
         for (depth, key) in parents.iter().enumerate() {
-            object = object.object_value_or_create(key).ok_or_else(|| self.wrong_type(&keys[..=depth], "an object"))?;
+            object = object
+                .object_value_or_create(key)
+                .ok_or_else(|| self.wrong_type(&keys[..=depth], "an object"))?;
         }
         Ok((object, name))
     }
@@ -216,24 +248,39 @@ impl Document {
         let outwards = std::iter::successors(self.find(keys), |node| node.parent().map(CstContainerNode::into));
         let before = outwards.flat_map(|node| node.previous_siblings().collect::<Vec<_>>());
         let line = 1 + before.map(|node| node.to_string().matches('\n').count()).sum::<usize>();
-        EditError::WrongType { line, path: keys.join("."), wanted }
+        EditError::WrongType {
+            line,
+            path: keys.join("."),
+            wanted,
+        }
     }
 }
 
 fn listed(group: &CstNode, list: &str) -> Vec<CstNode> {
-    group.as_object().and_then(|group| group.array_value(list)).map(|array| array.elements()).unwrap_or_default()
+    group
+        .as_object()
+        .and_then(|group| group.array_value(list))
+        .map(|array| array.elements())
+        .unwrap_or_default()
 }
 
 /// Each item that is `wanted`, after its group.
 fn items(groups: Vec<CstNode>, list: &str, wanted: fn(&Value) -> bool) -> Vec<(CstNode, CstNode)> {
-    let all = groups.iter().flat_map(|group| listed(group, list).into_iter().map(|item| (group.clone(), item)));
-    all.filter(|(_, item)| item.to_serde_value().is_some_and(|value| wanted(&value))).collect()
+    let all = groups
+        .iter()
+        .flat_map(|group| listed(group, list).into_iter().map(|item| (group.clone(), item)));
+    all.filter(|(_, item)| item.to_serde_value().is_some_and(|value| wanted(&value)))
+        .collect()
 }
 
 /// A group goes with its last item.
 fn remove_items(items: Vec<(CstNode, CstNode)>, list: &str) {
     for (group, item) in items {
-        if listed(&group, list).len() == 1 { group.remove() } else { item.remove() }
+        if listed(&group, list).len() == 1 {
+            group.remove()
+        } else {
+            item.remove()
+        }
     }
 }
 
@@ -244,9 +291,12 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(value) => CstInputValue::Number(value.to_string()),
         Value::String(value) => CstInputValue::String(value.clone()),
         Value::Array(values) => CstInputValue::Array(values.iter().map(input).collect()),
-        Value::Object(members) => {
-            CstInputValue::Object(members.iter().map(|(name, value)| (name.clone(), input(value))).collect())
-        }
+        Value::Object(members) => CstInputValue::Object(
+            members
+                .iter()
+                .map(|(name, value)| (name.clone(), input(value)))
+                .collect(),
+        ),
     }
 }
 
@@ -257,14 +307,22 @@ mod tests {
     use super::*;
 
     fn edit() -> Edit {
-        member(PathBuf::new(), "", &["servers", "ours"], json!({"command": "a \"b\" \\ c"}))
+        member(
+            PathBuf::new(),
+            "",
+            &["servers", "ours"],
+            json!({"command": "a \"b\" \\ c"}),
+        )
     }
 
     #[test]
     fn an_edit_keeps_comments_order_bom_and_line_ends_and_is_undone_exactly() {
         let before = "\u{feff}{\r\n\t// mine\r\n\t\"z\": 1.50,\r\n\t\"a\": [] /* too */\r\n}\r\n";
         let after = (edit().apply)(Some(before)).unwrap().unwrap();
-        assert!(after.starts_with("\u{feff}{\r\n\t// mine\r\n\t\"z\": 1.50,\r\n"), "{after}");
+        assert!(
+            after.starts_with("\u{feff}{\r\n\t// mine\r\n\t\"z\": 1.50,\r\n"),
+            "{after}"
+        );
         assert_eq!(after.matches('\n').count(), after.matches("\r\n").count());
         assert_eq!(read(&after).unwrap()["servers"]["ours"]["command"], "a \"b\" \\ c");
         assert_eq!((edit().apply)(Some(&after)).unwrap().unwrap(), after);
@@ -289,7 +347,13 @@ mod tests {
     #[test]
     fn a_broken_or_misshapen_file_is_refused_with_its_line() {
         for text in ["{\n\"a\": 1,\n\"b\" 2}", "{\n\"a\": 1,\n\"servers\": []}"] {
-            assert!((edit().apply)(Some(text)).unwrap_err().to_string().starts_with("line 3"), "{text}");
+            assert!(
+                (edit().apply)(Some(text))
+                    .unwrap_err()
+                    .to_string()
+                    .starts_with("line 3"),
+                "{text}"
+            );
         }
     }
 }

@@ -12,11 +12,19 @@ pub(crate) type Rewrite = Box<dyn Fn(Option<&str>) -> Result<Option<String>, Edi
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum EditError {
     #[error("line {line}, column {column}: {problem}")]
-    JsonSyntax { line: usize, column: usize, problem: String },
+    JsonSyntax {
+        line: usize,
+        column: usize,
+        problem: String,
+    },
     #[error("line 1: it does not hold a JSON object")]
     NotAnObject,
     #[error("line {line}: `{path}` is not {wanted}")]
-    WrongType { line: usize, path: String, wanted: &'static str },
+    WrongType {
+        line: usize,
+        path: String,
+        wanted: &'static str,
+    },
     #[error("no member is named")]
     NoKeys,
     #[error("line {line} is not valid TOML ({problem}); correct it")]
@@ -46,6 +54,13 @@ pub(crate) fn owned_file(path: PathBuf, summary: &str, text: String) -> Edit {
 
 /// One word of a POSIX shell's command line.
 pub(crate) fn shell_word(word: &str) -> String {
-    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-:,+@".contains(c));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    let is_plain = !word.is_empty()
+        && word
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "/._-:,+@".contains(c));
+    if is_plain {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
 }

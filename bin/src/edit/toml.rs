@@ -11,7 +11,10 @@ pub(crate) fn parse(text: &str) -> Result<DocumentMut, EditError> {
     let text = text.trim_start_matches(BOM);
     text.parse().map_err(|error: toml_edit::TomlError| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        EditError::TomlSyntax { line: before.split('\n').count(), problem: error.message().into() }
+        EditError::TomlSyntax {
+            line: before.split('\n').count(),
+            problem: error.message().into(),
+        }
     })
 }
 
@@ -44,7 +47,10 @@ pub(crate) fn table<'a>(parent: &'a mut dyn TableLike, key: &str) -> Result<&'a 
         new.set_implicit(true);
         parent.insert(key, new.into());
     }
-    parent.get_mut(key).and_then(Item::as_table_like_mut).ok_or_else(|| EditError::NotATable(key.into()))
+    parent
+        .get_mut(key)
+        .and_then(Item::as_table_like_mut)
+        .ok_or_else(|| EditError::NotATable(key.into()))
 }
 
 /// Keeps the comments around a value that is there.

@@ -16,14 +16,27 @@ use wakeful_protocol::{Error, text};
 use crate::adapter::Adapter;
 
 /// Every adapter, in the order in which they are asked about a caller.
-pub(crate) const ADAPTERS: &[&dyn Adapter] =
-    &[&codex::Codex, &opencode::OpenCode, &claude_code::ClaudeCode, &t3::T3Code, &exec::Exec];
+pub(crate) const ADAPTERS: &[&dyn Adapter] = &[
+    &codex::Codex,
+    &opencode::OpenCode,
+    &claude_code::ClaudeCode,
+    &t3::T3Code,
+    &exec::Exec,
+];
 
 pub(crate) fn named(name: &str) -> Result<&'static dyn Adapter, Error> {
     let wanted = text::trim(name).to_ascii_lowercase().replace([' ', '_'], "-");
     let wanted = if wanted == "claude" { claude_code::NAME } else { &wanted };
-    ADAPTERS.iter().copied().find(|adapter| adapter.name() == wanted).ok_or_else(|| {
-        let known = ADAPTERS.iter().map(|adapter| adapter.name()).collect::<Vec<_>>().join(", ");
-        Error::invalid(format!("{} is not a host; use one of: {known}", text::excerpt(name)))
-    })
+    ADAPTERS
+        .iter()
+        .copied()
+        .find(|adapter| adapter.name() == wanted)
+        .ok_or_else(|| {
+            let known = ADAPTERS
+                .iter()
+                .map(|adapter| adapter.name())
+                .collect::<Vec<_>>()
+                .join(", ");
+            Error::invalid(format!("{} is not a host; use one of: {known}", text::excerpt(name)))
+        })
 }

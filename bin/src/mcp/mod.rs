@@ -46,15 +46,23 @@ struct Server {
 pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     let server = Server {
         thread: named_thread(options.thread.as_deref())?,
-        assume_access: if options.allow_commands { v1::Access::Full } else { v1::Access::Restricted },
+        assume_access: if options.allow_commands {
+            v1::Access::Full
+        } else {
+            v1::Access::Restricted
+        },
     };
     match server.serve(rmcp::transport::stdio()).await {
-        Ok(session) => {
-            session.waiting().await.map(drop).map_err(|cause| Error::unavailable(format!("MCP has failed: {cause}")))
-        }
+        Ok(session) => session
+            .waiting()
+            .await
+            .map(drop)
+            .map_err(|cause| Error::unavailable(format!("MCP has failed: {cause}"))),
         // A client may only probe.
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(cause) => Err(Error::invalid(format!("the MCP client did not begin properly: {cause}"))),
+        Err(cause) => Err(Error::invalid(format!(
+            "the MCP client did not begin properly: {cause}"
+        ))),
     }
 }
 
@@ -73,7 +81,9 @@ impl ServerHandler for Server {
         let describe = |tool: tools::Tool| {
             Tool::new(tool.name, tool.description, tool.input_schema).with_annotations(annotations(tool.effect))
         };
-        Ok(ListToolsResult::with_all_items(tools::definitions().into_iter().map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(
+            tools::definitions().into_iter().map(describe).collect(),
+        ))
     }
 
     async fn call_tool(
@@ -82,7 +92,10 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         // Dropping the call makes the node drop a start that is still taking its first look.
-        let outcome = context.ct.run_until_cancelled(self.call(request, &context.meta.0.0)).await;
+        let outcome = context
+            .ct
+            .run_until_cancelled(self.call(request, &context.meta.0.0))
+            .await;
         let outcome = outcome.unwrap_or_else(|| Err(Error::unavailable("the call was cancelled")));
         Ok(outcome.unwrap_or_else(refusal).into())
     }
@@ -97,7 +110,9 @@ impl Server {
         identity.report(&client).await?;
         let directory = identity.directory.or_else(|| env::current_dir().ok());
         let is_command = |tool: &tools::Tool| tool.name == request.name && tool.effect == Effect::RunsCommands;
-        let environment = client.environment().filter(|_| tools::definitions().iter().any(is_command));
+        let environment = client
+            .environment()
+            .filter(|_| tools::definitions().iter().any(is_command));
         let call = v1::CallToolRequest {
             thread: identity.thread.to_string(),
             name: request.name.into(),

@@ -38,7 +38,10 @@ impl Claim {
         while home.has_node() && Instant::now() < end {
             match local::reach(home).await {
                 Ok(Some(node)) if node.node.autostarted => {
-                    return Ok(Some(Self::Takeover { node: Box::new(node), start_lock }));
+                    return Ok(Some(Self::Takeover {
+                        node: Box::new(node),
+                        start_lock,
+                    }));
                 }
                 Ok(Some(_)) => break,
                 Ok(None) | Err(_) => sleep(RETRY).await,
@@ -51,7 +54,10 @@ impl Claim {
     pub(super) async fn complete(self, home: &Home) -> Result<HeldFile, Error> {
         let lock = match self {
             Self::Held(lock) => lock,
-            Self::Takeover { node, start_lock: _start_lock } => {
+            Self::Takeover {
+                node,
+                start_lock: _start_lock,
+            } => {
                 tracing::info!(pid = node.node.pid, "taking over from a node that a command started");
                 let stopped = local::stop(home, &node).await;
                 // If the lock is free, it does not matter how the node took being asked.

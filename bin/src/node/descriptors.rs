@@ -19,7 +19,16 @@ pub(super) fn raise_limit() {
     let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
     for wanted in WANTED {
         let wanted = maximum.map_or(wanted, |maximum| wanted.min(maximum));
-        if limit() >= wanted || setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok() {
+        if limit() >= wanted
+            || setrlimit(
+                Resource::Nofile,
+                Rlimit {
+                    current: Some(wanted),
+                    maximum,
+                },
+            )
+            .is_ok()
+        {
             return;
         }
     }

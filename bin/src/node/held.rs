@@ -23,7 +23,10 @@ pub(super) struct HeldFile {
 impl HeldFile {
     /// The file that is at `path` now.
     pub(super) fn at(path: PathBuf) -> Self {
-        Self { identity: fs::metadata(&path).ok().as_ref().map(identity), path }
+        Self {
+            identity: fs::metadata(&path).ok().as_ref().map(identity),
+            path,
+        }
     }
 
     /// Whether its path now leads to nothing, or to another file. A disk that fails to say proves neither.
@@ -46,7 +49,10 @@ impl HeldFile {
 
     /// Its removal, as the reason for which the node stops.
     pub(super) fn loss(&self) -> Error {
-        Error::unavailable(format!("{} was removed or replaced, so the node has stopped", self.path.display()))
+        Error::unavailable(format!(
+            "{} was removed or replaced, so the node has stopped",
+            self.path.display()
+        ))
     }
 }
 

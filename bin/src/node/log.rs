@@ -20,7 +20,9 @@ pub(super) fn install(file: Option<PathBuf>) -> Result<(), Error> {
     let filter = EnvFilter::try_new(filter)
         .map_err(|cause| Error::invalid(format!("WAKEFUL_LOG is not a filter like `wakeful=debug`: {cause}")))?;
     // Reporting a failed write would panic where standard error is a closed pipe.
-    let log = tracing_subscriber::fmt().with_env_filter(filter).log_internal_errors(false);
+    let log = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .log_internal_errors(false);
     let Some(path) = file else {
         log.with_ansi(io::stderr().is_terminal()).with_writer(io::stderr).init();
         return Ok(());
@@ -43,7 +45,12 @@ struct CappedFile {
 impl CappedFile {
     fn open(path: PathBuf, cap: u64) -> io::Result<Self> {
         let file = open_private(&path)?;
-        Ok(Self { length: file.metadata()?.len(), path, file, cap })
+        Ok(Self {
+            length: file.metadata()?.len(),
+            path,
+            file,
+            cap,
+        })
     }
 }
 

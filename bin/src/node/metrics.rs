@@ -24,26 +24,56 @@ const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset
 type Metric<T> = (&'static str, MetricType, &'static str, fn(&T) -> Option<f64>);
 
 const OF_THE_NODE: &[Metric<Status>] = &[
-    ("threads", Gauge, "Threads with a record or a subscriber", |node| Some(node.threads as f64)),
+    ("threads", Gauge, "Threads with a record or a subscriber", |node| {
+        Some(node.threads as f64)
+    }),
     ("watches", Gauge, "Pending watches", |node| Some(node.watches as f64)),
     ("wakes", Counter, "Wakes accepted", |node| Some(node.wakes as f64)),
-    ("wake_wait_seconds", Counter, "Time from news to its wake's acceptance", |node| Some(node.wake_wait_seconds)),
-    ("restarts", Counter, "Actors restarted after a crash", |node| Some(node.restarts as f64)),
-    ("store_writes", Counter, "Durable writes", |node| Some(node.store_writes as f64)),
-    ("store_write_seconds", Counter, "Time spent in durable writes", |node| Some(node.store_write_seconds)),
-    ("store_failing", Gauge, "1 while the store cannot write", |node| Some(node.store_error.is_some().into())),
-    ("damaged_records", Gauge, "Records that were set aside", |node| Some(node.damaged_records as f64)),
+    (
+        "wake_wait_seconds",
+        Counter,
+        "Time from news to its wake's acceptance",
+        |node| Some(node.wake_wait_seconds),
+    ),
+    ("restarts", Counter, "Actors restarted after a crash", |node| {
+        Some(node.restarts as f64)
+    }),
+    ("store_writes", Counter, "Durable writes", |node| {
+        Some(node.store_writes as f64)
+    }),
+    ("store_write_seconds", Counter, "Time spent in durable writes", |node| {
+        Some(node.store_write_seconds)
+    }),
+    ("store_failing", Gauge, "1 while the store cannot write", |node| {
+        Some(node.store_error.is_some().into())
+    }),
+    ("damaged_records", Gauge, "Records that were set aside", |node| {
+        Some(node.damaged_records as f64)
+    }),
 ];
 
 const OF_EACH_HOST: &[Metric<GitHubStatus>] = &[
-    ("github_requests", Counter, "Requests sent", |host| Some(host.requests as f64)),
-    ("github_points", Counter, "Points spent", |host| Some(host.points as f64)),
-    ("github_remaining", Gauge, "The token's points left this hour", |host| host.remaining.map(f64::from)),
-    ("github_budget", Gauge, "The most points spent in an hour", |host| host.budget.map(f64::from)),
-    ("github_paused", Gauge, "1 while rate limited", |host| Some(host.paused_until.is_some().into())),
-    ("github_slowed_to_seconds", Gauge, "The longest interval while points are short, else 0", |host| {
-        Some(host.slowed_to_seconds.unwrap_or(0).into())
+    ("github_requests", Counter, "Requests sent", |host| {
+        Some(host.requests as f64)
     }),
+    ("github_points", Counter, "Points spent", |host| {
+        Some(host.points as f64)
+    }),
+    ("github_remaining", Gauge, "The token's points left this hour", |host| {
+        host.remaining.map(f64::from)
+    }),
+    ("github_budget", Gauge, "The most points spent in an hour", |host| {
+        host.budget.map(f64::from)
+    }),
+    ("github_paused", Gauge, "1 while rate limited", |host| {
+        Some(host.paused_until.is_some().into())
+    }),
+    (
+        "github_slowed_to_seconds",
+        Gauge,
+        "The longest interval while points are short, else 0",
+        |host| Some(host.slowed_to_seconds.unwrap_or(0).into()),
+    ),
 ];
 
 pub(super) fn routes(runtime: &Runtime) -> Router {
@@ -51,7 +81,10 @@ pub(super) fn routes(runtime: &Runtime) -> Router {
 }
 
 async fn scrape(State(runtime): State<Runtime>) -> Result<impl IntoResponse, (StatusCode, String)> {
-    let status = runtime.status().await.map_err(|error| (StatusCode::SERVICE_UNAVAILABLE, error.message))?;
+    let status = runtime
+        .status()
+        .await
+        .map_err(|error| (StatusCode::SERVICE_UNAVAILABLE, error.message))?;
     let mut registry = Registry::with_prefix("wakeful");
     let mut body = String::new();
     registry.register_collector(Box::new(StatusCollector(status)));
@@ -64,7 +97,12 @@ struct StatusCollector(Status);
 
 impl Collector for StatusCollector {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        let hosts: Vec<_> = self.0.github.iter().map(|host| (vec![("host", host.host.as_str())], host)).collect();
+        let hosts: Vec<_> = self
+            .0
+            .github
+            .iter()
+            .map(|host| (vec![("host", host.host.as_str())], host))
+            .collect();
         encode(&mut encoder, OF_THE_NODE, &[(Vec::new(), &self.0)])?;
         encode(&mut encoder, OF_EACH_HOST, &hosts)
     }
@@ -75,10 +113,15 @@ type Labels<'a> = Vec<(&'a str, &'a str)>;
 fn encode<T>(encoder: &mut DescriptorEncoder, metrics: &[Metric<T>], subjects: &[(Labels, &T)]) -> fmt::Result {
     for &(name, kind, help, read) in metrics {
         let mut family = encoder.encode_descriptor(name, help, None, kind)?;
-        for (labels, value) in subjects.iter().filter_map(|(labels, subject)| Some((labels, read(subject)?))) {
+        for (labels, value) in subjects
+            .iter()
+            .filter_map(|(labels, subject)| Some((labels, read(subject)?)))
+        {
             match (kind, labels.is_empty()) {
                 (Counter, true) => family.encode_counter::<Labels, _, u64>(&value, None)?,
-                (Counter, false) => family.encode_family(labels)?.encode_counter::<Labels, _, u64>(&value, None)?,
+                (Counter, false) => family
+                    .encode_family(labels)?
+                    .encode_counter::<Labels, _, u64>(&value, None)?,
                 (_, true) => family.encode_gauge(&value)?,
                 (_, false) => family.encode_family(labels)?.encode_gauge(&value)?,
             }

@@ -43,12 +43,24 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     }
     descriptors::raise_limit();
     let home = Home::locate()?;
-    memory::allow_huge_pages(home.store().metadata().is_ok_and(|store| store.len() >= LARGE_STORE_BYTES));
+    memory::allow_huge_pages(
+        home.store()
+            .metadata()
+            .is_ok_and(|store| store.len() >= LARGE_STORE_BYTES),
+    );
     home.prepare()?;
     let config = Config::load(&home.config())?;
-    let claim = if options.autostarted { Claim::if_vacant(&home).await } else { Claim::over_autostarted(&home).await };
+    let claim = if options.autostarted {
+        Claim::if_vacant(&home).await
+    } else {
+        Claim::over_autostarted(&home).await
+    };
     let Some(claim) = claim? else {
-        return if options.service { Ok(()) } else { Err(claim::refusal(&home)) };
+        return if options.service {
+            Ok(())
+        } else {
+            Err(claim::refusal(&home))
+        };
     };
     log::install((options.autostarted || options.service).then(|| home.log()))?;
     let port = Port::open(&options).await?;
@@ -57,16 +69,25 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
 
     // Whoever runs `serve` has chosen its environment.
     let login_for_offers = options.autostarted.then(|| config.github.clone());
-    let builder = Runtime::builder().store(home.store()).timing(config.timing).limits(config.limits);
+    let builder = Runtime::builder()
+        .store(home.store())
+        .timing(config.timing)
+        .limits(config.limits);
     let secrets = config.hosts.gather_secrets();
     let builder = builder.secrets(secrets.clone()).autostarted(options.autostarted);
     let node = Arc::new(NodeHandle::new(home.clone(), config.hosts));
     let router = node.clone();
-    let runtime =
-        builder.github(config.github).routes(move |route| hosts::route::resolve(route, &router)).start().await?;
+    let runtime = builder
+        .github(config.github)
+        .routes(move |route| hosts::route::resolve(route, &router))
+        .start()
+        .await?;
     let store = HeldFile::at(home.store());
     node.runtime.get_or_init(|| runtime.clone());
-    let _following: JoinSet<()> = hosts::ADAPTERS.iter().map(|adapter| adapter.follow(node.clone())).collect();
+    let _following: JoinSet<()> = hosts::ADAPTERS
+        .iter()
+        .map(|adapter| adapter.follow(node.clone()))
+        .collect();
     let socket = Socket::bind(&home)?;
 
     let url = port.as_ref().map(Port::url);
@@ -75,7 +96,11 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         pid: std::process::id(),
         autostarted: options.autostarted,
         url,
-        wanted_tokens: login_for_offers.iter().flat_map(GhLogin::missing_variables).map(Into::into).collect(),
+        wanted_tokens: login_for_offers
+            .iter()
+            .flat_map(GhLogin::missing_variables)
+            .map(Into::into)
+            .collect(),
     };
     let stop = CancellationToken::new();
     let service = Service {
@@ -109,7 +134,12 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     };
     stop.cancel();
     runtime.shutdown().await;
-    timeout(DRAIN, async { while listeners.join_next().await.is_some() {} }).await.ok();
-    tracing::info!(error = outcome.as_ref().err().map(|error| error.message.as_str()), "stopped");
+    timeout(DRAIN, async { while listeners.join_next().await.is_some() {} })
+        .await
+        .ok();
+    tracing::info!(
+        error = outcome.as_ref().err().map(|error| error.message.as_str()),
+        "stopped"
+    );
     outcome
 }

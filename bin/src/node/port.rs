@@ -35,11 +35,20 @@ impl Port {
             |cause| Error::unavailable(format!("cannot listen on {address}: {cause}; choose another --listen"));
         let listener = NetworkListener::bind(address).await.map_err(failure)?;
         let address = listener.local_addr().map_err(failure)?;
-        Ok(Some(Self { listener, token, address, tls }))
+        Ok(Some(Self {
+            listener,
+            token,
+            address,
+            tls,
+        }))
     }
 
     pub(super) fn url(&self) -> String {
-        format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.address)
+        format!(
+            "{}://{}",
+            if self.tls.is_some() { "https" } else { "http" },
+            self.address
+        )
     }
 
     pub(super) async fn serve(
@@ -56,19 +65,25 @@ impl Port {
                 let incoming = tls.accept(incoming).map(Connection::accepted);
                 server.serve_with_incoming_shutdown(routes, incoming, stopped).await
             }
-            None => server.serve_with_incoming_shutdown(routes, incoming.map(Connection::accepted), stopped).await,
+            None => {
+                server
+                    .serve_with_incoming_shutdown(routes, incoming.map(Connection::accepted), stopped)
+                    .await
+            }
         }
     }
 }
 
 async fn resolve(listen: &str) -> Result<SocketAddr, Error> {
     let found = tokio::net::lookup_host(text::trim(listen)).await.ok();
-    found.and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6)).ok_or_else(|| {
-        Error::invalid(format!(
-            "{} is not an address to listen on; write one like 127.0.0.1:7420",
-            text::excerpt(listen)
-        ))
-    })
+    found
+        .and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6))
+        .ok_or_else(|| {
+            Error::invalid(format!(
+                "{} is not an address to listen on; write one like 127.0.0.1:7420",
+                text::excerpt(listen)
+            ))
+        })
 }
 
 fn check_exposure(address: SocketAddr, tls_or_waived: bool) -> Result<(), Error> {
@@ -87,7 +102,12 @@ mod tests {
 
     #[test]
     fn plaintext_is_for_loopback_unless_waived() {
-        for (address, loopback) in [("127.0.0.1:1", true), ("[::1]:1", true), ("0.0.0.0:1", false), ("[::]:1", false)] {
+        for (address, loopback) in [
+            ("127.0.0.1:1", true),
+            ("[::1]:1", true),
+            ("0.0.0.0:1", false),
+            ("[::]:1", false),
+        ] {
             let address = address.parse().unwrap();
             assert_eq!(check_exposure(address, false).is_ok(), loopback, "{address}");
             assert_eq!(check_exposure(address, true), Ok(()));

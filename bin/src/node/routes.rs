@@ -57,8 +57,18 @@ fn api(service: &Service) -> Router {
     let valid = "the descriptors were compiled with this binary";
     Routes::new(WakefulServer::new(service.clone()).max_decoding_message_size(MAX_REQUEST_BYTES))
         .add_service(NodeServer::new(service.clone()).max_decoding_message_size(MAX_REQUEST_BYTES))
-        .add_service(reflection().build_v1().expect(valid).max_decoding_message_size(MAX_REQUEST_BYTES))
-        .add_service(reflection().build_v1alpha().expect(valid).max_decoding_message_size(MAX_REQUEST_BYTES))
+        .add_service(
+            reflection()
+                .build_v1()
+                .expect(valid)
+                .max_decoding_message_size(MAX_REQUEST_BYTES),
+        )
+        .add_service(
+            reflection()
+                .build_v1alpha()
+                .expect(valid)
+                .max_decoding_message_size(MAX_REQUEST_BYTES),
+        )
         .into_axum_router()
 }
 
@@ -67,15 +77,25 @@ async fn finish(api: Router, listener: Listener) -> Routes {
     let (reporter, health) = tonic_health::server::health_reporter();
     reporter.set_serving::<WakefulServer<Service>>().await;
     let routes = Routes::from(api).add_service(health.max_decoding_message_size(MAX_REQUEST_BYTES));
-    routes.into_axum_router().fallback(unknown_path).layer(Extension(listener)).into()
+    routes
+        .into_axum_router()
+        .fallback(unknown_path)
+        .layer(Extension(listener))
+        .into()
 }
 
 async fn unknown_path(headers: HeaderMap) -> Response {
-    if is_grpc(&headers) { Status::unimplemented("").into_http() } else { StatusCode::NOT_FOUND.into_response() }
+    if is_grpc(&headers) {
+        Status::unimplemented("").into_http()
+    } else {
+        StatusCode::NOT_FOUND.into_response()
+    }
 }
 
 fn is_grpc(headers: &HeaderMap) -> bool {
-    headers.get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc"))
+    headers
+        .get(header::CONTENT_TYPE)
+        .is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc"))
 }
 
 async fn require_token(State(token): State<Arc<SecretString>>, request: Request, next: Next) -> Response {
@@ -86,11 +106,18 @@ async fn require_token(State(token): State<Arc<SecretString>>, request: Request,
     if is_grpc(request.headers()) {
         return Status::from(Error::new(ErrorCode::Unauthenticated, message)).into_http();
     }
-    (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], message).into_response()
+    (
+        StatusCode::UNAUTHORIZED,
+        [(header::WWW_AUTHENTICATE, "Bearer")],
+        message,
+    )
+        .into_response()
 }
 
 pub(super) fn has_bearer_token(headers: &HeaderMap, token: &SecretString) -> bool {
-    let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let given = headers
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.split_once(' '));
     given.is_some_and(|(scheme, given)| {
         scheme.eq_ignore_ascii_case("bearer") && given.trim().as_bytes().ct_eq(token.expose_secret().as_bytes()).into()
     })
@@ -104,10 +131,20 @@ mod tests {
     fn only_the_whole_token_opens_the_port() {
         let token = SecretString::from("sesame");
         let opens = |value: &str| {
-            has_bearer_token(&HeaderMap::from_iter([(header::AUTHORIZATION, value.parse().unwrap())]), &token)
+            has_bearer_token(
+                &HeaderMap::from_iter([(header::AUTHORIZATION, value.parse().unwrap())]),
+                &token,
+            )
         };
         assert!(opens("Bearer sesame") && opens("bearer  sesame"));
-        for wrong in ["Bearer sesam", "Bearer sesame2", "Bearer SESAME", "Bearer ", "Basic sesame", "sesame"] {
+        for wrong in [
+            "Bearer sesam",
+            "Bearer sesame2",
+            "Bearer SESAME",
+            "Bearer ",
+            "Basic sesame",
+            "sesame",
+        ] {
             assert!(!opens(wrong), "{wrong}");
         }
         assert!(!has_bearer_token(&HeaderMap::new(), &token));

@@ -87,8 +87,14 @@ impl Wakeful for Service {
 
     async fn list_threads(&self, request: Request<v1::ListThreadsRequest>) -> Reply<v1::ListThreadsResponse> {
         let v1::ListThreadsRequest { page_size, page_token } = request.into_inner();
-        let after = (!page_token.is_empty()).then(|| page_token.parse::<ThreadId>()).transpose()?;
-        let limit = if page_size == 0 { DEFAULT_PAGE_THREADS } else { page_size as usize };
+        let after = (!page_token.is_empty())
+            .then(|| page_token.parse::<ThreadId>())
+            .transpose()?;
+        let limit = if page_size == 0 {
+            DEFAULT_PAGE_THREADS
+        } else {
+            page_size as usize
+        };
         reply(page(self.runtime.threads(after.as_ref(), limit).await?))
     }
 
@@ -121,8 +127,15 @@ impl Wakeful for Service {
         &self,
         request: Request<v1::FindPullRequestRequest>,
     ) -> Reply<v1::FindPullRequestResponse> {
-        let v1::FindPullRequestRequest { repository, branch, head_owner } = request.into_inner();
-        let found = self.runtime.find_pull_request(&repository.parse()?, &branch, head_owner.as_deref()).await?;
+        let v1::FindPullRequestRequest {
+            repository,
+            branch,
+            head_owner,
+        } = request.into_inner();
+        let found = self
+            .runtime
+            .find_pull_request(&repository.parse()?, &branch, head_owner.as_deref())
+            .await?;
         reply(v1::FindPullRequestResponse { url: found.to_string() })
     }
 
@@ -163,14 +176,20 @@ impl Wakeful for Service {
 #[tonic::async_trait]
 impl Node for Service {
     async fn hello(&self, request: Request<v1::HelloRequest>) -> Reply<v1::HelloResponse> {
-        tracing::debug!(version = text::excerpt(&request.get_ref().version), "a client connected");
+        tracing::debug!(
+            version = text::excerpt(&request.get_ref().version),
+            "a client connected"
+        );
         reply(self.hello.clone())
     }
 
     async fn offer_tokens(&self, request: Request<v1::OfferTokensRequest>) -> Reply<v1::OfferTokensResponse> {
         only_on_socket(&request, "status")?;
         let message = "a node that `wakeful serve` started takes no tokens; restart it with one in its environment";
-        let login = self.login_for_offers.as_ref().ok_or_else(|| Error::new(ErrorCode::NotPermitted, message))?;
+        let login = self
+            .login_for_offers
+            .as_ref()
+            .ok_or_else(|| Error::new(ErrorCode::NotPermitted, message))?;
         let tokens = request.into_inner().tokens;
         for token in tokens.values() {
             self.secrets.add(token);
@@ -231,7 +250,12 @@ mod tests {
 
     fn thread(id: &str, bytes: usize) -> ThreadView {
         let mut thread = ThreadView::new(id.parse().unwrap());
-        let mut watch = WatchView::new("w".parse().unwrap(), thread.id.clone(), Kind::Timer, Timestamp::UNIX_EPOCH);
+        let mut watch = WatchView::new(
+            "w".parse().unwrap(),
+            thread.id.clone(),
+            Kind::Timer,
+            Timestamp::UNIX_EPOCH,
+        );
         watch.note = Some("x".repeat(bytes));
         thread.watches.push(watch);
         thread
@@ -240,7 +264,10 @@ mod tests {
     #[test]
     fn a_page_stops_at_its_size_and_always_makes_progress() {
         let half = MAX_PAGE_BYTES / 2;
-        assert_eq!(page(vec![thread("a", 1), thread("b", half), thread("c", half)]).next_page_token, "b");
+        assert_eq!(
+            page(vec![thread("a", 1), thread("b", half), thread("c", half)]).next_page_token,
+            "b"
+        );
         assert_eq!(page(vec![thread("a", 3 * half), thread("b", 1)]).next_page_token, "a");
         assert_eq!(page(Vec::new()).next_page_token, "");
     }

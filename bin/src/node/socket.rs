@@ -21,7 +21,11 @@ pub(super) struct Socket {
 impl Socket {
     pub(super) fn bind(home: &Home) -> Result<Self, Error> {
         let listener = home.bind()?;
-        Ok(Self { home: home.clone(), listener, file: HeldFile::at(home.socket()) })
+        Ok(Self {
+            home: home.clone(),
+            listener,
+            file: HeldFile::at(home.socket()),
+        })
     }
 
     /// Sends on each connection. The socket's path is the node's only for as long as `lock` is in place.

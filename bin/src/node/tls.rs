@@ -23,7 +23,9 @@ impl Tls {
                 .map_err(|cause| Error::invalid(format!("cannot read {flag} {}: {cause}", path.display())))
         };
         let config = configure(&read("--tls-cert", certificate)?, &read("--tls-key", key)?).map_err(|cause| {
-            Error::invalid(format!("--tls-cert and --tls-key are not a PEM certificate and its key: {cause}"))
+            Error::invalid(format!(
+                "--tls-cert and --tls-key are not a PEM certificate and its key: {cause}"
+            ))
         })?;
         Ok(Self(Arc::new(config).into()))
     }
@@ -34,7 +36,10 @@ impl Tls {
             let handshake = timeout(HANDSHAKE_TIMEOUT, self.0.accept(stream));
             async { handshake.await.ok()?.ok() }
         };
-        incoming.map(handshake).buffer_unordered(HANDSHAKES_AT_ONCE).filter_map(std::future::ready)
+        incoming
+            .map(handshake)
+            .buffer_unordered(HANDSHAKES_AT_ONCE)
+            .filter_map(std::future::ready)
     }
 }
 

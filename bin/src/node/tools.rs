@@ -6,7 +6,10 @@ use wakeful_protocol::{Error, Generation, ThreadId, grpc::v1};
 
 pub(super) fn list() -> v1::ListToolsResponse {
     let tools = tools::definitions().into_iter().map(send).collect();
-    v1::ListToolsResponse { instructions: tools::INSTRUCTIONS.into(), tools }
+    v1::ListToolsResponse {
+        instructions: tools::INSTRUCTIONS.into(),
+        tools,
+    }
 }
 
 fn send(tool: Tool) -> v1::Tool {
@@ -27,7 +30,11 @@ fn send(tool: Tool) -> v1::Tool {
 
 pub(super) fn read(request: v1::CallToolRequest) -> Result<(ThreadId, ToolCall), Error> {
     let (caller, assume_access) = request.standing()?;
-    let arguments = if request.arguments_json.is_empty() { "{}" } else { &request.arguments_json };
+    let arguments = if request.arguments_json.is_empty() {
+        "{}"
+    } else {
+        &request.arguments_json
+    };
     let arguments = serde_json::from_str(arguments)
         .map_err(|cause| Error::invalid(format!("`arguments_json` is not JSON: {cause}")))?;
     let mut call = ToolCall::new(request.name, arguments);
@@ -41,9 +48,14 @@ pub(super) fn read(request: v1::CallToolRequest) -> Result<(ThreadId, ToolCall),
 }
 
 pub(super) fn runs_commands(call: &ToolCall) -> bool {
-    tools::definitions().iter().any(|tool| tool.name == call.name && tool.effect == Effect::RunsCommands)
+    tools::definitions()
+        .iter()
+        .any(|tool| tool.name == call.name && tool.effect == Effect::RunsCommands)
 }
 
 pub(super) fn answer(result: ToolResult) -> v1::CallToolResponse {
-    v1::CallToolResponse { text: result.text, structured_json: result.structured.to_string() }
+    v1::CallToolResponse {
+        text: result.text,
+        structured_json: result.structured.to_string(),
+    }
 }

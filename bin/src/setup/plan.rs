@@ -46,7 +46,11 @@ enum Form {
 impl Plan {
     /// Adds an edit, on top of any earlier one of the same file.
     pub(crate) fn edit(&mut self, edit: &Edit, direction: Direction) -> Result<(), Error> {
-        let rewrite = if direction == Direction::Apply { &edit.apply } else { &edit.undo };
+        let rewrite = if direction == Direction::Apply {
+            &edit.apply
+        } else {
+            &edit.undo
+        };
         let change = self.open(&edit.path, &edit.summary, Form::File)?;
         let rewrite = |text: Option<&str>| rewrite(text).map_err(|problem| unusable(&edit.path, problem));
         change.after = rewrite(change.after.as_deref())?;
@@ -69,7 +73,13 @@ impl Plan {
             return Ok(&mut self.0[at]);
         }
         let before = form.read(path).map_err(|cause| unusable(path, cause))?;
-        Ok(self.0.push_mut(Change { path: path.into(), summary: summary.into(), form, after: before.clone(), before }))
+        Ok(self.0.push_mut(Change {
+            path: path.into(),
+            summary: summary.into(),
+            form,
+            after: before.clone(),
+            before,
+        }))
     }
 
     pub(crate) fn changes(&self) -> impl Iterator<Item = &Change> {
@@ -87,7 +97,9 @@ impl Plan {
         for change in self.changes() {
             change.make().map_err(|cause| {
                 let path = change.path.display();
-                Error::unavailable(format!("cannot write {path}: {cause}; mend that, and run this again to finish"))
+                Error::unavailable(format!(
+                    "cannot write {path}: {cause}; mend that, and run this again to finish"
+                ))
             })?;
         }
         Ok(())
@@ -104,7 +116,10 @@ impl Change {
     }
 
     pub(crate) fn diff(&self) -> String {
-        diff::render(self.before.as_deref().unwrap_or_default(), self.after.as_deref().unwrap_or_default())
+        diff::render(
+            self.before.as_deref().unwrap_or_default(),
+            self.after.as_deref().unwrap_or_default(),
+        )
     }
 
     /// Whether the path is still as it was when the plan was made.
@@ -113,7 +128,9 @@ impl Change {
     }
 
     fn make(&self) -> io::Result<()> {
-        let Some(text) = &self.after else { return fs::remove_file(&self.path) };
+        let Some(text) = &self.after else {
+            return fs::remove_file(&self.path);
+        };
         match self.form {
             Form::File => replace(&through_links(&self.path)?, text),
             Form::Link => {
@@ -144,7 +161,10 @@ impl Form {
 fn read_text(path: &Path) -> io::Result<String> {
     let found = fs::metadata(path)?;
     if !found.is_file() || found.len() > MAX_FILE_BYTES {
-        return Err(io::Error::other(format!("it is not a file of at most {} MiB", MAX_FILE_BYTES >> 20)));
+        return Err(io::Error::other(format!(
+            "it is not a file of at most {} MiB",
+            MAX_FILE_BYTES >> 20
+        )));
     }
     let mut text = String::new();
     fs::File::open(path)?.read_to_string(&mut text)?;
@@ -155,7 +175,9 @@ fn read_text(path: &Path) -> io::Result<String> {
 fn through_links(path: &Path) -> io::Result<PathBuf> {
     let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
     let mut steps = std::iter::successors(Some(path.to_owned()), follow).take(MAX_LINKS);
-    steps.find(|step| !step.is_symlink()).ok_or_else(|| io::Error::other("its links go round in a circle"))
+    steps
+        .find(|step| !step.is_symlink())
+        .ok_or_else(|| io::Error::other("its links go round in a circle"))
 }
 
 /// A reader sees the old file or the new one. A new file is for its owner alone; an old one keeps its mode.
@@ -177,5 +199,8 @@ fn make_folder(file: &Path) -> io::Result<&Path> {
 }
 
 fn unusable(path: &Path, problem: impl Display) -> Error {
-    Error::invalid(format!("{}: {problem}; nothing was changed, so mend that and run this again", path.display()))
+    Error::invalid(format!(
+        "{}: {problem}; nothing was changed, so mend that and run this again",
+        path.display()
+    ))
 }

@@ -51,7 +51,11 @@ impl Service {
         plan.edit(&owned_file(self.file(), "the login service", text), direction)?;
         let Self::Systemd(folder) = self else { return Ok(()) };
         let target = (direction == Direction::Apply).then(|| self.file().display().to_string());
-        plan.link(&folder.join("default.target.wants").join(UNIT), "the link that enables it", target)
+        plan.link(
+            &folder.join("default.target.wants").join(UNIT),
+            "the link that enables it",
+            target,
+        )
     }
 
     /// What to run so that the change holds now, and not only from the next login.
@@ -76,7 +80,11 @@ impl Service {
 
 fn unit(program: &str, environment: &[(&str, String)]) -> String {
     let quote = |word: &str| {
-        let word = word.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n").replace('\r', r"\r");
+        let word = word
+            .replace('\\', r"\\")
+            .replace('"', "\\\"")
+            .replace('\n', r"\n")
+            .replace('\r', r"\r");
         format!("\"{}\"", word.replace('%', "%%"))
     };
     let environment: String = environment
@@ -95,10 +103,15 @@ fn unit(program: &str, environment: &[(&str, String)]) -> String {
 
 fn plist(program: &str, environment: &[(&str, String)]) -> String {
     let string = |text: &str| {
-        format!("<string>{}</string>", text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
+        format!(
+            "<string>{}</string>",
+            text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+        )
     };
-    let environment: String =
-        environment.iter().map(|(name, value)| format!("    <key>{name}</key>{}\n", string(value))).collect();
+    let environment: String = environment
+        .iter()
+        .map(|(name, value)| format!("    <key>{name}</key>{}\n", string(value)))
+        .collect();
     let program = string(program);
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
@@ -127,8 +140,14 @@ mod tests {
     fn odd_paths_stay_text_in_a_unit_and_a_plist() {
         let environment = [("WAKEFUL_HOME", "/a \"b\"\\%h\n<&>".to_owned())];
         let unit = unit("/my $bin/wakeful", &environment);
-        assert!(unit.contains("\nExecStart=\":/my $bin/wakeful\" serve --service\n"), "{unit}");
-        assert!(unit.contains(r#"Environment="WAKEFUL_HOME=/a \"b\"\\%%h\n<&>""#), "{unit}");
+        assert!(
+            unit.contains("\nExecStart=\":/my $bin/wakeful\" serve --service\n"),
+            "{unit}"
+        );
+        assert!(
+            unit.contains(r#"Environment="WAKEFUL_HOME=/a \"b\"\\%%h\n<&>""#),
+            "{unit}"
+        );
         let plist = plist("/r&d/wakeful", &environment);
         assert!(plist.contains("<string>/r&amp;d/wakeful</string>") && plist.contains("\n&lt;&amp;&gt;</string>"));
     }

@@ -5,7 +5,9 @@ use serde_json::json;
 use super::*;
 
 fn answer(status: u16, header: Option<(&str, &str)>, body: impl ToString) -> Result<Part, Refusal> {
-    let builder = header.into_iter().fold(Response::builder(), |builder, (name, value)| builder.header(name, value));
+    let builder = header.into_iter().fold(Response::builder(), |builder, (name, value)| {
+        builder.header(name, value)
+    });
     classify(&builder.status(status).body(body.to_string().into()).unwrap())
 }
 
@@ -15,7 +17,10 @@ fn refusal(status: u16, body: impl ToString) -> Refusal {
 
 fn nodes(nodes: Value, error: Value) -> Vec<Part> {
     let asked = nodes.as_array().unwrap().len();
-    answer(200, None, json!({ "data": { "nodes": nodes }, "errors": [error] })).unwrap().nodes(asked).unwrap()
+    answer(200, None, json!({ "data": { "nodes": nodes }, "errors": [error] }))
+        .unwrap()
+        .nodes(asked)
+        .unwrap()
 }
 
 #[test]
@@ -24,7 +29,11 @@ fn every_spelling_of_a_rate_limit_is_one() {
     for (status, header, body) in [
         (200, None, json!({ "errors": [{ "type": "RATE_LIMIT" }] })),
         (200, None, json!({ "errors": [{ "code": "graphql_rate_limit" }] })),
-        (200, Some(("x-ratelimit-remaining", "4")), json!({ "errors": [{ "type": "RATE_LIMITED" }] })),
+        (
+            200,
+            Some(("x-ratelimit-remaining", "4")),
+            json!({ "errors": [{ "type": "RATE_LIMITED" }] }),
+        ),
         (200, None, json!({ "errors": [{ "message": secondary }] })),
         (200, None, json!({ "message": secondary })),
         (403, None, json!({ "message": secondary })),
@@ -33,7 +42,11 @@ fn every_spelling_of_a_rate_limit_is_one() {
         (429, None, json!(null)),
         (503, Some(("retry-after", "5")), json!("")),
     ] {
-        assert_eq!(answer(status, header, &body).unwrap_err(), Refusal::RateLimited, "{status} {body}");
+        assert_eq!(
+            answer(status, header, &body).unwrap_err(),
+            Refusal::RateLimited,
+            "{status} {body}"
+        );
     }
 }
 
@@ -56,7 +69,10 @@ fn timeouts_and_resource_limits_ask_for_a_smaller_batch() {
         (504, String::new()),
         (502, json!({ "data": "null", "errors": late }).to_string()),
         (200, json!({ "data": null, "errors": late }).to_string()),
-        (200, json!({ "data": { "nodes": [null] }, "errors": limits }).to_string()),
+        (
+            200,
+            json!({ "data": { "nodes": [null] }, "errors": limits }).to_string(),
+        ),
     ] {
         assert!(matches!(refusal(status, &body), Refusal::Failed(_)), "{status} {body}");
     }
@@ -70,7 +86,10 @@ fn an_unknown_field_or_type_marks_an_older_server() {
         json!({ "message": "Field 'isInMergeQueue' doesn't exist on type 'PullRequest'" }),
         json!({ "message": "Cannot query field 'rules' on type 'Ref'." }),
     ] {
-        assert!(matches!(refusal(200, json!({ "errors": [error] })), Refusal::Unsupported(_)), "{error}");
+        assert!(
+            matches!(refusal(200, json!({ "errors": [error] })), Refusal::Unsupported(_)),
+            "{error}"
+        );
     }
 }
 
@@ -80,11 +99,22 @@ fn any_other_bad_answer_fails_in_one_line_that_names_the_cause() {
         (200, r#"{"data":{"nodes":[{"id":"#, "cut off"),
         (200, "{}", "no data"),
         (200, r#"{"data":"null"}"#, "no data"),
-        (200, r#"{"data":null,"errors":[{"type":"ARGUMENT_LIMIT","path":["nodes"],"message":"101 ids"}]}"#, "101 ids"),
-        (200, r#"{"data":{"nodes":[]},"errors":[{"message":"no\npath"}]}"#, "no path"),
+        (
+            200,
+            r#"{"data":null,"errors":[{"type":"ARGUMENT_LIMIT","path":["nodes"],"message":"101 ids"}]}"#,
+            "101 ids",
+        ),
+        (
+            200,
+            r#"{"data":{"nodes":[]},"errors":[{"message":"no\npath"}]}"#,
+            "no path",
+        ),
         (500, r#"{"data":{}}"#, "500"),
     ] {
-        assert!(matches!(refusal(status, body), Refusal::Failed(said) if said.contains(cause)), "{status} {body}");
+        assert!(
+            matches!(refusal(status, body), Refusal::Failed(said) if said.contains(cause)),
+            "{status} {body}"
+        );
     }
 }
 
@@ -95,27 +125,44 @@ fn an_answer_that_is_not_from_the_api_is_an_outage() {
         (301, "", "301"),
         (200, "<html>Sign in to the hotel's network</html>", "proxy"),
     ] {
-        assert!(matches!(refusal(status, body), Refusal::Outage(said) if said.contains(cause)), "{status} {body}");
+        assert!(
+            matches!(refusal(status, body), Refusal::Outage(said) if said.contains(cause)),
+            "{status} {body}"
+        );
     }
 }
 
 #[test]
 fn a_list_of_the_wrong_length_is_not_matched_to_ids() {
-    assert!(answer(200, None, json!({ "data": { "nodes": [{}] } })).unwrap().nodes(2).is_err());
+    assert!(
+        answer(200, None, json!({ "data": { "nodes": [{}] } }))
+            .unwrap()
+            .nodes(2)
+            .is_err()
+    );
 }
 
 #[test]
 fn a_missing_or_forbidden_node_spoils_only_itself() {
     for kind in ["NOT_FOUND", "FORBIDDEN"] {
-        let parts = nodes(json!([7, null]), json!({ "type": kind, "path": ["nodes", 1], "message": "why" }));
+        let parts = nodes(
+            json!([7, null]),
+            json!({ "type": kind, "path": ["nodes", 1], "message": "why" }),
+        );
         assert_eq!(parts[0].decode_whole(), Ok(7));
-        assert_eq!(parts[1].decode_whole::<u8>(), Err(ReadError::NotFound("GitHub said: why".into()).into()));
+        assert_eq!(
+            parts[1].decode_whole::<u8>(),
+            Err(ReadError::NotFound("GitHub said: why".into()).into())
+        );
     }
 }
 
 #[test]
 fn a_null_is_gone_only_if_github_says_so_of_that_node() {
-    let parts = nodes(json!([null, null]), json!({ "type": "NOT_FOUND", "path": ["nodes", 0, "comments"] }));
+    let parts = nodes(
+        json!([null, null]),
+        json!({ "type": "NOT_FOUND", "path": ["nodes", 0, "comments"] }),
+    );
     for part in &parts {
         assert!(matches!(part.decode::<Value>(), Err(ReadError::Failed(_))));
     }
@@ -126,7 +173,10 @@ fn a_null_is_gone_only_if_github_says_so_of_that_node() {
 fn an_error_under_a_field_spoils_that_field() {
     let error = json!({ "type": "FORBIDDEN", "path": ["nodes", 0, "rollup", "contexts"] });
     let part = &nodes(json!([{ "rollup": null, "comments": [] }]), error)[0];
-    assert!(matches!(part.decode_whole::<Value>(), Err(Miss::Incomplete(Incomplete::Partial(_)))));
+    assert!(matches!(
+        part.decode_whole::<Value>(),
+        Err(Miss::Incomplete(Incomplete::Partial(_)))
+    ));
     assert!(part.cause_in(|field| field == "rollup").is_some());
     assert_eq!(part.cause_in(|field| field == "comments"), None);
 }

@@ -27,7 +27,13 @@ impl Offers {
         if offer.token.as_ref().is_some_and(|held| held.is_same(&token)) {
             return false;
         }
-        let replaced = std::mem::replace(offer, Offer { token: Some(token), asked: false });
+        let replaced = std::mem::replace(
+            offer,
+            Offer {
+                token: Some(token),
+                asked: false,
+            },
+        );
         replaced.asked
     }
 

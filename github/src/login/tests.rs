@@ -11,8 +11,19 @@ use super::*;
 fn login(variables: &[(&str, &str)]) -> (GhLogin, TempDir) {
     let home = tempfile::tempdir().unwrap();
     let own = ["HOME", "PATH"].map(|name| (name.into(), home.path().into()));
-    let environment = variables.iter().map(|(name, value)| (name.into(), value.into())).chain(own).collect();
-    (GhLogin { environment, api_urls: BTreeMap::new(), offers: Arc::default() }, home)
+    let environment = variables
+        .iter()
+        .map(|(name, value)| (name.into(), value.into()))
+        .chain(own)
+        .collect();
+    (
+        GhLogin {
+            environment,
+            api_urls: BTreeMap::new(),
+            offers: Arc::default(),
+        },
+        home,
+    )
 }
 
 fn log_in(folder: PathBuf, hosts: &str) {
@@ -23,7 +34,10 @@ fn log_in(folder: PathBuf, hosts: &str) {
 /// A child writes the script: a file that this process had open for writing could be busy when it is run.
 fn install_gh(home: &TempDir, script: &str) {
     let write = r##"printf '#!/bin/sh\n%s\n' "$1" > gh && chmod +x gh"##;
-    let status = process::Command::new("/bin/sh").args(["-c", write, "sh", script]).current_dir(home).status();
+    let status = process::Command::new("/bin/sh")
+        .args(["-c", write, "sh", script])
+        .current_dir(home)
+        .status();
     assert!(status.unwrap().success());
 }
 
@@ -37,14 +51,24 @@ async fn a_host_gets_no_token_until_gh_is_logged_in_to_it() {
     let (login, home) = login(&[("GH_ENTERPRISE_TOKEN", "secret")]);
     assert_eq!(login.api_url("GitHub.com").unwrap(), "https://api.github.com");
     for host in ["git.example", "acme.ghe.com"] {
-        assert!(login.token(host).await.unwrap_err().message.contains("not a known GitHub host"));
+        assert!(
+            login
+                .token(host)
+                .await
+                .unwrap_err()
+                .message
+                .contains("not a known GitHub host")
+        );
     }
     let hosts =
         "\u{feff}Git.Example:\r\n    nested.example:\r\n# old.example:\r\n\"acme.ghe.com\": {}\r\nport.example:8443:\n";
     log_in(home.path().join(".config/gh"), hosts);
     assert_eq!(login.api_url("git.example").unwrap(), "https://git.example/api");
     assert_eq!(login.api_url("acme.ghe.com").unwrap(), "https://api.acme.ghe.com");
-    assert_eq!(login.api_url("port.example:8443").unwrap(), "https://port.example:8443/api");
+    assert_eq!(
+        login.api_url("port.example:8443").unwrap(),
+        "https://port.example:8443/api"
+    );
     assert!(login.api_url("nested.example").is_err() && login.api_url("old.example").is_err());
 }
 
@@ -53,15 +77,23 @@ fn the_hosts_file_is_looked_for_where_gh_looks() {
     let (mut login, home) = login(&[]);
     log_in(home.path().join("xdg/gh"), "xdg.example:");
     log_in(home.path().join("own"), "own.example:");
-    login.environment.insert("XDG_CONFIG_HOME".into(), home.path().join("xdg").into());
+    login
+        .environment
+        .insert("XDG_CONFIG_HOME".into(), home.path().join("xdg").into());
     assert!(login.gh_knows("xdg.example"));
-    login.environment.insert("GH_CONFIG_DIR".into(), home.path().join("own").into());
+    login
+        .environment
+        .insert("GH_CONFIG_DIR".into(), home.path().join("own").into());
     assert!(login.gh_knows("own.example") && !login.gh_knows("xdg.example"));
 }
 
 #[tokio::test]
 async fn each_kind_of_host_has_its_own_variables() {
-    let (login, home) = login(&[("GH_TOKEN", " "), ("GITHUB_TOKEN", " public\r\n"), ("GH_ENTERPRISE_TOKEN", "inner")]);
+    let (login, home) = login(&[
+        ("GH_TOKEN", " "),
+        ("GITHUB_TOKEN", " public\r\n"),
+        ("GH_ENTERPRISE_TOKEN", "inner"),
+    ]);
     log_in(home.path().join(".config/gh"), "git.example:\nacme.ghe.com:");
     assert_eq!(token(&login, "github.com").await, "public from GITHUB_TOKEN");
     assert_eq!(token(&login, "acme.ghe.com").await, "public from GITHUB_TOKEN");
@@ -73,7 +105,10 @@ async fn each_kind_of_host_has_its_own_variables() {
 async fn with_no_variable_gh_is_asked() {
     let (login, home) = login(&[("GH_ENTERPRISE_TOKEN", "inner")]);
     install_gh(&home, r#"read -r line; echo "$1-$2$3=$4""#);
-    assert_eq!(token(&login, "github.com").await, "auth-token--hostname=github.com from gh auth token");
+    assert_eq!(
+        token(&login, "github.com").await,
+        "auth-token--hostname=github.com from gh auth token"
+    );
 }
 
 #[tokio::test]
@@ -94,7 +129,14 @@ async fn a_missing_token_says_how_to_log_in() {
 async fn a_gh_that_hangs_is_given_up_on() {
     let (login, home) = login(&[]);
     install_gh(&home, "exec /bin/sleep 60");
-    assert!(login.token("github.com").await.unwrap_err().message.contains("no answer"));
+    assert!(
+        login
+            .token("github.com")
+            .await
+            .unwrap_err()
+            .message
+            .contains("no answer")
+    );
 }
 
 #[test]
@@ -129,10 +171,16 @@ async fn an_offered_token_goes_only_to_its_own_kind_of_known_host() {
     let (login, _home) = login(&[]);
     let login = login.with_api_url("git.example", "https://git.example/api").unwrap();
     offer(&login, "GITHUB_TOKEN", "cloud");
-    assert_eq!(token(&login, "github.com").await, "cloud from GITHUB_TOKEN of a later command");
+    assert_eq!(
+        token(&login, "github.com").await,
+        "cloud from GITHUB_TOKEN of a later command"
+    );
     assert!(login.token("git.example").await.is_err());
     offer(&login, "GH_ENTERPRISE_TOKEN", "server");
-    assert_eq!(token(&login, "git.example").await, "server from GH_ENTERPRISE_TOKEN of a later command");
+    assert_eq!(
+        token(&login, "git.example").await,
+        "server from GH_ENTERPRISE_TOKEN of a later command"
+    );
     assert!(login.token("stranger.example").await.is_err());
 }
 

@@ -11,7 +11,10 @@ fn at(second: i64) -> Timestamp {
 /// A pause that doubles from one minute to five, and a way to name moments by the seconds on each clock.
 fn pause() -> (Pause, impl Fn(i64, u64) -> ClockReading) {
     let start = Instant::now();
-    let clocks = move |wall, steady| ClockReading { wall: at(wall), steady: start + Duration::from_secs(steady) };
+    let clocks = move |wall, steady| ClockReading {
+        wall: at(wall),
+        steady: start + Duration::from_secs(steady),
+    };
     (Pause::new(MINUTE, 5 * MINUTE), clocks)
 }
 
@@ -29,8 +32,15 @@ fn retry_after_comes_first_and_the_reset_counts_only_when_the_quota_is_spent() {
         (&[spent, ("x-ratelimit-reset", "10")], None),
         (&[], None),
     ] {
-        let map = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
-        assert_eq!(RateHeaders::read(&map).wait(at(400)), seconds.map(Duration::from_secs), "{headers:?}");
+        let map = headers
+            .iter()
+            .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
+            .collect();
+        assert_eq!(
+            RateHeaders::read(&map).wait(at(400)),
+            seconds.map(Duration::from_secs),
+            "{headers:?}"
+        );
     }
 }
 

@@ -78,7 +78,11 @@ pub(super) async fn read(
     let mut conversations = read_top_level(pass, kind, requests).await;
     read_children(pass, kind, requests, &mut conversations).await;
     let account = pass.connection.account();
-    for list in conversations.iter_mut().flatten().flat_map(|remarks| &mut remarks.lists) {
+    for list in conversations
+        .iter_mut()
+        .flatten()
+        .flat_map(|remarks| &mut remarks.lists)
+    {
         for entry in &mut list.listing.items {
             credit(&mut entry.post, account.as_deref());
         }
@@ -102,10 +106,16 @@ async fn read_top_level(
     let (operation, decode) = kind.top_level;
     let mut answers = listing::read(pass, operation, &ids, decode, needs).await.into_iter();
     let conversation = |request: &RemarksRequest<'_>| {
-        let answer = if request.silent { None } else { answers.next().transpose()? };
+        let answer = if request.silent {
+            None
+        } else {
+            answers.next().transpose()?
+        };
         let (forward, backward) = answer.map(|lists| (lists.forward, lists.backward)).unwrap_or_default();
         let lists = [(ListId::COMMENTS, forward), (kind.backward, backward)];
-        Ok(Remarks { lists: lists.map(|(id, listing)| List { id, listing }).into() })
+        Ok(Remarks {
+            lists: lists.map(|(id, listing)| List { id, listing }).into(),
+        })
     };
     requests.iter().map(conversation).collect()
 }
@@ -116,10 +126,16 @@ async fn read_children(
     requests: &[RemarksRequest<'_>],
     conversations: &mut [Result<Remarks, Miss>],
 ) {
-    let Some((operation, decode)) = kind.children else { return };
+    let Some((operation, decode)) = kind.children else {
+        return;
+    };
     let (mut parents, mut ids) = (Vec::new(), Vec::new());
     for (index, (conversation, request)) in conversations.iter().zip(requests).enumerate() {
-        for entry in conversation.iter().flat_map(|remarks| &remarks.lists).flat_map(|list| &list.listing.items) {
+        for entry in conversation
+            .iter()
+            .flat_map(|remarks| &remarks.lists)
+            .flat_map(|list| &list.listing.items)
+        {
             if needs_children(entry, &request.watches, request.afresh || kind.unordered) {
                 parents.push((index, entry.child_list(), entry.post.clone()));
                 ids.push(entry.node.clone());
@@ -133,7 +149,12 @@ async fn read_children(
     let answers = listing::read(pass, operation, &ids, decode, needs).await;
     for ((index, id, parent), answer) in parents.into_iter().zip(answers) {
         match (&mut conversations[index], answer.map_err(Miss::of_a_dependent)) {
-            (Ok(remarks), Ok(Pair { backward: mut listing, .. })) => {
+            (
+                Ok(remarks),
+                Ok(Pair {
+                    backward: mut listing, ..
+                }),
+            ) => {
                 for entry in &mut listing.items {
                     inherit(&mut entry.post, &parent);
                 }
@@ -164,7 +185,10 @@ fn credit(post: &mut Post, account: Option<&str>) {
 /// Makes an [`Entry`] from the fields that every generated type of remark has.
 macro_rules! entry {
     ($module:ident, $node:ident) => {{
-        let bot = $node.author.as_ref().is_some_and(|author| matches!(author.on, $module::AuthorOn::Bot));
+        let bot = $node
+            .author
+            .as_ref()
+            .is_some_and(|author| matches!(author.on, $module::AuthorOn::Bot));
         // A bot's login is spelled as the viewer's would be, so that a person of the same name is not taken for it.
         let suffix = if bot { "[bot]" } else { "" };
         Entry {
@@ -175,7 +199,9 @@ macro_rules! entry {
             placeholder: false,
             post: Post {
                 url: intake::link($node.url).unwrap_or_default(),
-                author: $node.author.map(|author| intake::name(author.login.replace("[bot]", "")) + suffix),
+                author: $node
+                    .author
+                    .map(|author| intake::name(author.login.replace("[bot]", "")) + suffix),
                 bot,
                 trusted: bot || $node.author_association != CommentAuthorAssociation::Outsider,
                 by_account: $node.viewer_did_author,
@@ -194,17 +220,26 @@ macro_rules! entry {
 fn decode_pull(node: &Part) -> Result<Lists, Miss> {
     let activity: pull_activity::Activity = node.decode_whole()?;
     let reviews = activity.reviews.ok_or_else(Incomplete::gap)?;
-    Ok(Pair::new(page!(forward activity.comments, comment)?, page!(backward reviews, review)?))
+    Ok(Pair::new(
+        page!(forward activity.comments, comment)?,
+        page!(backward reviews, review)?,
+    ))
 }
 
 fn decode_issue(node: &Part) -> Result<Lists, Miss> {
     let activity: pull_activity::Activity = node.decode_whole()?;
-    Ok(Pair::new(page!(forward activity.comments, comment)?, Listing::default()))
+    Ok(Pair::new(
+        page!(forward activity.comments, comment)?,
+        Listing::default(),
+    ))
 }
 
 fn decode_discussion(node: &Part) -> Result<Lists, Miss> {
     let activity: discussion_activity::Activity = node.decode_whole()?;
-    Ok(Pair::new(Listing::default(), page!(backward activity.comments, discussion_comment)?))
+    Ok(Pair::new(
+        Listing::default(),
+        page!(backward activity.comments, discussion_comment)?,
+    ))
 }
 
 fn decode_replies(node: &Part) -> Result<Lists, Miss> {
@@ -218,16 +253,26 @@ fn decode_inlines(node: &Part) -> Result<Lists, Miss> {
 }
 
 fn comment(node: pull_activity::Note) -> Option<Entry> {
-    Some(Entry { rank: node.updated_at, ..entry!(pull_activity, node) })
+    Some(Entry {
+        rank: node.updated_at,
+        ..entry!(pull_activity, node)
+    })
 }
 
 fn discussion_comment(node: discussion_activity::Note) -> Option<Entry> {
     let children = node.replies.total_count.try_into().unwrap_or(0);
-    Some(Entry { children, placeholder: node.deleted_at.is_some(), ..entry!(discussion_activity, node) })
+    Some(Entry {
+        children,
+        placeholder: node.deleted_at.is_some(),
+        ..entry!(discussion_activity, node)
+    })
 }
 
 fn reply(node: discussion_replies::Reply) -> Option<Entry> {
-    Some(Entry { placeholder: node.deleted_at.is_some(), ..entry!(discussion_replies, node) })
+    Some(Entry {
+        placeholder: node.deleted_at.is_some(),
+        ..entry!(discussion_replies, node)
+    })
 }
 
 fn review(node: pull_activity::Review) -> Option<Entry> {
@@ -250,7 +295,12 @@ fn review(node: pull_activity::Review) -> Option<Entry> {
         rank: published,
         children: node.comments.total_count.try_into().unwrap_or(0),
         placeholder: false,
-        post: Post { review: Some(verdict), published, trusted, ..entry.post },
+        post: Post {
+            review: Some(verdict),
+            published,
+            trusted,
+            ..entry.post
+        },
     })
 }
 

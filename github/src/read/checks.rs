@@ -36,7 +36,14 @@ pub(super) struct Reported {
 
 impl Reported {
     pub(super) fn unread(sha: &str, gap: Incomplete) -> Self {
-        Self { checks: Checks { head: sha.into(), gap: Some(gap), ..Checks::default() }, waiting: Vec::new() }
+        Self {
+            checks: Checks {
+                head: sha.into(),
+                gap: Some(gap),
+                ..Checks::default()
+            },
+            waiting: Vec::new(),
+        }
     }
 }
 
@@ -76,18 +83,26 @@ pub(super) async fn read(pass: &mut Pass<'_>, commits: &[Commit]) -> Vec<Result<
 }
 
 fn needs_page<T>(listing: &Listing<T>) -> Result<bool, Incomplete> {
-    if listing.more && listing.pages >= MAX_PAGES { Err(Incomplete::TooLong) } else { Ok(listing.more) }
+    if listing.more && listing.pages >= MAX_PAGES {
+        Err(Incomplete::TooLong)
+    } else {
+        Ok(listing.more)
+    }
 }
 
 /// A commit's checks, if their first pages are all of them.
 pub(super) fn of_one_page(sha: &str, commit: &Part) -> Option<Reported> {
-    let lists = lists(commit).ok().filter(|lists| !lists.forward.more && !lists.backward.more)?;
+    let lists = lists(commit)
+        .ok()
+        .filter(|lists| !lists.forward.more && !lists.backward.more)?;
     lists.verify().ok().map(|()| assemble(sha, lists))
 }
 
 fn lists(node: &Part) -> Result<Pair<Row, Run>, Miss> {
     let mut gap = node.gap();
-    let commit: Reports = node.decode().map_err(|error| node.gap_below().map_or(Miss::Failed(error), Miss::from))?;
+    let commit: Reports = node
+        .decode()
+        .map_err(|error| node.gap_below().map_or(Miss::Failed(error), Miss::from))?;
     let forward = match commit.status_check_rollup {
         Some(rollup) => page!(forward rollup.contexts, row)?,
         None => Listing::default(),
@@ -105,8 +120,12 @@ fn lists(node: &Part) -> Result<Pair<Row, Run>, Miss> {
 fn assemble(sha: &str, lists: Pair<Row, Run>) -> Reported {
     let gap = lists.missing().or_else(|| inconsistency(&lists));
     let Pair { forward, backward, .. } = lists;
-    let waiting_suites: BTreeSet<_> =
-        forward.items.iter().filter(|row| row.check.waiting).filter_map(|row| row.check.suite.clone()).collect();
+    let waiting_suites: BTreeSet<_> = forward
+        .items
+        .iter()
+        .filter(|row| row.check.waiting)
+        .filter_map(|row| row.check.suite.clone())
+        .collect();
     let (mut runs, mut waiting) = (Vec::new(), Vec::new());
     for listed in backward.items.into_iter().rev() {
         if listed.waiting || waiting_suites.contains(&listed.run.suite) {
@@ -115,12 +134,22 @@ fn assemble(sha: &str, lists: Pair<Row, Run>) -> Reported {
         runs.push(listed.run);
     }
     let rows = forward.items.into_iter().map(|row| row.check).collect();
-    Reported { checks: Checks { head: sha.into(), rows, runs, gap }, waiting }
+    Reported {
+        checks: Checks {
+            head: sha.into(),
+            rows,
+            runs,
+            gap,
+        },
+        waiting,
+    }
 }
 
 fn inconsistency(Pair { forward, backward, .. }: &Pair<Row, Run>) -> Option<Incomplete> {
     if forward.count() != forward.total {
-        return Some(Incomplete::Partial("GitHub lists a kind of check that this release does not know".into()));
+        return Some(Incomplete::Partial(
+            "GitHub lists a kind of check that this release does not know".into(),
+        ));
     }
     let suites: BTreeSet<_> = backward.items.iter().map(|listed| Some(&listed.run.suite)).collect();
     let lacks_its_run = |row: &Row| row.from_workflow && !suites.contains(&row.check.suite.as_ref());
@@ -179,7 +208,10 @@ fn status_row(status: ContextOnStatusContext) -> Row {
         ended: (outcome != Outcome::Pending).then_some(status.created_at),
         url: status.target_url.and_then(intake::link),
     };
-    Row { check, from_workflow: false }
+    Row {
+        check,
+        from_workflow: false,
+    }
 }
 
 fn run(suite: Suite) -> Option<Run> {
@@ -194,7 +226,11 @@ fn run(suite: Suite) -> Option<Run> {
         awaits_reviewer: false,
         url: intake::link(listed.url),
     };
-    Some(Run { id: listed.id, run, waiting: matches!(suite.status, CheckStatusState::WAITING) })
+    Some(Run {
+        id: listed.id,
+        run,
+        waiting: matches!(suite.status, CheckStatusState::WAITING),
+    })
 }
 
 fn is_completed(status: &CheckStatusState) -> bool {

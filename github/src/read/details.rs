@@ -54,22 +54,36 @@ pub(super) fn decode(node: &Part, form: Form) -> Result<Details, ReadError> {
             _ => None,
         }),
     };
-    let removals = node.optional::<Removals>().filter(|_| core.state != PullRequestState::Merged);
+    let removals = node
+        .optional::<Removals>()
+        .filter(|_| core.state != PullRequestState::Merged);
     let rules = rules(node, &core.base_ref_name, form);
     let test_merge = test_merge(node, &core.head_ref_oid);
     let pull = Pull {
         head: core.head_ref_oid,
         base: intake::name(core.base_ref_name),
-        conflicting: core.mergeable.mark().map(|_| core.mergeable == MergeableState::Conflicting),
+        conflicting: core
+            .mergeable
+            .mark()
+            .map(|_| core.mergeable == MergeableState::Conflicting),
         merge_state: merge_state.and_then(simplified),
         required: Err(Incomplete::Partial("the rules of its base were not read".into())),
-        awaits_review: core.review_decision.is_some_and(|it| !matches!(it, PullRequestReviewDecision::APPROVED)),
+        awaits_review: core
+            .review_decision
+            .is_some_and(|it| !matches!(it, PullRequestReviewDecision::APPROVED)),
         test_merge: None,
         ejection: removals.and_then(ejection),
         state,
     };
     let whole = node.cause_in(|field| field != "baseRef").is_none();
-    Ok(Details { pull, mergeable: core.mergeable, merge_state, whole, rules, test_merge })
+    Ok(Details {
+        pull,
+        mergeable: core.mergeable,
+        merge_state,
+        whole,
+        rules,
+        test_merge,
+    })
 }
 
 fn last<T>(mut nodes: Vec<Option<T>>) -> Option<T> {
@@ -100,12 +114,23 @@ fn rules(node: &Part, base: &str, form: Form) -> Rules {
 fn test_merge(node: &Part, head: &str) -> Option<Commit> {
     let commit = node.optional::<TestMerge>()?.test_merge?;
     // Just after a push it is still that of the head before.
-    let is_of_head = commit.parents.nodes.iter().flatten().flatten().any(|parent| parent.oid == head);
-    (is_of_head && commit.status_check_rollup.is_some()).then_some(Commit { id: commit.id, sha: commit.oid })
+    let is_of_head = commit
+        .parents
+        .nodes
+        .iter()
+        .flatten()
+        .flatten()
+        .any(|parent| parent.oid == head);
+    (is_of_head && commit.status_check_rollup.is_some()).then_some(Commit {
+        id: commit.id,
+        sha: commit.oid,
+    })
 }
 
 fn ejection(pull: Removals) -> Option<Ejection> {
-    let RemovalsRemovalsNodes::RemovedFromMergeQueueEvent(event) = last(pull.removals.nodes?)? else { return None };
+    let RemovalsRemovalsNodes::RemovedFromMergeQueueEvent(event) = last(pull.removals.nodes?)? else {
+        return None;
+    };
     // The event of a merge can show before the merge does.
     let merged = |reason: &String| ["merged", "merge"].iter().any(|word| reason.eq_ignore_ascii_case(word));
     (!event.reason.as_ref().is_some_and(merged)).then(|| Ejection {

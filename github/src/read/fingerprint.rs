@@ -93,9 +93,19 @@ pub(super) async fn read(
     thrifty: bool,
 ) -> Vec<Result<Fingerprint, ReadError>> {
     let connection = pass.connection;
-    let spared: &[_] = if thrifty { &[Feature::Mergeability, Feature::MergeState] } else { &[] };
-    let arguments = Arguments { spared, ..Arguments::default() };
-    pass.batches_with(kind.operation(), ids, arguments, |node, form| decode(node, kind, form, connection)).await
+    let spared: &[_] = if thrifty {
+        &[Feature::Mergeability, Feature::MergeState]
+    } else {
+        &[]
+    };
+    let arguments = Arguments {
+        spared,
+        ..Arguments::default()
+    };
+    pass.batches_with(kind.operation(), ids, arguments, |node, form| {
+        decode(node, kind, form, connection)
+    })
+    .await
 }
 
 pub(super) fn decode(node: &Part, kind: Kind, form: Form, connection: &Connection) -> Result<Fingerprint, ReadError> {
@@ -111,14 +121,31 @@ pub(super) fn decode(node: &Part, kind: Kind, form: Form, connection: &Connectio
         }
         (Kind::Commit, true) => {
             let snapshot: commit_snapshots::Snapshot = node.decode()?;
-            of_commit(hash(&(period, snapshot.status_check_rollup)), snapshot.oid, snapshot.url)
+            of_commit(
+                hash(&(period, snapshot.status_check_rollup)),
+                snapshot.oid,
+                snapshot.url,
+            )
         }
         (Kind::Ticket, _) => ticket::decode(node, now, connection.skew())?,
     };
-    print.marks.merge_state = node.optional::<MergeState>().and_then(|pull| pull.merge_state_status.mark());
+    print.marks.merge_state = node
+        .optional::<MergeState>()
+        .and_then(|pull| pull.merge_state_status.mark());
     // Without the head's commit, the check counts are some other commit's.
-    let other_commit = matches!(print.subject, Subject::Pull { open: true, commit: None, .. });
-    if other_commit || node.cause_in(|field| field != BASE_FIELD && !REMARK_FIELDS.contains(&field)).is_some() {
+    let other_commit = matches!(
+        print.subject,
+        Subject::Pull {
+            open: true,
+            commit: None,
+            ..
+        }
+    );
+    if other_commit
+        || node
+            .cause_in(|field| field != BASE_FIELD && !REMARK_FIELDS.contains(&field))
+            .is_some()
+    {
         print.marks.status = None;
     }
     if node.cause_in(|field| REMARK_FIELDS.contains(&field)).is_some() {
@@ -134,16 +161,34 @@ fn hash(fields: &impl Serialize) -> Option<u64> {
 }
 
 fn of_commit(status: Option<u64>, sha: String, url: String) -> Fingerprint {
-    let marks = Marks { status, ..Marks::default() };
-    Fingerprint { marks, url: intake::link(url), silent: true, subject: Subject::Commit { sha }, detail: None }
+    let marks = Marks {
+        status,
+        ..Marks::default()
+    };
+    Fingerprint {
+        marks,
+        url: intake::link(url),
+        silent: true,
+        subject: Subject::Commit { sha },
+        detail: None,
+    }
 }
 
 fn full(node: &Part) -> Result<Fingerprint, ReadError> {
     let (standing, talk, located): (Standing, Talk, Located) = (node.decode()?, node.decode()?, node.decode()?);
-    let last = standing.commits.nodes.iter().flatten().flatten().map(|node| &node.commit).next_back();
+    let last = standing
+        .commits
+        .nodes
+        .iter()
+        .flatten()
+        .flatten()
+        .map(|node| &node.commit)
+        .next_back();
     let is_queued = node.optional::<Queued>().is_some_and(|pull| pull.is_in_merge_queue);
     // GitHub drops a test merge commit and makes it again as the base moves, which is no news unless it has checks.
-    let test_merge = node.optional::<TestMergeState>().and_then(|pull| pull.potential_merge_commit);
+    let test_merge = node
+        .optional::<TestMergeState>()
+        .and_then(|pull| pull.potential_merge_commit);
     let test_merge = test_merge.filter(|commit| commit.status_check_rollup.is_some());
     Ok(Fingerprint {
         marks: Marks {
@@ -155,7 +200,9 @@ fn full(node: &Part) -> Result<Fingerprint, ReadError> {
         url: intake::link(located.url),
         subject: Subject::Pull {
             open: standing.state == PullRequestState::Open,
-            commit: last.filter(|commit| commit.oid == standing.head_ref_oid).map(|commit| commit.id.clone()),
+            commit: last
+                .filter(|commit| commit.oid == standing.head_ref_oid)
+                .map(|commit| commit.id.clone()),
             head: standing.head_ref_oid,
         },
         silent: talk.comments.total_count == 0 && talk.reviews.is_some_and(|reviews| reviews.total_count == 0),
@@ -164,13 +211,27 @@ fn full(node: &Part) -> Result<Fingerprint, ReadError> {
 }
 
 fn basic(snapshot: Snapshot, period: i64) -> Fingerprint {
-    let Snapshot { url, state, head_ref_oid: head, base_ref_name, mergeable, updated_at, commits, comments, reviews } =
-        snapshot;
+    let Snapshot {
+        url,
+        state,
+        head_ref_oid: head,
+        base_ref_name,
+        mergeable,
+        updated_at,
+        commits,
+        comments,
+        reviews,
+    } = snapshot;
     let status = hash(&(period, state, &head, base_ref_name, &commits));
     let remarks = hash(&(period, updated_at, &comments, &reviews));
     let last = commits.nodes.into_iter().flatten().flatten().next_back();
     Fingerprint {
-        marks: Marks { status, remarks, mergeable: mergeable.mark(), merge_state: None },
+        marks: Marks {
+            status,
+            remarks,
+            mergeable: mergeable.mark(),
+            merge_state: None,
+        },
         url: intake::link(url),
         subject: Subject::Pull {
             open: state == PullRequestState::Open,

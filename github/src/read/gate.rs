@@ -47,7 +47,9 @@ async fn read_approvals(pass: &mut Pass<'_>, jobs: &mut Jobs) {
         }
     }
     let answers = approvals::read(pass, &ids).await.into_iter().zip(places);
-    let answers = answers.map(|(answer, place)| answer.map(|awaits| (place, awaits))).collect();
+    let answers = answers
+        .map(|(answer, place)| answer.map(|awaits| (place, awaits)))
+        .collect();
     jobs.apply(owners, answers, |job, (place, awaits)| {
         if let Some(checks) = &mut job.reading.checks {
             checks.runs[place].awaits_reviewer = awaits;
@@ -77,7 +79,11 @@ impl Job {
                 Err(Fault::Halt(error)) => return Err(error),
                 // GitHub's own word that it can merge covers whatever the rule says.
                 Err(_) if pull.is_unblocked() => {}
-                Err(fault) => rules = Err(Incomplete::Partial(format!("the branch's protection is unknown: {fault}"))),
+                Err(fault) => {
+                    rules = Err(Incomplete::Partial(format!(
+                        "the branch's protection is unknown: {fault}"
+                    )))
+                }
             }
         }
         pull.required = rules.map(|rules| rules.required());

@@ -73,7 +73,9 @@ fn decode(node: &Part, form: Form, pass: &Pass<'_>) -> Result<Fingerprint, ReadE
 }
 
 fn detail(node: &Part, subject: &Subject, form: Form) -> Option<(Reported, Details)> {
-    let Subject::Pull { open: true, head, .. } = subject else { return None };
+    let Subject::Pull { open: true, head, .. } = subject else {
+        return None;
+    };
     let commit = node.at(&["head".into(), "nodes".into(), 0.into(), "commit".into()]);
     if commit.peek::<String>("/oid")? != *head {
         return None;

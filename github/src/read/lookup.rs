@@ -37,8 +37,18 @@ fn choose<R: DeserializeOwned, T>(
 pub(crate) async fn targets(pass: &mut Pass<'_>, targets: &[&Target]) -> Vec<Result<Node, ReadError>> {
     let mut nodes = Vec::with_capacity(targets.len());
     for batch in targets.chunks(BATCH) {
-        let Repeated { name, text, variables, aliases } = Repeated::new(batch.iter().map(|target| question(target)));
-        let query = Query { name, text: &text, variables: &variables, subjects: batch.len() };
+        let Repeated {
+            name,
+            text,
+            variables,
+            aliases,
+        } = Repeated::new(batch.iter().map(|target| question(target)));
+        let query = Query {
+            name,
+            text: &text,
+            variables: &variables,
+            subjects: batch.len(),
+        };
         match pass.ask_text(query, |data| data.fields(&aliases)).await {
             Ok(answers) => nodes.extend(batch.iter().zip(answers).map(|(target, answer)| match target {
                 Target::Pull(item) => pull(&answer, item),
@@ -52,31 +62,52 @@ pub(crate) async fn targets(pass: &mut Pass<'_>, targets: &[&Target]) -> Vec<Res
 }
 
 fn question(target: &Target) -> QueryBody<Value> {
-    fn untyped(QueryBody { variables, query, operation_name }: QueryBody<impl Serialize>) -> QueryBody<Value> {
-        QueryBody { variables: serde_json::json!(variables), query, operation_name }
+    fn untyped(
+        QueryBody {
+            variables,
+            query,
+            operation_name,
+        }: QueryBody<impl Serialize>,
+    ) -> QueryBody<Value> {
+        QueryBody {
+            variables: serde_json::json!(variables),
+            query,
+            operation_name,
+        }
     }
     let (owner, name) = (target.repository().owner().into(), target.repository().name().into());
     match target {
-        Target::Pull(item) => {
-            untyped(ResolveItem::build_query(resolve_item::Variables { owner, name, number: item.number.into() }))
-        }
-        Target::Ticket(item) => {
-            untyped(ResolveTicket::build_query(resolve_ticket::Variables { owner, name, number: item.number.into() }))
-        }
-        Target::Commit { sha, .. } => {
-            untyped(ResolveCommit::build_query(resolve_commit::Variables { owner, name, sha: sha.clone() }))
-        }
+        Target::Pull(item) => untyped(ResolveItem::build_query(resolve_item::Variables {
+            owner,
+            name,
+            number: item.number.into(),
+        })),
+        Target::Ticket(item) => untyped(ResolveTicket::build_query(resolve_ticket::Variables {
+            owner,
+            name,
+            number: item.number.into(),
+        })),
+        Target::Commit { sha, .. } => untyped(ResolveCommit::build_query(resolve_commit::Variables {
+            owner,
+            name,
+            sha: sha.clone(),
+        })),
     }
 }
 
 fn node(id: String, url: String, name: &impl ToString) -> Node {
-    Node { id, url: intake::link(url).unwrap_or_else(|| name.to_string()) }
+    Node {
+        id,
+        url: intake::link(url).unwrap_or_else(|| name.to_string()),
+    }
 }
 
 fn pull(repository: &Part, item: &Item) -> Result<Node, ReadError> {
     use resolve_item::{ResolveItemRepository as Answer, ResolveItemRepositoryIssueOrPullRequest as Found};
 
-    match choose(repository, item.to_string(), |answer: Answer| answer.issue_or_pull_request)? {
+    match choose(repository, item.to_string(), |answer: Answer| {
+        answer.issue_or_pull_request
+    })? {
         Found::PullRequest(pull) => Ok(node(pull.id, pull.url, item)),
         _ => Err(ReadError::NotFound(format!("{item} is an issue, not a pull request"))),
     }
@@ -87,11 +118,19 @@ fn ticket(mut repository: Part, item: &Item) -> Result<Node, ReadError> {
 
     // A number has one kind, so one of the two lookups always misses.
     let is_discussion = repository.peek::<String>("/discussion/id").is_some();
-    repository.ignore_denial(if is_discussion { "issueOrPullRequest" } else { "discussion" });
-    choose(&repository, item.to_string(), |answer: Answer| match answer.issue_or_pull_request {
-        Some(Found::PullRequest(pull)) => Some(node(pull.id, pull.url, item)),
-        Some(Found::Issue(issue)) => Some(node(issue.id, issue.url, item)),
-        _ => answer.discussion.map(|discussion| node(discussion.id, discussion.url, item)),
+    repository.ignore_denial(if is_discussion {
+        "issueOrPullRequest"
+    } else {
+        "discussion"
+    });
+    choose(&repository, item.to_string(), |answer: Answer| {
+        match answer.issue_or_pull_request {
+            Some(Found::PullRequest(pull)) => Some(node(pull.id, pull.url, item)),
+            Some(Found::Issue(issue)) => Some(node(issue.id, issue.url, item)),
+            _ => answer
+                .discussion
+                .map(|discussion| node(discussion.id, discussion.url, item)),
+        }
     })
 }
 
@@ -117,9 +156,17 @@ pub(crate) async fn pull_of_branch(
     head_owner: Option<&str>,
 ) -> Result<Item, ReadError> {
     let (owner, name) = (repository.owner().into(), repository.name().into());
-    let query = FindPull::build_query(find_pull::Variables { owner, name, branch: branch.into() });
+    let query = FindPull::build_query(find_pull::Variables {
+        owner,
+        name,
+        branch: branch.into(),
+    });
     let pick = |answer: find_pull::FindPullRepository| {
-        let candidates = [answer.open.nodes, answer.all.nodes].into_iter().flatten().flatten().flatten();
+        let candidates = [answer.open.nodes, answer.all.nodes]
+            .into_iter()
+            .flatten()
+            .flatten()
+            .flatten();
         let best = candidates
             .filter(|pull| {
                 let owner = pull.head_repository_owner.as_ref().map(|owner| &owner.login);

@@ -58,14 +58,25 @@ pub(super) async fn read(
     let required = ask(pass, repository, &rules.branch).await;
     // Half, so that each reread finds it outdated.
     let lifetime = pass.connection.reread() / 2;
-    let until = now + if required.is_ok() { lifetime } else { lifetime.min(RETRY) };
-    let remembered = Remembered { shown: rules.protected.clone(), required: required.clone(), until };
+    let until = now
+        + if required.is_ok() {
+            lifetime
+        } else {
+            lifetime.min(RETRY)
+        };
+    let remembered = Remembered {
+        shown: rules.protected.clone(),
+        required: required.clone(),
+        until,
+    };
     pass.quirks.protections(|known| known.insert(key, remembered));
     required
 }
 
 pub(crate) async fn ask(pass: &Pass<'_>, repository: &Repository, branch: &str) -> Result<Vec<Requirement>, Fault> {
-    let path = ["repos", repository.owner(), repository.name(), "branches"].into_iter().chain(branch.split('/'));
+    let path = ["repos", repository.owner(), repository.name(), "branches"]
+        .into_iter()
+        .chain(branch.split('/'));
     let found: Option<Branch> = pass.connection.get(&path.collect::<Vec<_>>()).await?;
     let hidden = || Fault::Failed("REST does not show the branch; the token may lack Contents: read".into());
     let required = found.ok_or_else(hidden)?.protection.required_status_checks;
@@ -73,5 +84,12 @@ pub(crate) async fn ask(pass: &Pass<'_>, repository: &Repository, branch: &str) 
         return Ok(Vec::new());
     }
     let names = required.contexts.into_iter().map(|name| requirement(name, None));
-    Ok(names.chain(required.checks.into_iter().map(|check| requirement(check.context, check.app_id))).collect())
+    Ok(names
+        .chain(
+            required
+                .checks
+                .into_iter()
+                .map(|check| requirement(check.context, check.app_id)),
+        )
+        .collect())
 }

@@ -31,13 +31,19 @@ impl BranchRules {
     pub(super) fn required(&self) -> Vec<Requirement> {
         let all: Vec<_> = self.protected.union(&self.by_ruleset).collect();
         let has_app = |name: &str| all.iter().any(|other| other.name == name && other.app.is_some());
-        all.iter().filter(|one| one.app.is_some() || !has_app(&one.name)).map(|one| (*one).clone()).collect()
+        all.iter()
+            .filter(|one| one.app.is_some() || !has_app(&one.name))
+            .map(|one| (*one).clone())
+            .collect()
     }
 }
 
 pub(super) fn requirement(name: String, app: Option<i64>) -> Requirement {
     // GitHub writes "any app" as null, or as -1.
-    Requirement { name: intake::name(name), app: app.filter(|id| *id > 0) }
+    Requirement {
+        name: intake::name(name),
+        app: app.filter(|id| *id > 0),
+    }
 }
 
 /// Reads the rules of `trunk`, in the repository of each of these pull requests.
@@ -47,14 +53,19 @@ pub(super) async fn of_trunk(
     pulls: &[String],
 ) -> Vec<Result<Result<BranchRules, Incomplete>, ReadError>> {
     let branch = format!("refs/heads/{trunk}");
-    let arguments = Arguments { branch: Some(&branch), ..Arguments::default() };
+    let arguments = Arguments {
+        branch: Some(&branch),
+        ..Arguments::default()
+    };
     let decode = |node: &Part, form| Ok(decode(node.at(&["repository".into(), "ref".into()]), trunk, form));
     pass.batches_with(&TRUNK_REQUIREMENTS, pulls, arguments, decode).await
 }
 
 pub(super) fn decode(mut branch: Part, name: &str, form: Form) -> Result<BranchRules, Incomplete> {
     if form.hides_rules {
-        return Err(Incomplete::Partial("GitHub refused a query of the branch's rules that it used to answer".into()));
+        return Err(Incomplete::Partial(
+            "GitHub refused a query of the branch's rules that it used to answer".into(),
+        ));
     }
     let is_an_app = branch.is_denied(FOR_ADMINISTRATORS);
     branch.ignore_denial(FOR_ADMINISTRATORS);
@@ -62,15 +73,26 @@ pub(super) fn decode(mut branch: Part, name: &str, form: Form) -> Result<BranchR
         return Err(gap);
     }
     let binding = branch.optional::<Binding>().and_then(|branch| branch.ref_update_rule);
-    let names = binding.and_then(|rule| rule.required_status_check_contexts).into_iter().flatten().flatten();
+    let names = binding
+        .and_then(|rule| rule.required_status_check_contexts)
+        .into_iter()
+        .flatten()
+        .flatten();
     let mut protected: BTreeSet<_> = names.map(|name| requirement(name, None)).collect();
-    let whole_rule = branch.optional::<Protection>().and_then(|branch| branch.branch_protection_rule);
+    let whole_rule = branch
+        .optional::<Protection>()
+        .and_then(|branch| branch.branch_protection_rule);
     let protection_is_partial = whole_rule.is_none() && (is_an_app || form.lacks_protection || !protected.is_empty());
     if let Some(rule) = whole_rule.filter(|rule| rule.requires_status_checks) {
         let checks = rule.required_status_checks.into_iter().flatten();
         protected.extend(checks.map(|check| requirement(check.context, check.app.and_then(|app| app.database_id))));
     }
-    Ok(BranchRules { branch: name.into(), protected, protection_is_partial, by_ruleset: by_ruleset(&branch)? })
+    Ok(BranchRules {
+        branch: name.into(),
+        protected,
+        protection_is_partial,
+        by_ruleset: by_ruleset(&branch)?,
+    })
 }
 
 fn by_ruleset(branch: &Part) -> Result<BTreeSet<Requirement>, Incomplete> {
@@ -78,15 +100,24 @@ fn by_ruleset(branch: &Part) -> Result<BTreeSet<Requirement>, Incomplete> {
     if branch.is_null() {
         return Ok(required);
     }
-    let active: Active = branch.decode().map_err(|error| Incomplete::Partial(error.to_string()))?;
+    let active: Active = branch
+        .decode()
+        .map_err(|error| Incomplete::Partial(error.to_string()))?;
     let Some(page) = active.rules else { return Ok(required) };
     let rules: Vec<_> = page.nodes.into_iter().flatten().flatten().collect();
     if usize::try_from(page.total_count) != Ok(rules.len()) {
-        return Err(if rules.len() == listing::PAGE { Incomplete::TooLong } else { Incomplete::gap() });
+        return Err(if rules.len() == listing::PAGE {
+            Incomplete::TooLong
+        } else {
+            Incomplete::gap()
+        });
     }
     for rule in rules {
         let is_idle = rule.repository_ruleset.is_some_and(|ruleset| {
-            matches!(ruleset.enforcement, RuleEnforcement::DISABLED | RuleEnforcement::EVALUATE)
+            matches!(
+                ruleset.enforcement,
+                RuleEnforcement::DISABLED | RuleEnforcement::EVALUATE
+            )
         });
         if !is_idle && let Some(ActiveRulesNodesParameters::RequiredStatusChecksParameters(rule)) = rule.parameters {
             let checks = rule.required_status_checks.into_iter();

@@ -194,16 +194,25 @@ fn decode(node: &Part) -> Result<Ticket, ReadError> {
 fn act(event: Event, section: Section) -> Act {
     let deed = match event.kind {
         // The reasons are those of issues, and say nothing of a pull request.
-        EventKind::Closed { state_reason } => {
-            Deed::Closed(state_reason.as_deref().filter(|_| section == Section::Issues).map(reason))
-        }
+        EventKind::Closed { state_reason } => Deed::Closed(
+            state_reason
+                .as_deref()
+                .filter(|_| section == Section::Issues)
+                .map(reason),
+        ),
         EventKind::Reopened => Deed::Reopened,
         EventKind::Merged => Deed::Merged,
         EventKind::Readied => Deed::Readied,
         EventKind::Renamed { current_title } => Deed::Renamed(intake::name(current_title)),
     };
     let (actor, url) = (event.actor.map(login), event.url.and_then(intake::link));
-    Act { id: event.id, at: event.created_at, actor, url, deed }
+    Act {
+        id: event.id,
+        at: event.created_at,
+        actor,
+        url,
+        deed,
+    }
 }
 
 fn login(person: Person) -> String {
@@ -220,7 +229,12 @@ fn without_footers(body: &str) -> String {
     let body = body.replace("\r\n", "\n");
     let kept: String = body
         .split_inclusive(end)
-        .map(|piece| piece.rsplit_once(begin).filter(|_| piece.ends_with(end)).map_or(piece, |(before, _)| before))
+        .map(|piece| {
+            piece
+                .rsplit_once(begin)
+                .filter(|_| piece.ends_with(end))
+                .map_or(piece, |(before, _)| before)
+        })
         .collect();
     text::trim(&kept).to_owned()
 }

@@ -8,7 +8,9 @@ use tokio::{
 use wakeful_github::{HttpTransport, Transport, TransportError};
 
 async fn send(url: String) -> Result<http::Response<Bytes>, TransportError> {
-    HttpTransport::default().send(http::Request::post(url).body(Bytes::new()).unwrap()).await
+    HttpTransport::default()
+        .send(http::Request::post(url).body(Bytes::new()).unwrap())
+        .await
 }
 
 async fn exchange(head: &str, body: Vec<u8>) -> Result<http::Response<Bytes>, TransportError> {
@@ -26,14 +28,19 @@ async fn exchange(head: &str, body: Vec<u8>) -> Result<http::Response<Bytes>, Tr
 
 #[tokio::test]
 async fn a_redirect_is_an_answer() {
-    let response = exchange("307 Moved\r\nlocation: /elsewhere", b"body".into()).await.unwrap();
+    let response = exchange("307 Moved\r\nlocation: /elsewhere", b"body".into())
+        .await
+        .unwrap();
     assert_eq!((response.status().as_u16(), &response.body()[..]), (307, &b"body"[..]));
     assert_eq!(response.headers()["location"], "/elsewhere");
 }
 
 #[tokio::test]
 async fn an_answer_over_the_limit_is_not_read() {
-    assert_eq!(exchange("200 OK", vec![b' '; (8 << 20) + 1]).await.unwrap_err(), TransportError::TooLarge);
+    assert_eq!(
+        exchange("200 OK", vec![b' '; (8 << 20) + 1]).await.unwrap_err(),
+        TransportError::TooLarge
+    );
 }
 
 #[tokio::test]

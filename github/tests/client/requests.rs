@@ -49,7 +49,9 @@ impl GitHubAccess for Server {
 
     fn token<'a>(&'a self, _: &'a str) -> BoxFuture<'a, Result<Token, Error>> {
         let token = self.script().token.map(|secret| Token::new(secret, "a test"));
-        Box::pin(future::ready(token.ok_or(Error::new(ErrorCode::Unauthenticated, "log in"))))
+        Box::pin(future::ready(
+            token.ok_or(Error::new(ErrorCode::Unauthenticated, "log in")),
+        ))
     }
 }
 
@@ -61,7 +63,11 @@ impl Transport for Server {
         let mut script = self.script();
         script.log.push((operation.into(), ids.len()));
         let good_token = request.headers()["authorization"] == format!("Bearer {}", script.token.unwrap());
-        let status = if good_token { script.trouble.and_then(|trouble| trouble(ids)).unwrap_or(200) } else { 401 };
+        let status = if good_token {
+            script.trouble.and_then(|trouble| trouble(ids)).unwrap_or(200)
+        } else {
+            401
+        };
         let none = json!({ "totalCount": 0, "nodes": [] });
         let pull = json!({
             "url": "https://github.com/acme/app/pull/1", "state": "CLOSED", "isDraft": false, "isInMergeQueue": false,
@@ -82,7 +88,10 @@ impl Transport for Server {
 }
 
 fn start() -> (Client, Arc<Server>) {
-    let server = Arc::new(Server(Mutex::new(Script { token: Some("first"), ..Script::default() })));
+    let server = Arc::new(Server(Mutex::new(Script {
+        token: Some("first"),
+        ..Script::default()
+    })));
     let began = tokio::time::Instant::now();
     let client = Client::new(ClientOptions {
         host: "github.com".into(),
@@ -99,7 +108,10 @@ fn start() -> (Client, Arc<Server>) {
 fn wants(count: usize, known: &[Known]) -> Vec<Want> {
     let want = |number: usize| Want {
         target: Target::Pull("acme/app#1".parse().unwrap()),
-        node: Some(Node { id: number.to_string(), url: String::new() }),
+        node: Some(Node {
+            id: number.to_string(),
+            url: String::new(),
+        }),
         known: known.into(),
         afresh: false,
         thrifty: false,
@@ -109,13 +121,26 @@ fn wants(count: usize, known: &[Known]) -> Vec<Want> {
 
 /// Takes fingerprints only, and gives the errors.
 async fn errors(client: &Client, count: usize) -> Vec<ReadError> {
-    client.read(wants(count, &[]), ReadMode::Routine).await.into_iter().filter_map(Result::err).collect()
+    client
+        .read(wants(count, &[]), ReadMode::Routine)
+        .await
+        .into_iter()
+        .filter_map(Result::err)
+        .collect()
 }
 
 async fn baseline(client: &Client) -> Known {
-    let reading = client.read(wants(1, &[Known::default()]), ReadMode::Routine).await.remove(0).unwrap();
+    let reading = client
+        .read(wants(1, &[Known::default()]), ReadMode::Routine)
+        .await
+        .remove(0)
+        .unwrap();
     assert!(reading.pull.is_some() && reading.remarks.is_some());
-    Known { marks: reading.marks, seen: Some(Arc::default()), ..Known::default() }
+    Known {
+        marks: reading.marks,
+        seen: Some(Arc::default()),
+        ..Known::default()
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -123,10 +148,14 @@ async fn a_quiet_pass_asks_only_for_fingerprints() {
     let (client, server) = start();
     let known = baseline(&client).await;
     assert_eq!(server.operations(), ["PullsJoined", "PullDetails"]);
-    let (readings, status) =
-        tokio::spawn(async move { (client.read(wants(60, &[known]), ReadMode::Routine).await, client.status()) })
-            .await
-            .unwrap();
+    let (readings, status) = tokio::spawn(async move {
+        (
+            client.read(wants(60, &[known]), ReadMode::Routine).await,
+            client.status(),
+        )
+    })
+    .await
+    .unwrap();
     assert!(readings.iter().all(|reading| reading.as_ref().unwrap().pull.is_none()));
     assert_eq!(server.sizes(), [25, 25, 10]);
     assert_eq!((status.requests, status.points), (5, 5));
@@ -149,7 +178,10 @@ async fn a_batch_that_keeps_failing_shrinks_and_grows_back() {
 async fn a_target_that_hangs_leaves_only_its_own_request_unanswered_and_shrinks_no_batch() {
     let (client, server) = start();
     server.script().trouble = Some(|ids| ids.contains(&"0".into()).then_some(0));
-    assert_eq!(errors(&client, 55).await, vec![ReadError::Unanswered("GitHub gave no answer in 20.0 s".into()); 25]);
+    assert_eq!(
+        errors(&client, 55).await,
+        vec![ReadError::Unanswered("GitHub gave no answer in 20.0 s".into()); 25]
+    );
     errors(&client, 25).await;
     assert_eq!(server.sizes(), [25, 25, 5, 25]);
 }
@@ -182,7 +214,10 @@ async fn a_token_is_found_late_and_again_when_it_rotates() {
     for (token, requests) in [("first", 1), ("second", 2)] {
         server.script().token = Some(token);
         assert_eq!(errors(&client, 1).await, []);
-        assert_eq!((server.sizes().len(), client.status().account), (requests, Some(token.into())));
+        assert_eq!(
+            (server.sizes().len(), client.status().account),
+            (requests, Some(token.into()))
+        );
     }
 }
 
@@ -201,11 +236,16 @@ async fn an_older_server_gets_basic_queries_and_a_backstop() {
     server.script().old = true;
     let known = [baseline(&client).await];
     let refused_twice = ["PullsJoined", "PullsJoined", "PullFingerprints", "PullFingerprints"];
-    assert_eq!(server.operations(), [&refused_twice[..], &["PullSnapshots", "PullDetails"]].concat());
+    assert_eq!(
+        server.operations(),
+        [&refused_twice[..], &["PullSnapshots", "PullDetails"]].concat()
+    );
     assert_eq!(client.status().fallbacks, ["fingerprints of pull requests"]);
-    for (wait, operations) in
-        [(0, &["PullSnapshots"][..]), (599, &["PullSnapshots"]), (1, &["PullSnapshots", "PullDetails"])]
-    {
+    for (wait, operations) in [
+        (0, &["PullSnapshots"][..]),
+        (599, &["PullSnapshots"]),
+        (1, &["PullSnapshots", "PullDetails"]),
+    ] {
         tokio::time::advance(Duration::from_secs(wait)).await;
         client.read(wants(1, &known), ReadMode::Routine).await;
         assert_eq!(server.operations(), operations);

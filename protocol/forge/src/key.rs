@@ -24,6 +24,9 @@ pub struct ForgeKey {
 impl ForgeKey {
     /// A host, read with the runtime's own login.
     pub fn own(host: &str) -> Self {
-        Self { host: host.into(), identity: Identity::Own }
+        Self {
+            host: host.into(),
+            identity: Identity::Own,
+        }
     }
 }

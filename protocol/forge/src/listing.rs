@@ -34,7 +34,15 @@ pub struct Listing<T> {
 
 impl<T> Default for Listing<T> {
     fn default() -> Self {
-        Self { items: Vec::new(), total: 0, pages: 1, more: false, cursor: None, withheld: 0, skipped: 0 }
+        Self {
+            items: Vec::new(),
+            total: 0,
+            pages: 1,
+            more: false,
+            cursor: None,
+            withheld: 0,
+            skipped: 0,
+        }
     }
 }
 
@@ -48,11 +56,22 @@ impl<T: Listed> Listing<T> {
         keep: impl Fn(N) -> Option<T>,
     ) -> Result<Self, Incomplete> {
         let nodes = nodes.ok_or_else(Incomplete::gap)?;
-        let total = usize::try_from(total).ok().filter(|_| !more || cursor.is_some()).ok_or_else(Incomplete::gap)?;
+        let total = usize::try_from(total)
+            .ok()
+            .filter(|_| !more || cursor.is_some())
+            .ok_or_else(Incomplete::gap)?;
         let withheld = nodes.iter().filter(|node| node.is_none()).count();
         let read = nodes.len() - withheld;
         let items: Vec<T> = nodes.into_iter().flatten().filter_map(keep).collect();
-        Ok(Self { skipped: read - items.len(), withheld, items, total, pages: 1, more, cursor })
+        Ok(Self {
+            skipped: read - items.len(),
+            withheld,
+            items,
+            total,
+            pages: 1,
+            more,
+            cursor,
+        })
     }
 
     /// The total, less what was turned down.
@@ -78,6 +97,10 @@ impl<T: Listed> Listing<T> {
     pub fn verify(&self) -> Result<(), Incomplete> {
         let distinct = self.items.iter().map(Listed::node).collect::<BTreeSet<_>>().len();
         let adds_up = self.more || distinct + self.skipped + self.withheld == self.total;
-        if distinct == self.items.len() && adds_up { Ok(()) } else { Err(Incomplete::shifted()) }
+        if distinct == self.items.len() && adds_up {
+            Ok(())
+        } else {
+            Err(Incomplete::shifted())
+        }
     }
 }

@@ -71,8 +71,11 @@ impl Node {
     /// The present name of the repository that was `asked` for. The host stays, since the token belongs to that.
     pub fn repository(&self, asked: &Repository) -> Repository {
         let renamed = self.url.parse::<Repository>().ok();
-        let on_host =
-            renamed.and_then(|it| format!("https://{}/{}/{}", asked.host(), it.owner(), it.name()).parse().ok());
+        let on_host = renamed.and_then(|it| {
+            format!("https://{}/{}/{}", asked.host(), it.owner(), it.name())
+                .parse()
+                .ok()
+        });
         on_host.unwrap_or_else(|| asked.clone())
     }
 }

@@ -138,8 +138,13 @@ impl Version {
     /// The version of a post with this Markdown.
     pub fn new(edited: Option<Timestamp>, body: &str, dismissed: bool) -> Self {
         let Stamp(visible) = Stamp::new(visible::hash(body), dismissed);
-        let edit = edited.map_or(0, |at| xxh3_64_with_seed(body.as_bytes(), at.as_second().cast_unsigned()));
-        Self { stamp: Stamp(Stamp::VISIBLE | visible), format_1: Stamp::new(edit, dismissed) }
+        let edit = edited.map_or(0, |at| {
+            xxh3_64_with_seed(body.as_bytes(), at.as_second().cast_unsigned())
+        });
+        Self {
+            stamp: Stamp(Stamp::VISIBLE | visible),
+            format_1: Stamp::new(edit, dismissed),
+        }
     }
 
     pub(crate) fn reads_as(self, seen: Stamp) -> bool {

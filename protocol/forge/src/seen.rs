@@ -97,7 +97,13 @@ impl Seen {
             None => listing.items.last().map(|oldest| oldest.rank),
         };
         if listing.count() > 0 {
-            self.lists.insert(id, Tally { total: listing.count(), floor });
+            self.lists.insert(
+                id,
+                Tally {
+                    total: listing.count(),
+                    floor,
+                },
+            );
         }
     }
 
@@ -107,7 +113,12 @@ impl Seen {
         if self.posts.len() <= entries().count() + MAX_DELETED {
             return;
         }
-        let whole: BTreeSet<_> = remarks.lists.iter().filter(|list| !list.listing.more).map(|list| list.id).collect();
+        let whole: BTreeSet<_> = remarks
+            .lists
+            .iter()
+            .filter(|list| !list.listing.more)
+            .map(|list| list.id)
+            .collect();
         if whole.len() == remarks.lists.len()
             && entries().all(|entry| entry.children == 0 || whole.contains(&entry.child_list()))
         {
@@ -123,7 +134,10 @@ impl Seen {
 
     fn judge(&self, id: ListId, listing: &Listing<Entry>) -> Vec<Novelty> {
         let floor = self.tally(id).floor;
-        let last_known = listing.items.iter().rposition(|entry| self.posts.contains_key(&entry.id()));
+        let last_known = listing
+            .items
+            .iter()
+            .rposition(|entry| self.posts.contains_key(&entry.id()));
         let mut doubtful = Vec::new();
         let mut novelties = Vec::new();
         for (place, entry) in listing.items.iter().enumerate() {
@@ -139,12 +153,19 @@ impl Seen {
                 (None, Some(floor)) if post.published == floor && post.edited.is_none() => Novelty::New,
                 (None, Some(floor)) => {
                     doubtful.push(place);
-                    if post.edited >= Some(floor) { Novelty::Edited } else { Novelty::Old }
+                    if post.edited >= Some(floor) {
+                        Novelty::Edited
+                    } else {
+                        Novelty::Old
+                    }
                 }
             });
         }
         // An early post that moved up is an old one, unless the total says that it has only just appeared.
-        for place in doubtful.into_iter().take(listing.count().saturating_sub(self.expected(id, &novelties))) {
+        for place in doubtful
+            .into_iter()
+            .take(listing.count().saturating_sub(self.expected(id, &novelties)))
+        {
             novelties[place] = Novelty::New;
         }
         novelties
@@ -175,7 +196,11 @@ impl Seen {
 
 /// Whether a list's next page is needed by any of its watches. A watch that is `None` is taking its baseline.
 pub fn needs_page(id: ListId, listing: &Listing<Entry>, watches: &[Option<&Seen>], afresh: bool) -> bool {
-    let is_explained = || watches.iter().all(|seen| seen.is_some_and(|seen| seen.explains(id, listing)));
+    let is_explained = || {
+        watches
+            .iter()
+            .all(|seen| seen.is_some_and(|seen| seen.explains(id, listing)))
+    };
     listing.more && listing.pages < MAX_PAGES && (afresh || !is_explained())
 }
 

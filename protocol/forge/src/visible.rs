@@ -80,7 +80,10 @@ fn mark(name: &str) -> String {
 
 /// Spells out the spacing, which would otherwise be collapsed.
 fn code(text: &str) -> String {
-    mark(&format!("`{}`", text.replace(' ', "\0s").replace('\t', "\0t").replace('\n', "\0n")))
+    mark(&format!(
+        "`{}`",
+        text.replace(' ', "\0s").replace('\t', "\0t").replace('\n', "\0n")
+    ))
 }
 
 fn html(source: &str) -> String {
@@ -93,7 +96,11 @@ fn html(source: &str) -> String {
         rest = after;
     }
     shown += rest;
-    if shown.contains("<pre") { code(shown.trim()) } else { shown }
+    if shown.contains("<pre") {
+        code(shown.trim())
+    } else {
+        shown
+    }
 }
 
 #[cfg(test)]
@@ -110,13 +117,22 @@ mod tests {
             ("# Built", "# Built <!-- 2 -->"),
             ("- Built", "- Built\n  <!-- 2 -->"),
             ("| a |\n|---|\n| b <!-- 1 --> |", "| a |\n|---|\n| b |"),
-            ("<details>\n<!-- 1 -->\n</details>", "<details>\n<!-- 2\n3 -->\n</details>"),
+            (
+                "<details>\n<!-- 1 -->\n</details>",
+                "<details>\n<!-- 2\n3 -->\n</details>",
+            ),
             ("[vc]: #one:eyJhIjoxfQ==\nBuilt", "[vc]: #two:eyJhIjoyfQ==\nBuilt"),
             ("Built\n\n[//]: # (one)", "Built\n\n[//]: # (two words)"),
             ("    code", "    code\n\n<!-- 2 -->"),
             ("```\na\nb\n```", "```\r\na\r\nb\r\n```\r\n"),
         ] {
-            assert_eq!(hash(before), hash(after), "{:?} and {:?}", spell_out(before), spell_out(after));
+            assert_eq!(
+                hash(before),
+                hash(after),
+                "{:?} and {:?}",
+                spell_out(before),
+                spell_out(after)
+            );
         }
     }
 

@@ -11,13 +11,22 @@ use crate::Environment;
 
 impl From<Environment> for v1::Environment {
     fn from(environment: Environment) -> Self {
-        Self { variables: environment.iter().map(|(name, value)| (name.into(), value.as_bytes().into())).collect() }
+        Self {
+            variables: environment
+                .iter()
+                .map(|(name, value)| (name.into(), value.as_bytes().into()))
+                .collect(),
+        }
     }
 }
 
 impl From<v1::Environment> for Environment {
     fn from(environment: v1::Environment) -> Self {
-        environment.variables.into_iter().map(|(name, value)| (name, OsString::from_vec(value))).collect()
+        environment
+            .variables
+            .into_iter()
+            .map(|(name, value)| (name, OsString::from_vec(value)))
+            .collect()
     }
 }
 

@@ -20,7 +20,9 @@ impl From<Error> for Status {
             ErrorCode::Unavailable => Code::Unavailable,
         };
         let mut status = Self::new(code, error.message);
-        status.metadata_mut().insert(CODE_TRAILER, MetadataValue::from_static(error.code.as_str()));
+        status
+            .metadata_mut()
+            .insert(CODE_TRAILER, MetadataValue::from_static(error.code.as_str()));
         status
     }
 }

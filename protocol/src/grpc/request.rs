@@ -13,7 +13,16 @@ use crate::{
 impl v1::StartWatchRequest {
     /// Asks for a watch.
     pub fn new(thread: &ThreadId, request: WatchRequest) -> Self {
-        let WatchRequest { spec, every, deadline, note, caller, generation, assume_access, environment } = request;
+        let WatchRequest {
+            spec,
+            every,
+            deadline,
+            note,
+            caller,
+            generation,
+            assume_access,
+            environment,
+        } = request;
         Self {
             thread: thread.to_string(),
             every: every.map(send_duration),
@@ -61,7 +70,17 @@ impl v1::CallToolRequest {
 
 impl v1::UpdateThreadRequest {
     /// Reports on a thread.
-    pub fn new(thread: &ThreadId, ThreadUpdate { turn, mode, access, subagent, private, route }: ThreadUpdate) -> Self {
+    pub fn new(
+        thread: &ThreadId,
+        ThreadUpdate {
+            turn,
+            mode,
+            access,
+            subagent,
+            private,
+            route,
+        }: ThreadUpdate,
+    ) -> Self {
         let thread = thread.to_string();
         Self {
             thread,
@@ -91,19 +110,28 @@ impl v1::UpdateThreadRequest {
 impl v1::ActOnThreadRequest {
     /// Asks for a step in a thread's life.
     pub fn new(thread: &ThreadId, action: ThreadAction) -> Self {
-        Self { thread: thread.to_string(), action: action.number() }
+        Self {
+            thread: thread.to_string(),
+            action: action.number(),
+        }
     }
 
     /// Checks the request.
     pub fn read(self) -> Result<(ThreadId, ThreadAction), Error> {
-        Ok((self.thread.parse()?, ThreadAction::known(self.action).ok_or_else(|| unknown("action"))?))
+        Ok((
+            self.thread.parse()?,
+            ThreadAction::known(self.action).ok_or_else(|| unknown("action"))?,
+        ))
     }
 }
 
 impl v1::SubscribeRequest {
     /// Asks for a thread's wakes.
     pub fn new(thread: &ThreadId, mode: Option<Mode>) -> Self {
-        Self { thread: thread.to_string(), mode: number(mode) }
+        Self {
+            thread: thread.to_string(),
+            mode: number(mode),
+        }
     }
 
     /// Checks the request.
@@ -122,7 +150,11 @@ impl v1::AcknowledgeRequest {
             Answer::Gone => (v1::Answer::Gone, String::new()),
             Answer::Retry(reason) => (v1::Answer::Retry, reason),
         };
-        Self { wake: wake.to_string(), answer: answer.into(), reason }
+        Self {
+            wake: wake.to_string(),
+            answer: answer.into(),
+            reason,
+        }
     }
 
     /// Checks the request.

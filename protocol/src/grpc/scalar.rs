@@ -70,11 +70,17 @@ pub(super) fn number(value: Option<impl Numbered>) -> i32 {
 }
 
 pub(super) fn unknown(field: &str) -> Error {
-    Error::invalid(format!("`{field}` is missing, or has a value that needs a later release of wakeful"))
+    Error::invalid(format!(
+        "`{field}` is missing, or has a value that needs a later release of wakeful"
+    ))
 }
 
 pub(super) fn send_time(time: Timestamp) -> prost_types::Timestamp {
-    prost_types::Timestamp { seconds: time.as_second(), nanos: time.subsec_nanosecond() }.normalized()
+    prost_types::Timestamp {
+        seconds: time.as_second(),
+        nanos: time.subsec_nanosecond(),
+    }
+    .normalized()
 }
 
 pub(super) fn read_time(time: prost_types::Timestamp) -> Option<Timestamp> {
@@ -82,7 +88,10 @@ pub(super) fn read_time(time: prost_types::Timestamp) -> Option<Timestamp> {
 }
 
 pub(super) fn send_duration(duration: Duration) -> prost_types::Duration {
-    duration.try_into().unwrap_or(prost_types::Duration { seconds: i64::MAX, nanos: 0 })
+    duration.try_into().unwrap_or(prost_types::Duration {
+        seconds: i64::MAX,
+        nanos: 0,
+    })
 }
 
 pub(super) fn read_duration(duration: prost_types::Duration, field: &str) -> Result<Duration, Error> {

@@ -13,7 +13,12 @@ use crate::{
 
 pub(super) fn send(spec: Spec) -> Wire {
     match spec {
-        Spec::PullRequest(PullRequestSpec { target, on, ignore, remarks }) => Wire::PullRequest(v1::PullRequestSpec {
+        Spec::PullRequest(PullRequestSpec {
+            target,
+            on,
+            ignore,
+            remarks,
+        }) => Wire::PullRequest(v1::PullRequestSpec {
             target: target.to_string(),
             on: on.into_iter().map(Numbered::number).collect(),
             ignore: ignore.into_iter().map(Numbered::number).collect(),
@@ -25,19 +30,37 @@ pub(super) fn send(spec: Spec) -> Wire {
                 TimerSpec::At(at) => Due::At(send_time(at)),
             }),
         }),
-        Spec::Ci(CiSpec { repository, sha, fail_fast }) => {
-            Wire::Ci(v1::CiSpec { repository: repository.to_string(), sha, fail_fast })
-        }
+        Spec::Ci(CiSpec {
+            repository,
+            sha,
+            fail_fast,
+        }) => Wire::Ci(v1::CiSpec {
+            repository: repository.to_string(),
+            sha,
+            fail_fast,
+        }),
         Spec::Cmd(CmdSpec { command, exit_codes }) => Wire::Cmd(v1::CmdSpec {
             command: Some(send_command(command)),
             exit_codes: exit_codes.into_iter().map(Into::into).collect(),
         }),
-        Spec::Output(OutputSpec { command, label, added_lines }) => {
-            Wire::Output(v1::OutputSpec { command: Some(send_command(command)), label, added_lines })
-        }
-        Spec::Ticket(TicketSpec { target, attach, remarks }) => {
-            Wire::Ticket(v1::TicketSpec { target: target.to_string(), attach, remarks: Some(send_remarks(remarks)) })
-        }
+        Spec::Output(OutputSpec {
+            command,
+            label,
+            added_lines,
+        }) => Wire::Output(v1::OutputSpec {
+            command: Some(send_command(command)),
+            label,
+            added_lines,
+        }),
+        Spec::Ticket(TicketSpec {
+            target,
+            attach,
+            remarks,
+        }) => Wire::Ticket(v1::TicketSpec {
+            target: target.to_string(),
+            attach,
+            remarks: Some(send_remarks(remarks)),
+        }),
     }
 }
 
@@ -53,28 +76,64 @@ pub(super) fn read(spec: Wire) -> Result<Spec, Error> {
             Due::After(after) => TimerSpec::After(read_duration(after, "after")?),
             Due::At(at) => TimerSpec::At(read_time(at).ok_or_else(|| Error::invalid("`at` is not a valid time"))?),
         }),
-        Wire::Ci(v1::CiSpec { repository, sha, fail_fast }) => {
-            Spec::Ci(CiSpec { repository: repository.parse()?, sha, fail_fast })
-        }
+        Wire::Ci(v1::CiSpec {
+            repository,
+            sha,
+            fail_fast,
+        }) => Spec::Ci(CiSpec {
+            repository: repository.parse()?,
+            sha,
+            fail_fast,
+        }),
         Wire::Cmd(cmd) => Spec::Cmd(CmdSpec {
             command: read_command(cmd.command)?,
-            exit_codes: cmd.exit_codes.into_iter().map(read_exit_code).collect::<Result<_, _>>()?,
+            exit_codes: cmd
+                .exit_codes
+                .into_iter()
+                .map(read_exit_code)
+                .collect::<Result<_, _>>()?,
         }),
-        Wire::Output(v1::OutputSpec { command, label, added_lines }) => {
-            Spec::Output(OutputSpec { command: read_command(command)?, label, added_lines })
-        }
-        Wire::Ticket(v1::TicketSpec { target, attach, remarks }) => {
-            Spec::Ticket(TicketSpec { target: target.parse()?, attach, remarks: read_remarks(remarks)? })
-        }
+        Wire::Output(v1::OutputSpec {
+            command,
+            label,
+            added_lines,
+        }) => Spec::Output(OutputSpec {
+            command: read_command(command)?,
+            label,
+            added_lines,
+        }),
+        Wire::Ticket(v1::TicketSpec {
+            target,
+            attach,
+            remarks,
+        }) => Spec::Ticket(TicketSpec {
+            target: target.parse()?,
+            attach,
+            remarks: read_remarks(remarks)?,
+        }),
     })
 }
 
-fn send_remarks(RemarkOptions { ignore_authors, quote, own }: RemarkOptions) -> v1::RemarkOptions {
-    v1::RemarkOptions { ignore_authors: ignore_authors.into_iter().collect(), quote: number(quote), own: number(own) }
+fn send_remarks(
+    RemarkOptions {
+        ignore_authors,
+        quote,
+        own,
+    }: RemarkOptions,
+) -> v1::RemarkOptions {
+    v1::RemarkOptions {
+        ignore_authors: ignore_authors.into_iter().collect(),
+        quote: number(quote),
+        own: number(own),
+    }
 }
 
 fn read_remarks(remarks: Option<v1::RemarkOptions>) -> Result<RemarkOptions, Error> {
-    let v1::RemarkOptions { ignore_authors, quote, own } = remarks.unwrap_or_default();
+    let v1::RemarkOptions {
+        ignore_authors,
+        quote,
+        own,
+    } = remarks.unwrap_or_default();
     Ok(RemarkOptions {
         ignore_authors: ignore_authors.into_iter().collect(),
         quote: Numbered::asked(quote, "quote")?,
@@ -83,19 +142,41 @@ fn read_remarks(remarks: Option<v1::RemarkOptions>) -> Result<RemarkOptions, Err
 }
 
 /// A directory that is not UTF-8 goes as none, which is refused: a lossy spelling could name another one.
-fn send_command(CommandLine { arguments, directory, path }: CommandLine) -> v1::CommandLine {
-    v1::CommandLine { arguments, directory: directory.into_os_string().into_string().unwrap_or_default(), path }
+fn send_command(
+    CommandLine {
+        arguments,
+        directory,
+        path,
+    }: CommandLine,
+) -> v1::CommandLine {
+    v1::CommandLine {
+        arguments,
+        directory: directory.into_os_string().into_string().unwrap_or_default(),
+        path,
+    }
 }
 
 fn read_command(command: Option<v1::CommandLine>) -> Result<CommandLine, Error> {
-    let v1::CommandLine { arguments, directory, path } = command.ok_or_else(|| unknown("command"))?;
-    Ok(CommandLine { arguments, directory: directory.into(), path })
+    let v1::CommandLine {
+        arguments,
+        directory,
+        path,
+    } = command.ok_or_else(|| unknown("command"))?;
+    Ok(CommandLine {
+        arguments,
+        directory: directory.into(),
+        path,
+    })
 }
 
 fn read_exit_code(code: u32) -> Result<u8, Error> {
-    code.try_into().map_err(|_| Error::invalid(format!("{code} is not an exit status; give one from 0 to 255")))
+    code.try_into()
+        .map_err(|_| Error::invalid(format!("{code} is not an exit status; give one from 0 to 255")))
 }
 
 fn read_events(numbers: Vec<i32>, field: &str) -> Result<BTreeSet<EventType>, Error> {
-    numbers.into_iter().map(|number| EventType::known(number).ok_or_else(|| unknown(field))).collect()
+    numbers
+        .into_iter()
+        .map(|number| EventType::known(number).ok_or_else(|| unknown(field)))
+        .collect()
 }

@@ -73,7 +73,10 @@ fn every_event_survives_the_wire() {
 #[test]
 fn every_view_survives_the_wire() {
     let with = |mut object: Value, more: Value| {
-        object.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        object
+            .as_object_mut()
+            .unwrap()
+            .extend(more.as_object().unwrap().clone());
         object
     };
     let report = json!({"cancelled": ["w"], "recalled": {"wake": "k", "withdrawn": true}});
@@ -105,31 +108,75 @@ fn every_start_survives_the_wire() {
             own: Some(Own::Marked),
         },
     };
-    let ticket = TicketSpec { target: pull.target.clone(), attach: true, remarks: pull.remarks.clone() };
-    let ci = CiSpec { fail_fast: true, ..CiSpec::new(pull.target.repository.clone(), "abc1234") };
-    let command = CommandLine { path: Some("/bin".into()), ..CommandLine::new(["cat", "a b"], "/srv") };
+    let ticket = TicketSpec {
+        target: pull.target.clone(),
+        attach: true,
+        remarks: pull.remarks.clone(),
+    };
+    let ci = CiSpec {
+        fail_fast: true,
+        ..CiSpec::new(pull.target.repository.clone(), "abc1234")
+    };
+    let command = CommandLine {
+        path: Some("/bin".into()),
+        ..CommandLine::new(["cat", "a b"], "/srv")
+    };
     for (spec, deadline) in [
         (Spec::Ticket(ticket), Deadline::Default),
         (Spec::Ci(ci), Deadline::Default),
-        (Spec::Cmd(CmdSpec { command: command.clone(), exit_codes: [0, 255].into() }), Deadline::Default),
-        (Spec::Output(OutputSpec { command, label: Some("log".into()), added_lines: true }), Deadline::Default),
+        (
+            Spec::Cmd(CmdSpec {
+                command: command.clone(),
+                exit_codes: [0, 255].into(),
+            }),
+            Deadline::Default,
+        ),
+        (
+            Spec::Output(OutputSpec {
+                command,
+                label: Some("log".into()),
+                added_lines: true,
+            }),
+            Deadline::Default,
+        ),
         (Spec::PullRequest(pull), "none".parse().unwrap()),
         (Spec::Timer("90s".parse().unwrap()), "1h".parse().unwrap()),
         (Spec::Timer(TIME.parse().unwrap()), Deadline::Default),
     ] {
-        let (every, note, generation) = (Some(Duration::from_millis(250)), Some("note".into()), Some(Generation(0)));
-        let request =
-            WatchRequest { every, deadline, note, caller: Caller::User, generation, ..WatchRequest::new(spec) };
-        assert_eq!(wire(v1::StartWatchRequest::new(&thread_id(), request.clone())).read(), Ok((thread_id(), request)));
+        let (every, note, generation) = (
+            Some(Duration::from_millis(250)),
+            Some("note".into()),
+            Some(Generation(0)),
+        );
+        let request = WatchRequest {
+            every,
+            deadline,
+            note,
+            caller: Caller::User,
+            generation,
+            ..WatchRequest::new(spec)
+        };
+        assert_eq!(
+            wire(v1::StartWatchRequest::new(&thread_id(), request.clone())).read(),
+            Ok((thread_id(), request))
+        );
     }
 }
 
 #[test]
 fn unspecified_access_is_restricted_and_an_exit_status_must_fit_a_byte() {
     let start = |code| {
-        let cmd = v1::CmdSpec { command: Some(Default::default()), exit_codes: vec![code] };
+        let cmd = v1::CmdSpec {
+            command: Some(Default::default()),
+            exit_codes: vec![code],
+        };
         let spec = Some(v1::start_watch_request::Spec::Cmd(cmd));
-        v1::StartWatchRequest { thread: "t".into(), spec, ..Default::default() }.read()
+        v1::StartWatchRequest {
+            thread: "t".into(),
+            spec,
+            ..Default::default()
+        }
+        .read()
     };
     assert_eq!(start(255).unwrap().1.assume_access, Access::Restricted);
     assert!(start(256).unwrap_err().message.contains("0 to 255"));
@@ -138,19 +185,38 @@ fn unspecified_access_is_restricted_and_an_exit_status_must_fit_a_byte() {
 #[test]
 fn every_other_request_survives_the_wire() {
     let (t, wake) = (thread_id(), "k".parse::<WakeId>().unwrap());
-    let full =
-        ThreadUpdate { mode: Some(Mode::Queue), subagent: Some(false), private: Some(true), ..Turn::Idle.into() };
+    let full = ThreadUpdate {
+        mode: Some(Mode::Queue),
+        subagent: Some(false),
+        private: Some(true),
+        ..Turn::Idle.into()
+    };
     for update in [ThreadUpdate::default(), Access::Full.into(), full] {
-        assert_eq!(wire(v1::UpdateThreadRequest::new(&t, update.clone())).read(), Ok((t.clone(), update)));
+        assert_eq!(
+            wire(v1::UpdateThreadRequest::new(&t, update.clone())).read(),
+            Ok((t.clone(), update))
+        );
     }
     for &action in ThreadAction::ALL {
-        assert_eq!(wire(v1::ActOnThreadRequest::new(&t, action)).read(), Ok((t.clone(), action)));
+        assert_eq!(
+            wire(v1::ActOnThreadRequest::new(&t, action)).read(),
+            Ok((t.clone(), action))
+        );
     }
     for mode in [None, Some(Mode::Steer)] {
         assert_eq!(wire(v1::SubscribeRequest::new(&t, mode)).read(), Ok((t.clone(), mode)));
     }
-    for answer in [Answer::Accepted, Answer::TurnStarted, Answer::Busy, Answer::Gone, Answer::Retry("why".into())] {
-        assert_eq!(wire(v1::AcknowledgeRequest::new(&wake, answer.clone())).read(), Ok((wake.clone(), answer)));
+    for answer in [
+        Answer::Accepted,
+        Answer::TurnStarted,
+        Answer::Busy,
+        Answer::Gone,
+        Answer::Retry("why".into()),
+    ] {
+        assert_eq!(
+            wire(v1::AcknowledgeRequest::new(&wake, answer.clone())).read(),
+            Ok((wake.clone(), answer))
+        );
     }
 }
 
@@ -160,14 +226,28 @@ fn every_error_keeps_its_code_and_message() {
         let error = Error::new(code, "why");
         assert_eq!(Error::from(tonic::Status::from(error.clone())), error);
     }
-    assert_eq!(Error::from(tonic::Status::unknown("h2 error")).code, ErrorCode::Unavailable);
+    assert_eq!(
+        Error::from(tonic::Status::unknown("h2 error")).code,
+        ErrorCode::Unavailable
+    );
 }
 
 #[test]
 fn a_request_that_is_not_understood_is_refused() {
-    let update = v1::UpdateThreadRequest { thread: "t".into(), turn: LATER_RELEASE, ..Default::default() };
+    let update = v1::UpdateThreadRequest {
+        thread: "t".into(),
+        turn: LATER_RELEASE,
+        ..Default::default()
+    };
     assert!(update.read().unwrap_err().message.contains("`turn`"));
-    assert!(v1::StartWatchRequest { thread: "t".into(), ..Default::default() }.read().is_err());
+    assert!(
+        v1::StartWatchRequest {
+            thread: "t".into(),
+            ..Default::default()
+        }
+        .read()
+        .is_err()
+    );
     for seconds in [-1, i64::MAX] {
         let mut start = v1::StartWatchRequest::new(&thread_id(), WatchRequest::new(Spec::Timer("1s".parse().unwrap())));
         start.every = Some(prost_types::Duration { seconds, nanos: 0 });
@@ -179,7 +259,12 @@ fn a_request_that_is_not_understood_is_refused() {
 fn an_event_of_a_later_release_does_not_spoil_its_wake() {
     // Field 1 is the watch, and field 99 an empty message.
     let event = v1::Event::decode(&b"\x0a\x01w\x9a\x06\x00"[..]).unwrap();
-    let wake = v1::Wake { id: "k".into(), thread: "t".into(), text: "text".into(), events: vec![event] };
+    let wake = v1::Wake {
+        id: "k".into(),
+        thread: "t".into(),
+        text: "text".into(),
+        events: vec![event],
+    };
     assert_eq!(Wake::try_from(wake).unwrap().events[0].kind, EventKind::Unknown);
 }
 
@@ -188,10 +273,18 @@ fn values_of_a_later_release_do_not_spoil_a_listing() {
     let mut sent = v1::Thread::from(serde_json::from_value::<ThreadView>(thread()).unwrap());
     sent.turn = LATER_RELEASE;
     sent.watches[0].current.as_mut().unwrap().checks = LATER_RELEASE;
-    sent.watches[0].delivery = Some(v1::Delivery { state: Some(v1::delivery::State::Held(LATER_RELEASE)) });
+    sent.watches[0].delivery = Some(v1::Delivery {
+        state: Some(v1::delivery::State::Held(LATER_RELEASE)),
+    });
     sent.watches[1].kind = LATER_RELEASE;
     sent.watches[2].state = LATER_RELEASE;
     let read = ThreadView::try_from(wire(sent)).unwrap();
-    assert_eq!((read.turn, read.watches.len(), read.watches[1].kind), (Turn::Blocked, 2, Kind::Unknown));
-    assert_eq!((read.watches[0].current.checks, &read.watches[0].delivery), (Some(Gate::Unknown), &None));
+    assert_eq!(
+        (read.turn, read.watches.len(), read.watches[1].kind),
+        (Turn::Blocked, 2, Kind::Unknown)
+    );
+    assert_eq!(
+        (read.watches[0].current.checks, &read.watches[0].delivery),
+        (Some(Gate::Unknown), &None)
+    );
 }

@@ -11,13 +11,26 @@ use crate::{
 
 impl From<WatchView> for v1::Watch {
     fn from(watch: WatchView) -> Self {
-        let Current { summary, checks, counts, head, missing_variables } = watch.current;
-        let counts = counts.map(|CheckCounts { passed, skipped, failed, pending }| v1::CheckCounts {
-            passed,
-            skipped,
-            failed,
-            pending,
-        });
+        let Current {
+            summary,
+            checks,
+            counts,
+            head,
+            missing_variables,
+        } = watch.current;
+        let counts = counts.map(
+            |CheckCounts {
+                 passed,
+                 skipped,
+                 failed,
+                 pending,
+             }| v1::CheckCounts {
+                passed,
+                skipped,
+                failed,
+                pending,
+            },
+        );
         Self {
             id: watch.id.to_string(),
             thread: watch.thread.to_string(),
@@ -28,7 +41,13 @@ impl From<WatchView> for v1::Watch {
             state: watch.state.number(),
             reason: watch.reason,
             note: watch.note,
-            current: Some(v1::Current { summary, checks: number(checks), counts, head, missing_variables }),
+            current: Some(v1::Current {
+                summary,
+                checks: number(checks),
+                counts,
+                head,
+                missing_variables,
+            }),
             interval: watch.interval.map(send_duration),
             started_at: Some(send_time(watch.started_at)),
             deadline: watch.deadline.map(send_time),
@@ -45,14 +64,27 @@ impl TryFrom<v1::Watch> for WatchView {
     type Error = Error;
 
     fn try_from(watch: v1::Watch) -> Result<Self, Error> {
-        let v1::Current { summary, checks, counts, head, missing_variables } = watch.current.unwrap_or_default();
+        let v1::Current {
+            summary,
+            checks,
+            counts,
+            head,
+            missing_variables,
+        } = watch.current.unwrap_or_default();
         let checks = Gate::asked(checks, "checks").unwrap_or(Some(Gate::Unknown));
-        let counts = counts.map(|v1::CheckCounts { passed, skipped, failed, pending }| CheckCounts {
-            passed,
-            skipped,
-            failed,
-            pending,
-        });
+        let counts = counts.map(
+            |v1::CheckCounts {
+                 passed,
+                 skipped,
+                 failed,
+                 pending,
+             }| CheckCounts {
+                passed,
+                skipped,
+                failed,
+                pending,
+            },
+        );
         Ok(Self {
             id: watch.id.parse()?,
             thread: watch.thread.parse()?,
@@ -63,9 +95,21 @@ impl TryFrom<v1::Watch> for WatchView {
             state: Numbered::known(watch.state).ok_or_else(|| unknown("state"))?,
             reason: watch.reason,
             note: watch.note,
-            current: Current { summary, checks, counts, head, missing_variables },
-            interval: watch.interval.map(|interval| read_duration(interval, "interval")).transpose()?,
-            started_at: watch.started_at.and_then(read_time).ok_or_else(|| unknown("started_at"))?,
+            current: Current {
+                summary,
+                checks,
+                counts,
+                head,
+                missing_variables,
+            },
+            interval: watch
+                .interval
+                .map(|interval| read_duration(interval, "interval"))
+                .transpose()?,
+            started_at: watch
+                .started_at
+                .and_then(read_time)
+                .ok_or_else(|| unknown("started_at"))?,
             deadline: watch.deadline.and_then(read_time),
             ended_at: watch.ended_at.and_then(read_time),
             last_look: watch.last_look.and_then(read_time),
@@ -87,15 +131,31 @@ fn send_delivery(delivery: Delivery) -> v1::Delivery {
 
 fn read_delivery(delivery: v1::Delivery) -> Option<Delivery> {
     Some(match delivery.state? {
-        delivery::State::Held(why) => Delivery::Held { why: Numbered::known(why)? },
+        delivery::State::Held(why) => Delivery::Held {
+            why: Numbered::known(why)?,
+        },
         delivery::State::Offered(offered) => Delivery::Offered { error: offered.error },
         delivery::State::AcceptedAt(at) => Delivery::Accepted { at: read_time(at)? },
     })
 }
 
 impl From<Started> for v1::StartWatchResponse {
-    fn from(Started { watch, existing, ignored_options, account, text }: Started) -> Self {
-        Self { watch: Some(watch.into()), existing, ignored_options, account, text }
+    fn from(
+        Started {
+            watch,
+            existing,
+            ignored_options,
+            account,
+            text,
+        }: Started,
+    ) -> Self {
+        Self {
+            watch: Some(watch.into()),
+            existing,
+            ignored_options,
+            account,
+            text,
+        }
     }
 }
 
@@ -103,8 +163,20 @@ impl TryFrom<v1::StartWatchResponse> for Started {
     type Error = Error;
 
     fn try_from(response: v1::StartWatchResponse) -> Result<Self, Error> {
-        let v1::StartWatchResponse { watch, existing, ignored_options, account, text } = response;
-        Ok(Self { watch: watch.ok_or_else(|| unknown("watch"))?.try_into()?, existing, ignored_options, account, text })
+        let v1::StartWatchResponse {
+            watch,
+            existing,
+            ignored_options,
+            account,
+            text,
+        } = response;
+        Ok(Self {
+            watch: watch.ok_or_else(|| unknown("watch"))?.try_into()?,
+            existing,
+            ignored_options,
+            account,
+            text,
+        })
     }
 }
 
@@ -138,7 +210,11 @@ impl TryFrom<v1::Thread> for ThreadView {
 
     fn try_from(thread: v1::Thread) -> Result<Self, Error> {
         let wake = |v1::WakeView { id, text, delivery }| {
-            Some(WakeView { id: id.and_then(|id| id.parse().ok()), text, delivery: read_delivery(delivery?)? })
+            Some(WakeView {
+                id: id.and_then(|id| id.parse().ok()),
+                text,
+                delivery: read_delivery(delivery?)?,
+            })
         };
         Ok(Self {
             id: thread.id.parse()?,
@@ -150,7 +226,11 @@ impl TryFrom<v1::Thread> for ThreadView {
             subagent: thread.subagent,
             route: thread.route.map(Into::into),
             generation: Generation(thread.generation),
-            watches: thread.watches.into_iter().filter_map(|watch| watch.try_into().ok()).collect(),
+            watches: thread
+                .watches
+                .into_iter()
+                .filter_map(|watch| watch.try_into().ok())
+                .collect(),
             wakes: thread.wakes.into_iter().filter_map(wake).collect(),
             error: thread.error,
         })
@@ -170,11 +250,20 @@ impl From<v1::Route> for Route {
 }
 
 impl From<ActionReport> for v1::ActOnThreadResponse {
-    fn from(ActionReport { thread, cancelled, recalled }: ActionReport) -> Self {
+    fn from(
+        ActionReport {
+            thread,
+            cancelled,
+            recalled,
+        }: ActionReport,
+    ) -> Self {
         Self {
             thread: Some(thread.into()),
             cancelled: cancelled.iter().map(ToString::to_string).collect(),
-            recalled: recalled.map(|Recall { wake, withdrawn }| v1::Recall { wake: wake.to_string(), withdrawn }),
+            recalled: recalled.map(|Recall { wake, withdrawn }| v1::Recall {
+                wake: wake.to_string(),
+                withdrawn,
+            }),
         }
     }
 }
@@ -186,15 +275,37 @@ impl TryFrom<v1::ActOnThreadResponse> for ActionReport {
         let recall = |recall: v1::Recall| recall.wake.parse().map(|wake| Recall::new(wake, recall.withdrawn));
         Ok(Self {
             thread: response.thread.ok_or_else(|| unknown("thread"))?.try_into()?,
-            cancelled: response.cancelled.iter().map(|id| id.parse()).collect::<Result<_, _>>()?,
+            cancelled: response
+                .cancelled
+                .iter()
+                .map(|id| id.parse())
+                .collect::<Result<_, _>>()?,
             recalled: response.recalled.map(recall).transpose()?,
         })
     }
 }
 
 impl From<TicketSnapshot> for v1::TicketSnapshot {
-    fn from(TicketSnapshot { url, title, state, draft, answered, comments, read_at }: TicketSnapshot) -> Self {
-        Self { url, title, state: state.number(), draft, answered, comments, read_at: Some(send_time(read_at)) }
+    fn from(
+        TicketSnapshot {
+            url,
+            title,
+            state,
+            draft,
+            answered,
+            comments,
+            read_at,
+        }: TicketSnapshot,
+    ) -> Self {
+        Self {
+            url,
+            title,
+            state: state.number(),
+            draft,
+            answered,
+            comments,
+            read_at: Some(send_time(read_at)),
+        }
     }
 }
 
@@ -202,10 +313,26 @@ impl TryFrom<v1::TicketSnapshot> for TicketSnapshot {
     type Error = Error;
 
     fn try_from(ticket: v1::TicketSnapshot) -> Result<Self, Error> {
-        let v1::TicketSnapshot { url, title, state, draft, answered, comments, read_at } = ticket;
+        let v1::TicketSnapshot {
+            url,
+            title,
+            state,
+            draft,
+            answered,
+            comments,
+            read_at,
+        } = ticket;
         let state = Numbered::known(state).ok_or_else(|| unknown("state"))?;
         let read_at = read_at.and_then(read_time).ok_or_else(|| unknown("read_at"))?;
-        Ok(Self { url, title, state, draft, answered, comments, read_at })
+        Ok(Self {
+            url,
+            title,
+            state,
+            draft,
+            answered,
+            comments,
+            read_at,
+        })
     }
 }
 

@@ -25,7 +25,13 @@ impl LockedFile {
         let failed =
             |operation, cause: io::Error| StoreError::during(operation)(format!("{}: {cause}", path.display()));
         let create = expect == Expect::StoreOrNothing;
-        let file = OpenOptions::new().read(true).write(true).create(create).truncate(false).mode(0o600).open(path);
+        let file = OpenOptions::new()
+            .read(true)
+            .write(true)
+            .create(create)
+            .truncate(false)
+            .mode(0o600)
+            .open(path);
         let file = file.map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound if !create => StoreError::Lost { path: path.to_owned() },
             _ => failed("open its file", cause),
@@ -89,7 +95,11 @@ mod tests {
         let path = home.path().join("store");
         let open = || LockedFile::open(&path, Expect::StoreOrNothing);
         let file = open().unwrap();
-        redb::Database::builder().create_with_backend(file.clone()).unwrap().close().unwrap();
+        redb::Database::builder()
+            .create_with_backend(file.clone())
+            .unwrap()
+            .close()
+            .unwrap();
         assert_eq!(open().unwrap_err(), StoreError::Locked { path: path.clone() });
         drop(file);
         open().unwrap();

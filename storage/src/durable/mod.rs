@@ -51,7 +51,11 @@ impl RedbStore {
     /// untouched. So is one that is missing or empty, if `PATH.created` shows that there was a store.
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         let marker = Marker::of(path);
-        let expect = if marker.exists() { Expect::Store } else { Expect::StoreOrNothing };
+        let expect = if marker.exists() {
+            Expect::Store
+        } else {
+            Expect::StoreOrNothing
+        };
         let file = LockedFile::open(path, expect)?;
         let store = Self::start(path, expect, move || Ok(file.clone()))?;
         marker.create();
@@ -83,7 +87,11 @@ impl RedbStore {
                 let _ = release.send(());
             })
             .map_err(StoreError::during("start its writer"))?;
-        Ok(Self { state, writer: Some(writer), released: released.shared() })
+        Ok(Self {
+            state,
+            writer: Some(writer),
+            released: released.shared(),
+        })
     }
 
     fn enqueue_read<T: Send + 'static>(
@@ -103,18 +111,28 @@ impl Store for RedbStore {
     fn load(&self, thread: &ThreadId) -> BoxFuture<'_, Result<Stored, StoreError>> {
         match self.state.load_now(thread) {
             Some(stored) => Box::pin(ready(Ok(stored))),
-            None => self.enqueue_read(|reply| Read::Load { thread: thread.clone(), reply }),
+            None => self.enqueue_read(|reply| Read::Load {
+                thread: thread.clone(),
+                reply,
+            }),
         }
     }
 
     fn scan(&self, after: Option<&ThreadId>, limit: usize) -> BoxFuture<'_, Result<Vec<Stored>, StoreError>> {
-        self.enqueue_read(|reply| Read::Scan { after: after.cloned(), limit, reply })
+        self.enqueue_read(|reply| Read::Scan {
+            after: after.cloned(),
+            limit,
+            reply,
+        })
     }
 
     fn commit(&self, commit: Commit) -> BoxFuture<'_, Result<Revision, CommitError>> {
         let (reply, answer) = oneshot::channel();
         let queued = commit.checked_size().and_then(|size| {
-            self.state.queue.push(Job::Write(Write { commit, size, reply })).map_err(CommitError::NotApplied)
+            self.state
+                .queue
+                .push(Job::Write(Write { commit, size, reply }))
+                .map_err(CommitError::NotApplied)
         });
         Box::pin(async move {
             queued?;
@@ -147,6 +165,8 @@ impl Drop for RedbStore {
 
 impl fmt::Debug for RedbStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RedbStore").field("sequence", &self.sequence()).finish_non_exhaustive()
+        f.debug_struct("RedbStore")
+            .field("sequence", &self.sequence())
+            .finish_non_exhaustive()
     }
 }

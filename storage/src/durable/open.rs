@@ -45,7 +45,11 @@ pub(super) struct Opener<F> {
 
 impl<B: StorageBackend, F: FnMut() -> io::Result<B>> Opener<F> {
     pub(super) fn new(path: &Path, backends: F) -> Self {
-        Self { path: path.to_owned(), backends, seal: Seal::default() }
+        Self {
+            path: path.to_owned(),
+            backends,
+            seal: Seal::default(),
+        }
     }
 
     /// Opens, upgrades or creates the store. Nothing is written until the file is known to be ours and whole, or new.
@@ -82,7 +86,9 @@ impl<B: StorageBackend, F: FnMut() -> io::Result<B>> Opener<F> {
 
     /// Reads the whole of a store that was in use, and gives its refusal if it is damaged or emptied.
     pub(super) fn find_damage(&mut self) -> Option<StoreError> {
-        self.inspect(Expect::Store).err().filter(|error| !matches!(error, StoreError::Io { .. }))
+        self.inspect(Expect::Store)
+            .err()
+            .filter(|error| !matches!(error, StoreError::Io { .. }))
     }
 
     /// Checks every page, and gives the store's format; `None` if there is no store yet.
@@ -100,7 +106,10 @@ impl<B: StorageBackend, F: FnMut() -> io::Result<B>> Opener<F> {
             Contents::Format(found) if found > FORMAT => Err(StoreError::NewerFormat { found, known: FORMAT }),
             Contents::Nothing if expect == Expect::Store => Err(StoreError::Lost { path }),
             Contents::Nothing => Ok(None),
-            _ => Err(StoreError::NotAStore { path, cause: "it is another program's database".into() }),
+            _ => Err(StoreError::NotAStore {
+                path,
+                cause: "it is another program's database".into(),
+            }),
         }
     }
 
@@ -111,7 +120,10 @@ impl<B: StorageBackend, F: FnMut() -> io::Result<B>> Opener<F> {
 
     fn failure(&self, cause: &Error) -> StoreError {
         if blames_the_file(cause) {
-            return StoreError::NotAStore { path: self.path.clone(), cause: cause.to_string() };
+            return StoreError::NotAStore {
+                path: self.path.clone(),
+                cause: cause.to_string(),
+            };
         }
         StoreError::during("open its file")(format!("{}: {cause}", self.path.display()))
     }
@@ -124,11 +136,16 @@ pub(super) fn guarded<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, E
 
 fn existing(backend: impl StorageBackend) -> Result<Opened, Error> {
     let database = database(backend)?;
-    Ok(Opened { sequence: tables::sequence(&database)?, database })
+    Ok(Opened {
+        sequence: tables::sequence(&database)?,
+        database,
+    })
 }
 
 fn database(backend: impl StorageBackend) -> Result<Database, Error> {
-    Ok(Database::builder().set_cache_size(CACHE_BYTES).create_with_backend(backend)?)
+    Ok(Database::builder()
+        .set_cache_size(CACHE_BYTES)
+        .create_with_backend(backend)?)
 }
 
 /// Opens a database if every page in use matches its checksum. A plain opening trusts them all.
@@ -164,6 +181,9 @@ fn clear_if_half_created(backend: &impl StorageBackend) -> Result<(), Error> {
 /// Whether the magic number is incomplete and nothing follows the header, so no data can be lost.
 fn is_half_created(file: &[u8]) -> bool {
     !file.starts_with(REDB_MAGIC)
-        && file.iter().zip(REDB_MAGIC).all(|(found, magic)| found == magic || *found == 0)
+        && file
+            .iter()
+            .zip(REDB_MAGIC)
+            .all(|(found, magic)| found == magic || *found == 0)
         && file.iter().skip(REDB_HEADER_BYTES).all(|byte| *byte == 0)
 }

@@ -26,7 +26,14 @@ struct Changes {
 impl<B: StorageBackend> Overlay<B> {
     pub(super) fn new(base: B) -> Result<Self, BackendError> {
         let len = base.len()?;
-        Ok(Self { base, changes: Mutex::new(Changes { len, base_len: len, writes: Vec::new() }) })
+        Ok(Self {
+            base,
+            changes: Mutex::new(Changes {
+                len,
+                base_len: len,
+                writes: Vec::new(),
+            }),
+        })
     }
 
     fn changes(&self) -> MutexGuard<'_, Changes> {

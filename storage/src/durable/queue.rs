@@ -31,8 +31,15 @@ pub(super) struct Write {
 }
 
 pub(super) enum Read {
-    Load { thread: ThreadId, reply: Reply<Stored, StoreError> },
-    Scan { after: Option<ThreadId>, limit: usize, reply: Reply<Vec<Stored>, StoreError> },
+    Load {
+        thread: ThreadId,
+        reply: Reply<Stored, StoreError>,
+    },
+    Scan {
+        after: Option<ThreadId>,
+        limit: usize,
+        reply: Reply<Vec<Stored>, StoreError>,
+    },
 }
 
 #[derive(Default)]
@@ -120,7 +127,8 @@ impl Queue {
     /// Whether no work comes, and the queue stays open, for as long as `patience`.
     pub(super) fn stays_idle(&self, patience: Duration) -> bool {
         let mut waiting = self.waiting();
-        self.changed.wait_while_for(&mut waiting, |waiting| waiting.is_idle(), patience);
+        self.changed
+            .wait_while_for(&mut waiting, |waiting| waiting.is_idle(), patience);
         waiting.is_idle()
     }
 

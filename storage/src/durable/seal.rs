@@ -12,7 +12,10 @@ pub(super) struct Seal(Arc<AtomicBool>);
 impl Seal {
     /// A backend that takes changes until the seal is set.
     pub(super) fn cover<B>(&self, base: B) -> Sealable<B> {
-        Sealable { base, seal: self.clone() }
+        Sealable {
+            base,
+            seal: self.clone(),
+        }
     }
 
     pub(super) fn set(&self) {
@@ -20,7 +23,11 @@ impl Seal {
     }
 
     fn check(&self) -> io::Result<()> {
-        if self.0.load(Ordering::Acquire) { Err(io::Error::other("the file is sealed")) } else { Ok(()) }
+        if self.0.load(Ordering::Acquire) {
+            Err(io::Error::other("the file is sealed"))
+        } else {
+            Ok(())
+        }
     }
 }
 

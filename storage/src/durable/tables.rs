@@ -33,7 +33,9 @@ pub(super) fn identify(database: &Database) -> Result<Contents, Error> {
         return Ok(Contents::Nothing);
     }
     match transaction.open_table(META) {
-        Ok(meta) => Ok(meta.get(FORMAT_KEY)?.map_or(Contents::Foreign, |format| Contents::Format(format.value()))),
+        Ok(meta) => Ok(meta
+            .get(FORMAT_KEY)?
+            .map_or(Contents::Foreign, |format| Contents::Format(format.value()))),
         Err(TableError::Storage(cause)) => Err(cause.into()),
         Err(_) => Ok(Contents::Foreign),
     }
@@ -53,14 +55,22 @@ pub(super) fn set_format(transaction: &WriteTransaction, format: u64) -> Result<
 }
 
 pub(super) fn sequence(database: &Database) -> Result<u64, Error> {
-    Ok(database.begin_read()?.open_table(META)?.get(SEQUENCE_KEY)?.map_or(0, |sequence| sequence.value()))
+    Ok(database
+        .begin_read()?
+        .open_table(META)?
+        .get(SEQUENCE_KEY)?
+        .map_or(0, |sequence| sequence.value()))
 }
 
 pub(super) fn load(database: &Database, thread: &ThreadId) -> Result<Stored, Error> {
     let transaction = database.begin_read()?;
     let threads = transaction.open_table(THREADS)?;
     match threads.get(thread.as_str())? {
-        Some(revision) => gather(&transaction.open_table(RECORDS)?, thread.clone(), Revision(revision.value())),
+        Some(revision) => gather(
+            &transaction.open_table(RECORDS)?,
+            thread.clone(),
+            Revision(revision.value()),
+        ),
         None => Ok(Stored::absent(thread.clone())),
     }
 }
@@ -97,7 +107,11 @@ fn gather(
         }
         records.insert(name.to_owned(), Bytes::copy_from_slice(value.value()));
     }
-    Ok(Stored { thread, revision, records })
+    Ok(Stored {
+        thread,
+        revision,
+        records,
+    })
 }
 
 /// How each commit of a batch ends, in order.
@@ -117,7 +131,11 @@ pub(super) fn stage(database: &Database, mut sequence: u64, commits: &[Commit]) 
     let mut outcomes = Vec::with_capacity(commits.len());
     for commit in commits {
         let thread = commit.thread.as_str();
-        if threads.get(thread)?.map_or(Revision::ABSENT, |now| Revision(now.value())) != commit.expected {
+        if threads
+            .get(thread)?
+            .map_or(Revision::ABSENT, |now| Revision(now.value()))
+            != commit.expected
+        {
             outcomes.push(Err(CommitError::Conflict));
             continue;
         }
@@ -134,7 +152,11 @@ pub(super) fn stage(database: &Database, mut sequence: u64, commits: &[Commit]) 
     if outcomes.iter().any(Result::is_ok) {
         transaction.open_table(META)?.insert(SEQUENCE_KEY, sequence)?;
     }
-    Ok(Staged { transaction, outcomes, sequence })
+    Ok(Staged {
+        transaction,
+        outcomes,
+        sequence,
+    })
 }
 
 /// Returns whether the thread has any record left.

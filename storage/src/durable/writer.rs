@@ -80,13 +80,19 @@ struct Failure {
 
 impl Failure {
     fn during(operation: &'static str) -> impl Fn(Error) -> Self {
-        move |cause| Self { suggests_damage: blames_the_file(&cause), error: StoreError::during(operation)(cause) }
+        move |cause| Self {
+            suggests_damage: blames_the_file(&cause),
+            error: StoreError::during(operation)(cause),
+        }
     }
 }
 
 impl From<StoreError> for Failure {
     fn from(error: StoreError) -> Self {
-        Self { error, suggests_damage: false }
+        Self {
+            error,
+            suggests_damage: false,
+        }
     }
 }
 
@@ -105,7 +111,10 @@ impl State {
         if self.queue.has_unfinished(thread) {
             return None;
         }
-        self.access.try_read()?.read(Some(thread), |database| tables::load(database, thread)).ok()
+        self.access
+            .try_read()?
+            .read(Some(thread), |database| tables::load(database, thread))
+            .ok()
     }
 
     pub(super) fn stats(&self) -> MutexGuard<'_, StoreStats> {
@@ -141,12 +150,22 @@ pub(super) struct Writer<F> {
 
 impl<B: StorageBackend, F: FnMut() -> io::Result<B>> Writer<F> {
     pub(super) fn new(state: Arc<State>, opener: Opener<F>) -> Self {
-        Self { state, opener, unsynced: HashSet::new(), last_size: 0 }
+        Self {
+            state,
+            opener,
+            unsynced: HashSet::new(),
+            last_size: 0,
+        }
     }
 
     /// Serves the queue until it is closed and empty.
     pub(super) fn run(mut self) {
-        while let Some(Batch { commits, replies, reads }) = self.state.queue.take() {
+        while let Some(Batch {
+            commits,
+            replies,
+            reads,
+        }) = self.state.queue.take()
+        {
             if !commits.is_empty() {
                 let outcomes = self.write(&commits);
                 self.state.queue.finish(&commits);
@@ -173,8 +192,11 @@ impl<B: StorageBackend, F: FnMut() -> io::Result<B>> Writer<F> {
         if self.state.access().for_writing().is_err() && self.reopen().is_err() {
             return;
         }
-        let tried =
-            self.state.access().for_writing().map(|database| guarded(|| tables::probe(database, self.last_size)));
+        let tried = self
+            .state
+            .access()
+            .for_writing()
+            .map(|database| guarded(|| tables::probe(database, self.last_size)));
         match tried {
             Ok(Ok(())) => self.state.stats().last_error = None,
             _ => _ = self.reopen(),
@@ -191,7 +213,11 @@ impl<B: StorageBackend, F: FnMut() -> io::Result<B>> Writer<F> {
             return all(CommitError::NotApplied(cause));
         }
         let (started, before) = (Instant::now(), self.sequence());
-        let Staged { transaction, outcomes, sequence } = match self.stage(commits) {
+        let Staged {
+            transaction,
+            outcomes,
+            sequence,
+        } = match self.stage(commits) {
             Ok(staged) => staged,
             Err(failure) => {
                 let cause = self.diagnose(failure);
@@ -261,7 +287,9 @@ impl<B: StorageBackend, F: FnMut() -> io::Result<B>> Writer<F> {
         };
         let _ = self.reopen();
         let second = self.state.access().read(thread, &read);
-        second.map_err(|failure| failure.error).inspect_err(|cause| self.state.report(cause))
+        second
+            .map_err(|failure| failure.error)
+            .inspect_err(|cause| self.state.report(cause))
     }
 
     /// Gives the cause of a failure. If that may be damage, this closes the database and checks the file.
@@ -272,7 +300,9 @@ impl<B: StorageBackend, F: FnMut() -> io::Result<B>> Writer<F> {
         let mut access = self.state.access_mut();
         self.opener.seal();
         close(&mut access);
-        let Some(damage) = self.opener.find_damage() else { return failure.error };
+        let Some(damage) = self.opener.find_damage() else {
+            return failure.error;
+        };
         *access = Access::Damaged(damage.clone());
         damage
     }
@@ -301,8 +331,16 @@ impl<B: StorageBackend, F: FnMut() -> io::Result<B>> Writer<F> {
                 let cause = StoreError::during("reopen its file")(cause);
                 *access = match self.opener.read_only() {
                     Ok(Opened { database, sequence }) => {
-                        let in_doubt = if sequence == self.sequence() { HashSet::new() } else { self.unsynced.clone() };
-                        Access::ReadOnly { database, in_doubt, cause: cause.clone() }
+                        let in_doubt = if sequence == self.sequence() {
+                            HashSet::new()
+                        } else {
+                            self.unsynced.clone()
+                        };
+                        Access::ReadOnly {
+                            database,
+                            in_doubt,
+                            cause: cause.clone(),
+                        }
                     }
                     Err(_) => Access::Unavailable(cause.clone()),
                 };

@@ -34,7 +34,11 @@ for_both_stores!(
 );
 
 fn records(stored: &Stored) -> Vec<(&str, &str)> {
-    stored.records.iter().map(|(name, value)| (name.as_str(), str::from_utf8(value).unwrap())).collect()
+    stored
+        .records
+        .iter()
+        .map(|(name, value)| (name.as_str(), str::from_utf8(value).unwrap()))
+        .collect()
 }
 
 fn a_new_store_is_empty(store: &dyn Store) {
@@ -45,10 +49,24 @@ fn a_new_store_is_empty(store: &dyn Store) {
 
 fn a_commit_changes_only_the_records_that_it_names(store: &dyn Store) {
     save(store, start("ab"));
-    let first = save(store, change("a", Revision::ABSENT, &[("", ""), ("gone", "1"), ("both", "1")], &[]));
-    let second = save(store, change("a", first, &[("both", "2"), ("é", "1"), ("é", "2")], &["gone", "both", "watch"]));
+    let first = save(
+        store,
+        change("a", Revision::ABSENT, &[("", ""), ("gone", "1"), ("both", "1")], &[]),
+    );
+    let second = save(
+        store,
+        change(
+            "a",
+            first,
+            &[("both", "2"), ("é", "1"), ("é", "2")],
+            &["gone", "both", "watch"],
+        ),
+    );
     let stored = load(store, "a");
-    assert_eq!((stored.revision, records(&stored)), (second, vec![("", ""), ("both", "2"), ("é", "2")]));
+    assert_eq!(
+        (stored.revision, records(&stored)),
+        (second, vec![("", ""), ("both", "2"), ("é", "2")])
+    );
     assert_eq!(records(&load(store, "ab")), [("watch", "first")]);
 }
 
@@ -98,6 +116,9 @@ fn reads_see_a_commit_whose_future_was_dropped(store: &dyn Store) {
 
 fn a_commit_past_the_size_limit_is_refused(store: &dyn Store) {
     let refusal = block_on(store.commit(start_of_size("a", MAX_COMMIT_BYTES + 1)));
-    assert!(matches!(refusal, Err(CommitError::NotApplied(StoreError::TooLarge { .. }))), "{refusal:?}");
+    assert!(
+        matches!(refusal, Err(CommitError::NotApplied(StoreError::TooLarge { .. }))),
+        "{refusal:?}"
+    );
     assert_eq!(save(store, start_of_size("a", MAX_COMMIT_BYTES)), Revision(1));
 }

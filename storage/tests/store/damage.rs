@@ -44,7 +44,10 @@ fn any_zeroed_page_is_refused_untouched_or_was_not_in_use() {
         match disk.open() {
             Ok(store) => assert_eq!(everything(&store), records, "page {number}"),
             Err(refusal) => {
-                assert!(matches!(refusal, StoreError::NotAStore { .. }), "page {number}: {refusal}");
+                assert!(
+                    matches!(refusal, StoreError::NotAStore { .. }),
+                    "page {number}: {refusal}"
+                );
                 assert_eq!(disk.changes(), 0, "page {number}");
                 refusals += 1;
             }
@@ -66,7 +69,10 @@ fn damage_that_is_met_later_is_named_and_ends_all_writing() {
     let threads: Vec<_> = (0..24).map(|number| format!("t{number}")).collect();
     let whole = Disk::default();
     let store = whole.open().unwrap();
-    let revisions: Vec<_> = threads.iter().map(|thread| save(&store, start_of_size(thread, 1_000_000))).collect();
+    let revisions: Vec<_> = threads
+        .iter()
+        .map(|thread| save(&store, start_of_size(thread, 1_000_000)))
+        .collect();
     drop(store);
 
     for meet in [by_a_load, by_a_scan, by_a_commit] {
@@ -77,11 +83,18 @@ fn damage_that_is_met_later_is_named_and_ends_all_writing() {
             let changes = disk.changes();
             Some((meet(&store, thread, *at)?, changes))
         };
-        let (refusal, changes) = threads.iter().zip(&revisions).find_map(attempt).expect("the damage is met");
+        let (refusal, changes) = threads
+            .iter()
+            .zip(&revisions)
+            .find_map(attempt)
+            .expect("the damage is met");
 
         assert!(matches!(refusal, StoreError::NotAStore { .. }), "{refusal}");
         assert_eq!(store.stats().last_error, Some(refusal.to_string()));
-        assert_eq!(block_on(store.commit(start("b"))), Err(CommitError::NotApplied(refusal)));
+        assert_eq!(
+            block_on(store.commit(start("b"))),
+            Err(CommitError::NotApplied(refusal))
+        );
         drop(store);
         assert_eq!(disk.changes(), changes);
     }
@@ -108,7 +121,10 @@ fn both_ways_out_of_a_refusal_work() {
     let (_home, path) = used_store();
     let backup = fs::read(&path).unwrap();
     fs::remove_file(&path).unwrap();
-    assert_eq!(RedbStore::open(&path).unwrap_err(), StoreError::Lost { path: path.clone() });
+    assert_eq!(
+        RedbStore::open(&path).unwrap_err(),
+        StoreError::Lost { path: path.clone() }
+    );
 
     fs::write(&path, backup).unwrap();
     assert_eq!(everything(&RedbStore::open(&path).unwrap()).len(), 1);

@@ -61,7 +61,11 @@ impl Fate {
         match (change, rng.u8(..6)) {
             (_, 0 | 1) => {}
             (Change::Write { offset, data }, tear @ (2 | 3)) => {
-                let piece = if tear == 2 { SECTOR } else { rng.usize(1..=data.len().clamp(1, SECTOR).div_ceil(4)) };
+                let piece = if tear == 2 {
+                    SECTOR
+                } else {
+                    rng.usize(1..=data.len().clamp(1, SECTOR).div_ceil(4))
+                };
                 for (index, part) in data.chunks(piece).enumerate().filter(|_| rng.bool()) {
                     overwrite(image, offset + index * piece, part);
                 }
@@ -100,14 +104,22 @@ impl Platter {
     fn record(&mut self, change: Change, failed: bool) -> Result<(), BackendError> {
         change.apply(&mut self.bytes);
         self.log.push(change);
-        if failed { Err(io::Error::other("the disk failed").into()) } else { Ok(()) }
+        if failed {
+            Err(io::Error::other("the disk failed").into())
+        } else {
+            Ok(())
+        }
     }
 }
 
 impl Disk {
     pub(crate) fn holding(bytes: Vec<u8>) -> Self {
         let disk = Self::default();
-        *disk.platter() = Platter { original: bytes.clone(), bytes, ..Platter::default() };
+        *disk.platter() = Platter {
+            original: bytes.clone(),
+            bytes,
+            ..Platter::default()
+        };
         disk
     }
 
@@ -182,7 +194,10 @@ impl StorageBackend for Disk {
 
     fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
         let platter = self.platter();
-        let bytes = platter.bytes.get(offset as usize..offset as usize + out.len()).filter(|_| !platter.unreadable);
+        let bytes = platter
+            .bytes
+            .get(offset as usize..offset as usize + out.len())
+            .filter(|_| !platter.unreadable);
         out.copy_from_slice(bytes.ok_or_else(|| io::Error::other("the read failed"))?);
         Ok(())
     }
@@ -208,18 +223,34 @@ impl StorageBackend for Disk {
         platter.sync_is_held = !platter.just_resized && platter.holding_syncs;
         platter.just_resized = false;
         self.0.1.notify_all();
-        let mut platter =
-            self.0.1.wait_while(platter, |platter| platter.sync_is_held && platter.holding_syncs).unwrap();
+        let mut platter = self
+            .0
+            .1
+            .wait_while(platter, |platter| platter.sync_is_held && platter.holding_syncs)
+            .unwrap();
         platter.sync_is_held = false;
         platter.record(Change::Sync, false)
     }
 
     fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
         let mut platter = self.platter();
-        assert!(offset as usize + data.len() <= platter.bytes.len(), "a write past the end");
+        assert!(
+            offset as usize + data.len() <= platter.bytes.len(),
+            "a write past the end"
+        );
         // Every other failed write gets halfway first.
         let failed = platter.fails_next();
-        let len = if failed { platter.log.len() % 2 * data.len() / 2 } else { data.len() };
-        platter.record(Change::Write { offset: offset as usize, data: data[..len].to_vec() }, failed)
+        let len = if failed {
+            platter.log.len() % 2 * data.len() / 2
+        } else {
+            data.len()
+        };
+        platter.record(
+            Change::Write {
+                offset: offset as usize,
+                data: data[..len].to_vec(),
+            },
+            failed,
+        )
     }
 }

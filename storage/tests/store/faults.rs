@@ -20,7 +20,10 @@ fn a_full_disk_refuses_commits_keeps_loading_and_recovers() {
     for _ in 0..3 {
         let refusal = block_on(store.commit(start_of_size("big", 2 << 20)));
         assert!(matches!(refusal, Err(CommitError::NotApplied(_))), "{refusal:?}");
-        assert_eq!((load(&store, "kept").revision, load(&store, "big").revision), (kept, Revision::ABSENT));
+        assert_eq!(
+            (load(&store, "kept").revision, load(&store, "big").revision),
+            (kept, Revision::ABSENT)
+        );
         assert!(store.stats().last_error.unwrap().contains("no storage space"));
     }
     disk.platter().full = false;
@@ -36,12 +39,18 @@ fn fail_a_commit_at_every_step(bad: usize) -> BTreeSet<&'static str> {
         let store = disk.open().unwrap();
         let kept = save(&store, start("kept"));
         disk.fail_after(good, bad);
-        let Err(error) = block_on(store.commit(start("a"))) else { break };
+        let Err(error) = block_on(store.commit(start("a"))) else {
+            break;
+        };
         assert_eq!(load(&store, "kept").revision, kept, "other threads still load");
 
         let seen = block_on(store.load(&id("a"))).map(|stored| stored.revision);
         if let Ok(seen) = seen {
-            assert_eq!(load(&after_power_loss(&disk), "a").revision, seen, "a load shows only what is durable");
+            assert_eq!(
+                load(&after_power_loss(&disk), "a").revision,
+                seen,
+                "a load shows only what is durable"
+            );
         }
         disk.fail_after(0, 0);
         let settled = load(&store, "a").revision;
@@ -67,7 +76,10 @@ fn one_failed_write_or_fsync_is_reported_truly() {
 #[test]
 fn a_disk_that_takes_no_writes_still_loads_what_is_durable() {
     let endings = fail_a_commit_at_every_step(usize::MAX);
-    assert!(endings.is_superset(&["unknown, lost", "in doubt, saved"].into()), "{endings:?}");
+    assert!(
+        endings.is_superset(&["unknown, lost", "in doubt, saved"].into()),
+        "{endings:?}"
+    );
 }
 
 #[test]
@@ -78,7 +90,10 @@ fn a_dead_disk_fails_everything_until_it_returns() {
     disk.fail_after(0, usize::MAX);
     disk.platter().unreadable = true;
     assert!(block_on(store.commit(start("a"))).is_err());
-    assert!(matches!(block_on(store.commit(start("b"))), Err(CommitError::NotApplied(_))));
+    assert!(matches!(
+        block_on(store.commit(start("b"))),
+        Err(CommitError::NotApplied(_))
+    ));
     assert!(block_on(store.load(&id("kept"))).is_err());
     disk.fail_after(0, 0);
     disk.platter().unreadable = false;

@@ -22,7 +22,11 @@ fn databases_with(table: &str, format: u64) -> [Vec<u8>; 2] {
     let (_home, path) = home();
     let database = Database::create(&path).unwrap();
     let transaction = database.begin_write().unwrap();
-    transaction.open_table(TableDefinition::<&str, u64>::new(table)).unwrap().insert("format", format).unwrap();
+    transaction
+        .open_table(TableDefinition::<&str, u64>::new(table))
+        .unwrap()
+        .insert("format", format)
+        .unwrap();
     transaction.commit().unwrap();
     let killed = fs::read(&path).unwrap();
     drop(database);
@@ -53,7 +57,12 @@ fn records_and_the_sequence_survive_reopening() {
 fn a_second_opener_is_refused_until_the_first_closes() {
     let (_home, path) = home();
     let first = RedbStore::open(&path).unwrap();
-    assert!(RedbStore::open(&path).unwrap_err().to_string().contains("another node has this home"));
+    assert!(
+        RedbStore::open(&path)
+            .unwrap_err()
+            .to_string()
+            .contains("another node has this home")
+    );
     save(&first, start("a"));
     block_on(first.close());
     assert_eq!(RedbStore::open(&path).unwrap().sequence(), 1);
@@ -63,7 +72,10 @@ fn a_second_opener_is_refused_until_the_first_closes() {
 fn a_newer_format_is_refused_untouched() {
     let (_home, path) = home();
     for newer in databases_with("meta", 3) {
-        assert_eq!(refusal_of_untouched(&path, &newer), StoreError::NewerFormat { found: 3, known: 2 });
+        assert_eq!(
+            refusal_of_untouched(&path, &newer),
+            StoreError::NewerFormat { found: 3, known: 2 }
+        );
     }
 }
 
@@ -73,8 +85,18 @@ fn a_foreign_or_damaged_file_is_refused_untouched() {
     save(&RedbStore::open(&path).unwrap(), start("a"));
     let store = fs::read(&path).unwrap();
     let headless = [&[0; 4096], &store[4096..]].concat();
-    let damaged = [b"hi".to_vec(), vec![b'x'; 100_000], store[..100].to_vec(), store[..8192].to_vec(), headless];
-    for bytes in damaged.into_iter().chain(databases_with("theirs", 1)).chain(databases_with("meta", 0)) {
+    let damaged = [
+        b"hi".to_vec(),
+        vec![b'x'; 100_000],
+        store[..100].to_vec(),
+        store[..8192].to_vec(),
+        headless,
+    ];
+    for bytes in damaged
+        .into_iter()
+        .chain(databases_with("theirs", 1))
+        .chain(databases_with("meta", 0))
+    {
         let refusal = refusal_of_untouched(&path, &bytes);
         assert!(matches!(refusal, StoreError::NotAStore { .. }), "{refusal}");
     }
@@ -84,7 +106,12 @@ fn a_foreign_or_damaged_file_is_refused_untouched() {
 fn a_path_that_cannot_be_opened_is_named() {
     let (_home, missing) = home();
     let path = missing.join("store");
-    assert!(RedbStore::open(&path).unwrap_err().to_string().contains(path.to_str().unwrap()));
+    assert!(
+        RedbStore::open(&path)
+            .unwrap_err()
+            .to_string()
+            .contains(path.to_str().unwrap())
+    );
 }
 
 #[test]
@@ -96,11 +123,17 @@ fn the_file_stays_flat_over_rounds_of_put_and_delete() {
         let starts = threads.iter().map(|thread| store.commit(start_of_size(thread, 2_000)));
         let revisions = block_on(try_join_all(starts)).unwrap();
         let size = fs::metadata(&path).unwrap().len();
-        let ends = threads.iter().zip(revisions).map(|(thread, at)| store.commit(change(thread, at, &[], &["w"])));
+        let ends = threads
+            .iter()
+            .zip(revisions)
+            .map(|(thread, at)| store.commit(change(thread, at, &[], &["w"])));
         block_on(try_join_all(ends)).unwrap();
         size
     });
     let sizes: Vec<_> = sizes.collect();
     // redb grows a file by doubling, so timing alone can move it one step.
-    assert!(sizes.iter().all(|size| size / 2 <= *sizes[..3].iter().max().unwrap()), "{sizes:?}");
+    assert!(
+        sizes.iter().all(|size| size / 2 <= *sizes[..3].iter().max().unwrap()),
+        "{sizes:?}"
+    );
 }

@@ -22,7 +22,10 @@ fn change(thread: &str, expected: Revision, put: &[(&str, &str)], delete: &[&str
     Commit {
         thread: id(thread),
         expected,
-        put: put.iter().map(|(name, value)| (name.to_string(), Bytes::from(value.to_string()))).collect(),
+        put: put
+            .iter()
+            .map(|(name, value)| (name.to_string(), Bytes::from(value.to_string())))
+            .collect(),
         delete: delete.iter().map(|name| name.to_string()).collect(),
     }
 }
@@ -34,7 +37,10 @@ fn start(thread: &str) -> Commit {
 
 /// The first commit of a thread, of exactly `size` bytes.
 fn start_of_size(thread: &str, size: usize) -> Commit {
-    Commit { put: vec![("w".into(), vec![7; size - 1].into())], ..start(thread) }
+    Commit {
+        put: vec![("w".into(), vec![7; size - 1].into())],
+        ..start(thread)
+    }
 }
 
 fn save(store: &dyn Store, commit: Commit) -> Revision {

@@ -31,16 +31,32 @@ struct Run {
 impl Run {
     fn new(seed: u64) -> Self {
         let disk = Disk::default();
-        Self { store: disk.open().unwrap(), disk, rng: Rng::with_seed(seed), attempts: Vec::new() }
+        Self {
+            store: disk.open().unwrap(),
+            disk,
+            rng: Rng::with_seed(seed),
+            attempts: Vec::new(),
+        }
     }
 
     /// Replaces a thread's records with others of up to `size` bytes, or now and then with none.
     fn draft(&mut self, thread: &str, size: usize) -> Commit {
-        let Stored { thread, revision, records } = load(&self.store, thread);
-        let count = if !records.is_empty() && self.rng.u8(..6) == 0 { 0 } else { 3 };
+        let Stored {
+            thread,
+            revision,
+            records,
+        } = load(&self.store, thread);
+        let count = if !records.is_empty() && self.rng.u8(..6) == 0 {
+            0
+        } else {
+            3
+        };
         let rng = &mut self.rng;
         let record = |index| {
-            (format!("{index}/{}", rng.u8(..2)), rng.u64(..).to_le_bytes().repeat(rng.usize(1..=size / 8)).into())
+            (
+                format!("{index}/{}", rng.u8(..2)),
+                rng.u64(..).to_le_bytes().repeat(rng.usize(1..=size / 8)).into(),
+            )
         };
         Commit {
             thread,
@@ -54,7 +70,10 @@ impl Run {
     fn round(&mut self, others: usize, size: usize) {
         let mut threads = THREADS;
         self.rng.shuffle(&mut threads);
-        let commits: Vec<_> = threads[..=others].iter().map(|thread| self.draft(thread, size)).collect();
+        let commits: Vec<_> = threads[..=others]
+            .iter()
+            .map(|thread| self.draft(thread, size))
+            .collect();
         let (made, mut answers) = (self.disk.changes(), Vec::new());
         let mut first = || answers.push(self.store.commit(commits[0].clone()));
         let held = if others > 0 {
@@ -68,7 +87,13 @@ impl Run {
         let outcomes = block_on(futures::future::join_all(answers));
         let answered = self.disk.changes();
         for ((thread, commit), outcome) in threads.into_iter().zip(commits).zip(outcomes) {
-            self.attempts.push(Attempt { thread, records: commit.put.into_iter().collect(), made, answered, outcome });
+            self.attempts.push(Attempt {
+                thread,
+                records: commit.put.into_iter().collect(),
+                made,
+                answered,
+                outcome,
+            });
         }
     }
 
@@ -85,7 +110,11 @@ impl Run {
         for thread in THREADS {
             let found = load(store, thread);
             let mut possible = vec![(BTreeMap::new(), Some(Revision::ABSENT))];
-            for attempt in self.attempts.iter().filter(|attempt| attempt.thread == thread && attempt.made <= at) {
+            for attempt in self
+                .attempts
+                .iter()
+                .filter(|attempt| attempt.thread == thread && attempt.made <= at)
+            {
                 let state = (attempt.records.clone(), attempt.outcome.clone().ok());
                 match &attempt.outcome {
                     Ok(revision) if attempt.answered <= at => {
@@ -99,7 +128,11 @@ impl Run {
             let explained = possible.iter().any(|(records, revision)| {
                 *records == found.records && revision.is_none_or(|revision| revision == found.revision)
             });
-            assert!(explained, "cut at {at}: `{thread}` at {:?} lost a commit, or has part of one", found.revision);
+            assert!(
+                explained,
+                "cut at {at}: `{thread}` at {:?} lost a commit, or has part of one",
+                found.revision
+            );
         }
     }
 
@@ -119,7 +152,10 @@ fn a_cut_at_any_write_or_sync_loses_nothing_acknowledged() {
     for others in [0, 3, 0] {
         run.round(others, 3000);
     }
-    assert!(run.store.stats().writes < run.store.stats().commits, "some commits shared a transaction");
+    assert!(
+        run.store.stats().writes < run.store.stats().commits,
+        "some commits shared a transaction"
+    );
     block_on(run.store.close());
     // From before the file was created until after it was closed.
     for at in 0..=run.disk.changes() {

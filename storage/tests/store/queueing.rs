@@ -29,7 +29,10 @@ fn a_load_waits_only_for_its_own_thread() {
     let store = disk.open().unwrap();
     save(&store, start("other"));
     let held = stall(&disk, &store);
-    assert_eq!(store.load(&id("other")).now_or_never().unwrap().unwrap().revision, Revision(1));
+    assert_eq!(
+        store.load(&id("other")).now_or_never().unwrap().unwrap().revision,
+        Revision(1)
+    );
     let mut own = store.load(&id("slow"));
     assert_eq!((&mut own).now_or_never(), None);
     drop(held);
@@ -44,9 +47,16 @@ fn a_full_queue_refuses_at_once_and_then_drains() {
         let held = stall(&disk, &store);
         let conflicting = start_of_size("slow", size);
         let queued: Vec<_> = (0..room).map(|_| store.commit(conflicting.clone())).collect();
-        assert_eq!(store.commit(start("a")).now_or_never(), Some(Err(CommitError::NotApplied(StoreError::Busy))));
+        assert_eq!(
+            store.commit(start("a")).now_or_never(),
+            Some(Err(CommitError::NotApplied(StoreError::Busy)))
+        );
         drop(held);
-        assert!(queued.into_iter().all(|commit| block_on(commit) == Err(CommitError::Conflict)));
+        assert!(
+            queued
+                .into_iter()
+                .all(|commit| block_on(commit) == Err(CommitError::Conflict))
+        );
         assert_eq!(save(&store, start("a")), Revision(2));
     }
 }
@@ -58,7 +68,10 @@ fn closing_finishes_queued_work_and_refuses_more() {
     let held = stall(&disk, &store);
     drop(store.commit(start("queued")));
     let closed = store.close();
-    assert_eq!(block_on(store.commit(start("late"))), Err(CommitError::NotApplied(StoreError::Closed)));
+    assert_eq!(
+        block_on(store.commit(start("late"))),
+        Err(CommitError::NotApplied(StoreError::Closed))
+    );
     drop(held);
     block_on(closed);
     assert_eq!(block_on(store.load(&id("slow"))), Err(StoreError::Closed));

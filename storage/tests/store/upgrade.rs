@@ -15,7 +15,15 @@ fn copy_of(disk: &Disk) -> (Disk, Database) {
 
 fn format_of(disk: &Disk) -> u64 {
     let (_, database) = copy_of(disk);
-    database.begin_read().unwrap().open_table(META).unwrap().get("format").unwrap().unwrap().value()
+    database
+        .begin_read()
+        .unwrap()
+        .open_table(META)
+        .unwrap()
+        .get("format")
+        .unwrap()
+        .unwrap()
+        .value()
 }
 
 /// A file of format 1, whose tables are those of format 2, and what it holds.

@@ -60,9 +60,15 @@ pub(super) fn call(tool: &str, arguments: &Value) -> String {
 
 impl Model {
     pub(super) fn serve(runtime: &Runtime, dialect: Dialect) -> Self {
-        let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).expect("a loopback port is free");
+        let listener = runtime
+            .block_on(TcpListener::bind("127.0.0.1:0"))
+            .expect("a loopback port is free");
         let base_url = format!("http://{}/v1", listener.local_addr().unwrap());
-        let model = Self { base_url, requests: Arc::default(), released: watch::Sender::new(false) };
+        let model = Self {
+            base_url,
+            requests: Arc::default(),
+            released: watch::Sender::new(false),
+        };
         let serving = model.clone();
         let answer = move |headers: HeaderMap, Json(body): Json<Value>| async move {
             let reply = match (dialect.read_request)(&headers, &body) {
@@ -71,7 +77,9 @@ impl Model {
             };
             ([(CONTENT_TYPE, "text/event-stream")], (dialect.write_reply)(reply))
         };
-        let routes = Router::new().route("/v1/{*rest}", post(answer)).layer(DefaultBodyLimit::disable());
+        let routes = Router::new()
+            .route("/v1/{*rest}", post(answer))
+            .layer(DefaultBodyLimit::disable());
         runtime.spawn(axum::serve(listener, routes).into_future());
         model
     }
@@ -79,13 +87,21 @@ impl Model {
     async fn reply(&self, request: ModelRequest) -> Reply {
         let last = request.messages.last().cloned();
         self.requests.lock().unwrap().push(request);
-        let Some(Message::User(prompt)) = last else { return Reply::Say(DONE) };
+        let Some(Message::User(prompt)) = last else {
+            return Reply::Say(DONE);
+        };
         if prompt == HOLD {
             self.released.subscribe().wait_for(|released| *released).await.unwrap();
-            return Reply::Call { tool: "list_watches".into(), arguments: json!({}) };
+            return Reply::Call {
+                tool: "list_watches".into(),
+                arguments: json!({}),
+            };
         }
         match prompt.strip_prefix(CALL).and_then(|order| order.split_once(' ')) {
-            Some((tool, json)) => Reply::Call { tool: tool.into(), arguments: serde_json::from_str(json).unwrap() },
+            Some((tool, json)) => Reply::Call {
+                tool: tool.into(),
+                arguments: serde_json::from_str(json).unwrap(),
+            },
             None => Reply::Say(DONE),
         }
     }

@@ -41,7 +41,10 @@ pub(super) struct OpenCode {
 
 impl Agent for OpenCode {
     const NAME: &str = "opencode";
-    const DIALECT: Dialect = Dialect { read_request, write_reply };
+    const DIALECT: Dialect = Dialect {
+        read_request,
+        write_reply,
+    };
 
     fn configure(node: &mut Node, base_url: &str) {
         let folder = Path::new(&node.env["HOME"]).join(".config/opencode");
@@ -54,20 +57,38 @@ impl Agent for OpenCode {
             "autoupdate": false, "share": "disabled", "model": "scripted/scripted", "provider": { "scripted": provider },
         });
         fs::create_dir_all(&folder).unwrap();
-        fs::write(folder.join("opencode.jsonc"), format!("// A user's own settings.\n{config:#}\n")).unwrap();
+        fs::write(
+            folder.join("opencode.jsonc"),
+            format!("// A user's own settings.\n{config:#}\n"),
+        )
+        .unwrap();
         node.env.extend(OFFLINE.map(|name| (name, "1".into())));
         node.env.insert("npm_config_offline", "true".into());
     }
 
     fn start(node: &Node) -> Self {
-        let address = TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).unwrap();
+        let address = TcpListener::bind("127.0.0.1:0")
+            .and_then(|free| free.local_addr())
+            .unwrap();
         let mut command = node.program(sandbox::program("opencode"));
-        command.args(["serve", "--hostname", "127.0.0.1", "--port", &address.port().to_string()]);
+        command.args([
+            "serve",
+            "--hostname",
+            "127.0.0.1",
+            "--port",
+            &address.port().to_string(),
+        ]);
         let said = node.work().with_file_name("opencode.out");
         let server = Some(Running::new(command.stdout(fs::File::create(&said).unwrap())));
         // It takes connections a moment before it can answer them.
-        until("OpenCode listens", || fs::read_to_string(&said).unwrap().contains("listening"));
-        Self { address, agent: "build", server }
+        until("OpenCode listens", || {
+            fs::read_to_string(&said).unwrap().contains("listening")
+        });
+        Self {
+            address,
+            agent: "build",
+            server,
+        }
     }
 
     fn open_thread(&mut self) -> String {
@@ -87,33 +108,56 @@ impl Agent for OpenCode {
         vec![
             ("a_plan_session_stays_one", a_plan_session_stays_one),
             ("an_abort_is_stop", an_abort_is_stop),
-            ("an_abort_while_the_node_is_down_is_stop", an_abort_while_the_node_is_down_is_stop),
-            ("an_abort_inside_a_tool_call_is_stop", an_abort_inside_a_tool_call_is_stop),
+            (
+                "an_abort_while_the_node_is_down_is_stop",
+                an_abort_while_the_node_is_down_is_stop,
+            ),
+            (
+                "an_abort_inside_a_tool_call_is_stop",
+                an_abort_inside_a_tool_call_is_stop,
+            ),
             ("a_dialog_holds_the_wake", a_dialog_holds_the_wake),
             ("a_repeated_offer_starts_no_turn", a_repeated_offer_starts_no_turn),
             ("a_deleted_session_is_gone", a_deleted_session_is_gone),
-            ("a_subagent_is_refused_whatever_it_claims", a_subagent_is_refused_whatever_it_claims),
+            (
+                "a_subagent_is_refused_whatever_it_claims",
+                a_subagent_is_refused_whatever_it_claims,
+            ),
             ("a_shell_knows_its_session", a_shell_knows_its_session),
-            ("the_terminal_is_woken_after_a_restart", the_terminal_is_woken_after_a_restart),
+            (
+                "the_terminal_is_woken_after_a_restart",
+                the_terminal_is_woken_after_a_restart,
+            ),
         ]
     }
 }
 
 impl OpenCode {
     fn open(&self, settings: &Value) -> String {
-        self.call("POST /session", Some(settings))["id"].as_str().expect("a session has an id").into()
+        self.call("POST /session", Some(settings))["id"]
+            .as_str()
+            .expect("a session has an id")
+            .into()
     }
 
     /// `request` is a method and a path.
     fn call(&self, request: &str, body: Option<&Value>) -> Value {
         let body = body.map(Value::to_string).unwrap_or_default();
-        let head = format!("Host: {}\r\nConnection: close\r\nContent-Type: application/json", self.address);
+        let head = format!(
+            "Host: {}\r\nConnection: close\r\nContent-Type: application/json",
+            self.address
+        );
         let mut stream = TcpStream::connect(self.address).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
-        let message = format!("{request} HTTP/1.0\r\n{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+        let message = format!(
+            "{request} HTTP/1.0\r\n{head}\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        );
         stream.write_all(message.as_bytes()).unwrap();
         let mut answer = String::new();
-        stream.read_to_string(&mut answer).unwrap_or_else(|cause| panic!("OpenCode did not answer {request}: {cause}"));
+        stream
+            .read_to_string(&mut answer)
+            .unwrap_or_else(|cause| panic!("OpenCode did not answer {request}: {cause}"));
         let (head, body) = answer.split_once("\r\n\r\n").expect("it is HTTP");
         assert!(head[9..].starts_with('2'), "OpenCode refused {request}: {answer}");
         serde_json::from_str(body).unwrap_or_default()
@@ -122,11 +166,15 @@ impl OpenCode {
 
 /// Calls a route of the stage's session.
 fn session(fixture: &Fixture, method: &str, rest: &str) -> Value {
-    fixture.agent.call(&format!("{method} /session/{}{rest}", fixture.thread), None)
+    fixture
+        .agent
+        .call(&format!("{method} /session/{}{rest}", fixture.thread), None)
 }
 
 fn ends_as(fixture: &Fixture, state: &str) {
-    until(&format!("the watch is {state}"), || fixture.view()["watches"][0]["state"] == state);
+    until(&format!("the watch is {state}"), || {
+        fixture.view()["watches"][0]["state"] == state
+    });
 }
 
 fn a_plan_session_stays_one() {
@@ -140,12 +188,21 @@ fn a_plan_session_stays_one() {
     until("the model receives the wake", || fixture.received().iter().any(is_wake));
     fixture.rest();
     let history = session(&fixture, "GET", "/message");
-    let [.., wake, answer] = history.as_array().unwrap().as_slice() else { panic!("{history}") };
+    let [.., wake, answer] = history.as_array().unwrap().as_slice() else {
+        panic!("{history}")
+    };
     assert_eq!(answer["info"]["parentID"], wake["info"]["id"]);
-    for agent in [&wake["info"]["agent"], &answer["info"]["agent"], &session(&fixture, "GET", "")["agent"]] {
+    for agent in [
+        &wake["info"]["agent"],
+        &answer["info"]["agent"],
+        &session(&fixture, "GET", "")["agent"],
+    ] {
         assert_eq!(agent, "plan");
     }
-    assert!(!history.to_string().contains("_opencode"), "the stamp is in the conversation");
+    assert!(
+        !history.to_string().contains("_opencode"),
+        "the stamp is in the conversation"
+    );
 }
 
 fn an_abort_is_stop() {
@@ -165,7 +222,10 @@ fn an_abort_while_the_node_is_down_is_stop() {
     fail();
     fixture.node.start(&[]);
     ends_as(&fixture, "cancelled");
-    assert!(!session(&fixture, "GET", "/message").to_string().contains("lint"), "the wake overrode the abort");
+    assert!(
+        !session(&fixture, "GET", "/message").to_string().contains("lint"),
+        "the wake overrode the abort"
+    );
 }
 
 /// A session with a watch, whose turn waits at a permission dialog. Gives a way to fail the check too.
@@ -174,13 +234,17 @@ fn at_a_dialog() -> (Fixture, impl Fn()) {
     let asks = json!({ "permission": [{ "permission": "wakeful_list_watches", "pattern": "*", "action": "ask" }] });
     fixture.thread = fixture.agent.open(&asks);
     let fail = fixture.watch();
-    fixture.agent.prompt(&fixture.thread, &model::call("list_watches", &json!({})));
+    fixture
+        .agent
+        .prompt(&fixture.thread, &model::call("list_watches", &json!({})));
     until("OpenCode asks the user", || dialog(&fixture).is_some());
     (fixture, fail)
 }
 
 fn dialog(fixture: &Fixture) -> Option<String> {
-    fixture.agent.call("GET /permission", None)[0]["id"].as_str().map(str::to_owned)
+    fixture.agent.call("GET /permission", None)[0]["id"]
+        .as_str()
+        .map(str::to_owned)
 }
 
 fn an_abort_inside_a_tool_call_is_stop() {
@@ -194,7 +258,10 @@ fn a_dialog_holds_the_wake() {
     fail();
     until("the thread is blocked", || fixture.view()["turn"] == "blocked");
     let dialog = dialog(&fixture).expect("the dialog is still open");
-    fixture.agent.call(&format!("POST /permission/{dialog}/reply"), Some(&json!({ "reply": "once" })));
+    fixture.agent.call(
+        &format!("POST /permission/{dialog}/reply"),
+        Some(&json!({ "reply": "once" })),
+    );
     fixture.woken_once();
 }
 
@@ -205,11 +272,19 @@ fn a_repeated_offer_starts_no_turn() {
     fixture.woken_once();
     let before = session(&fixture, "GET", "/message");
     let wake = fixture.view()["wakes"][0].take();
-    let mut files = fs::read_dir(fixture.node.home().join("opencode")).unwrap().map(|entry| entry.unwrap().path());
+    let mut files = fs::read_dir(fixture.node.home().join("opencode"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let mut plugin = UnixStream::connect(files.find(|path| path.extension().unwrap() == "sock").unwrap()).unwrap();
     writeln!(plugin, "{}", json!({ "session": fixture.thread, "wake": wake })).unwrap();
-    assert_eq!(BufReader::new(plugin).lines().next().unwrap().unwrap(), r#"{"is":"known"}"#);
-    assert_eq!(session(&fixture, "GET", "/message").as_array().map(Vec::len), before.as_array().map(Vec::len));
+    assert_eq!(
+        BufReader::new(plugin).lines().next().unwrap().unwrap(),
+        r#"{"is":"known"}"#
+    );
+    assert_eq!(
+        session(&fixture, "GET", "/message").as_array().map(Vec::len),
+        before.as_array().map(Vec::len)
+    );
 }
 
 fn a_deleted_session_is_gone() {
@@ -234,7 +309,9 @@ fn a_shell_knows_its_session() {
     let fixture = Fixture::new();
     let command = format!("'{}' watch timer 1s", crate::node::binary().display());
     let shell = json!({ "agent": "build", "command": command });
-    fixture.agent.call(&format!("POST /session/{}/shell", fixture.thread), Some(&shell));
+    fixture
+        .agent
+        .call(&format!("POST /session/{}/shell", fixture.thread), Some(&shell));
     assert_eq!(fixture.view()["id"], fixture.thread);
     until("the model receives the wake", || fixture.received().iter().any(is_wake));
 }
@@ -247,14 +324,23 @@ fn the_terminal_is_woken_after_a_restart() {
     until("the thread is blocked", || fixture.view()["turn"] == "blocked");
 
     let (keys, mut keyboard) = io::pipe().unwrap();
-    let line =
-        format!("stty rows 40 cols 120; exec '{}' -s {}", sandbox::program("opencode").display(), fixture.thread);
+    let line = format!(
+        "stty rows 40 cols 120; exec '{}' -s {}",
+        sandbox::program("opencode").display(),
+        fixture.thread
+    );
     let mut script = fixture.node.program("script");
-    script.args(["-qec", &line, "/dev/null"]).env("TERM", "xterm-256color").stdin(keys).stdout(Stdio::null());
+    script
+        .args(["-qec", &line, "/dev/null"])
+        .env("TERM", "xterm-256color")
+        .stdin(keys)
+        .stdout(Stdio::null());
     let _terminal = Running::new(&mut script);
     until("the model receives the wake", || fixture.received().iter().any(is_wake));
 
-    keyboard.write_all(model::call("watch_timer", &json!({ "duration": "1s" })).as_bytes()).unwrap();
+    keyboard
+        .write_all(model::call("watch_timer", &json!({ "duration": "1s" })).as_bytes())
+        .unwrap();
     until("a watch from the terminal wakes it too", || {
         keyboard.write_all(b"\r").unwrap();
         fixture.received().iter().filter(|message| is_wake(message)).count() == 2
@@ -266,8 +352,16 @@ fn read_request(headers: &HeaderMap, body: &Value) -> Option<ModelRequest> {
     body.get("tools")?;
     let messages = body["messages"].as_array()?.iter().filter_map(|message| {
         let content = &message["content"];
-        let parts = content.as_array().into_iter().flatten().map(|part| &part["text"]).chain([content]);
-        let words = parts.filter_map(Value::as_str).filter(|text| !text.starts_with("<system-reminder>")).collect();
+        let parts = content
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|part| &part["text"])
+            .chain([content]);
+        let words = parts
+            .filter_map(Value::as_str)
+            .filter(|text| !text.starts_with("<system-reminder>"))
+            .collect();
         match message["role"].as_str()? {
             "user" => Some(Message::User(words)),
             "assistant" => Some(Message::Assistant(words)),

@@ -15,7 +15,9 @@ use crate::node;
 const PACKAGES: [(&str, &str); 2] = [("@openai/codex", "0.177.3"), ("opencode-ai", "1.19.5")];
 
 fn folder() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("target").join("tools/agents")
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .with_file_name("target")
+        .join("tools/agents")
 }
 
 /// One of the pinned programs.
@@ -26,7 +28,9 @@ pub(super) fn program(name: &str) -> PathBuf {
 /// A `PATH` with the system's programs, and the Node.js that starts the pinned ones.
 pub(super) fn path() -> String {
     let outer = env::var_os("PATH").unwrap_or_default();
-    let node = env::split_paths(&outer).find(|folder| folder.join("node").is_file()).expect("Node.js is on the PATH");
+    let node = env::split_paths(&outer)
+        .find(|folder| folder.join("node").is_file())
+        .expect("Node.js is on the PATH");
     format!("/usr/bin:/bin:{}", node.display())
 }
 
@@ -38,8 +42,12 @@ pub fn install() -> Result<()> {
             continue;
         }
         let mut npm = Command::new("npm");
-        npm.args(["install", "--no-audit", "--no-fund", "--save-exact", "--prefix"]).arg(folder());
-        let status = npm.arg(format!("{package}@{version}")).status().context("cannot run npm; install Node.js")?;
+        npm.args(["install", "--no-audit", "--no-fund", "--save-exact", "--prefix"])
+            .arg(folder());
+        let status = npm
+            .arg(format!("{package}@{version}"))
+            .status()
+            .context("cannot run npm; install Node.js")?;
         ensure!(status.success(), "npm could not install {package}@{version}");
     }
     Ok(())
@@ -53,7 +61,18 @@ pub fn enter(flag: &str) -> Result<ExitStatus> {
     }
     unshare.args(["--net", "--pid", "--fork", "--kill-child", "--mount-proc"]);
     // The shell stays as process 1, and reaps the daemons that the programs leave behind.
-    unshare.args(["sh", "-c", r#"PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && "$@"; exit $?"#, "sh"]);
-    unshare.arg(env::current_exe()?).args(env::args_os().skip(1)).arg(flag).env("WAKEFUL_BIN", node::binary());
-    unshare.status().context("cannot run unshare; this needs Linux, with util-linux and iproute2")
+    unshare.args([
+        "sh",
+        "-c",
+        r#"PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && "$@"; exit $?"#,
+        "sh",
+    ]);
+    unshare
+        .arg(env::current_exe()?)
+        .args(env::args_os().skip(1))
+        .arg(flag)
+        .env("WAKEFUL_BIN", node::binary());
+    unshare
+        .status()
+        .context("cannot run unshare; this needs Linux, with util-linux and iproute2")
 }

@@ -15,7 +15,10 @@ pub(super) fn shared<A: Agent>() -> Vec<Scenario> {
     vec![
         ("a_failure_wakes_the_thread_once", a_failure_wakes_the_thread_once::<A>),
         ("a_killed_node_still_wakes_once", a_killed_node_still_wakes_once::<A>),
-        ("a_wake_waits_for_the_running_turn", a_wake_waits_for_the_running_turn::<A>),
+        (
+            "a_wake_waits_for_the_running_turn",
+            a_wake_waits_for_the_running_turn::<A>,
+        ),
     ]
 }
 
@@ -45,7 +48,11 @@ fn a_wake_waits_for_the_running_turn<A: Agent>() {
         view["turn"] == "running" && view["wakes"][0].is_object()
     });
     fixture.model.release();
-    assert_eq!(fixture.woken_once(), Message::Assistant(DONE.into()), "the wake came before the turn's last words");
+    assert_eq!(
+        fixture.woken_once(),
+        Message::Assistant(DONE.into()),
+        "the wake came before the turn's last words"
+    );
 }
 
 pub(super) struct Fixture<A> {
@@ -67,7 +74,12 @@ impl<A: Agent> Fixture<A> {
         node.start(&[]);
         let mut agent = A::start(&node);
         let thread = agent.open_thread();
-        Self { agent, thread, model, node }
+        Self {
+            agent,
+            thread,
+            model,
+            node,
+        }
     }
 
     /// Has the model watch a new pull request and end its turn. Gives a way to fail its check.
@@ -75,7 +87,11 @@ impl<A: Agent> Fixture<A> {
         let pull = self.node.github.repo("acme/app").open_pull("Fix");
         let lint = pull.head().check("lint");
         let result = self.call("watch_pull_request", &json!({ "url": pull.url() }));
-        assert_eq!(self.node.ok(&["ls"]).len(), 1, "no watch was started; the model was told: {result}");
+        assert_eq!(
+            self.node.ok(&["ls"]).len(),
+            1,
+            "no watch was started; the model was told: {result}"
+        );
         move || lint.fail()
     }
 
@@ -97,7 +113,9 @@ impl<A: Agent> Fixture<A> {
 
     fn begin(&mut self, prompt: &str) {
         self.agent.prompt(&self.thread, prompt);
-        until("the model receives the prompt", || self.received().contains(&Message::User(prompt.into())));
+        until("the model receives the prompt", || {
+            self.received().contains(&Message::User(prompt.into()))
+        });
     }
 
     pub(super) fn rest(&mut self) {
@@ -119,14 +137,19 @@ impl<A: Agent> Fixture<A> {
     pub(super) fn woken_once(&mut self) -> Message {
         until("the model receives the wake", || self.received().iter().any(is_wake));
         // With the wake accepted nothing is left to send, and a copy that the program still holds precedes this turn.
-        until("the node counts the wake as delivered", || self.view()["wakes"][0]["delivery"]["state"] == "accepted");
+        until("the node counts the wake as delivered", || {
+            self.view()["wakes"][0]["delivery"]["state"] == "accepted"
+        });
         self.rest();
         self.begin("Is there anything else?");
         self.rest();
         let received = self.received();
         let wakes: Vec<_> = (0..received.len()).filter(|at| is_wake(&received[*at])).collect();
         assert_eq!(wakes.len(), 1, "the model must receive one wake");
-        assert!(matches!(&received[wakes[0]], Message::User(text) if text.contains("lint")), "it must name the check");
+        assert!(
+            matches!(&received[wakes[0]], Message::User(text) if text.contains("lint")),
+            "it must name the check"
+        );
         received[wakes[0] - 1].clone()
     }
 }
@@ -142,7 +165,10 @@ impl<A> Drop for Fixture<A> {
             for message in self.model.received(&self.thread) {
                 eprintln!("  {:.600}", format!("{message:?}"));
             }
-            eprint!("{}", fs::read_to_string(self.node.home().join("node.log")).unwrap_or_default());
+            eprint!(
+                "{}",
+                fs::read_to_string(self.node.home().join("node.log")).unwrap_or_default()
+            );
         }
     }
 }

@@ -45,9 +45,14 @@ pub fn bare_actors(count: usize) {
 /// The seconds that spawning `count` of them takes, and their process's RSS.
 pub(super) fn measure(count: usize) -> Result<(f64, f64)> {
     let mut command = Command::new(std::env::current_exe()?);
-    let mut child =
-        command.arg(format!("--bare-actors={count}")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-    let line = BufReader::new(child.stdout.take().context("it has a pipe")?).lines().next();
+    let mut child = command
+        .arg(format!("--bare-actors={count}"))
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()?;
+    let line = BufReader::new(child.stdout.take().context("it has a pipe")?)
+        .lines()
+        .next();
     let rss = Process(child.id()).rss();
     child.wait()?;
     Ok((line.context("the baseline printed nothing")??.parse()?, rss?))

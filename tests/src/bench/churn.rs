@@ -38,13 +38,27 @@ pub(super) fn rows(_: Scale) -> Result<Vec<Row>> {
                 .map(drop)
         };
         node.runtime().block_on(async {
-            stream::iter(0..watches).map(start).buffer_unordered(64).try_collect::<()>().await?;
+            stream::iter(0..watches)
+                .map(start)
+                .buffer_unordered(64)
+                .try_collect::<()>()
+                .await?;
             // At the round's height, since the allocator gives memory back at times of its own.
             let length = store.metadata()?.len() as f64 / MIB;
-            sizes.push([served.process.rss()?, in_use(&store, &node.work().join("copy.redb"))?, length]);
-            stream::iter(0..threads).map(stop).buffer_unordered(64).try_collect::<()>().await?;
-            eventually("every thread to be pruned", async || Ok((served.status().await?.threads == 0).then_some(())))
-                .await
+            sizes.push([
+                served.process.rss()?,
+                in_use(&store, &node.work().join("copy.redb"))?,
+                length,
+            ]);
+            stream::iter(0..threads)
+                .map(stop)
+                .buffer_unordered(64)
+                .try_collect::<()>()
+                .await?;
+            eventually("every thread to be pruned", async || {
+                Ok((served.status().await?.threads == 0).then_some(()))
+            })
+            .await
         })?;
     }
     let row = |(at, (what, target)): (usize, (&str, Target))| {
@@ -53,7 +67,11 @@ pub(super) fn rows(_: Scale) -> Result<Vec<Row>> {
         let measure = format!("MiB of {what}, rounds of {watches} watches: the most in 6 to 10 : in 1 to 5");
         Row::ratio(measure, most(late), most(early), target)
     };
-    let measures = [("RSS", AtMost(FLAT)), ("store in use", AtMost(FLAT)), ("store's file", Target::None)];
+    let measures = [
+        ("RSS", AtMost(FLAT)),
+        ("store in use", AtMost(FLAT)),
+        ("store's file", Target::None),
+    ];
     Ok(measures.into_iter().enumerate().map(row).collect())
 }
 

@@ -39,7 +39,8 @@ pub(super) fn quiet_pulls(github: &SimGitHub, count: usize) -> Vec<Pull> {
             job.pass();
         }
         pull.comment("alice", "Thank you for this.");
-        pull.review("bob", crate::github::Verdict::Commented, "One question.").comment("src/a.rs", "Why?");
+        pull.review("bob", crate::github::Verdict::Commented, "One question.")
+            .comment("src/a.rs", "Why?");
         pull
     };
     (0..count).map(pull).collect()
@@ -49,7 +50,11 @@ pub(super) fn quiet_pulls(github: &SimGitHub, count: usize) -> Vec<Pull> {
 pub(super) fn mixed(github: &SimGitHub) -> impl Fn(usize) -> WatchRequest + use<> {
     let pulls = quiet_pulls(github, 1000);
     move |number| {
-        let mut request = if number % 2 == 0 { timer("20h") } else { pr(&pulls[number / 2 % pulls.len()]) };
+        let mut request = if number % 2 == 0 {
+            timer("20h")
+        } else {
+            pr(&pulls[number / 2 % pulls.len()])
+        };
         request.every = (number % 2 == 1).then_some(HOUR);
         request
     }
@@ -69,9 +74,15 @@ pub(super) fn populate(
             transport: Some(Arc::new(github.clone())),
             ..Seams::default()
         };
-        let runtime = Runtime::builder().seams(seams).github(SimLogin::default()).start().await?;
+        let runtime = Runtime::builder()
+            .seams(seams)
+            .github(SimLogin::default())
+            .start()
+            .await?;
         let start = async |number| {
-            let started = runtime.start(&thread(number / WATCHES_A_THREAD), request(number)).await?;
+            let started = runtime
+                .start(&thread(number / WATCHES_A_THREAD), request(number))
+                .await?;
             ensure!(
                 started.watch.last_error.is_none() && !started.existing,
                 "a watch did not start well: {}",
@@ -79,7 +90,11 @@ pub(super) fn populate(
             );
             Ok(())
         };
-        stream::iter(0..watches).map(start).buffer_unordered(4000).try_collect::<()>().await?;
+        stream::iter(0..watches)
+            .map(start)
+            .buffer_unordered(4000)
+            .try_collect::<()>()
+            .await?;
         runtime.shutdown().await;
 
         let disk = RedbStore::open(file)?;
@@ -91,7 +106,11 @@ pub(super) fn populate(
                 delete: Vec::new(),
             })
         });
-        stream::iter(copies).buffer_unordered(1000).map_ok(drop).try_collect::<()>().await?;
+        stream::iter(copies)
+            .buffer_unordered(1000)
+            .map_ok(drop)
+            .try_collect::<()>()
+            .await?;
         disk.close().await;
         Ok(())
     })
@@ -111,8 +130,13 @@ impl Served {
         let socket = Endpoint::new(format!("unix://{}", node.home().join("node.sock").display()))?;
         node.runtime().block_on(async {
             let channel = eventually("the node to answer", async || Ok(socket.connect().await.ok())).await?;
-            let hello = NodeClient::new(channel.clone()).hello(v1::HelloRequest::default()).await?;
-            Ok(Self { api: WakefulClient::new(channel), process: Process(hello.get_ref().pid) })
+            let hello = NodeClient::new(channel.clone())
+                .hello(v1::HelloRequest::default())
+                .await?;
+            Ok(Self {
+                api: WakefulClient::new(channel),
+                process: Process(hello.get_ref().pid),
+            })
         })
     }
 
@@ -121,19 +145,36 @@ impl Served {
     }
 
     pub(super) async fn start_watch(&self, thread: &ThreadId, request: WatchRequest) -> Result<()> {
-        Ok(self.api.clone().start_watch(v1::StartWatchRequest::new(thread, request)).await.map(drop)?)
+        Ok(self
+            .api
+            .clone()
+            .start_watch(v1::StartWatchRequest::new(thread, request))
+            .await
+            .map(drop)?)
     }
 
     /// Returns once every watch has an actor, and those that were spawned last know when they look next.
     pub(super) async fn armed(&self, watches: usize) -> Result<()> {
-        eventually("every watch to run", async || Ok((self.status().await?.watches == watches as u64).then_some(())))
-            .await?;
+        eventually("every watch to run", async || {
+            Ok((self.status().await?.watches == watches as u64).then_some(()))
+        })
+        .await?;
         let threads = watches / WATCHES_A_THREAD;
         for number in (0..threads).rev().step_by(threads.div_ceil(20).max(1)) {
             eventually("every watch to be armed", async || {
-                let view =
-                    self.api.clone().get_thread(v1::GetThreadRequest { thread: thread(number).to_string() }).await?;
-                Ok(view.get_ref().watches.iter().all(|watch| watch.next_look.is_some()).then_some(()))
+                let view = self
+                    .api
+                    .clone()
+                    .get_thread(v1::GetThreadRequest {
+                        thread: thread(number).to_string(),
+                    })
+                    .await?;
+                Ok(view
+                    .get_ref()
+                    .watches
+                    .iter()
+                    .all(|watch| watch.next_look.is_some())
+                    .then_some(()))
             })
             .await?;
         }
@@ -147,7 +188,9 @@ pub(super) async fn eventually<T>(what: &str, mut attempt: impl AsyncFnMut() -> 
         if let Some(found) = attempt().await? {
             return Ok(found);
         }
-        (began.elapsed() < PATIENCE).then_some(()).with_context(|| format!("timed out waiting for {what}"))?;
+        (began.elapsed() < PATIENCE)
+            .then_some(())
+            .with_context(|| format!("timed out waiting for {what}"))?;
         tokio::time::sleep(Duration::from_millis(5)).await;
     }
 }

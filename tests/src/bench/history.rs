@@ -56,7 +56,11 @@ async fn costs(served: &Served, news: News) -> Result<(Cost, Cost)> {
     fire(served, &fleet::thread(THREADS), News::Accepted, SAMPLE).await?;
     for thread in (0..THREADS).map(fleet::thread) {
         if let News::Held = news {
-            served.api.clone().update_thread(v1::UpdateThreadRequest::new(&thread, Turn::Running.into())).await?;
+            served
+                .api
+                .clone()
+                .update_thread(v1::UpdateThreadRequest::new(&thread, Turn::Running.into()))
+                .await?;
         }
         early.add(served, fire(served, &thread, news, SAMPLE)).await?;
         fire(served, &thread, news, STARTS - 2 * SAMPLE).await?;
@@ -89,12 +93,22 @@ async fn fire(served: &Served, thread: &ThreadId, news: News, count: usize) -> R
 /// Takes a wake and leaves, as `wakeful wait` does. A subscriber that stayed would keep the thread's actor loaded.
 async fn accept_one(served: &Served, thread: &ThreadId) -> Result<()> {
     let mut api = served.api.clone();
-    let request = v1::SubscribeRequest { thread: thread.to_string(), ..Default::default() };
+    let request = v1::SubscribeRequest {
+        thread: thread.to_string(),
+        ..Default::default()
+    };
     let mut notices = api.subscribe(request).await?.into_inner();
     loop {
-        let notice = notices.message().await?.context("the subscription ended with no wake")?;
+        let notice = notices
+            .message()
+            .await?
+            .context("the subscription ended with no wake")?;
         if let Some(v1::notice::Kind::Wake(wake)) = notice.kind {
-            api.acknowledge(v1::AcknowledgeRequest { wake: wake.id, ..Default::default() }).await?;
+            api.acknowledge(v1::AcknowledgeRequest {
+                wake: wake.id,
+                ..Default::default()
+            })
+            .await?;
             return Ok(());
         }
     }

@@ -55,10 +55,17 @@ impl Transport for Timed {
                 .into_iter()
                 .flatten()
                 .filter(|_| asked["operationName"] == "PullActivity");
-            answered.lock().unwrap().extend(ids.filter_map(|id| Some((id.as_str()?.to_owned(), Instant::now()))));
+            answered
+                .lock()
+                .unwrap()
+                .extend(ids.filter_map(|id| Some((id.as_str()?.to_owned(), Instant::now()))));
             answer
         });
-        Box::pin(async { answer.await.unwrap_or(Err(TransportError::Broken("the run is over".into()))) })
+        Box::pin(async {
+            answer
+                .await
+                .unwrap_or(Err(TransportError::Broken("the run is over".into())))
+        })
     }
 }
 
@@ -72,23 +79,32 @@ impl Embedded {
         let (stopwatch, offers) = mpsc::unbounded_channel();
         let mut timing = Timing::default();
         timing.min_interval = SECOND;
-        let builder = Runtime::builder().store(folder.path().join("store")).timing(timing).host(Stopwatch(stopwatch));
+        let builder = Runtime::builder()
+            .store(folder.path().join("store"))
+            .timing(timing)
+            .host(Stopwatch(stopwatch));
         let runtime = builder
-            .seams(Seams { transport: Some(Arc::new(github)), ..Seams::default() })
+            .seams(Seams {
+                transport: Some(Arc::new(github)),
+                ..Seams::default()
+            })
             .github(SimLogin::default())
             .start()
             .await?;
-        eventually(
-            "every watch to run",
-            async || Ok((runtime.status().await?.watches == watches as u64).then_some(())),
-        )
+        eventually("every watch to run", async || {
+            Ok((runtime.status().await?.watches == watches as u64).then_some(()))
+        })
         .await?;
         tokio::time::sleep(SECOND).await;
         Ok(Self { runtime, offers })
     }
 
     async fn offer(&mut self) -> Result<(ThreadId, Instant)> {
-        tokio::time::timeout(PATIENCE, self.offers.recv()).await.ok().flatten().context("no wake came")
+        tokio::time::timeout(PATIENCE, self.offers.recv())
+            .await
+            .ok()
+            .flatten()
+            .context("no wake came")
     }
 
     /// The time of a start in a thread, and from the end of its turn until a held wake is offered.
@@ -126,7 +142,9 @@ pub(super) fn growth(scale: Scale) -> Result<Vec<Row>> {
         ];
         for number in 0..SAMPLES {
             for (size, runtime) in runtimes.iter_mut().enumerate() {
-                let times = runtime.sample(&fleet::thread(number * 7919 % (sizes[size] / WATCHES_A_THREAD))).await?;
+                let times = runtime
+                    .sample(&fleet::thread(number * 7919 % (sizes[size] / WATCHES_A_THREAD)))
+                    .await?;
                 for (samples, time) in samples.iter_mut().zip(times) {
                     samples[size].push(time);
                 }
@@ -160,8 +178,9 @@ pub(super) fn answer_to_offer(scale: Scale) -> Result<Vec<Row>> {
         let mut embedded = Embedded::open(&folder, github.clone(), watches).await?;
         for pass in 0..4 {
             let threads = (pass..watches / WATCHES_A_THREAD).step_by(WAKES_APART);
-            let remarked: BTreeMap<_, _> =
-                threads.map(|number| (fleet::thread(number), &pulls[number * WATCHES_A_THREAD])).collect();
+            let remarked: BTreeMap<_, _> = threads
+                .map(|number| (fleet::thread(number), &pulls[number * WATCHES_A_THREAD]))
+                .collect();
             for pull in remarked.values() {
                 pull.comment("alice", "One more thing.");
             }
@@ -172,7 +191,10 @@ pub(super) fn answer_to_offer(scale: Scale) -> Result<Vec<Row>> {
         }
         anyhow::Ok(embedded.runtime.status().await?)
     })?;
-    let (p99, commit) = (percentile(samples, 0.99), 1000.0 * status.store_write_seconds / status.store_writes as f64);
+    let (p99, commit) = (
+        percentile(samples, 0.99),
+        1000.0 * status.store_write_seconds / status.store_writes as f64,
+    );
     Ok(vec![
         Row::ratio(
             format!("p99 ms from a read's answer to the offer, {watches} watches : the store's mean commit"),
@@ -180,6 +202,11 @@ pub(super) fn answer_to_offer(scale: Scale) -> Result<Vec<Row>> {
             commit,
             AtMost(20.0),
         ),
-        Row::ratio("the same : raw redb's median commit of one record, on an idle machine", p99, raw, Target::None),
+        Row::ratio(
+            "the same : raw redb's median commit of one record, on an idle machine",
+            p99,
+            raw,
+            Target::None,
+        ),
     ])
 }

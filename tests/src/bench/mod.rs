@@ -74,11 +74,19 @@ impl Row {
     );
 
     fn count(measure: impl Into<String>, value: f64, target: Target) -> Self {
-        Self { measure: measure.into(), value, baseline: None, target }
+        Self {
+            measure: measure.into(),
+            value,
+            baseline: None,
+            target,
+        }
     }
 
     fn ratio(measure: impl Into<String>, value: f64, baseline: f64, target: Target) -> Self {
-        Self { baseline: Some(baseline), ..Self::count(measure, value, target) }
+        Self {
+            baseline: Some(baseline),
+            ..Self::count(measure, value, target)
+        }
     }
 
     /// Whether it meets its target.
@@ -95,7 +103,11 @@ impl Row {
 impl fmt::Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let figure = |value: f64| {
-            if value >= 100.0 || value.fract() == 0.0 { format!("{value:.0}") } else { format!("{value:.3}") }
+            if value >= 100.0 || value.fract() == 0.0 {
+                format!("{value:.0}")
+            } else {
+                format!("{value:.3}")
+            }
         };
         let [baseline, ratio] = [self.baseline, self.baseline.map(|baseline| self.value / baseline)]
             .map(|value| value.map_or("-".into(), figure));
@@ -109,7 +121,12 @@ impl fmt::Display for Row {
             _ if self.is_met() => "ok",
             _ => "MISS",
         };
-        write!(f, "{:<88}{:>9}{baseline:>11}{ratio:>8}  {target:<9} {verdict}", self.measure, figure(self.value))
+        write!(
+            f,
+            "{:<88}{:>9}{baseline:>11}{ratio:>8}  {target:<9} {verdict}",
+            self.measure,
+            figure(self.value)
+        )
     }
 }
 
@@ -120,9 +137,16 @@ fn percentile(mut samples: Vec<Duration>, fraction: f64) -> f64 {
 }
 
 fn tokio_on_paused_time() -> tokio::runtime::Runtime {
-    tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().expect("it needs no threads")
+    tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build()
+        .expect("it needs no threads")
 }
 
 fn tokio_on_every_core() -> tokio::runtime::Runtime {
-    tokio::runtime::Builder::new_multi_thread().enable_all().build().expect("threads can be started")
+    tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .build()
+        .expect("threads can be started")
 }

@@ -25,7 +25,9 @@ pub(super) fn rows(scale: Scale) -> Result<Vec<Row>> {
     let every = Duration::from_secs(if scale == Scale::Full { 10 } else { 2 });
     let mut node = Node::stopped();
     // `gh` exits once the checks are over, so they must be running.
-    let pulls: Vec<_> = (0..PULLS).map(|_| node.github.repo("acme/busy").open_pull("A change")).collect();
+    let pulls: Vec<_> = (0..PULLS)
+        .map(|_| node.github.repo("acme/busy").open_pull("A change"))
+        .collect();
     for pull in &pulls {
         pull.head().workflow("CI").job("test");
     }
@@ -33,7 +35,10 @@ pub(super) fn rows(scale: Scale) -> Result<Vec<Row>> {
     let (gh_requests, gh_pss, gh_rss) = {
         let watchers = watch_with_gh(&node, every)?;
         let requests = requests_an_interval(&node, every);
-        ensure!(requests > 0.8 * PULLS as f64, "gh made only {requests} requests an interval");
+        ensure!(
+            requests > 0.8 * PULLS as f64,
+            "gh made only {requests} requests an interval"
+        );
         let processes = || watchers.iter().map(|watcher| Process(watcher.id()));
         let rss = processes().map(Process::rss).sum::<Result<f64>>()? / PULLS as f64;
         (requests, processes().map(Process::pss).sum::<Result<f64>>()?, rss)
@@ -64,7 +69,9 @@ pub(super) fn rows(scale: Scale) -> Result<Vec<Row>> {
 
 fn gh() -> Result<PathBuf> {
     let folders = env::var_os("PATH").unwrap_or_default();
-    let found = env::split_paths(&folders).map(|folder| folder.join("gh")).find(|gh| gh.is_file());
+    let found = env::split_paths(&folders)
+        .map(|folder| folder.join("gh"))
+        .find(|gh| gh.is_file());
     found.context("`gh` is not on the PATH; install GitHub's command line, which needs no login here")
 }
 
@@ -74,14 +81,26 @@ fn watch_with_gh(node: &Node, every: Duration) -> Result<Vec<Running>> {
     let start = |number: usize| {
         let mut command = node.program(&gh);
         command.args(["pr", "checks", &number.to_string(), "--repo", "acme/busy", "--watch"]);
-        command.args(["--interval", &every.as_secs().to_string()]).stdout(Stdio::null()).stderr(Stdio::inherit());
+        command
+            .args(["--interval", &every.as_secs().to_string()])
+            .stdout(Stdio::null())
+            .stderr(Stdio::inherit());
         // That host is the only one to which `gh` speaks plain HTTP, and the proxies keep all else on loopback too.
-        command.envs([("GH_HOST", "github.localhost"), ("HTTP_PROXY", &proxy), ("HTTPS_PROXY", &proxy)]);
+        command.envs([
+            ("GH_HOST", "github.localhost"),
+            ("HTTP_PROXY", &proxy),
+            ("HTTPS_PROXY", &proxy),
+        ]);
         Running::new(command.envs([("GH_NO_UPDATE_NOTIFIER", "1"), ("DO_NOT_TRACK", "1")]))
     };
     let watchers = (1..=PULLS).map(start).collect();
     until("every gh is watching", || {
-        node.github.log().iter().filter(|request| request.operation == "PullRequestStatusChecks").count() >= 2 * PULLS
+        node.github
+            .log()
+            .iter()
+            .filter(|request| request.operation == "PullRequestStatusChecks")
+            .count()
+            >= 2 * PULLS
     });
     Ok(watchers)
 }
@@ -90,9 +109,16 @@ fn watch(node: &Node, served: &Served, pulls: &[Pull], every: Duration) -> Resul
     let start = async |(number, pull)| {
         let mut request = pr(pull);
         request.every = Some(every);
-        served.start_watch(&fleet::thread(number / WATCHES_A_THREAD), request).await
+        served
+            .start_watch(&fleet::thread(number / WATCHES_A_THREAD), request)
+            .await
     };
-    node.runtime().block_on(stream::iter(pulls.iter().enumerate()).map(start).buffer_unordered(8).try_collect())
+    node.runtime().block_on(
+        stream::iter(pulls.iter().enumerate())
+            .map(start)
+            .buffer_unordered(8)
+            .try_collect(),
+    )
 }
 
 fn requests_an_interval(node: &Node, every: Duration) -> f64 {

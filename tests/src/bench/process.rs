@@ -10,7 +10,9 @@ pub(super) struct Process(pub(super) u32);
 impl Process {
     fn field(self, file: &str, name: &str) -> Result<f64> {
         let text = fs::read_to_string(format!("/proc/{}/{file}", self.0))?;
-        let value = text.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok());
+        let value = text
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok());
         value.with_context(|| format!("/proc/PID/{file} has no {name}"))
     }
 

@@ -17,7 +17,11 @@ use crate::{
 const QUOTA: u64 = 5000;
 
 pub(super) fn rows(scale: Scale) -> Result<Vec<Row>> {
-    Ok([tokio_on_paused_time().block_on(roomy(scale))?, tokio_on_paused_time().block_on(crowded(scale))?].concat())
+    Ok([
+        tokio_on_paused_time().block_on(roomy(scale))?,
+        tokio_on_paused_time().block_on(crowded(scale))?,
+    ]
+    .concat())
 }
 
 fn ninety_percent(builder: Builder) -> Builder {
@@ -30,9 +34,17 @@ fn ninety_percent(builder: Builder) -> Builder {
 pub(super) async fn watch(rig: &Rig, count: usize) -> Vec<Pull> {
     let pulls = fleet::quiet_pulls(&rig.github, count);
     let start = async |number: usize| {
-        rig.runtime.start(&fleet::thread(number), pr(&pulls[number])).await.map(drop).expect("it starts")
+        rig.runtime
+            .start(&fleet::thread(number), pr(&pulls[number]))
+            .await
+            .map(drop)
+            .expect("it starts")
     };
-    stream::iter(0..count).map(start).buffer_unordered(64).collect::<()>().await;
+    stream::iter(0..count)
+        .map(start)
+        .buffer_unordered(64)
+        .collect::<()>()
+        .await;
     pulls
 }
 
@@ -43,7 +55,10 @@ async fn roomy(scale: Scale) -> Result<Vec<Row>> {
     pass(HOUR + 30 * SECOND).await;
     rig.host.take_accepted();
     let before = rig.github.totals().points;
-    ensure!(rig.wakes_in(HOUR).await.is_empty(), "a quiet pull request woke its thread");
+    ensure!(
+        rig.wakes_in(HOUR).await.is_empty(),
+        "a quiet pull request woke its thread"
+    );
     let quiet = (rig.github.totals().points - before) as f64 / count as f64;
     let busy: Vec<_> = pulls.iter().step_by(20).collect();
     rig.github.take_log();
@@ -51,17 +66,31 @@ async fn roomy(scale: Scale) -> Result<Vec<Row>> {
     // Otherwise the governor would keep the total down by itself.
     let is_look = |request: &&Logged| ["PullFingerprints", "PullsJoined"].contains(&&*request.operation);
     let looks: usize = rig.github.log().iter().filter(is_look).map(|request| request.ids).sum();
-    ensure!(looks >= count * 64, "intervals stretched: there were {looks} looks in 65 minutes");
+    ensure!(
+        looks >= count * 64,
+        "intervals stretched: there were {looks} looks in 65 minutes"
+    );
     // However few are busy, they cost a request of each sort, so a smaller run cannot cost a tenth.
     let most = 4000.0 * count as f64 / 1000.0 + if scale == Scale::Full { 0.0 } else { 200.0 };
     Ok(vec![
-        Row::count(format!("points an hour for each of {count} quiet pull requests"), quiet, AtMost(3.0)),
         Row::count(
-            format!("points an hour in all, with {} running CI and getting remarks", busy.len()),
+            format!("points an hour for each of {count} quiet pull requests"),
+            quiet,
+            AtMost(3.0),
+        ),
+        Row::count(
+            format!(
+                "points an hour in all, with {} running CI and getting remarks",
+                busy.len()
+            ),
             points,
             AtMost(most),
         ),
-        Row::count("seconds until an event is told, at worst, in that hour", slowest, AtMost(120.0)),
+        Row::count(
+            "seconds until an event is told, at worst, in that hour",
+            slowest,
+            AtMost(120.0),
+        ),
     ])
 }
 
@@ -84,7 +113,12 @@ async fn crowded(scale: Scale) -> Result<Vec<Row>> {
     }
     let mut told = 0;
     while told < count && rig.clock.now() < began + 6 * HOUR {
-        told += rig.events_in(MINUTE).await.iter().filter(|event| matches!(event, EventKind::Merged(_))).count();
+        told += rig
+            .events_in(MINUTE)
+            .await
+            .iter()
+            .filter(|event| matches!(event, EventKind::Merged(_)))
+            .count();
     }
     let points = costliest_hour(&rig.github.log()) as f64;
     Ok(vec![
@@ -94,7 +128,10 @@ async fn crowded(scale: Scale) -> Result<Vec<Row>> {
             AtMost(QUOTA as f64 / 2.0),
         ),
         Row::count(
-            format!("seconds until an event is told, at worst, for the {} that are busy", busy.len()),
+            format!(
+                "seconds until an event is told, at worst, for the {} that are busy",
+                busy.len()
+            ),
             slowest,
             AtMost(120.0),
         ),
@@ -113,8 +150,10 @@ pub(super) async fn busy_hour(rig: &Rig, busy: &[&Pull]) -> Result<(f64, f64)> {
     let (before, mut points) = (rig.github.totals().points, 0);
     let (mut untold, mut slowest) = (BTreeMap::<String, Timestamp>::new(), 0);
     for second in 0..3600 + 300 {
-        for (at, pull) in
-            busy.iter().enumerate().filter(|(at, _)| second < 3600 && second % 300 == at * 300 / busy.len())
+        for (at, pull) in busy
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| second < 3600 && second % 300 == at * 300 / busy.len())
         {
             let done = std::mem::replace(&mut jobs[at], pull.head().check(&format!("job {second}")));
             done.fail();
@@ -125,9 +164,10 @@ pub(super) async fn busy_hour(rig: &Rig, busy: &[&Pull]) -> Result<(f64, f64)> {
         for event in rig.events_in(SECOND).await {
             let keys = match event {
                 EventKind::Remark(remark) => Vec::from_iter(remark.snippet),
-                EventKind::ChecksFailed { checks, .. } => {
-                    checks.iter().filter_map(|check| Some(check.url.as_ref()?.rsplit('/').next()?.into())).collect()
-                }
+                EventKind::ChecksFailed { checks, .. } => checks
+                    .iter()
+                    .filter_map(|check| Some(check.url.as_ref()?.rsplit('/').next()?.into()))
+                    .collect(),
                 _ => Vec::new(),
             };
             let waits = keys
@@ -145,6 +185,13 @@ pub(super) async fn busy_hour(rig: &Rig, busy: &[&Pull]) -> Result<(f64, f64)> {
 }
 
 fn costliest_hour(log: &[Logged]) -> u64 {
-    let hour = |from: usize| log[from..].iter().take_while(move |request| request.at < log[from].at + HOUR);
-    (0..log.len()).map(|from| hour(from).map(|request| request.cost).sum()).max().unwrap_or(0)
+    let hour = |from: usize| {
+        log[from..]
+            .iter()
+            .take_while(move |request| request.at < log[from].at + HOUR)
+    };
+    (0..log.len())
+        .map(|from| hour(from).map(|request| request.cost).sum())
+        .max()
+        .unwrap_or(0)
 }

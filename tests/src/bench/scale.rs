@@ -30,21 +30,35 @@ pub(super) fn rows(scale: Scale) -> Result<Vec<Row>> {
         Scale::Full => Default::default(),
         Scale::Tenth => (restart(&mut node, 0)?, bare::measure(0)?),
     };
-    fleet::populate(&node.home().join("store.redb"), &node.github, watches, fleet::mixed(&node.github))?;
+    fleet::populate(
+        &node.home().join("store.redb"),
+        &node.github,
+        watches,
+        fleet::mixed(&node.github),
+    )?;
     if scale == Scale::Tenth {
         empty.1 += (node.home().join("store.redb").metadata()?.len() as f64 / 1024.0 / 1024.0).min(CACHE_MIB);
     }
     let (mut seconds, mut rss) = ([f64::MAX; 2], [f64::MAX; 2]);
     for _ in 0..TRIES {
-        for (side, (run, fixed)) in
-            [(restart(&mut node, watches)?, empty), (bare::measure(actors)?, no_actors)].iter().enumerate()
+        for (side, (run, fixed)) in [
+            (restart(&mut node, watches)?, empty),
+            (bare::measure(actors)?, no_actors),
+        ]
+        .iter()
+        .enumerate()
         {
             seconds[side] = seconds[side].min(run.0 - fixed.0);
             rss[side] = rss[side].min(run.1 - fixed.1);
         }
     }
     Ok(vec![
-        Row::ratio(format!("MiB of RSS, {watches} watches : {actors} bare actors"), rss[0], rss[1], AtMost(1.5)),
+        Row::ratio(
+            format!("MiB of RSS, {watches} watches : {actors} bare actors"),
+            rss[0],
+            rss[1],
+            AtMost(1.5),
+        ),
         Row::ratio(
             format!("seconds from a restart until {watches} watches are armed : spawning those"),
             seconds[0],
@@ -71,7 +85,10 @@ pub(super) fn idle(scale: Scale) -> Result<Vec<Row>> {
     node.runtime().block_on(served.armed(watches))?;
     std::thread::sleep(Duration::from_secs(2));
     let (cpu, written) = (served.process.cpu()?, served.process.bytes_written()?);
-    ensure!(!cpu.is_zero() && written > 0.0, "this kernel does not count a process's time or writes");
+    ensure!(
+        !cpu.is_zero() && written > 0.0,
+        "this kernel does not count a process's time or writes"
+    );
     std::thread::sleep(IDLE_FOR);
     let percent = 100.0 * served.process.cpu()?.saturating_sub(cpu).div_duration_f64(IDLE_FOR);
     Ok(vec![

@@ -23,15 +23,18 @@ const RECORD_BYTES: usize = 300;
 
 pub(super) fn rows(_: Scale) -> Result<Vec<Row>> {
     let (starts, mut node) = (STARTS, Node::stopped());
-    let raw = raw_commits(&node.work().join("raw.redb"), starts / CALLERS, CALLERS)?.iter().sum::<Duration>();
+    let raw = raw_commits(&node.work().join("raw.redb"), starts / CALLERS, CALLERS)?
+        .iter()
+        .sum::<Duration>();
     let served = Served::start(&mut node)?;
     let began = Instant::now();
     let served = &served;
     let caller = |first| {
         let served = served.clone();
         async move {
-            for number in
-                (first..starts / WATCHES_A_THREAD).step_by(CALLERS).flat_map(|number| [number; WATCHES_A_THREAD])
+            for number in (first..starts / WATCHES_A_THREAD)
+                .step_by(CALLERS)
+                .flat_map(|number| [number; WATCHES_A_THREAD])
             {
                 served.start_watch(&fleet::thread(number), timer("20h")).await?;
             }

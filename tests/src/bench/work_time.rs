@@ -31,17 +31,30 @@ async fn measure() -> Result<Vec<Row>> {
     pass(HOUR).await;
     rig.host.take_accepted();
     let offered_before = rig.host.offered().len();
-    let (busy_hour, quiet) =
-        tokio::join!(quota::busy_hour(&rig, &busy), disturb_the_quiet(&rig, &pulls, offered_before));
+    let (busy_hour, quiet) = tokio::join!(
+        quota::busy_hour(&rig, &busy),
+        disturb_the_quiet(&rig, &pulls, offered_before)
+    );
     let ((_, slowest_busy), (slowest_remark, slowest_conflict)) = (busy_hour?, quiet?);
     Ok(vec![
         Row::count(
-            format!("seconds until an event is told, at worst, for {} busy of {PULLS} on a slow host", busy.len()),
+            format!(
+                "seconds until an event is told, at worst, for {} busy of {PULLS} on a slow host",
+                busy.len()
+            ),
             slowest_busy,
             AtMost(120.0),
         ),
-        Row::count("seconds until a quiet one's remark is told, at worst", slowest_remark, AtMost(300.0)),
-        Row::count("minutes until a quiet one's new conflict is told, at worst", slowest_conflict / 60.0, AtMost(30.0)),
+        Row::count(
+            "seconds until a quiet one's remark is told, at worst",
+            slowest_remark,
+            AtMost(300.0),
+        ),
+        Row::count(
+            "minutes until a quiet one's new conflict is told, at worst",
+            slowest_conflict / 60.0,
+            AtMost(30.0),
+        ),
         Row::count(
             "seconds of GitHub's time in the busiest minute, the starts included",
             rig.github.busiest_minute().as_secs_f64(),
@@ -66,7 +79,9 @@ async fn disturb_the_quiet(rig: &Rig, pulls: &[Pull], mut seen: usize) -> Result
         pass(SECOND).await;
         for wake in rig.host.offered_after(seen) {
             seen += 1;
-            let Some(since) = untold.remove(&wake.thread) else { continue };
+            let Some(since) = untold.remove(&wake.thread) else {
+                continue;
+            };
             let waited = rig.clock.now().duration_since(since).as_secs_f64();
             match wake.events[0].kind {
                 EventKind::Remark(_) => slowest_remark = slowest_remark.max(waited),
@@ -75,6 +90,10 @@ async fn disturb_the_quiet(rig: &Rig, pulls: &[Pull], mut seen: usize) -> Result
             }
         }
     }
-    ensure!(untold.is_empty(), "{} changes to quiet pull requests were never told", untold.len());
+    ensure!(
+        untold.is_empty(),
+        "{} changes to quiet pull requests were never told",
+        untold.len()
+    );
     Ok((slowest_remark, slowest_conflict))
 }

@@ -24,7 +24,11 @@ fn main() -> Result<ExitCode> {
     let Arguments { program, only, inside } = Arguments::parse();
     if !inside {
         sandbox::install()?;
-        return Ok(if sandbox::enter("--inside")?.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+        return Ok(if sandbox::enter("--inside")?.success() {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        });
     }
     let programs = program.as_ref().map_or(Program::value_variants(), std::slice::from_ref);
     let outcomes: Vec<_> = programs.iter().flat_map(|program| program.run(&only)).collect();

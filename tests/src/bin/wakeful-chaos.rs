@@ -55,7 +55,10 @@ fn main() -> ExitCode {
             .map_err(|violation| format!("{violation:#}")),
         Command::Trace { seed, crash_at } => {
             // A reader such as `head` may close the pipe.
-            _ = std::io::Write::write_all(&mut std::io::stdout(), chaos::trace(seed, crash_at).to_string().as_bytes());
+            _ = std::io::Write::write_all(
+                &mut std::io::stdout(),
+                chaos::trace(seed, crash_at).to_string().as_bytes(),
+            );
             return ExitCode::SUCCESS;
         }
     };
@@ -63,12 +66,20 @@ fn main() -> ExitCode {
         Ok(summary) => println!("clean: {summary}, in {:.0?}", began.elapsed()),
         Err(violation) => eprintln!("VIOLATION, {violation}"),
     }
-    if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if outcome.is_ok() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
 /// Runs the seeds on every core, and stops at the first that fails.
 fn simulate(from: u64, seeds: u64) -> Result<String, String> {
-    let (next, total, failures) = (AtomicU64::new(from), Mutex::new(Tally::default()), Mutex::new(Vec::new()));
+    let (next, total, failures) = (
+        AtomicU64::new(from),
+        Mutex::new(Tally::default()),
+        Mutex::new(Vec::new()),
+    );
     let take_seed =
         || Some(next.fetch_add(1, SeqCst)).filter(|seed| *seed < from + seeds && failures.lock().unwrap().is_empty());
     std::thread::scope(|scope| {
@@ -84,8 +95,18 @@ fn simulate(from: u64, seeds: u64) -> Result<String, String> {
         }
     });
     if let Some(failure) = failures.into_inner().unwrap().iter().min_by_key(|failure| failure.seed) {
-        return Err(format!("{failure}\n\nReplay it with: wakeful-chaos simulate --from {} --seeds 1", failure.seed));
+        return Err(format!(
+            "{failure}\n\nReplay it with: wakeful-chaos simulate --from {} --seeds 1",
+            failure.seed
+        ));
     }
-    let Tally { runs, wakes, crashes, faults } = total.into_inner().unwrap();
-    Ok(format!("{seeds} seeds, {runs} runs, {wakes} wakes, {crashes} crashes, {faults} other faults"))
+    let Tally {
+        runs,
+        wakes,
+        crashes,
+        faults,
+    } = total.into_inner().unwrap();
+    Ok(format!(
+        "{seeds} seeds, {runs} runs, {wakes} wakes, {crashes} crashes, {faults} other faults"
+    ))
 }

@@ -31,14 +31,28 @@ fn main() {
     let pull = node.github.repo("acme/app").open_pull("Retry failed uploads");
     let run = pull.head().workflow("CI");
     let (lint, _test) = (run.job("lint"), run.job("test"));
-    show(&node, &["watch", "pr", &pull.url(), "--note", "tag the release once this is merged"]);
+    show(
+        &node,
+        &[
+            "watch",
+            "pr",
+            &pull.url(),
+            "--note",
+            "tag the release once this is merged",
+        ],
+    );
 
     if ui {
         println!("\n$ wakeful ui");
         // The browser needs the person's own screen and home, but must reach the demo's node.
         let mut open = node.command(&["ui"]);
         open.envs(env::vars_os().filter(|(name, _)| !name.to_string_lossy().starts_with("WAKEFUL_")));
-        assert!(open.stdout(Stdio::inherit()).stderr(Stdio::inherit()).status().is_ok_and(|status| status.success()));
+        assert!(
+            open.stdout(Stdio::inherit())
+                .stderr(Stdio::inherit())
+                .status()
+                .is_ok_and(|status| status.success())
+        );
     }
 
     let scene = |what: &str, happen: &dyn Fn()| {
@@ -71,8 +85,16 @@ fn main() {
 
 /// Runs a command as a person would, and prints it with its output.
 fn show(node: &Node, arguments: &[&str]) {
-    let typed: Vec<_> =
-        arguments.iter().map(|word| if word.contains(' ') { format!("'{word}'") } else { word.to_string() }).collect();
+    let typed: Vec<_> = arguments
+        .iter()
+        .map(|word| {
+            if word.contains(' ') {
+                format!("'{word}'")
+            } else {
+                word.to_string()
+            }
+        })
+        .collect();
     println!("$ wakeful {}", typed.join(" "));
     let done = node.words(arguments);
     assert_eq!(done.code, Some(0), "{}", done.stderr);

@@ -57,7 +57,16 @@ impl Agents {
     pub(super) fn new(node: watch::Receiver<Option<Runtime>>, machine: Machine, history: Recorder) -> Self {
         let (line, starts, watches, hosts, queued) = Default::default();
         Self {
-            shared: Arc::new(Shared { node, line, machine, history, starts, watches, hosts, queued }),
+            shared: Arc::new(Shared {
+                node,
+                line,
+                machine,
+                history,
+                starts,
+                watches,
+                hosts,
+                queued,
+            }),
             calls: JoinSet::new(),
         }
     }
@@ -66,13 +75,17 @@ impl Agents {
         let (thread, number) = (rng.usize(..THREADS), self.shared.starts.fetch_add(1, SeqCst));
         let (pull, issue, which) = (rng.usize(..PULLS), rng.usize(..ISSUES), rng.usize(..COMMANDS));
         let command = |verb: &str| {
-            CommandLine::new([verb.into(), which.to_string(), thread.to_string(), number.to_string()], "/")
+            CommandLine::new(
+                [verb.into(), which.to_string(), thread.to_string(), number.to_string()],
+                "/",
+            )
         };
         let attached = rng.u8(..3) == 0;
         let (subject, spec) = match rng.u8(..10) {
-            0..4 => {
-                (Subject::Pull(pull), Spec::PullRequest(PullRequestSpec::new(world.pull_url(pull).parse().unwrap())))
-            }
+            0..4 => (
+                Subject::Pull(pull),
+                Spec::PullRequest(PullRequestSpec::new(world.pull_url(pull).parse().unwrap())),
+            ),
             4 => (
                 Subject::Commit(world.head(pull)),
                 Spec::Ci(CiSpec::new(world.pull_url(pull).parse().unwrap(), world.head(pull))),
@@ -96,11 +109,20 @@ impl Agents {
         if !matches!(subject, Subject::Time(_)) {
             request.every = Some(if rng.bool() { MINUTE } else { LONGEST_INTERVAL });
             let brief = matches!(subject, Subject::Probe(_)) || rng.u8(..5) == 0;
-            let deadline = if brief { rng.u32(5..900) * SECOND } else { LONGEST_DEADLINE };
-            request.deadline = if attached { Deadline::Default } else { Deadline::After(deadline) };
+            let deadline = if brief {
+                rng.u32(5..900) * SECOND
+            } else {
+                LONGEST_DEADLINE
+            };
+            request.deadline = if attached {
+                Deadline::Default
+            } else {
+                Deadline::After(deadline)
+            };
         }
         let shared = self.shared.clone();
-        self.calls.spawn(async move { shared.start(thread, number, subject, request).await });
+        self.calls
+            .spawn(async move { shared.start(thread, number, subject, request).await });
     }
 
     /// Has a thread's host do something.
@@ -160,7 +182,13 @@ impl Agents {
 impl Shared {
     async fn node(&self) -> Runtime {
         let _first_in_line = self.line.lock().await;
-        self.node.clone().wait_for(Option::is_some).await.unwrap().clone().unwrap()
+        self.node
+            .clone()
+            .wait_for(Option::is_some)
+            .await
+            .unwrap()
+            .clone()
+            .unwrap()
     }
 
     async fn queue_a_call(&self, thread: usize) {
@@ -180,19 +208,40 @@ impl Shared {
         let Some(node) = self.node.borrow().clone() else { return };
         let (generation, generation_from) = self.queued.lock().unwrap()[thread].take().unzip();
         request.generation = generation;
-        let deadline =
-            if let Deadline::After(wait) = request.deadline { Some(self.machine.clock.now() + wait) } else { None };
+        let deadline = if let Deadline::After(wait) = request.deadline {
+            Some(self.machine.clock.now() + wait)
+        } else {
+            None
+        };
         let attached = matches!(&request.spec, Spec::Ticket(spec) if spec.attach);
         let every = request.every;
-        self.history.note(Fact::Start { thread, number, subject, every, deadline, attached, generation_from });
+        self.history.note(Fact::Start {
+            thread,
+            number,
+            subject,
+            every,
+            deadline,
+            attached,
+            generation_from,
+        });
         self.history.note(match node.start(&thread_id(thread), request).await {
             Ok(started) => {
                 let view = started.watch;
                 self.watches.lock().unwrap().push((thread, view.id.clone()));
                 let read = view.last_error.is_none();
-                Fact::Started { thread, number, watch: view.id, existing: started.existing, read }
+                Fact::Started {
+                    thread,
+                    number,
+                    watch: view.id,
+                    existing: started.existing,
+                    read,
+                }
             }
-            Err(error) => Fact::Refused { thread, number, code: error.code },
+            Err(error) => Fact::Refused {
+                thread,
+                number,
+                code: error.code,
+            },
         });
     }
 

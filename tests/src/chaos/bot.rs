@@ -20,7 +20,11 @@ struct Report {
 
 impl Bot {
     pub(super) fn new(ticket: Ticket, subject: Subject) -> Self {
-        Self { ticket, subject, report: None }
+        Self {
+            ticket,
+            subject,
+            report: None,
+        }
     }
 
     /// Posts its comment or edits it. Half of its edits change only a hidden marker.
@@ -29,8 +33,16 @@ impl Bot {
         let marked = |visible: &str| format!("{visible}\n<!-- {} -->", now.as_second());
         let Some(report) = &mut self.report else {
             let comment = self.ticket.comment(Author::bot("coverage"), &marked(&words));
-            self.report = Some(Report { comment, visible: words.clone(), written_at: now });
-            return Some(Fact::Remark { on, text: words, own: false });
+            self.report = Some(Report {
+                comment,
+                visible: words.clone(),
+                written_at: now,
+            });
+            return Some(Fact::Remark {
+                on,
+                text: words,
+                own: false,
+            });
         };
         // The time of an edit is in whole seconds, so nothing would show a second one within it.
         if report.written_at == now {
@@ -38,7 +50,11 @@ impl Bot {
         }
         let fact = if rng.bool() {
             let before = std::mem::replace(&mut report.visible, words.clone());
-            Fact::Edited { on, before, text: words }
+            Fact::Edited {
+                on,
+                before,
+                text: words,
+            }
         } else {
             Fact::MarkerEdited(on)
         };

@@ -36,7 +36,12 @@ impl Variables {
             let get = |name| self.lookups.get(&format!("{prefix}{name}"));
             match get("sha") {
                 Some(sha) => sha.as_str().map(String::from),
-                None => Some(format!("{}/{}#{}", get("owner")?.as_str()?, get("name")?.as_str()?, get("number")?)),
+                None => Some(format!(
+                    "{}/{}#{}",
+                    get("owner")?.as_str()?,
+                    get("name")?.as_str()?,
+                    get("number")?
+                )),
             }
         })
     }
@@ -49,7 +54,9 @@ impl Directory {
 
     /// The subjects that the body of a request names.
     pub(super) fn named_in(&self, body: &[u8]) -> Vec<Subject> {
-        let Ok(Body { variables }) = serde_json::from_slice(body) else { return Vec::new() };
+        let Ok(Body { variables }) = serde_json::from_slice(body) else {
+            return Vec::new();
+        };
         let subjects = self.0.lock().unwrap();
         let names = variables.ids.iter().cloned().chain(variables.looked_up());
         names.filter_map(|name| subjects.get(&name).cloned()).collect()

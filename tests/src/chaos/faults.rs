@@ -58,7 +58,12 @@ impl FaultPlan {
     }
 
     pub(super) fn calm(crash_at: Option<u64>) -> Self {
-        Self { crash_at, halts: true, steps: 30, ..Self::default() }
+        Self {
+            crash_at,
+            halts: true,
+            steps: 30,
+            ..Self::default()
+        }
     }
 }
 
@@ -92,8 +97,16 @@ impl Faults {
     }
 
     pub(super) fn draw<T>(&self, stream: &'static str, draw: impl FnOnce(&mut Rng) -> T) -> T {
-        let seed = stream.bytes().fold(self.seed, |seed, byte| seed.wrapping_mul(31).wrapping_add(byte.into()));
-        draw(self.streams.lock().unwrap().entry(stream).or_insert_with(|| Rng::with_seed(seed)))
+        let seed = stream
+            .bytes()
+            .fold(self.seed, |seed, byte| seed.wrapping_mul(31).wrapping_add(byte.into()));
+        draw(
+            self.streams
+                .lock()
+                .unwrap()
+                .entry(stream)
+                .or_insert_with(|| Rng::with_seed(seed)),
+        )
     }
 
     pub(super) fn strikes(&self, stream: &'static str, chance: f64) -> bool {
@@ -107,8 +120,9 @@ impl Faults {
         chance: f64,
         faults: &[T],
     ) -> Option<T> {
-        let fault =
-            self.strikes(stream, chance).then(|| faults[self.draw(stream, |rng| rng.usize(..faults.len()))].clone())?;
+        let fault = self
+            .strikes(stream, chance)
+            .then(|| faults[self.draw(stream, |rng| rng.usize(..faults.len()))].clone())?;
         self.note(stream, format!("{fault:?}"));
         Some(fault)
     }
@@ -178,7 +192,11 @@ pub(super) struct Life {
 
 impl Life {
     pub(super) fn new(faults: Arc<Faults>) -> Self {
-        Self { faults, dead: false.into(), died: Notify::new() }
+        Self {
+            faults,
+            dead: false.into(),
+            died: Notify::new(),
+        }
     }
 
     pub(super) fn is_dead(&self) -> bool {

@@ -238,11 +238,19 @@ pub(super) struct Recorder {
 
 impl Recorder {
     pub(super) fn new(clock: SimClock) -> Self {
-        Self { began: Instant::now(), clock, entries: Arc::default() }
+        Self {
+            began: Instant::now(),
+            clock,
+            entries: Arc::default(),
+        }
     }
 
     pub(super) fn note(&self, fact: Fact) {
-        self.entries.lock().unwrap().push(Entry { elapsed: self.began.elapsed(), wall: self.clock.now(), fact });
+        self.entries.lock().unwrap().push(Entry {
+            elapsed: self.began.elapsed(),
+            wall: self.clock.now(),
+            fact,
+        });
     }
 
     /// The place of the next entry.
@@ -253,13 +261,23 @@ impl Recorder {
     pub(super) fn finish(&self, crash_points: u64, broke_off: Option<&'static str>) -> History {
         let mut entries = std::mem::take(&mut *self.entries.lock().unwrap());
         sort_refusals(&mut entries);
-        History { entries, crash_points, broke_off }
+        History {
+            entries,
+            crash_points,
+            broke_off,
+        }
     }
 }
 
 /// The starts that one crash refuses return in no fixed order.
 fn sort_refusals(entries: &mut [Entry]) {
-    let refused = |entry: &Entry| if let Fact::Refused { number, .. } = entry.fact { Some(number) } else { None };
+    let refused = |entry: &Entry| {
+        if let Fact::Refused { number, .. } = entry.fact {
+            Some(number)
+        } else {
+            None
+        }
+    };
     let are_together = |a: &Entry, b: &Entry| a.elapsed == b.elapsed && refused(a).is_some() && refused(b).is_some();
     for together in entries.chunk_by_mut(are_together) {
         together.sort_by_key(refused);
@@ -327,10 +345,15 @@ impl History {
     pub(super) fn excerpt(&self, thread: Option<usize>, problem: &str) -> String {
         let bears = |entry: &&Entry| {
             !entry.fact.is_detail()
-                && entry.fact.thread().is_none_or(|other| thread.is_none_or(|thread| thread == other))
+                && entry
+                    .fact
+                    .thread()
+                    .is_none_or(|other| thread.is_none_or(|thread| thread == other))
         };
         let lines: Vec<_> = self.entries.iter().filter(bears).map(Entry::to_string).collect();
-        let ids = problem.split([' ', '(', ')']).filter(|word| word.starts_with("w-") || word.starts_with("wake-"));
+        let ids = problem
+            .split([' ', '(', ')'])
+            .filter(|word| word.starts_with("w-") || word.starts_with("wake-"));
         let named: Vec<_> = ids.chain(problem.split('"').nth(1)).collect();
         let end = lines
             .iter()
@@ -345,23 +368,47 @@ impl fmt::Display for Entry {
         write!(f, "{:>10.3}s  ", self.elapsed.as_secs_f64())?;
         match &self.fact {
             Fact::Offered(thread, wake) => {
-                let events: Vec<_> =
-                    wake.events.iter().map(|event| format!("{} {}", event.watch, types([&event.kind])[0])).collect();
+                let events: Vec<_> = wake
+                    .events
+                    .iter()
+                    .map(|event| format!("{} {}", event.watch, types([&event.kind])[0]))
+                    .collect();
                 write!(f, "t{thread} is offered {}: {}", wake.id, events.join(", "))
             }
             Fact::Checks { head, step, checks } => write!(f, "{step} on {head}: {checks:?}"),
             Fact::Took(thread, wake) => write!(f, "t{thread} takes {wake}"),
-            Fact::Start { thread, number, subject, .. } => {
+            Fact::Start {
+                thread,
+                number,
+                subject,
+                ..
+            } => {
                 write!(f, "t{thread} asks for watch {number}, on {subject:?}")
             }
-            Fact::Started { thread, number, watch, existing, .. } => {
-                write!(f, "t{thread} has watch {number} as {watch}{}", if *existing { ", which existed" } else { "" })
+            Fact::Started {
+                thread,
+                number,
+                watch,
+                existing,
+                ..
+            } => {
+                write!(
+                    f,
+                    "t{thread} has watch {number} as {watch}{}",
+                    if *existing { ", which existed" } else { "" }
+                )
             }
             Fact::Refused { thread, number, code } => write!(f, "t{thread} is refused watch {number}: {code}"),
             Fact::Obeyed(thread, order, _) => write!(f, "t{thread} has done {order:?}"),
             Fact::Crash(point) => write!(f, "the node CRASHES {point}"),
             Fact::Panic(actor) => write!(f, "an actor PANICS: {actor}"),
-            Fact::Read(Read { operation, subjects, fault, is_partial, is_slow }) => {
+            Fact::Read(Read {
+                operation,
+                subjects,
+                fault,
+                is_partial,
+                is_slow,
+            }) => {
                 let fault = fault.map(|fault| format!(", {fault:?}")).unwrap_or_default();
                 let partial = if *is_partial { ", partial" } else { "" };
                 let slow = if *is_slow { ", slow" } else { "" };

@@ -30,7 +30,13 @@ impl Host for Inbox {
 
 impl HostUnderTest for Inbox {
     fn received(&self, thread: &ThreadId) -> Vec<String> {
-        self.0.lock().unwrap().iter().filter(|wake| wake.thread == *thread).map(|wake| wake.text.clone()).collect()
+        self.0
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|wake| wake.thread == *thread)
+            .map(|wake| wake.text.clone())
+            .collect()
     }
 }
 
@@ -57,7 +63,11 @@ impl Host for FaultyHost {
             let trouble = if faults.host_is_busy() {
                 Some(Busy)
             } else {
-                faults.one_of("host", faults.plan.host, &[Busy, Busy, Refuses, TimesOut, LosesTheReply])
+                faults.one_of(
+                    "host",
+                    faults.plan.host,
+                    &[Busy, Busy, Refuses, TimesOut, LosesTheReply],
+                )
             };
             let answer = match trouble {
                 Some(Busy) => Answer::Busy,

@@ -83,10 +83,18 @@ pub fn simulate<H: HostUnderTest>(seed: u64, host: impl Fn() -> H) -> Result<Tal
     let mut checked = |crash_at: Option<u64>| {
         let history = run::run(seed, fault_plan(seed, crash_at), &host);
         tally += history.tally();
-        check::check(&history).map(|()| history.crash_points).map_err(|check::Violation { thread, problem }| {
-            let point = crash_at.map(|point| format!(" (with --crash-at {point})")).unwrap_or_default();
-            Failure { seed, excerpt: history.excerpt(thread, &problem), problem: problem + &point }
-        })
+        check::check(&history)
+            .map(|()| history.crash_points)
+            .map_err(|check::Violation { thread, problem }| {
+                let point = crash_at
+                    .map(|point| format!(" (with --crash-at {point})"))
+                    .unwrap_or_default();
+                Failure {
+                    seed,
+                    excerpt: history.excerpt(thread, &problem),
+                    problem: problem + &point,
+                }
+            })
     };
     let points = checked(None)?;
     if seed.is_multiple_of(SWEEP_EVERY) {
@@ -103,5 +111,9 @@ pub fn trace(seed: u64, crash_at: Option<u64>) -> History {
 }
 
 fn fault_plan(seed: u64, crash_at: Option<u64>) -> faults::FaultPlan {
-    if seed.is_multiple_of(SWEEP_EVERY) { faults::FaultPlan::calm(crash_at) } else { faults::FaultPlan::random(seed) }
+    if seed.is_multiple_of(SWEEP_EVERY) {
+        faults::FaultPlan::calm(crash_at)
+    } else {
+        faults::FaultPlan::random(seed)
+    }
 }

@@ -65,7 +65,15 @@ enum Step {
 impl Pipeline {
     pub(super) fn new(commit: Commit, has_rules: bool, history: Recorder) -> Self {
         let last_failure = Timestamp::MIN;
-        Self { commit, has_rules, live: None, has_skipped_run: false, has_status: false, last_failure, history }
+        Self {
+            commit,
+            has_rules,
+            live: None,
+            has_skipped_run: false,
+            has_status: false,
+            last_failure,
+            history,
+        }
     }
 
     pub(super) fn sha(&self) -> String {
@@ -96,8 +104,16 @@ impl Pipeline {
         if failed.iter().any(|failure| !failed_before.contains(failure)) {
             self.last_failure = now;
         }
-        let checks = Checks { gate: self.gate(), all: self.all(), failed };
-        self.history.note(Fact::Checks { head: self.sha(), step: format!("{step:?}"), checks });
+        let checks = Checks {
+            gate: self.gate(),
+            all: self.all(),
+            failed,
+        };
+        self.history.note(Fact::Checks {
+            head: self.sha(),
+            step: format!("{step:?}"),
+            checks,
+        });
     }
 
     fn choose(&self, rng: &mut Rng) -> Step {
@@ -111,7 +127,11 @@ impl Pipeline {
             Some(live) if live.is_running() => &[(Finish, 12), (Skip, 2), (Supersede, 2), (Cancel, 1), (RerunJob, 1)],
             Some(_) => &[(RerunAttempt, 2), (RerunJob, 1)],
         };
-        let lots = Vec::from_iter(weights.iter().flat_map(|&(step, weight)| std::iter::repeat_n(step, weight)));
+        let lots = Vec::from_iter(
+            weights
+                .iter()
+                .flat_map(|&(step, weight)| std::iter::repeat_n(step, weight)),
+        );
         lots[rng.usize(..lots.len())]
     }
 
@@ -124,7 +144,10 @@ impl Pipeline {
     fn skip(&mut self) {
         let run = self.commit.workflow(WORKFLOW);
         let jobs = self.live.iter().flat_map(|live| &live.jobs);
-        let has_ended = |name| jobs.clone().any(|job| job.name == name && job.state != JobState::Unfinished);
+        let has_ended = |name| {
+            jobs.clone()
+                .any(|job| job.name == name && job.state != JobState::Unfinished)
+        };
         let names = Vec::from_iter(JOBS.into_iter().filter(|name| !has_ended(*name)));
         // A run with no jobs at all would count by its own conclusion.
         for name in if names.is_empty() { vec!["label"] } else { names } {
@@ -134,9 +157,17 @@ impl Pipeline {
     }
 
     fn queue(&mut self, rng: &mut Rng) {
-        let event = if self.live.is_some() && rng.bool() { "push" } else { "pull_request" };
+        let event = if self.live.is_some() && rng.bool() {
+            "push"
+        } else {
+            "pull_request"
+        };
         let run = self.commit.workflow_on(WORKFLOW, event);
-        let live = self.live.insert(LiveRun { run, jobs: Vec::new(), cancelled: false });
+        let live = self.live.insert(LiveRun {
+            run,
+            jobs: Vec::new(),
+            cancelled: false,
+        });
         if rng.u8(..5) > 0 {
             live.add_jobs();
         }
@@ -160,8 +191,11 @@ impl Pipeline {
 
     /// How the checks stand that a merge needs.
     fn gate(&self) -> Gate {
-        let passed =
-            |live: &LiveRun, name| live.jobs.iter().any(|job| job.name == name && job.state == JobState::Passed);
+        let passed = |live: &LiveRun, name| {
+            live.jobs
+                .iter()
+                .any(|job| job.name == name && job.state == JobState::Passed)
+        };
         match &self.live {
             _ if !self.has_rules => self.all(),
             // GitHub takes a skip as a required check's success.
@@ -196,7 +230,11 @@ impl LiveRun {
 
     fn finish_some(&mut self, may_fail: bool, rng: &mut Rng) {
         for job in self.unfinished().take(rng.usize(1..=JOBS.len())) {
-            job.finish(if may_fail && rng.u8(..4) == 0 { Conclusion::Failure } else { Conclusion::Success });
+            job.finish(if may_fail && rng.u8(..4) == 0 {
+                Conclusion::Failure
+            } else {
+                Conclusion::Success
+            });
         }
     }
 
@@ -228,7 +266,10 @@ impl LiveRun {
         self.cancelled = false;
         for job in &self.jobs {
             if let Some(failure) = job.failure() {
-                history.note(Fact::Carried { failure, as_job: job.job.database_id() });
+                history.note(Fact::Carried {
+                    failure,
+                    as_job: job.job.database_id(),
+                });
             }
         }
     }
@@ -236,7 +277,11 @@ impl LiveRun {
 
 impl LiveJob {
     fn queue(run: &Run, name: &'static str) -> Self {
-        Self { name, job: run.job(name), state: JobState::Unfinished }
+        Self {
+            name,
+            job: run.job(name),
+            state: JobState::Unfinished,
+        }
     }
 
     fn finish(&mut self, conclusion: Conclusion) {
@@ -248,6 +293,10 @@ impl LiveJob {
     }
 
     fn failure(&self) -> Option<u64> {
-        if let JobState::Failed(id) = self.state { Some(id) } else { None }
+        if let JobState::Failed(id) = self.state {
+            Some(id)
+        } else {
+            None
+        }
     }
 }

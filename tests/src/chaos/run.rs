@@ -38,15 +38,24 @@ const STEPS_PER_CALM_STEP: u32 = 8;
 const LONGEST_RUN: Duration = MINUTE.saturating_mul(6 * 60);
 
 pub(super) fn run<H: HostUnderTest>(seed: u64, plan: FaultPlan, host: impl Fn() -> H) -> History {
-    let tokio = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    let tokio = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build()
+        .unwrap();
     tokio.block_on(async {
         let host: Arc<dyn HostUnderTest> = Arc::new(host());
         // GitHub has a clock of its own, which nobody sets back.
         let (clock, github_clock) = (SimClock::default(), SimClock::default());
         let history = Recorder::new(clock.clone());
         let github = SimGitHub::new(github_clock.reader());
-        let machine =
-            Machine { clock, disk: MemoryStore::default(), github, directory: Arc::default(), shell: Arc::default() };
+        let machine = Machine {
+            clock,
+            disk: MemoryStore::default(),
+            github,
+            directory: Arc::default(),
+            shell: Arc::default(),
+        };
         let faults = Arc::new(Faults::new(seed, plan, history.clone()));
         let (up, node) = watch::channel(None);
         let supervisor = tokio::spawn(supervise(machine.clone(), faults.clone(), host.clone(), up));
@@ -68,7 +77,9 @@ pub(super) fn run<H: HostUnderTest>(seed: u64, plan: FaultPlan, host: impl Fn() 
             supervisor.abort();
             run.agents.node().await.shutdown().await;
             pass(SECOND).await;
-            history.note(Fact::ShutDown { tasks: live_tasks().saturating_sub(run.hosts_tasks) });
+            history.note(Fact::ShutDown {
+                tasks: live_tasks().saturating_sub(run.hosts_tasks),
+            });
         };
         let broke_off = match tokio::time::timeout(LONGEST_RUN, AssertUnwindSafe(phases).catch_unwind()).await {
             Ok(Ok(())) => None,
@@ -92,7 +103,10 @@ async fn supervise(
 ) {
     loop {
         let life = Arc::new(Life::new(faults.clone()));
-        let faulty_host = FaultyHost { host: host.clone(), life: life.clone() };
+        let faulty_host = FaultyHost {
+            host: host.clone(),
+            life: life.clone(),
+        };
         let builder = seams::node(&machine, &life).host(faulty_host);
         let boot = tokio::select! {
             biased;
@@ -177,7 +191,9 @@ impl Run {
     async fn idle(&mut self) {
         let before = self.machine.disk.stats().commits;
         pass(2 * LONGEST_INTERVAL).await;
-        self.faults.history.note(Fact::Idled(self.machine.disk.stats().commits - before));
+        self.faults
+            .history
+            .note(Fact::Idled(self.machine.disk.stats().commits - before));
     }
 
     async fn wind_up(&mut self, host: &dyn HostUnderTest) {
@@ -191,8 +207,10 @@ impl Run {
             clock.jump((2 * LONGEST_DEADLINE).try_into().unwrap());
         }
         pass(5 * MINUTE).await;
-        let (threads, received) =
-            (self.threads().await, (0..THREADS).map(|thread| host.received(&thread_id(thread))).collect());
+        let (threads, received) = (
+            self.threads().await,
+            (0..THREADS).map(|thread| host.received(&thread_id(thread))).collect(),
+        );
         for thread in 0..THREADS {
             self.agents.order(thread, vec![Order::Act(ThreadAction::Stop)]);
         }

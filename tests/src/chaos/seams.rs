@@ -20,13 +20,22 @@ use crate::{
     sim::{MINUTE, SECOND, SimClock, SimLogin, StoreFault, exit},
 };
 
-const STORE_FAULTS: [StoreFault; 4] = [StoreFault::Full, StoreFault::Lost, StoreFault::Landed, StoreFault::Landed];
+const STORE_FAULTS: [StoreFault; 4] = [
+    StoreFault::Full,
+    StoreFault::Lost,
+    StoreFault::Landed,
+    StoreFault::Landed,
+];
 const GITHUB_FAULTS: [Fault; 17] = [
     Fault::RateLimit { resets_in: MINUTE },
-    Fault::SecondaryLimit { retry_after: Some(Duration::from_secs(20)) },
+    Fault::SecondaryLimit {
+        retry_after: Some(Duration::from_secs(20)),
+    },
     Fault::BadCredentials,
     Fault::BadCredentialsWithZeroQuota,
-    Fault::Unavailable { retry_after: Duration::from_secs(20) },
+    Fault::Unavailable {
+        retry_after: Duration::from_secs(20),
+    },
     Fault::ProxyPage,
     Fault::ServerError,
     Fault::BadGateway,
@@ -58,8 +67,14 @@ struct Seam(Machine, Arc<Life>);
 
 /// A node for one life on this machine. It lacks only its host.
 pub(super) fn node(machine: &Machine, life: &Arc<Life>) -> Builder {
-    let login = Login { life: life.clone(), login: SimLogin::default() };
-    Runtime::builder().timing(timing()).seams(seams(machine, life)).github(login)
+    let login = Login {
+        life: life.clone(),
+        login: SimLogin::default(),
+    };
+    Runtime::builder()
+        .timing(timing())
+        .seams(seams(machine, life))
+        .github(login)
 }
 
 fn seams(machine: &Machine, life: &Arc<Life>) -> Seams {
@@ -72,7 +87,11 @@ fn seams(machine: &Machine, life: &Arc<Life>) -> Seams {
         connector: None,
         launcher: Some(seam),
         observer: Some(Arc::new(move |point| {
-            let weight = if point.contains("commit") || point == "shard" { PANICS_AT_A_RARE_POINT } else { 1.0 };
+            let weight = if point.contains("commit") || point == "shard" {
+                PANICS_AT_A_RARE_POINT
+            } else {
+                1.0
+            };
             if !life.is_dead() && life.faults.strikes(point, weight * life.faults.plan.panic) {
                 life.faults.history.note(Fact::Panic(point));
                 std::panic::resume_unwind(Box::new("an injected panic"));
@@ -106,7 +125,12 @@ impl GitHubAccess for Login {
 /// The frozen wake that a commit stores, which is the only one that an outbox names.
 fn frozen_in(commit: &Commit) -> Option<WakeId> {
     let (_, outbox) = commit.put.iter().find(|(key, _)| key == "outbox")?;
-    str::from_utf8(outbox).ok()?.split('"').find(|text| text.starts_with("wake-"))?.parse().ok()
+    str::from_utf8(outbox)
+        .ok()?
+        .split('"')
+        .find(|text| text.starts_with("wake-"))?
+        .parse()
+        .ok()
 }
 
 impl Seam {
@@ -118,7 +142,10 @@ impl Seam {
             if faults.disk_is_down() { 1.0 } else { faults.plan.store },
             &["input/output error"],
         ) {
-            Some(cause) => Err(StoreError::Io { operation: "read", cause: cause.into() }),
+            Some(cause) => Err(StoreError::Io {
+                operation: "read",
+                cause: cause.into(),
+            }),
             None => read.await,
         }
     }
@@ -186,7 +213,9 @@ impl Transport for Seam {
                 is_slow,
             }));
             let answer = exchange.answer().await;
-            life.faults.dawdle("github", if is_slow { 15 * SECOND } else { SECOND / 2 }).await;
+            life.faults
+                .dawdle("github", if is_slow { 15 * SECOND } else { SECOND / 2 })
+                .await;
             answer
         })
     }
@@ -206,7 +235,9 @@ impl Launcher for Seam {
             if fault.is_some() {
                 life.faults.history.note(Fact::RunFailed(running.watch()));
             }
-            life.faults.dawdle("command", if life.faults.is_healed() { SECOND } else { 20 * SECOND }).await;
+            life.faults
+                .dawdle("command", if life.faults.is_healed() { SECOND } else { 20 * SECOND })
+                .await;
             drop(running);
             fault.unwrap_or(ran)
         })

@@ -61,29 +61,55 @@ pub(super) struct World {
 
 impl World {
     pub(super) fn new(machine: &Machine, history: Recorder) -> Self {
-        let Machine { github, directory, shell, .. } = machine.clone();
+        let Machine {
+            github,
+            directory,
+            shell,
+            ..
+        } = machine.clone();
         let repos = [github.repo("acme/open"), github.repo("acme/gated")];
         repos[1].require(&REQUIRED);
         let change = |number: usize| {
             let pull = repos[number % 2].open_pull("A change");
-            history.note(Fact::Pushed { pull: number, head: pull.head().sha() });
+            history.note(Fact::Pushed {
+                pull: number,
+                head: pull.head().sha(),
+            });
             directory.add(pull.node_id(), Subject::Pull(number));
             directory.add(pull.reference(), Subject::Pull(number));
             add_commit(&directory, &pull.head());
             let has_rules = number % 2 == 1;
             let pipeline = Pipeline::new(pull.head(), has_rules, history.clone());
             let bot = Bot::new(Ticket::clone(&pull), Subject::Pull(number));
-            Change { pull, pipeline, bot, has_rules, merged: false }
+            Change {
+                pull,
+                pipeline,
+                bot,
+                has_rules,
+                merged: false,
+            }
         };
         let issue = |number: usize| {
             let ticket = repos[0].open_issue("alice", "A question");
             directory.add(ticket.node_id(), Subject::Issue(number));
             directory.add(ticket.reference(), Subject::Issue(number));
-            Issue { bot: Bot::new(ticket.clone(), Subject::Issue(number)), ticket }
+            Issue {
+                bot: Bot::new(ticket.clone(), Subject::Issue(number)),
+                ticket,
+            }
         };
         let changes = (0..PULLS).map(change).collect();
         let issues = (0..ISSUES).map(issue).collect();
-        Self { github, repos, changes, issues, directory, shell, history, words: 0 }
+        Self {
+            github,
+            repos,
+            changes,
+            issues,
+            directory,
+            shell,
+            history,
+            words: 0,
+        }
     }
 
     pub(super) fn pull_url(&self, pull: usize) -> String {
@@ -113,7 +139,10 @@ impl World {
                 let head = change.pull.push();
                 add_commit(&self.directory, &head);
                 change.pipeline = Pipeline::new(head, change.has_rules, self.history.clone());
-                Fact::Pushed { pull, head: change.pipeline.sha() }
+                Fact::Pushed {
+                    pull,
+                    head: change.pipeline.sha(),
+                }
             }
             45..63 => {
                 match rng.u8(..3) {
@@ -125,17 +154,29 @@ impl World {
                         self.directory.add(review.node_id(), Subject::Pull(pull));
                     }
                 }
-                Fact::Remark { on: Subject::Pull(pull), text, own }
+                Fact::Remark {
+                    on: Subject::Pull(pull),
+                    text,
+                    own,
+                }
             }
             63..69 => {
                 let conflicting = rng.bool();
-                change.pull.set_mergeable(if conflicting { Mergeable::Conflicting } else { Mergeable::Mergeable });
+                change.pull.set_mergeable(if conflicting {
+                    Mergeable::Conflicting
+                } else {
+                    Mergeable::Mergeable
+                });
                 Fact::Conflicting(pull, conflicting)
             }
             69 => return self.merge(pull),
             70..80 => {
                 self.issues[issue].ticket.comment(author, &text);
-                Fact::Remark { on: Subject::Issue(issue), text, own }
+                Fact::Remark {
+                    on: Subject::Issue(issue),
+                    text,
+                    own,
+                }
             }
             80..85 => {
                 self.issues[issue].ticket.edit_title("alice", &text);
@@ -150,7 +191,11 @@ impl World {
                 Fact::Ready(command)
             }
             lot => {
-                let bot = if lot < 112 { &mut change.bot } else { &mut self.issues[issue].bot };
+                let bot = if lot < 112 {
+                    &mut change.bot
+                } else {
+                    &mut self.issues[issue].bot
+                };
                 let Some(fact) = bot.write(text, now, rng) else { return };
                 fact
             }
@@ -188,8 +233,16 @@ impl World {
     }
 
     fn tickets(&self) -> Vec<(Subject, &Ticket)> {
-        let pulls = self.changes.iter().enumerate().map(|(number, change)| (Subject::Pull(number), &*change.pull));
-        let issues = self.issues.iter().enumerate().map(|(number, issue)| (Subject::Issue(number), &issue.ticket));
+        let pulls = self
+            .changes
+            .iter()
+            .enumerate()
+            .map(|(number, change)| (Subject::Pull(number), &*change.pull));
+        let issues = self
+            .issues
+            .iter()
+            .enumerate()
+            .map(|(number, issue)| (Subject::Issue(number), &issue.ticket));
         pulls.chain(issues).collect()
     }
 }
@@ -225,7 +278,10 @@ impl Running<'_> {
 impl Drop for Running<'_> {
     fn drop(&mut self) {
         let running = &mut self.0.state.lock().unwrap().running;
-        running.iter().position(|other| *other == self.1).map(|at| running.remove(at));
+        running
+            .iter()
+            .position(|other| *other == self.1)
+            .map(|at| running.remove(at));
     }
 }
 
@@ -244,6 +300,12 @@ impl Shell {
 
     /// How many of a thread's watches from before `number` have a command running.
     pub(super) fn running(&self, thread: usize, number: usize) -> usize {
-        self.state.lock().unwrap().running.iter().filter(|(owner, watch)| *owner == thread && *watch < number).count()
+        self.state
+            .lock()
+            .unwrap()
+            .running
+            .iter()
+            .filter(|(owner, watch)| *owner == thread && *watch < number)
+            .count()
     }
 }

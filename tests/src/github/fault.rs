@@ -113,7 +113,9 @@ pub(super) const JSON: &str = "application/json; charset=utf-8";
 pub(super) fn response(status: StatusCode, content_type: &'static str, body: impl Into<Bytes>) -> Response<Bytes> {
     let mut response = Response::new(body.into());
     *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     response
 }
 
@@ -131,7 +133,9 @@ impl Fault {
             Self::SecondaryLimit { retry_after } => {
                 let body = json!({ "message": "You have exceeded a secondary rate limit." });
                 let mut response = response(StatusCode::FORBIDDEN, JSON, body.to_string());
-                response.headers_mut().extend(retry_after.map(|wait| (RETRY_AFTER, wait.as_secs().into())));
+                response
+                    .headers_mut()
+                    .extend(retry_after.map(|wait| (RETRY_AFTER, wait.as_secs().into())));
                 Outcome::Answer(response)
             }
             Self::BadCredentials | Self::BadCredentialsWithZeroQuota => {
@@ -147,13 +151,17 @@ impl Fault {
                 response.headers_mut().insert(RETRY_AFTER, retry_after.as_secs().into());
                 Outcome::Answer(response)
             }
-            Self::ProxyPage => {
-                Outcome::Answer(response(StatusCode::FORBIDDEN, "text/html", "<html><h1>Access denied</h1></html>"))
-            }
+            Self::ProxyPage => Outcome::Answer(response(
+                StatusCode::FORBIDDEN,
+                "text/html",
+                "<html><h1>Access denied</h1></html>",
+            )),
             Self::ServerError => Outcome::status(StatusCode::INTERNAL_SERVER_ERROR),
-            Self::BadGateway => {
-                Outcome::Answer(response(StatusCode::BAD_GATEWAY, "text/html", "<html><h1>502 Bad Gateway</h1></html>"))
-            }
+            Self::BadGateway => Outcome::Answer(response(
+                StatusCode::BAD_GATEWAY,
+                "text/html",
+                "<html><h1>502 Bad Gateway</h1></html>",
+            )),
             Self::Timeout | Self::SlowTimeout => {
                 let error = json!({ "message": "Something went wrong while executing your query." });
                 Outcome::json(StatusCode::BAD_GATEWAY, &json!({ "data": "null", "errors": [error] }))
@@ -253,7 +261,10 @@ impl Faults {
         while self.counted.pop_front_if(|(_, left)| *left == 0).is_some() {}
         let Some((fault, left)) = self.counted.front_mut().filter(|(fault, _)| applies(*fault)) else {
             let recurring = self.recurring.as_mut().filter(|recurring| applies(recurring.fault));
-            return self.lasting.filter(|&fault| applies(fault)).or_else(|| recurring?.next());
+            return self
+                .lasting
+                .filter(|&fault| applies(fault))
+                .or_else(|| recurring?.next());
         };
         *left -= 1;
         Some(*fault)
@@ -273,7 +284,11 @@ impl SimGitHub {
 
     /// Makes every `n`th request from now on meet a fault, until [`heal`](Self::heal).
     pub fn fail_one_in(&self, n: usize, fault: Fault) {
-        self.state().service.faults.recurring = Some(Recurring { fault, period: n, requests: 0 });
+        self.state().service.faults.recurring = Some(Recurring {
+            fault,
+            period: n,
+            requests: 0,
+        });
     }
 
     /// Makes every request of this operation time out with a 502.

@@ -63,7 +63,11 @@ struct State {
 impl SimGitHub {
     /// An empty GitHub that tells the time by `clock`.
     pub fn new(clock: Clock) -> Self {
-        Self(Arc::new(Shared { clock, turn: Mutex::default(), state: Mutex::default() }))
+        Self(Arc::new(Shared {
+            clock,
+            turn: Mutex::default(),
+            state: Mutex::default(),
+        }))
     }
 
     /// Makes several changes, of which a query sees all or none. Calls must not nest.

@@ -56,7 +56,11 @@ pub(super) struct Quota {
 impl Quota {
     /// An hour's quota of which nothing is spent yet.
     pub(super) fn fresh(now: Timestamp) -> Self {
-        Self { limit: USER_LIMIT, used: 0, reset: now + SignedDuration::from_hours(1) }
+        Self {
+            limit: USER_LIMIT,
+            used: 0,
+            reset: now + SignedDuration::from_hours(1),
+        }
     }
 
     pub(super) fn remaining(self) -> u64 {
@@ -72,8 +76,16 @@ pub(super) struct RequestLog {
 
 impl Default for RequestLog {
     fn default() -> Self {
-        let quota = Quota { limit: USER_LIMIT, used: 0, reset: Timestamp::MIN };
-        Self { quota, entries: VecDeque::new(), totals: Totals::default() }
+        let quota = Quota {
+            limit: USER_LIMIT,
+            used: 0,
+            reset: Timestamp::MIN,
+        };
+        Self {
+            quota,
+            entries: VecDeque::new(),
+            totals: Totals::default(),
+        }
     }
 }
 
@@ -131,7 +143,11 @@ impl SimGitHub {
 
     /// The most time that the requests in the log took within any 60 seconds.
     pub fn busiest_minute(&self) -> std::time::Duration {
-        let spans: Vec<_> = self.log().iter().map(|request| (request.began, request.began + request.took)).collect();
+        let spans: Vec<_> = self
+            .log()
+            .iter()
+            .map(|request| (request.began, request.began + request.took))
+            .collect();
         let within = |from: Timestamp| -> SignedDuration {
             let until = from + SignedDuration::from_mins(1);
             let first = spans.partition_point(|(began, _)| *began < from - SignedDuration::from_mins(1));
@@ -140,7 +156,9 @@ impl SimGitHub {
             overlaps.filter(SignedDuration::is_positive).sum()
         };
         // The busiest begins as a request does, or ends as one does.
-        let starts = spans.iter().flat_map(|(began, ended)| [*began, *ended - SignedDuration::from_mins(1)]);
+        let starts = spans
+            .iter()
+            .flat_map(|(began, ended)| [*began, *ended - SignedDuration::from_mins(1)]);
         starts.map(within).max().unwrap_or_default().unsigned_abs()
     }
 

@@ -23,13 +23,20 @@ impl BranchPath {
         let (owner, rest) = path.strip_prefix("/repos/")?.split_once('/')?;
         let (name, rest) = rest.split_once('/')?;
         let branch = percent_decoded(rest.strip_prefix("branches/")?)?;
-        Some(Self { repo: format!("{owner}/{name}").to_lowercase(), branch })
+        Some(Self {
+            repo: format!("{owner}/{name}").to_lowercase(),
+            branch,
+        })
     }
 
     /// That of its repository, if that is poisoned.
     pub(super) fn poison(&self, world: &World) -> Option<Fault> {
         let repo = &world.repos[*world.repo_names.get(&self.repo)?];
-        if let Access::Poisoned(fault) = repo.access { Some(fault) } else { None }
+        if let Access::Poisoned(fault) = repo.access {
+            Some(fault)
+        } else {
+            None
+        }
     }
 
     /// Any reader is shown the protection, whether or not it binds them.
@@ -40,7 +47,9 @@ impl BranchPath {
             Access::Hidden => return Err(StatusCode::NOT_FOUND),
         };
         let names = &rules.by_protection;
-        let checks = names.iter().map(|name| json!({ "context": name, "app_id": rules.app_for(name).map(app_id) }));
+        let checks = names
+            .iter()
+            .map(|name| json!({ "context": name, "app_id": rules.app_for(name).map(app_id) }));
         let required = json!({ "contexts": names, "checks": checks.collect::<Value>() });
         Ok(json!({ "name": self.branch, "protection": { "required_status_checks": required } }))
     }

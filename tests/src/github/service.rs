@@ -120,7 +120,11 @@ impl Service {
             }
             _ => Outcome::status(StatusCode::NOT_FOUND),
         };
-        let work = if entry.fault == Some(Fault::SlowTimeout) { QUERY_TIME_LIMIT } else { entry.took };
+        let work = if entry.fault == Some(Fault::SlowTimeout) {
+            QUERY_TIME_LIMIT
+        } else {
+            entry.took
+        };
         entry.took = work + self.delay;
         self.request_log.record(entry.clone());
         Exchange { logged: entry, outcome }
@@ -128,7 +132,9 @@ impl Service {
 
     fn graphql(&mut self, world: &World, http: &http::Request<Bytes>, entry: &mut Logged) -> Outcome {
         let request = serde_json::from_slice::<Request>(http.body()).ok();
-        let query = request.as_ref().map(|request| Query::prepare(request, &self.missing_fields));
+        let query = request
+            .as_ref()
+            .map(|request| Query::prepare(request, &self.missing_fields));
         entry.operation = request.and_then(|request| request.operation_name).unwrap_or_default();
         if let Some(Ok(query)) = &query {
             entry.operation = query.name().into();
@@ -171,8 +177,14 @@ impl Service {
     }
 
     fn bad_credentials(&self, headers: &HeaderMap) -> Option<Fault> {
-        let credentials = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let is_known = |scheme: &str| ["bearer", "token"].iter().any(|known| known.eq_ignore_ascii_case(scheme));
+        let credentials = headers
+            .get(AUTHORIZATION)
+            .and_then(|value| value.to_str().ok()?.split_once(' '));
+        let is_known = |scheme: &str| {
+            ["bearer", "token"]
+                .iter()
+                .any(|known| known.eq_ignore_ascii_case(scheme))
+        };
         let is_good = credentials.is_some_and(|(scheme, token)| is_known(scheme) && token == self.token);
         (!is_good).then_some(Fault::BadCredentials)
     }
@@ -198,14 +210,23 @@ impl Service {
         }
         entry.refusals = executed.refusals;
         entry.fault = executed.poison.or(entry.fault);
-        executed.poison.and_then(Fault::instead).unwrap_or_else(|| success(executed.body, entry.fault))
+        executed
+            .poison
+            .and_then(Fault::instead)
+            .unwrap_or_else(|| success(executed.body, entry.fault))
     }
 }
 
 /// What a request meets in place of an answer, whichever API it is for.
 fn turned_away(fault: Option<Fault>, headers: &HeaderMap) -> Option<Outcome> {
     let is_anonymous = headers.get(USER_AGENT).is_none_or(HeaderValue::is_empty);
-    let refusal = || Outcome::Answer(response(StatusCode::FORBIDDEN, "text/plain", "A User-Agent header is required."));
+    let refusal = || {
+        Outcome::Answer(response(
+            StatusCode::FORBIDDEN,
+            "text/plain",
+            "A User-Agent header is required.",
+        ))
+    };
     fault.and_then(Fault::instead).or_else(|| is_anonymous.then(refusal))
 }
 
@@ -218,15 +239,28 @@ fn success(mut body: Vec<u8>, fault: Option<Fault>) -> Outcome {
 
 /// Adds the date, and the quota of the resource that was asked.
 fn stamp(mut outcome: Outcome, entry: &Logged, resource: &'static str, mut quota: Quota) -> Outcome {
-    let Outcome::Answer(response) = &mut outcome else { return outcome };
+    let Outcome::Answer(response) = &mut outcome else {
+        return outcome;
+    };
     let headers = response.headers_mut();
-    let date = DateTimePrinter::new().timestamp_to_rfc9110_string(&entry.at).expect("the year has four digits");
+    let date = DateTimePrinter::new()
+        .timestamp_to_rfc9110_string(&entry.at)
+        .expect("the year has four digits");
     headers.insert(DATE, date.try_into().expect("a date is ASCII"));
     match entry.fault {
         Some(fault) if fault.hides_quota() => return outcome,
-        Some(Fault::BadCredentialsWithZeroQuota) => quota = Quota { limit: 0, ..Quota::fresh(entry.at) },
+        Some(Fault::BadCredentialsWithZeroQuota) => {
+            quota = Quota {
+                limit: 0,
+                ..Quota::fresh(entry.at)
+            }
+        }
         Some(Fault::RateLimit { resets_in }) => {
-            quota = Quota { used: quota.limit, reset: entry.at + resets_in, ..quota }
+            quota = Quota {
+                used: quota.limit,
+                reset: entry.at + resets_in,
+                ..quota
+            }
         }
         Some(Fault::Saml) => _ = headers.insert("x-github-sso", HeaderValue::from_static("required")),
         _ => {}

@@ -30,9 +30,13 @@ fn query(name: &str) -> String {
 
 fn request(query: &str, variables: Value) -> Request<Bytes> {
     // Of a document with several operations, the first is run.
-    let operation = query.lines().find_map(|line| line.strip_prefix("query ")?.split(['(', ' ']).next());
+    let operation = query
+        .lines()
+        .find_map(|line| line.strip_prefix("query ")?.split(['(', ' ']).next());
     let body = json!({ "query": query, "operationName": operation, "variables": variables }).to_string();
-    let headers = Request::post("/graphql").header(AUTHORIZATION, format!("Bearer {TOKEN}")).header(USER_AGENT, "test");
+    let headers = Request::post("/graphql")
+        .header(AUTHORIZATION, format!("Bearer {TOKEN}"))
+        .header(USER_AGENT, "test");
     headers.body(body.into()).unwrap()
 }
 
@@ -49,7 +53,12 @@ async fn read(github: &SimGitHub, name: &str, ids: &[String]) -> Value {
 }
 
 fn column(connection: &Value, field: &str) -> Value {
-    connection["nodes"].as_array().unwrap().iter().map(|node| node[field].clone()).collect()
+    connection["nodes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|node| node[field].clone())
+        .collect()
 }
 
 #[tokio::test(start_paused = true)]
@@ -95,7 +104,11 @@ async fn every_query_of_the_client_is_answered_in_full() {
             let answer = ask(&github, &std::fs::read_to_string(&file).unwrap(), variables.clone()).await;
             // A number cannot be both a pull request and a discussion.
             let mut errors = answer["errors"].as_array().into_iter().flatten();
-            assert_eq!(errors.find(|error| error["path"] != json!(["repository", "discussion"])), None, "{file:?}");
+            assert_eq!(
+                errors.find(|error| error["path"] != json!(["repository", "discussion"])),
+                None,
+                "{file:?}"
+            );
         }
     }
     assert!(github.totals().requests > 0);
@@ -119,17 +132,29 @@ async fn nested_connections_multiply_and_counts_are_free() {
     }
     let answer = ask(&github, nested, json!({ "ids": vec![&id; 101] })).await;
     assert_eq!(answer["errors"][0]["type"], "ARGUMENT_LIMIT");
-    assert_eq!(github.totals(), Totals { requests: 5, points: 9, faults: 0 });
+    assert_eq!(
+        github.totals(),
+        Totals {
+            requests: 5,
+            points: 9,
+            faults: 0
+        }
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_cursor_keeps_its_place_when_rows_come_and_go() {
     let (github, repo) = github();
     let pull = repo.open_pull("One");
-    let comments: Vec<_> = (0..102).map(|number| pull.comment("ann", &number.to_string())).collect();
+    let comments: Vec<_> = (0..102)
+        .map(|number| pull.comment("ann", &number.to_string()))
+        .collect();
     let first = read(&github, "pull_activity", &[pull.node_id()]).await;
     let first = &first["data"]["nodes"][0]["comments"];
-    assert_eq!((&first["nodes"][0]["body"], &first["pageInfo"]["hasNextPage"]), (&json!("101"), &json!(true)));
+    assert_eq!(
+        (&first["nodes"][0]["body"], &first["pageInfo"]["hasNextPage"]),
+        (&json!("101"), &json!(true))
+    );
 
     comments[2].delete();
     comments[50].delete();
@@ -138,7 +163,10 @@ async fn a_cursor_keeps_its_place_when_rows_come_and_go() {
     let second = ask(&github, &query("pull_activity"), variables).await;
     let second = &second["data"]["nodes"][0]["comments"];
     assert_eq!(column(second, "body"), json!(["1", "0"]));
-    assert_eq!((&second["totalCount"], &second["pageInfo"]["hasNextPage"]), (&json!(101), &json!(false)));
+    assert_eq!(
+        (&second["totalCount"], &second["pageInfo"]["hasNextPage"]),
+        (&json!(101), &json!(false))
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -151,8 +179,15 @@ async fn errors_are_partial_and_name_their_paths() {
     repo.deny(Permission::Checks);
 
     let answer = read(&github, "commit_checks", &[commit.node_id(), hidden.node_id()]).await;
-    assert_eq!(column(answer.pointer(CONTEXTS).unwrap(), "context"), json!([null, "deploy"]));
-    let errors = answer["errors"].as_array().unwrap().iter().map(|error| json!([error["type"], error["path"]]));
+    assert_eq!(
+        column(answer.pointer(CONTEXTS).unwrap(), "context"),
+        json!([null, "deploy"])
+    );
+    let errors = answer["errors"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|error| json!([error["type"], error["path"]]));
     let expected = json!([
         ["FORBIDDEN", ["nodes", 0, "statusCheckRollup", "contexts", "nodes", 0]],
         ["FORBIDDEN", ["nodes", 0, "checkSuites", "nodes", 0]],
@@ -166,7 +201,12 @@ async fn a_rerun_replaces_its_row_and_a_newer_run_does_not() {
     let (github, repo) = github();
     let commit = repo.push("main");
     let run = commit.workflow("CI");
-    assert_eq!(read(&github, "commit_checks", &[commit.node_id()]).await.pointer(CONTEXTS), None);
+    assert_eq!(
+        read(&github, "commit_checks", &[commit.node_id()])
+            .await
+            .pointer(CONTEXTS),
+        None
+    );
 
     let job = run.job("build");
     job.fail();
@@ -184,9 +224,15 @@ async fn a_spent_quota_refuses_until_the_hour_is_over() {
     let (github, _) = github();
     github.set_hourly_limit(1);
     assert_eq!(ping(&github).await.unwrap().headers()["x-ratelimit-remaining"], "0");
-    assert_eq!(ask(&github, VIEWER_QUERY, json!({})).await["errors"][0]["type"], "RATE_LIMIT");
+    assert_eq!(
+        ask(&github, VIEWER_QUERY, json!({})).await["errors"][0]["type"],
+        "RATE_LIMIT"
+    );
     tokio::time::advance(Duration::from_secs(3600)).await;
-    assert_eq!(ask(&github, VIEWER_QUERY, json!({})).await["data"]["viewer"]["login"], VIEWER);
+    assert_eq!(
+        ask(&github, VIEWER_QUERY, json!({})).await["data"]["viewer"]["login"],
+        VIEWER
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -208,7 +254,11 @@ async fn only_a_batch_that_is_too_big_or_poisoned_times_out() {
     let (good, poisoned) = (repo.open_pull("Good").node_id(), repo.open_pull("Bad"));
     poisoned.poison();
     github.set_max_ids(2);
-    for ids in [vec![good.clone(); 2], vec![good.clone(); 3], vec![good, poisoned.node_id()]] {
+    for ids in [
+        vec![good.clone(); 2],
+        vec![good.clone(); 3],
+        vec![good, poisoned.node_id()],
+    ] {
         read(&github, "pull_fingerprints", &ids).await;
     }
     let log: Vec<_> = github.log().iter().map(|entry| (entry.ids, entry.fault)).collect();
@@ -263,8 +313,18 @@ async fn a_query_takes_time_by_its_targets_and_more_for_their_merge_state() {
     ask(&github, VIEWER_QUERY, json!({})).await;
     ask(&github, lookups, json!({})).await;
     ask(&github, STATE_QUERY, json!({ "ids": ids })).await;
-    ask(&github, &STATE_QUERY.replace("state", "mergeable"), json!({ "ids": ids })).await;
-    let times = Vec::from_iter(github.log().iter().map(|entry| (entry.began.as_millisecond(), entry.took.as_millis())));
+    ask(
+        &github,
+        &STATE_QUERY.replace("state", "mergeable"),
+        json!({ "ids": ids }),
+    )
+    .await;
+    let times = Vec::from_iter(
+        github
+            .log()
+            .iter()
+            .map(|entry| (entry.began.as_millisecond(), entry.took.as_millis())),
+    );
     assert_eq!(times, [(0, 40), (40, 80), (120, 1000), (1120, 6000)]);
 }
 
@@ -273,8 +333,14 @@ async fn an_older_server_rejects_only_documents_with_a_missing_field() {
     let (github, repo) = github();
     let ids = [repo.open_pull("One").node_id()];
     github.set_missing_fields(&["mergeStateStatus"]);
-    assert_eq!(read(&github, "pull_details", &ids).await["errors"][0]["extensions"]["code"], "undefinedField");
-    assert_eq!(ask(&github, STATE_QUERY, json!({ "ids": ids })).await["data"]["nodes"][0]["state"], "OPEN");
+    assert_eq!(
+        read(&github, "pull_details", &ids).await["errors"][0]["extensions"]["code"],
+        "undefinedField"
+    );
+    assert_eq!(
+        ask(&github, STATE_QUERY, json!({ "ids": ids })).await["data"]["nodes"][0]["state"],
+        "OPEN"
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -287,7 +353,10 @@ async fn a_delayed_answer_shows_the_world_as_it_was_when_asked() {
     assert_eq!(answer["data"]["nodes"][0]["state"], "OPEN");
 
     github.set_skew(SignedDuration::from_mins(2));
-    assert_eq!(ping(&github).await.unwrap().headers()[DATE], "Thu, 01 Jan 1970 00:02:05 GMT");
+    assert_eq!(
+        ping(&github).await.unwrap().headers()[DATE],
+        "Thu, 01 Jan 1970 00:02:05 GMT"
+    );
 }
 
 #[tokio::test]
@@ -297,7 +366,10 @@ async fn http_answers_at_both_paths_and_can_drop_a_connection() {
     let post = async |path: &str, user_agent: &str| {
         let body = json!({ "query": VIEWER_QUERY }).to_string();
         let head = format!("POST {path} HTTP/1.1\r\nconnection: close\r\nauthorization: Bearer {TOKEN}\r\n");
-        let request = format!("{head}user-agent: {user_agent}\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+        let request = format!(
+            "{head}user-agent: {user_agent}\r\ncontent-length: {}\r\n\r\n{body}",
+            body.len()
+        );
         let mut socket = tokio::net::TcpStream::connect(server.address()).await.unwrap();
         socket.write_all(request.as_bytes()).await.unwrap();
         let mut answer = String::new();
@@ -323,7 +395,10 @@ async fn a_carried_job_has_a_new_id_and_its_old_times() {
     let rows = "query($id: ID!) { node(id: $id) { ... on Commit { checkSuites(last: 9) { nodes { conclusion } }
         statusCheckRollup { contexts(first: 9) { nodes { ... on CheckRun { completedAt } } } } } } }";
     let read = async || ask(&github, rows, json!({ "id": commit.node_id() })).await["data"]["node"].take();
-    assert_eq!(column(&read().await["checkSuites"], "conclusion"), json!(["CANCELLED", "SUCCESS"]));
+    assert_eq!(
+        column(&read().await["checkSuites"], "conclusion"),
+        json!(["CANCELLED", "SUCCESS"])
+    );
 
     tokio::time::advance(Duration::from_secs(60)).await;
     let first_attempt = lint.database_id();
@@ -331,7 +406,10 @@ async fn a_carried_job_has_a_new_id_and_its_old_times() {
     test.pass();
     let after = read().await;
     assert!(lint.database_id() > first_attempt);
-    assert_eq!(column(&after["checkSuites"], "conclusion"), json!(["FAILURE", "SUCCESS"]));
+    assert_eq!(
+        column(&after["checkSuites"], "conclusion"),
+        json!(["FAILURE", "SUCCESS"])
+    );
     let ends = column(&after["statusCheckRollup"]["contexts"], "completedAt");
     assert_eq!(ends, json!(["1970-01-01T00:00:00Z", "1970-01-01T00:01:00Z"]));
 }
@@ -351,9 +429,15 @@ async fn a_waiting_run_says_what_it_waits_for() {
     let waits = "query($ids: [ID!]!) { nodes(ids: $ids) { ... on WorkflowRun {
         waits: pendingDeploymentRequests(first: 9) { nodes { waitTimer } } } } }";
     let read = async || ask(&github, waits, json!({ "ids": [suite["workflowRun"]["id"]] })).await;
-    assert_eq!(column(&read().await["data"]["nodes"][0]["waits"], "waitTimer"), json!([30]));
+    assert_eq!(
+        column(&read().await["data"]["nodes"][0]["waits"], "waitTimer"),
+        json!([30])
+    );
     job.start();
-    assert_eq!(column(&read().await["data"]["nodes"][0]["waits"], "waitTimer"), json!([]));
+    assert_eq!(
+        column(&read().await["data"]["nodes"][0]["waits"], "waitTimer"),
+        json!([])
+    );
     repo.deny(Permission::Actions);
     assert_eq!(read().await["errors"][0]["type"], "FORBIDDEN");
 }
@@ -383,14 +467,25 @@ async fn rest_shows_protection_and_leaves_graphql_its_own_faults() {
     let (github, repo) = github();
     repo.require(&["build"]);
     let get = async |path: &str| {
-        let headers = Request::get(path).header(AUTHORIZATION, format!("Bearer {TOKEN}")).header(USER_AGENT, "test");
+        let headers = Request::get(path)
+            .header(AUTHORIZATION, format!("Bearer {TOKEN}"))
+            .header(USER_AGENT, "test");
         github.send(headers.body(Bytes::new()).unwrap()).await.unwrap()
     };
     github.fail_next(1, Fault::InsufficientScopes);
     let branch: Value = serde_json::from_slice(get("/api/v3/repos/acme/app/branches/main").await.body()).unwrap();
-    assert_eq!(branch["protection"]["required_status_checks"]["contexts"], json!(["build"]));
-    assert_eq!((github.log()[0].operation.as_str(), github.log()[0].cost), ("GET branch", 0));
-    assert_eq!(ask(&github, VIEWER_QUERY, json!({})).await["errors"][0]["type"], "INSUFFICIENT_SCOPES");
+    assert_eq!(
+        branch["protection"]["required_status_checks"]["contexts"],
+        json!(["build"])
+    );
+    assert_eq!(
+        (github.log()[0].operation.as_str(), github.log()[0].cost),
+        ("GET branch", 0)
+    );
+    assert_eq!(
+        ask(&github, VIEWER_QUERY, json!({})).await["errors"][0]["type"],
+        "INSUFFICIENT_SCOPES"
+    );
 
     assert_eq!(get("/api/v3/graphql").await.status(), 404);
     github.fail_rest(Some(403));

@@ -35,8 +35,20 @@ pub(super) async fn work(scene: Arc<Scene>, agent: usize, mut rng: Rng) -> Resul
             break;
         }
         let (thread, record) = (&format!("agent{agent}-{number}"), &Mutex::default());
-        let subscriber = Subscriber { scene, thread, record, rng: rng.fork() };
-        let conversation = Conversation { scene, thread, record, rng: rng.fork(), started: Vec::new(), checked_in: 0 };
+        let subscriber = Subscriber {
+            scene,
+            thread,
+            record,
+            rng: rng.fork(),
+        };
+        let conversation = Conversation {
+            scene,
+            thread,
+            record,
+            rng: rng.fork(),
+            started: Vec::new(),
+            checked_in: 0,
+        };
         let outcome = tokio::select! {
             outcome = conversation.hold() => outcome,
             Err(violation) = subscriber.listen() => Err(violation),
@@ -59,9 +71,17 @@ struct Conversation<'a> {
 
 impl Conversation<'_> {
     async fn hold(mut self) -> Result<()> {
-        let command = if self.rng.u8(..5) < 2 { Some(self.watch_command().await?) } else { None };
+        let command = if self.rng.u8(..5) < 2 {
+            Some(self.watch_command().await?)
+        } else {
+            None
+        };
         let pull = self.scene.repo.open_pull("Fix");
-        self.start(Spec::PullRequest(v1::PullRequestSpec { target: pull.url(), ..Default::default() })).await?;
+        self.start(Spec::PullRequest(v1::PullRequestSpec {
+            target: pull.url(),
+            ..Default::default()
+        }))
+        .await?;
         for step in 0..self.rng.u32(3..=MAX_STEPS) {
             self.make_news(&pull, step).await?;
             sleep(INTERVAL.mul_f64(self.rng.f64())).await;
@@ -84,7 +104,12 @@ impl Conversation<'_> {
 
     async fn watch_command(&mut self) -> Result<String> {
         let command = Some(self.scene.processes.command(self.thread));
-        let watch = self.start(Spec::Cmd(v1::CmdSpec { command, exit_codes: Vec::new() })).await?;
+        let watch = self
+            .start(Spec::Cmd(v1::CmdSpec {
+                command,
+                exit_codes: Vec::new(),
+            }))
+            .await?;
         self.scene.processes.set_behaviour(self.thread, Behaviour::Hang)?;
         Ok(watch)
     }
@@ -94,7 +119,9 @@ impl Conversation<'_> {
         match self.rng.u8(..5) {
             0 | 1 => {
                 let after = Duration::from_millis(self.rng.u64(1..300)).try_into()?;
-                let watch = self.start(Spec::Timer(v1::TimerSpec { due: Some(v1::timer_spec::Due::After(after)) }));
+                let watch = self.start(Spec::Timer(v1::TimerSpec {
+                    due: Some(v1::timer_spec::Due::After(after)),
+                }));
                 let news = News::Timer(watch.await?);
                 self.owe(news);
             }
@@ -111,7 +138,11 @@ impl Conversation<'_> {
     }
 
     async fn start(&mut self, spec: Spec) -> Result<String> {
-        let every = if matches!(spec, Spec::Timer(_)) { None } else { Some(INTERVAL.try_into()?) };
+        let every = if matches!(spec, Spec::Timer(_)) {
+            None
+        } else {
+            Some(INTERVAL.try_into()?)
+        };
         let request = &v1::StartWatchRequest {
             thread: self.thread.into(),
             every,
@@ -120,7 +151,10 @@ impl Conversation<'_> {
             ..Default::default()
         };
         let asked = Instant::now();
-        let answer = self.scene.link.call(|mut client| async move { client.start_watch(request.clone()).await });
+        let answer = self
+            .scene
+            .link
+            .call(|mut client| async move { client.start_watch(request.clone()).await });
         let watch = answer.await?.watch.context("a start was answered with no watch")?.id;
         self.started.push((watch.clone(), asked));
         self.scene.count(|tally| &mut tally.starts);
@@ -128,8 +162,15 @@ impl Conversation<'_> {
     }
 
     async fn listing(&self) -> Result<Vec<v1::Watch>> {
-        let request = &v1::GetThreadRequest { thread: self.thread.into() };
-        Ok(self.scene.link.call(|mut client| async move { client.get_thread(request.clone()).await }).await?.watches)
+        let request = &v1::GetThreadRequest {
+            thread: self.thread.into(),
+        };
+        Ok(self
+            .scene
+            .link
+            .call(|mut client| async move { client.get_thread(request.clone()).await })
+            .await?
+            .watches)
     }
 
     /// Once in each life, checks that every start that was answered is listed.
@@ -168,22 +209,39 @@ impl Conversation<'_> {
 
     /// Stops the thread, and checks that it stays stopped through fresh news and a restart.
     async fn stop(&mut self, pull: &Pull) -> Result<()> {
-        let request = &v1::ActOnThreadRequest { thread: self.thread.into(), action: v1::ThreadAction::Stop.into() };
+        let request = &v1::ActOnThreadRequest {
+            thread: self.thread.into(),
+            action: v1::ThreadAction::Stop.into(),
+        };
         let mut attempts = 0;
         let answer = self.scene.link.call(|mut client| {
             attempts += 1;
             async move { client.act_on_thread(request.clone()).await }
         });
         let named = answer.await?.recalled.map(|recall| recall.wake);
-        self.record.lock().unwrap().stopped(if attempts == 1 { OnTheWire::Named(named) } else { OnTheWire::Unknown });
+        self.record.lock().unwrap().stopped(if attempts == 1 {
+            OnTheWire::Named(named)
+        } else {
+            OnTheWire::Unknown
+        });
         self.scene.count(|tally| &mut tally.stops);
 
         let runs = self.scene.processes.runs(self.thread)?;
         pull.comment("bob", "after Stop");
         self.outlive(self.scene.link.life().await?.number).await?;
-        let pending = self.listing().await?.into_iter().find(|watch| watch.state() == v1::WatchState::Pending);
-        ensure!(pending.is_none(), "a watch is pending after Stop had returned: {pending:?}");
-        ensure!(self.scene.processes.runs(self.thread)? == runs, "its command ran after Stop had returned");
+        let pending = self
+            .listing()
+            .await?
+            .into_iter()
+            .find(|watch| watch.state() == v1::WatchState::Pending);
+        ensure!(
+            pending.is_none(),
+            "a watch is pending after Stop had returned: {pending:?}"
+        );
+        ensure!(
+            self.scene.processes.runs(self.thread)? == runs,
+            "its command ran after Stop had returned"
+        );
         Ok(())
     }
 

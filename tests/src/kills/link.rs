@@ -21,7 +21,11 @@ pub(super) struct Life {
 
 impl Life {
     pub(super) fn new(number: u32, client: Client, last: bool) -> Self {
-        Self { number, client, calm_since: last.then(Instant::now) }
+        Self {
+            number,
+            client,
+            calm_since: last.then(Instant::now),
+        }
     }
 
     /// For how long the kills have been over, if they are.

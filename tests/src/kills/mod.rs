@@ -55,8 +55,16 @@ pub struct Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kills, kills_while_starting, kills_with_children, starts, wakes, repeated_offers, remarks, stops } =
-            self;
+        let Self {
+            kills,
+            kills_while_starting,
+            kills_with_children,
+            starts,
+            wakes,
+            repeated_offers,
+            remarks,
+            stops,
+        } = self;
         write!(
             f,
             "{kills} kills ({kills_with_children} with commands running, {kills_while_starting} during start-up), \
@@ -86,10 +94,12 @@ pub fn run(rounds: u32, seed: u64) -> Result<Tally> {
     node::binary();
     let mut rig = Rig::new(seed)?;
     for round in 1..=rounds {
-        rig.round(round).with_context(|| format!("seed {seed}, round {round}"))?;
+        rig.round(round)
+            .with_context(|| format!("seed {seed}, round {round}"))?;
     }
     let under_fire = *rig.scene.tally.lock().unwrap();
-    rig.converge(rounds + 1).with_context(|| format!("seed {seed}, after the last kill"))?;
+    rig.converge(rounds + 1)
+        .with_context(|| format!("seed {seed}, after the last kill"))?;
     ensure!(
         under_fire.wakes > 0 && under_fire.remarks > 0 && under_fire.kills_with_children > 0,
         "too little happened between the kills to prove anything; run more rounds: {under_fire}"
@@ -117,12 +127,24 @@ impl Rig {
         ));
         let (lives, link) = Link::new();
         let (repo, processes) = (node.github.repo("acme/app"), Processes::new(node.work())?);
-        let scene = Arc::new(Scene { link, repo, processes, tally: Mutex::default() });
+        let scene = Arc::new(Scene {
+            link,
+            repo,
+            processes,
+            tally: Mutex::default(),
+        });
         let (mut agents, mut rng) = (JoinSet::new(), Rng::with_seed(seed));
         for number in 0..AGENTS {
             agents.spawn_on(agent::work(scene.clone(), number, rng.fork()), node.runtime().handle());
         }
-        Ok(Self { agents, scene, lives, rng, start_up: Duration::ZERO, node })
+        Ok(Self {
+            agents,
+            scene,
+            lives,
+            rng,
+            start_up: Duration::ZERO,
+            node,
+        })
     }
 
     fn round(&mut self, round: u32) -> Result<()> {
@@ -140,8 +162,15 @@ impl Rig {
         let end = self.node.signal(Signal::KILL);
         self.lives.send_replace(None);
         self.scene.count(|tally| &mut tally.kills);
-        ensure!(end.code.is_none() && !end.stderr.contains("panicked"), "the node failed by itself:\n{}", end.stderr);
-        self.scene.processes.await_none().context("a command outlived the node")?;
+        ensure!(
+            end.code.is_none() && !end.stderr.contains("panicked"),
+            "the node failed by itself:\n{}",
+            end.stderr
+        );
+        self.scene
+            .processes
+            .await_none()
+            .context("a command outlived the node")?;
         self.node.github.take_log();
         self.agents.try_join_next().map_or(Ok(()), |agent| agent?)
     }
@@ -164,7 +193,10 @@ impl Rig {
             if let Some(end) = self.node.ended() {
                 bail!("the node did not start on its home:\n{}", end.stderr);
             }
-            ensure!(began.elapsed() < PATIENCE, "the node did not answer within {PATIENCE:?}");
+            ensure!(
+                began.elapsed() < PATIENCE,
+                "the node did not answer within {PATIENCE:?}"
+            );
             sleep(Duration::from_millis(2));
         };
         self.start_up = began.elapsed();
@@ -174,7 +206,12 @@ impl Rig {
 
     fn healthy_status(&self, client: &Client) -> Result<v1::Status> {
         let ask = async { timeout(PATIENCE, client.clone().get_status(v1::GetStatusRequest {})).await };
-        let status = self.node.runtime().block_on(ask).context("the node does not answer")??.into_inner();
+        let status = self
+            .node
+            .runtime()
+            .block_on(ask)
+            .context("the node does not answer")??
+            .into_inner();
         ensure!(
             status.damaged_records == 0 && status.store_error.is_none() && status.restarts == 0,
             "the store is damaged, or an actor crashed: {status:?}"
@@ -186,13 +223,19 @@ impl Rig {
     fn converge(&mut self, number: u32) -> Result<()> {
         let client = self.start(number, true)?;
         self.node.runtime().block_on(async {
-            while let Some(agent) = timeout(2 * PATIENCE, self.agents.join_next()).await.context("a call hangs")? {
+            while let Some(agent) = timeout(2 * PATIENCE, self.agents.join_next())
+                .await
+                .context("a call hangs")?
+            {
                 agent??;
             }
             anyhow::Ok(())
         })?;
         let pending = self.healthy_status(&client)?.watches;
-        ensure!(pending == 0, "{pending} watches are pending, though every thread was stopped");
+        ensure!(
+            pending == 0,
+            "{pending} watches are pending, though every thread was stopped"
+        );
         self.scene.processes.await_none().context("a command outlived Stop")
     }
 }

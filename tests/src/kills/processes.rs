@@ -41,10 +41,22 @@ struct Log {
 
 impl Processes {
     pub(super) fn new(folder: PathBuf) -> Result<Self> {
-        ensure!(Path::new("/proc/self/cmdline").exists(), "processes cannot be checked without /proc; run it on Linux");
+        ensure!(
+            Path::new("/proc/self/cmdline").exists(),
+            "processes cannot be checked without /proc; run it on Linux"
+        );
         let file = File::create_new(folder.join("runs"))?;
-        let log = Mutex::new(Log { file, unread: String::new(), ids: Vec::new(), runs: HashMap::new() });
-        Ok(Self { folder, mark: format!("30.{:09}", std::process::id()), log })
+        let log = Mutex::new(Log {
+            file,
+            unread: String::new(),
+            ids: Vec::new(),
+            runs: HashMap::new(),
+        });
+        Ok(Self {
+            folder,
+            mark: format!("30.{:09}", std::process::id()),
+            log,
+        })
     }
 
     pub(super) fn command(&self, thread: &str) -> v1::CommandLine {
@@ -54,7 +66,11 @@ impl Processes {
             Behaviour::Succeed,
             Behaviour::Hang,
         );
-        v1::CommandLine { arguments: vec![script], directory: self.folder.display().to_string(), path: None }
+        v1::CommandLine {
+            arguments: vec![script],
+            directory: self.folder.display().to_string(),
+            path: None,
+        }
     }
 
     pub(super) fn set_behaviour(&self, thread: &str, behaviour: Behaviour) -> Result<()> {
@@ -87,14 +103,22 @@ impl Processes {
             if alive.is_empty() {
                 return Ok(());
             }
-            ensure!(began.elapsed() < DYING, "processes {alive:?} are still alive after {DYING:?}");
+            ensure!(
+                began.elapsed() < DYING,
+                "processes {alive:?} are still alive after {DYING:?}"
+            );
             std::thread::sleep(Duration::from_millis(2));
         }
     }
 
     fn read(&self) -> Result<MutexGuard<'_, Log>> {
         let mut guard = self.log.lock().unwrap();
-        let Log { file, unread, ids, runs } = &mut *guard;
+        let Log {
+            file,
+            unread,
+            ids,
+            runs,
+        } = &mut *guard;
         file.read_to_string(unread)?;
         let whole = unread.rfind('\n').map_or(0, |end| end + 1);
         for line in unread.drain(..whole).as_str().lines() {

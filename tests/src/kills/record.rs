@@ -42,7 +42,11 @@ impl Record {
     }
 
     pub(super) fn missing(&self) -> Vec<News> {
-        self.owed.iter().filter(|news| !self.told.contains_key(news)).cloned().collect()
+        self.owed
+            .iter()
+            .filter(|news| !self.told.contains_key(news))
+            .cloned()
+            .collect()
     }
 
     pub(super) fn accepted(&mut self, wake: &str) {
@@ -67,7 +71,10 @@ impl Record {
             Some(OnTheWire::Unknown) => true,
         };
         ensure!(in_time, "wake {id} was offered after Stop had returned:\n{text}");
-        ensure!(!self.accepted.contains(id), "wake {id} was offered after its acknowledgement had returned:\n{text}");
+        ensure!(
+            !self.accepted.contains(id),
+            "wake {id} was offered after its acknowledgement had returned:\n{text}"
+        );
         if let Some(first) = self.wakes.insert(id.clone(), wake.clone()) {
             ensure!(first == *wake, "wake {id} changed from\n{first:?}\nto\n{wake:?}");
             return Ok(None);
@@ -91,7 +98,11 @@ fn news_in(event: &v1::Event) -> Result<Vec<News>> {
         Some(Kind::Timer(_)) => vec![News::Timer(event.watch.clone())],
         Some(Kind::Exited(_)) => vec![News::Exit(event.watch.clone())],
         Some(Kind::Remark(remark)) => vec![News::Remark(remark.snippet().into())],
-        Some(Kind::ChecksFailed(failed)) => failed.checks.iter().map(|c| News::FailedCheck(c.name.clone())).collect(),
+        Some(Kind::ChecksFailed(failed)) => failed
+            .checks
+            .iter()
+            .map(|c| News::FailedCheck(c.name.clone()))
+            .collect(),
         _ => bail!("a wake tells of something that has not happened: {event:?}"),
     })
 }

@@ -35,7 +35,10 @@ impl Subscriber<'_> {
     /// One subscription. A failed call is a [`Status`], and any other error is a violation.
     async fn subscribe(&mut self, mut life: Life) -> Result<()> {
         let after_stop = self.record.lock().unwrap().is_stopped();
-        let request = v1::SubscribeRequest { thread: self.thread.into(), ..Default::default() };
+        let request = v1::SubscribeRequest {
+            thread: self.thread.into(),
+            ..Default::default()
+        };
         let mut notices = life.client.subscribe(request).await?.into_inner();
         while let Some(notice) = notices.message().await? {
             let Some(Kind::Wake(wake)) = notice.kind else { continue };
@@ -47,7 +50,10 @@ impl Subscriber<'_> {
                 2..5 => tokio::time::sleep(Duration::from_millis(self.rng.u64(..100))).await,
                 _ => {}
             }
-            let request = v1::AcknowledgeRequest { wake: wake.id.clone(), ..Default::default() };
+            let request = v1::AcknowledgeRequest {
+                wake: wake.id.clone(),
+                ..Default::default()
+            };
             match life.client.acknowledge(request).await {
                 Ok(_) => self.record.lock().unwrap().accepted(&wake.id),
                 // Stop may have withdrawn it. If it is lost instead, its news is told twice or the next never comes.
@@ -59,9 +65,18 @@ impl Subscriber<'_> {
     }
 
     fn check(&self, wake: &v1::Wake, after_stop: bool) -> Result<()> {
-        ensure!(wake.thread == self.thread, "it was offered a wake of another thread: {wake:?}");
+        ensure!(
+            wake.thread == self.thread,
+            "it was offered a wake of another thread: {wake:?}"
+        );
         let news = self.record.lock().unwrap().offered(wake, after_stop)?;
-        self.scene.count(|tally| if news.is_some() { &mut tally.wakes } else { &mut tally.repeated_offers });
+        self.scene.count(|tally| {
+            if news.is_some() {
+                &mut tally.wakes
+            } else {
+                &mut tally.repeated_offers
+            }
+        });
         for _ in news.iter().flatten().filter(|news| matches!(news, News::Remark(_))) {
             self.scene.count(|tally| &mut tally.remarks);
         }

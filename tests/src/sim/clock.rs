@@ -14,7 +14,10 @@ pub struct SimClock {
 
 impl Default for SimClock {
     fn default() -> Self {
-        Self { began: Instant::now(), origin: Arc::new(Mutex::new(Timestamp::constant(1_800_000_000, 0))) }
+        Self {
+            began: Instant::now(),
+            origin: Arc::new(Mutex::new(Timestamp::constant(1_800_000_000, 0))),
+        }
     }
 }
 

@@ -31,7 +31,11 @@ impl Drop for Running<'_> {
 
 /// A run that ends by itself.
 pub fn exit(code: i32, stdout: &str, stderr: &str) -> CommandOutcome {
-    CommandOutcome::Exited { code, stdout: stdout.into(), stderr: stderr.into() }
+    CommandOutcome::Exited {
+        code,
+        stdout: stdout.into(),
+        stderr: stderr.into(),
+    }
 }
 
 impl SimCommands {
@@ -66,9 +70,21 @@ impl SimCommands {
 }
 
 impl Launcher for SimCommands {
-    fn launch<'a>(&'a self, Launch { command, environment, limit, .. }: Launch<'a>) -> BoxFuture<'a, CommandOutcome> {
+    fn launch<'a>(
+        &'a self,
+        Launch {
+            command,
+            environment,
+            limit,
+            ..
+        }: Launch<'a>,
+    ) -> BoxFuture<'a, CommandOutcome> {
         let mut shell = self.shell();
-        let (ran, time) = shell.scripts.get(&command.to_string()).cloned().unwrap_or((exit(0, "", ""), Duration::ZERO));
+        let (ran, time) = shell
+            .scripts
+            .get(&command.to_string())
+            .cloned()
+            .unwrap_or((exit(0, "", ""), Duration::ZERO));
         shell.started.push(command.to_string());
         shell.environment = environment;
         shell.running += 1;
@@ -76,7 +92,11 @@ impl Launcher for SimCommands {
         Box::pin(async move {
             let _running = running;
             tokio::time::sleep(time.min(limit)).await;
-            if time > limit { CommandOutcome::TimedOut(String::new()) } else { ran }
+            if time > limit {
+                CommandOutcome::TimedOut(String::new())
+            } else {
+                ran
+            }
         })
     }
 }

@@ -50,7 +50,11 @@ impl Default for SimLogin {
 
 impl GitHubAccess for SimLogin {
     fn api_url(&self, host: &str) -> Result<String, Error> {
-        if host == "github.com" { Ok("http://127.0.0.1".into()) } else { Err(Error::invalid("that host is unknown")) }
+        if host == "github.com" {
+            Ok("http://127.0.0.1".into())
+        } else {
+            Err(Error::invalid("that host is unknown"))
+        }
     }
 
     fn token<'a>(&'a self, _: &'a str) -> BoxFuture<'a, Result<Token, Error>> {
@@ -110,7 +114,10 @@ impl Outside {
             launcher: Some(Arc::new(self.commands.clone())),
             observer: Some(Arc::new(observer)),
         };
-        Runtime::builder().seams(seams).github(self.login.clone()).host(self.host.clone())
+        Runtime::builder()
+            .seams(seams)
+            .github(self.login.clone())
+            .host(self.host.clone())
     }
 }
 
@@ -154,7 +161,10 @@ pub fn timer(when: &str) -> WatchRequest {
 
 /// The name of each event.
 pub fn types<'a>(events: impl IntoIterator<Item = &'a EventKind>) -> Vec<&'static str> {
-    events.into_iter().map(|event| event.event_type().expect("a known event").as_str()).collect()
+    events
+        .into_iter()
+        .map(|event| event.event_type().expect("a known event").as_str())
+        .collect()
 }
 
 impl Rig {
@@ -192,7 +202,10 @@ impl Rig {
         meanwhile(self);
         pass(downtime).await;
         self.boots += 1;
-        self.runtime = (self.configure)(self.outside.builder(self.boots)).start().await.unwrap();
+        self.runtime = (self.configure)(self.outside.builder(self.boots))
+            .start()
+            .await
+            .unwrap();
     }
 
     /// Ends the runtime without warning, and starts another.
@@ -246,13 +259,20 @@ impl Rig {
     /// The one wake that two default intervals bring.
     pub async fn wake(&self) -> Wake {
         let wakes = self.wakes_in(2 * MINUTE + SECOND).await;
-        let [wake] = wakes.try_into().unwrap_or_else(|wakes| panic!("expected one wake: {wakes:#?}"));
+        let [wake] = wakes
+            .try_into()
+            .unwrap_or_else(|wakes| panic!("expected one wake: {wakes:#?}"));
         wake
     }
 
     /// The events of the wakes that `time` brings.
     pub async fn events_in(&self, time: Duration) -> Vec<EventKind> {
-        self.wakes_in(time).await.into_iter().flat_map(|wake| wake.events).map(|event| event.kind).collect()
+        self.wakes_in(time)
+            .await
+            .into_iter()
+            .flat_map(|wake| wake.events)
+            .map(|event| event.kind)
+            .collect()
     }
 
     /// The events that two default intervals bring.

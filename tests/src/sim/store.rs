@@ -63,11 +63,18 @@ impl FlakyStore {
 impl StoreFault {
     /// Commits to `disk`, failing in this way.
     pub async fn commit(self, disk: &MemoryStore, commit: Commit) -> Result<Revision, CommitError> {
-        let cause = StoreError::Io { operation: "commit", cause: "no space left on device".into() };
+        let cause = StoreError::Io {
+            operation: "commit",
+            cause: "no space left on device".into(),
+        };
         if matches!(self, Self::Landed | Self::Dark) {
             disk.commit(commit).await?;
         }
-        Err(if self == Self::Full { CommitError::NotApplied(cause) } else { CommitError::Unknown(cause) })
+        Err(if self == Self::Full {
+            CommitError::NotApplied(cause)
+        } else {
+            CommitError::Unknown(cause)
+        })
     }
 }
 
@@ -76,7 +83,12 @@ impl Store for FlakyStore {
         self.traffic.lock().unwrap().loads += 1;
         let is_dark = *self.fault.lock().unwrap() == Some(StoreFault::Dark);
         if is_dark || self.unreadable.lock().unwrap().as_ref() == Some(thread) {
-            return Box::pin(async { Err(StoreError::Io { operation: "read", cause: "no disk".into() }) });
+            return Box::pin(async {
+                Err(StoreError::Io {
+                    operation: "read",
+                    cause: "no disk".into(),
+                })
+            });
         }
         self.disk.load(thread)
     }

@@ -33,17 +33,42 @@ impl<'a> Browser<'a> {
         rustls::crypto::ring::default_provider().install_default().ok();
         let mut command: Command = node.program("chromedriver");
         let _driver = Running::new(command.arg("--port=0").env("PATH", env::var_os("PATH").unwrap()));
-        let announced =
-            |line: String| Some(line.split_once("started successfully on port ")?.1.trim_matches('.').to_owned());
+        let announced = |line: String| {
+            Some(
+                line.split_once("started successfully on port ")?
+                    .1
+                    .trim_matches('.')
+                    .to_owned(),
+            )
+        };
         let port = std::iter::repeat_with(|| _driver.line()).find_map(announced).unwrap();
         let client = Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        let mut browser = Self { node, client, session: format!("http://127.0.0.1:{port}/session"), _driver, _turn };
+        let mut browser = Self {
+            node,
+            client,
+            session: format!("http://127.0.0.1:{port}/session"),
+            _driver,
+            _turn,
+        };
 
         let profile = format!("--user-data-dir={}", node.work().join("profile").display());
-        let mut flags =
-            vec!["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync", &profile];
-        flags.extend(["--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage"]);
-        flags.extend(["--hide-scrollbars", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]);
+        let mut flags = vec![
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--no-first-run",
+            "--disable-sync",
+            &profile,
+        ];
+        flags.extend([
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--disable-dev-shm-usage",
+        ]);
+        flags.extend([
+            "--hide-scrollbars",
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        ]);
         flags.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
         let wanted = json!({ "goog:chromeOptions": { "args": flags }, "goog:loggingPrefs": { "browser": "SEVERE" } });
         let started = browser.post("", json!({ "capabilities": { "alwaysMatch": wanted } }));
@@ -61,8 +86,14 @@ impl<'a> Browser<'a> {
     }
 
     fn send(&self, method: Method, path: &str, body: &Value) -> Result<Value, reqwest::Error> {
-        let request = self.client.request(method, format!("{}{path}", self.session)).body(body.to_string());
-        let answer = self.node.runtime().block_on(async { request.send().await?.bytes().await })?;
+        let request = self
+            .client
+            .request(method, format!("{}{path}", self.session))
+            .body(body.to_string());
+        let answer = self
+            .node
+            .runtime()
+            .block_on(async { request.send().await?.bytes().await })?;
         Ok(serde_json::from_slice::<Value>(&answer).unwrap()["value"].take())
     }
 
@@ -99,15 +130,19 @@ impl<'a> Browser<'a> {
 
     /// The text of each element that is displayed.
     pub(crate) fn texts(&self, selector: &str) -> Vec<String> {
-        let texts =
-            format!("all({}).filter((one) => one.checkVisibility()).map((one) => one.textContent)", json!(selector));
+        let texts = format!(
+            "all({}).filter((one) => one.checkVisibility()).map((one) => one.textContent)",
+            json!(selector)
+        );
         serde_json::from_value(self.value(&texts)).unwrap()
     }
 
     /// Waits until such an element shows these words.
     #[track_caller]
     pub(crate) fn sees(&self, selector: &str, words: &str) {
-        until(&format!("{selector} shows `{words}`"), || self.texts(selector).iter().any(|text| text.contains(words)));
+        until(&format!("{selector} shows `{words}`"), || {
+            self.texts(selector).iter().any(|text| text.contains(words))
+        });
     }
 
     #[track_caller]
@@ -118,19 +153,26 @@ impl<'a> Browser<'a> {
     #[track_caller]
     pub(crate) fn click(&self, selector: &str) {
         let found = self.find(selector);
-        let id = found.as_object().and_then(|found| found.values().next()?.as_str()).unwrap();
+        let id = found
+            .as_object()
+            .and_then(|found| found.values().next()?.as_str())
+            .unwrap();
         self.post(&format!("/element/{id}/click"), json!({}));
     }
 
     pub(crate) fn hover(&self, selector: &str) {
         let moves = json!([{ "type": "pointerMove", "origin": self.find(selector), "x": 0, "y": 0 }]);
-        self.post("/actions", json!({ "actions": [{ "type": "pointer", "id": "mouse", "actions": moves }] }));
+        self.post(
+            "/actions",
+            json!({ "actions": [{ "type": "pointer", "id": "mouse", "actions": moves }] }),
+        );
     }
 
     /// Types into whatever has the focus.
     pub(crate) fn press(&self, keys: &str) {
-        let strokes =
-            keys.chars().flat_map(|key| ["keyDown", "keyUp"].map(|stroke| json!({ "type": stroke, "value": key })));
+        let strokes = keys
+            .chars()
+            .flat_map(|key| ["keyDown", "keyUp"].map(|stroke| json!({ "type": stroke, "value": key })));
         self.post(
             "/actions",
             json!({ "actions": [{ "type": "key", "id": "keys", "actions": Vec::from_iter(strokes) }] }),
@@ -155,7 +197,10 @@ impl Drop for Browser<'_> {
         if std::thread::panicking() {
             let page = json!({ "script": "return document.body.innerText", "args": [] });
             eprintln!("the page: {:?}", self.send(Method::POST, "/execute/sync", &page));
-            eprintln!("its console: {:?}", self.send(Method::POST, "/se/log", &json!({ "type": "browser" })));
+            eprintln!(
+                "its console: {:?}",
+                self.send(Method::POST, "/se/log", &json!({ "type": "browser" }))
+            );
         }
         // The browser would outlive a driver that was only killed.
         self.send(Method::DELETE, "", &json!({})).ok();

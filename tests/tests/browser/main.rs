@@ -24,11 +24,21 @@ fn a_working_day() -> Node {
     let node = Node::started();
     node.github.set_hourly_limit(5000);
     let repo = node.github.repo("acme/app");
-    let issues: Vec<_> = (0..6).map(|_| repo.open_issue("alice", "Uploads fail on slow links")).collect();
+    let issues: Vec<_> = (0..6)
+        .map(|_| repo.open_issue("alice", "Uploads fail on slow links"))
+        .collect();
     watch(&node, "tidy-the-docs", &["timer", "10ms", "--wait"]);
     std::fs::write(node.work().join("deploy.log"), "rolling out\n").unwrap();
-    watch(&node, "release-2.4", &["cmd", "--every", "30s", "--", "grep -q healthy deploy.log"]);
-    watch(&node, "release-2.4", &["timer", "45m", "--note", "check the error rate after the canary"]);
+    watch(
+        &node,
+        "release-2.4",
+        &["cmd", "--every", "30s", "--", "grep -q healthy deploy.log"],
+    );
+    watch(
+        &node,
+        "release-2.4",
+        &["timer", "45m", "--note", "check the error rate after the canary"],
+    );
 
     let pull = repo.open_pull("Retry failed uploads");
     let run = pull.head().workflow("CI");
@@ -41,7 +51,11 @@ fn a_working_day() -> Node {
     node.ok(&["thread", "set", "fix-upload-retries", "--turn", "running"]);
     node.github.atomically(|| {
         lint.fail();
-        pull.review("maintainer", Verdict::ChangesRequested, "This retries for ever. Give it a limit.");
+        pull.review(
+            "maintainer",
+            Verdict::ChangesRequested,
+            "This retries for ever. Give it a limit.",
+        );
     });
     node
 }
@@ -51,7 +65,10 @@ fn a_working_day() -> Node {
 fn it_says_what_each_thread_waits_for_at_any_size_and_in_either_scheme() {
     let node = a_working_day();
     let browser = Browser::on_dashboard(&node);
-    assert_eq!(browser.texts(".thread h3"), ["fix-upload-retries", "release-2.4", "tidy-the-docs"]);
+    assert_eq!(
+        browser.texts(".thread h3"),
+        ["fix-upload-retries", "release-2.4", "tidy-the-docs"]
+    );
     for words in [
         "1 failed",
         "1 running",
@@ -65,7 +82,10 @@ fn it_says_what_each_thread_waits_for_at_any_size_and_in_either_scheme() {
     browser.sees(".watch code", "grep -q healthy deploy.log");
     assert_eq!(browser.texts(".ended .chip:not(.passed)"), ["fired"]);
     browser.sees("#quota", "of 5,000 points left");
-    assert_eq!(browser.value("all('.watch a')[0].href"), "https://github.com/acme/app/pull/7");
+    assert_eq!(
+        browser.value("all('.watch a')[0].href"),
+        "https://github.com/acme/app/pull/7"
+    );
 
     assert!(browser.texts("[role=tooltip], .wake pre").is_empty());
     browser.hover(".waiting");
@@ -81,7 +101,10 @@ fn it_says_what_each_thread_waits_for_at_any_size_and_in_either_scheme() {
     for (name, width, height, scheme) in [("desktop", 1100, 960, "light"), ("phone", 375, 1300, "dark")] {
         browser.emulate(width, height, scheme);
         browser.photograph(name);
-        assert!(browser.value("document.documentElement.scrollWidth").as_u64() <= Some(width.into()), "{name}");
+        assert!(
+            browser.value("document.documentElement.scrollWidth").as_u64() <= Some(width.into()),
+            "{name}"
+        );
         backgrounds.push(browser.value("getComputedStyle(document.body).backgroundColor"));
     }
     assert_ne!(backgrounds[0], backgrounds[1]);
@@ -94,7 +117,11 @@ fn a_wake_is_followed_live_with_one_toast_and_its_text_stays_text() {
     let node = Node::started();
     let pull = node.github.repo("acme/app").open_pull(MARKUP);
     watch(&node, MARKUP, &["pr", &pull.url(), "--note", MARKUP]);
-    watch(&node, MARKUP, &["cmd", "--", &format!("false # javascript:alert(1) {MARKUP}")]);
+    watch(
+        &node,
+        MARKUP,
+        &["cmd", "--", &format!("false # javascript:alert(1) {MARKUP}")],
+    );
     let browser = Browser::on_dashboard(&node);
     assert!(browser.texts(".toast").is_empty());
 
@@ -105,12 +132,19 @@ fn a_wake_is_followed_live_with_one_toast_and_its_text_stays_text() {
     let offered = node.one(&["wait", "--thread", MARKUP, "--no-ack"]);
     node.ok(&["ack", offered["id"].as_str().unwrap()]);
     browser.sees(".wake summary", "Accepted");
-    assert_eq!(browser.texts(".wake pre"), [offered["text"].as_str().unwrap()], "it stays open");
+    assert_eq!(
+        browser.texts(".wake pre"),
+        [offered["text"].as_str().unwrap()],
+        "it stays open"
+    );
 
     pull.comment("bob", MARKUP);
     until("there is a second wake", || browser.texts(".wake").len() == 2);
     assert_eq!(browser.texts(".toast b"), [MARKUP]);
-    assert_eq!(browser.value("all('main img, #toasts img, a:not([href^=https])').length"), 0);
+    assert_eq!(
+        browser.value("all('main img, #toasts img, a:not([href^=https])').length"),
+        0
+    );
     assert_eq!(browser.errors(), json!([]));
 }
 
@@ -121,7 +155,12 @@ fn the_eye_closes_and_stops_one_watch_and_a_thread_is_stopped_by_keyboard() {
     for time in ["1h", "2h", "3h"] {
         watch(&node, "t", &["timer", time]);
     }
-    let pending = || node.ok(&["ls"]).iter().filter(|watch| watch["state"] == "pending").count();
+    let pending = || {
+        node.ok(&["ls"])
+            .iter()
+            .filter(|watch| watch["state"] == "pending")
+            .count()
+    };
     let browser = Browser::on_dashboard(&node);
     let lid = || browser.value("getComputedStyle(all('.eye .closed')[0]).opacity");
     assert_eq!(lid(), "0");
@@ -138,11 +177,17 @@ fn the_eye_closes_and_stops_one_watch_and_a_thread_is_stopped_by_keyboard() {
     browser.press(&format!("{TAB}{ENTER}"));
     browser.sees("dialog", "Stop all watches of t?");
     browser.press(ENTER);
-    assert_eq!((browser.texts("dialog").len(), pending()), (0, 2), "the safe answer is the default");
+    assert_eq!(
+        (browser.texts("dialog").len(), pending()),
+        (0, 2),
+        "the safe answer is the default"
+    );
     browser.press(&format!("{ENTER}{TAB}{ENTER}"));
     browser.sees("#totals", "0 threads waiting · 0 watches");
     assert_eq!(pending(), 0);
-    until("the focus is on the thread", || browser.value("document.activeElement.dataset.key") == "t");
+    until("the focus is on the thread", || {
+        browser.value("document.activeElement.dataset.key") == "t"
+    });
 }
 
 #[test]
@@ -169,7 +214,12 @@ fn an_empty_page_helps_and_a_pasted_url_is_watched() {
     browser.sees("#outcome", "is not a target");
     assert_eq!(node.ok(&["ls", "--thread", "mine"]).len(), 2);
 
-    node.github.fail_next(1, Fault::RateLimit { resets_in: std::time::Duration::from_secs(600) });
+    node.github.fail_next(
+        1,
+        Fault::RateLimit {
+            resets_in: std::time::Duration::from_secs(600),
+        },
+    );
     browser.sees(".notice", "rate limiting");
 }
 
@@ -178,11 +228,19 @@ fn an_empty_page_helps_and_a_pasted_url_is_watched() {
 fn it_shows_nothing_without_a_login_and_says_when_it_is_no_longer_live() {
     let node = Node::started();
     watch(&node, "private-work", &["timer", "1h"]);
-    let (link, browser) = (node.one(&["ui"])["url"].as_str().unwrap().to_owned(), Browser::start(&node));
+    let (link, browser) = (
+        node.one(&["ui"])["url"].as_str().unwrap().to_owned(),
+        Browser::start(&node),
+    );
     let (bare, _) = link.split_once('#').unwrap();
     browser.open(bare);
     browser.sees(".notice", "not logged in");
-    assert!(!browser.value("document.body.innerHTML").to_string().contains("private-work"));
+    assert!(
+        !browser
+            .value("document.body.innerHTML")
+            .to_string()
+            .contains("private-work")
+    );
     browser.open(&link);
     browser.sees(".thread", "private-work");
     assert_eq!(browser.value("location.href"), bare);
@@ -203,13 +261,24 @@ fn ten_thousand_watches_make_a_small_page_on_which_any_can_be_found() {
         let api = WakefulClient::connect(socket).await.unwrap();
         let start = async |number: usize| {
             let thread = format!("thread-{:04}", number % 1000).parse().unwrap();
-            api.clone().start_watch(StartWatchRequest::new(&thread, timer("20h"))).await.map(drop).unwrap();
+            api.clone()
+                .start_watch(StartWatchRequest::new(&thread, timer("20h")))
+                .await
+                .map(drop)
+                .unwrap();
         };
-        stream::iter(0..10_000).map(start).buffer_unordered(256).collect::<()>().await;
+        stream::iter(0..10_000)
+            .map(start)
+            .buffer_unordered(256)
+            .collect::<()>()
+            .await;
     });
     let browser = Browser::on_dashboard(&node);
     browser.sees("#totals", "1,000 threads waiting · 10,000 watches");
-    assert_eq!(browser.value("[all('.thread').length, all('.watch').length]"), json!([30, 180]));
+    assert_eq!(
+        browser.value("[all('.thread').length, all('.watch').length]"),
+        json!([30, 180])
+    );
     browser.click("[data-action=more]");
     browser.sees(".more", "60 of 1,000");
     browser.press("/THREAD-0007");

@@ -14,21 +14,36 @@ use crate::types;
 fn many_first_commands_start_one_node() {
     let node = Node::autostarting();
     let commands: Vec<_> = (0..6).map(|_| node.spawn(&["status"])).collect();
-    let mut pids: Vec<_> = commands.into_iter().map(|command| command.finish().objects()[0]["pid"].as_u64()).collect();
+    let mut pids: Vec<_> = commands
+        .into_iter()
+        .map(|command| command.finish().objects()[0]["pid"].as_u64())
+        .collect();
     pids.dedup();
     assert!(matches!(pids[..], [Some(_)]), "{pids:?}");
-    assert!(fs::read_to_string(node.home().join("node.log")).unwrap().contains("serving"));
+    assert!(
+        fs::read_to_string(node.home().join("node.log"))
+            .unwrap()
+            .contains("serving")
+    );
 }
 
 #[test]
 fn the_node_keeps_nothing_of_the_command_that_started_it() {
     let node = Node::autostarting();
     // `finish` waits for the pipe to close, and descriptor 7 is a copy of it.
-    let done = Running::new(node.program("sh").args(["-c", "\"$0\" status --json 7>&1"]).arg(binary())).finish();
+    let done = Running::new(
+        node.program("sh")
+            .args(["-c", "\"$0\" status --json 7>&1"])
+            .arg(binary()),
+    )
+    .finish();
     let pid = rustix::process::Pid::from_raw(done.objects()[0]["pid"].as_i64().unwrap() as i32);
     assert_eq!(rustix::process::getsid(pid).ok(), pid);
     #[cfg(target_os = "linux")]
-    assert_eq!(fs::read_link(format!("/proc/{}/cwd", pid.unwrap())).unwrap().to_str(), Some("/"));
+    assert_eq!(
+        fs::read_link(format!("/proc/{}/cwd", pid.unwrap())).unwrap().to_str(),
+        Some("/")
+    );
 }
 
 #[test]
@@ -96,21 +111,32 @@ fn only_an_older_node_that_a_command_started_is_replaced() {
     for (version, autostarted, replaced) in [("0.0.1", true, true), ("0.0.1", false, false), ("99.0.0", true, false)] {
         let node = Node::autostarting();
         let (exit, exited) = watch::channel(false);
-        let hello = v1::HelloResponse { version: version.into(), autostarted, ..Default::default() };
+        let hello = v1::HelloResponse {
+            version: version.into(),
+            autostarted,
+            ..Default::default()
+        };
         let lock = fs::File::create(node.home().join("node.lock")).unwrap();
         lock.lock().unwrap();
-        let socket = node.runtime().block_on(async { UnixListener::bind(node.home().join("node.sock")).unwrap() });
+        let socket = node
+            .runtime()
+            .block_on(async { UnixListener::bind(node.home().join("node.sock")).unwrap() });
         let mut asked = exited.clone();
         node.runtime().spawn(async move {
             let service = node_server::NodeServer::new(OtherRelease { hello, exit });
             let asked = async move { drop(asked.changed().await) };
             let mut server = tonic::transport::Server::builder();
-            let serving =
-                server.add_service(service).serve_with_incoming_shutdown(UnixListenerStream::new(socket), asked);
+            let serving = server
+                .add_service(service)
+                .serve_with_incoming_shutdown(UnixListenerStream::new(socket), asked);
             serving.await.unwrap();
             drop(lock);
         });
         let status = node.call(&["status"]);
-        assert_eq!((*exited.borrow(), status.code == Some(0)), (replaced, replaced), "{version}: {status:?}");
+        assert_eq!(
+            (*exited.borrow(), status.code == Some(0)),
+            (replaced, replaced),
+            "{version}: {status:?}"
+        );
     }
 }

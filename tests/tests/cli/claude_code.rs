@@ -16,7 +16,10 @@ use crate::text;
 fn session(mut node: Node) -> Node {
     node.env.remove("WAKEFUL_THREAD");
     node.env.insert("CLAUDE_CODE_SESSION_ID", "s".into());
-    node.env.insert("CLAUDE_CONFIG_DIR", node.work().join("their folder").display().to_string());
+    node.env.insert(
+        "CLAUDE_CONFIG_DIR",
+        node.work().join("their folder").display().to_string(),
+    );
     node.one(&["setup", "claude-code", "--yes"]);
     node
 }
@@ -34,7 +37,10 @@ fn hook(node: &Node, event: &str, flags: &str, mut input: Value) -> Command {
     let settings: Value = serde_json::from_str(&settings).unwrap();
     let mut shell = node.program("sh");
     let command = text(&settings["hooks"][event][0]["hooks"][0]["command"]);
-    shell.env_remove("WAKEFUL_HOME").arg("-c").arg(format!("exec env {command} {flags}"));
+    shell
+        .env_remove("WAKEFUL_HOME")
+        .arg("-c")
+        .arg(format!("exec env {command} {flags}"));
     input["session_id"] = json!("s");
     input["hook_event_name"] = json!(event);
     fed(shell, &input.to_string())
@@ -82,7 +88,10 @@ fn a_waiter_outlasts_the_node_and_accepts_its_wake_before_it_exits_2() {
     let done = waiter.finish();
     assert!(done.code == Some(2) && done.stderr.contains("tea"), "{done:?}");
     let thread = thread(&node);
-    assert_eq!((text(&thread["wakes"][0]["delivery"]["state"]), text(&thread["turn"])), ("accepted", "running"));
+    assert_eq!(
+        (text(&thread["wakes"][0]["delivery"]["state"]), text(&thread["turn"])),
+        ("accepted", "running")
+    );
     assert_eq!(thread["watches"][0]["state"], "pending");
 }
 
@@ -91,15 +100,29 @@ fn nothing_but_a_wake_exits_2() {
     let node = session(Node::stopped());
     let stop = r#"{"session_id": "s", "hook_event_name": "Stop"}"#;
     let code = |arguments: &[&str], input| Running::new(&mut fed(node.command(arguments), input)).finish().code;
-    for arguments in [&["hook"][..], &["hook", "nobody"], &["--json", "hook", "claude-code", "--later-flag"]] {
+    for arguments in [
+        &["hook"][..],
+        &["hook", "nobody"],
+        &["--json", "hook", "claude-code", "--later-flag"],
+    ] {
         assert_eq!(code(arguments, stop), Some(1), "{arguments:?}");
     }
     for input in ["", "{", "[]", r#"{"session_id": "", "hook_event_name": "Stop"}"#] {
         assert_eq!(code(&["hook", "claude-code"], input), Some(1), "{input}");
     }
-    assert_eq!(code(&["hook", "claude-code"], r#"{"session_id": "s", "hook_event_name": "Later"}"#), Some(0));
+    assert_eq!(
+        code(
+            &["hook", "claude-code"],
+            r#"{"session_id": "s", "hook_event_name": "Later"}"#
+        ),
+        Some(0)
+    );
     fs::write(node.home().join("store.redb"), "").unwrap();
-    assert_eq!(code(&["hook", "claude-code"], stop), Some(0), "with no node, in a session that has not used one");
+    assert_eq!(
+        code(&["hook", "claude-code"], stop),
+        Some(0),
+        "with no node, in a session that has not used one"
+    );
     node.call(&["watch", "timer", "1h"]).refused("unavailable", "no node");
     assert_eq!(code(&["hook", "claude-code"], stop), Some(1), "with no node");
 }
@@ -140,7 +163,10 @@ fn a_waiter_asks_to_be_renewed_before_its_timeout() {
     let node = session(Node::started());
     node.one(&["watch", "timer", "1h"]);
     let done = Running::new(&mut hook(&node, "Stop", "--rearm-after 100ms", json!({}))).finish();
-    assert!(done.code == Some(2) && done.stderr.contains("End your turn"), "{done:?}");
+    assert!(
+        done.code == Some(2) && done.stderr.contains("End your turn"),
+        "{done:?}"
+    );
 }
 
 #[test]
@@ -149,15 +175,27 @@ fn a_waiter_whose_host_has_died_leaves_the_wake_in_the_node() {
     held_news(&node, "tea");
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    assert_eq!(Running::new(hook(&node, "Stop", "", json!({})).stderr(writer)).finish().code, Some(1));
-    assert!(quiet(&node, "SessionStart", json!({"source": "resume"})).stdout.contains("tea"));
+    assert_eq!(
+        Running::new(hook(&node, "Stop", "", json!({})).stderr(writer))
+            .finish()
+            .code,
+        Some(1)
+    );
+    assert!(
+        quiet(&node, "SessionStart", json!({"source": "resume"}))
+            .stdout
+            .contains("tea")
+    );
 }
 
 #[test]
 fn a_backlog_is_handed_over_once_at_a_resume_or_a_prompt() {
     let node = session(Node::started());
     node.one(&["watch", "timer", "1h"]);
-    for (end, back, turn) in [("SessionEnd", "SessionStart", "idle"), ("StopFailure", "UserPromptSubmit", "running")] {
+    for (end, back, turn) in [
+        ("SessionEnd", "SessionStart", "idle"),
+        ("StopFailure", "UserPromptSubmit", "running"),
+    ] {
         quiet(&node, end, json!({}));
         assert_eq!(thread(&node)["turn"], "blocked");
         held_news(&node, end);
@@ -182,12 +220,31 @@ fn call_tool(node: &Node, name: &str, arguments: &Value) -> Value {
     let client =
         json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
     let (reader, mut writer) = std::io::pipe().unwrap();
-    let server = Running::new(node.command(&["mcp"]).env("CLAUDE_CODE_SESSION_ID", "stale").stdin(reader));
-    writeln!(writer, "{}", json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client})).unwrap();
+    let server = Running::new(
+        node.command(&["mcp"])
+            .env("CLAUDE_CODE_SESSION_ID", "stale")
+            .stdin(reader),
+    );
+    writeln!(
+        writer,
+        "{}",
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client})
+    )
+    .unwrap();
     server.object();
-    writeln!(writer, "{}", json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).unwrap();
+    writeln!(
+        writer,
+        "{}",
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"})
+    )
+    .unwrap();
     let call = json!({"name": name, "arguments": arguments});
-    writeln!(writer, "{}", json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call})).unwrap();
+    writeln!(
+        writer,
+        "{}",
+        json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call})
+    )
+    .unwrap();
     server.object()["result"].take()
 }
 
@@ -195,7 +252,10 @@ fn stamped_call(node: &Node, name: &str, arguments: Value, mut input: Value) -> 
     input["tool_name"] = json!(format!("mcp__wakeful__{name}"));
     input["tool_input"] = arguments;
     let [output] = quiet(node, "PreToolUse", input).objects().try_into().unwrap();
-    assert!(!output.to_string().contains("ecision"), "the hook must grant nothing: {output}");
+    assert!(
+        !output.to_string().contains("ecision"),
+        "the hook must grant nothing: {output}"
+    );
     call_tool(node, name, &output["hookSpecificOutput"]["updatedInput"])
 }
 
@@ -203,11 +263,15 @@ fn stamped_call(node: &Node, name: &str, arguments: Value, mut input: Value) -> 
 fn a_tool_call_reaches_the_live_session_with_its_access_and_a_subagent_is_refused() {
     let node = session(Node::started());
     let watch = |input| stamped_call(&node, "watch_command", json!({"command": "false"}), input);
-    for input in
-        [json!({"permission_mode": "default"}), json!({"permission_mode": "bypassPermissions", "agent_id": "a"})]
-    {
+    for input in [
+        json!({"permission_mode": "default"}),
+        json!({"permission_mode": "bypassPermissions", "agent_id": "a"}),
+    ] {
         let refusal = watch(input);
-        assert!(refusal["isError"] == true && refusal.to_string().contains("not_permitted"), "{refusal}");
+        assert!(
+            refusal["isError"] == true && refusal.to_string().contains("not_permitted"),
+            "{refusal}"
+        );
     }
     let started = watch(json!({"permission_mode": "bypassPermissions"}));
     assert_ne!(started["isError"], true, "{started}");
@@ -218,9 +282,13 @@ fn a_tool_call_reaches_the_live_session_with_its_access_and_a_subagent_is_refuse
 fn without_hooks_a_start_is_refused_but_waiting_in_the_shell_works() {
     let node = session(Node::started());
     let unstamped = call_tool(&node, "watch_command", &json!({"command": "false"}));
-    assert!(unstamped["isError"] == true && unstamped.to_string().contains("setup claude-code"), "{unstamped}");
+    assert!(
+        unstamped["isError"] == true && unstamped.to_string().contains("setup claude-code"),
+        "{unstamped}"
+    );
     node.one(&["setup", "claude-code", "--undo", "--yes"]);
-    node.call(&["watch", "timer", "1h"]).refused("unavailable", "setup claude-code");
+    node.call(&["watch", "timer", "1h"])
+        .refused("unavailable", "setup claude-code");
     assert_eq!(node.ok(&["watch", "timer", "100ms", "--wait"]).len(), 2);
 }
 
@@ -232,7 +300,11 @@ fn the_mode_that_the_hooks_saw_applies_to_a_sessions_first_start() {
     let command = ["watch", "cmd", "--", "touch ran; false"];
     node.call(&command).refused("not_permitted", "restricted");
     assert!(!node.work().join("ran").exists());
-    quiet(&node, "UserPromptSubmit", json!({"permission_mode": "bypassPermissions"}));
+    quiet(
+        &node,
+        "UserPromptSubmit",
+        json!({"permission_mode": "bypassPermissions"}),
+    );
     node.one(&command);
     node.env.insert("CLAUDE_CODE_SESSION_ID", "unreported".into());
     node.one(&command);
@@ -245,10 +317,18 @@ fn an_operators_route_stands_until_it_is_cleared() {
     node.start(&[]);
     node.one(&["thread", "set", "s", "--route", "exec:mine"]);
     node.one(&["watch", "timer", "1h"]);
-    stamped_call(&node, "watch_timer", json!({"duration": "2h"}), json!({"permission_mode": "bypassPermissions"}));
+    stamped_call(
+        &node,
+        "watch_timer",
+        json!({"duration": "2h"}),
+        json!({"permission_mode": "bypassPermissions"}),
+    );
     quiet(&node, "UserPromptSubmit", json!({"permission_mode": "plan"}));
     let kept = thread(&node);
-    assert_eq!([&kept["route"]["host"], &kept["turn"], &kept["access"]].map(text), ["exec", "idle", "restricted"]);
+    assert_eq!(
+        [&kept["route"]["host"], &kept["turn"], &kept["access"]].map(text),
+        ["exec", "idle", "restricted"]
+    );
     node.one(&["thread", "set", "s", "--route", "none"]);
     node.one(&["watch", "timer", "3h"]);
     assert_eq!(thread(&node)["route"]["host"], "claude-code");

@@ -25,12 +25,19 @@ pub(crate) struct Forked(String);
 impl Forked {
     pub(crate) fn wait_for(node: &Node) -> Self {
         until("the command has forked", || node.work().join("pids").exists());
-        Self(fs::read_to_string(node.work().join("pids")).unwrap().trim().replace(' ', ","))
+        Self(
+            fs::read_to_string(node.work().join("pids"))
+                .unwrap()
+                .trim()
+                .replace(' ', ","),
+        )
     }
 
     /// A zombie is dead: in a container, nothing may reap it.
     pub(crate) fn alive(&self, node: &Node) -> usize {
-        let states = Running::new(node.program("ps").args(["-o", "stat=", "-p", &self.0])).finish().stdout;
+        let states = Running::new(node.program("ps").args(["-o", "stat=", "-p", &self.0]))
+            .finish()
+            .stdout;
         states.lines().filter(|state| !state.trim().starts_with('Z')).count()
     }
 
@@ -98,8 +105,14 @@ fn no_process_outlives_a_killed_node() {
 fn no_process_outlives_a_timeout_which_means_not_yet() {
     let node = Node::brisk("command_timeout = \"1s\"");
     let watch = node.one(&["watch", "cmd", "--every", "1h", "--", &format!("{FORK}; wait")]);
-    assert!(watch["state"] == "pending" && text(&watch["current"]["summary"]).contains("no exit within 1s"), "{watch}");
-    assert!(text(&watch["text"]).contains("over 1s will be killed and run again each time"), "{watch}");
+    assert!(
+        watch["state"] == "pending" && text(&watch["current"]["summary"]).contains("no exit within 1s"),
+        "{watch}"
+    );
+    assert!(
+        text(&watch["text"]).contains("over 1s will be killed and run again each time"),
+        "{watch}"
+    );
     Forked::wait_for(&node).die(&node);
 }
 
@@ -125,7 +138,12 @@ fn a_background_child_that_holds_the_pipe_delays_nothing_and_dies_with_its_run()
 fn an_orphan_in_a_group_of_its_own_dies_with_its_run() {
     let node = Node::brisk("command_timeout = \"5m\"");
     write(&node, "script", &format!("{FORK}; wait"));
-    node.ok(&["watch", "cmd", "--", &format!("{OWN_GROUP} sh script & until test -e pids; do sleep 0.05; done")]);
+    node.ok(&[
+        "watch",
+        "cmd",
+        "--",
+        &format!("{OWN_GROUP} sh script & until test -e pids; do sleep 0.05; done"),
+    ]);
     Forked::wait_for(&node).die(&node);
 }
 
@@ -141,7 +159,8 @@ fn a_command_that_suspends_its_guard_holds_up_stop_only_for_a_time() {
 #[test]
 fn endless_output_ends_an_output_watch_and_is_refused_at_the_start() {
     let node = Node::brisk("command_timeout = \"5m\"");
-    node.call(&["watch", "output", "--", "yes"]).refused("invalid", "narrower");
+    node.call(&["watch", "output", "--", "yes"])
+        .refused("invalid", "narrower");
     node.ok(&["watch", "output", "--", "test -e flood && yes"]);
     write(&node, "flood", "");
     assert_eq!(first_event(&node)["reason"], "output_too_long");
@@ -150,10 +169,20 @@ fn endless_output_ends_an_output_watch_and_is_refused_at_the_start() {
 #[test]
 fn a_probe_keeps_only_the_end_of_a_flood() {
     let node = Node::brisk("");
-    node.ok(&["watch", "cmd", "--exit-code", "3,7", "--", "yes | head -c 20000000; echo end >&2; exit 7"]);
+    node.ok(&[
+        "watch",
+        "cmd",
+        "--exit-code",
+        "3,7",
+        "--",
+        "yes | head -c 20000000; echo end >&2; exit 7",
+    ]);
     let event = first_event(&node);
     let tail = text(&event["text"]);
-    assert!(event["code"] == 7 && tail.len() <= 2048 && tail.ends_with("y\nend"), "{event}");
+    assert!(
+        event["code"] == 7 && tail.len() <= 2048 && tail.ends_with("y\nend"),
+        "{event}"
+    );
 }
 
 #[test]
@@ -175,11 +204,18 @@ fn a_lost_directory_ends_the_watch_with_the_cause() {
     let node = Node::brisk("");
     let directory = node.work().join("gone");
     fs::create_dir(&directory).unwrap();
-    let started = Running::new(node.command(&["watch", "output", "--", "echo same"]).current_dir(&directory)).finish();
+    let started = Running::new(
+        node.command(&["watch", "output", "--", "echo same"])
+            .current_dir(&directory),
+    )
+    .finish();
     assert_eq!(started.code, Some(0), "{started:?}");
     fs::remove_dir(&directory).unwrap();
     let event = first_event(&node);
-    assert!(event["reason"] == "failures" && text(&event["cause"]).contains("gone does not exist"), "{event}");
+    assert!(
+        event["reason"] == "failures" && text(&event["cause"]).contains("gone does not exist"),
+        "{event}"
+    );
 }
 
 #[test]
@@ -189,7 +225,8 @@ fn a_program_that_cannot_start_is_refused() {
     for kind in ["cmd", "output"] {
         for program in ["no-such-program", "./not-executable"] {
             node.call(&["watch", kind, "--", program]).refused("invalid", program);
-            node.call(&["watch", kind, "--", program, "argument"]).refused("invalid", program);
+            node.call(&["watch", kind, "--", program, "argument"])
+                .refused("invalid", program);
         }
     }
     assert!(node.ok(&["ls"]).is_empty());
@@ -202,20 +239,33 @@ fn a_command_has_the_starters_directory_path_and_arguments() {
     fs::create_dir(&directory).unwrap();
     write(&node, "tools/probe", "#!/bin/sh\npwd; printf '[%s]' \"$@\"; cat");
     fs::set_permissions(directory.join("probe"), fs::Permissions::from_mode(0o700)).unwrap();
-    node.env.insert("PATH", format!("{}:{}", directory.display(), node.env["PATH"]));
+    node.env
+        .insert("PATH", format!("{}:{}", directory.display(), node.env["PATH"]));
     let mut start = node.command(&["watch", "cmd", "--", "probe", "--json", "$HOME; *"]);
     let started = Running::new(start.current_dir(&directory)).finish();
-    assert!(started.code == Some(0) && !started.stdout.starts_with('{'), "{started:?}");
-    assert_eq!(first_event(&node)["text"], format!("{}\n[--json][$HOME; *]", directory.display()));
+    assert!(
+        started.code == Some(0) && !started.stdout.starts_with('{'),
+        "{started:?}"
+    );
+    assert_eq!(
+        first_event(&node)["text"],
+        format!("{}\n[--json][$HOME; *]", directory.display())
+    );
 }
 
 #[test]
 fn the_nodes_secrets_are_withheld_and_the_rest_of_its_environment_is_not() {
     let mut node = Node::stopped();
-    node.env.extend(["WAKEFUL_TOKEN", "WAKEFUL_WEBHOOK_SECRET", "OTHER"].map(|name| (name, "set".into())));
+    node.env
+        .extend(["WAKEFUL_TOKEN", "WAKEFUL_WEBHOOK_SECRET", "OTHER"].map(|name| (name, "set".into())));
     node.start(&[]);
     node.env.remove("OTHER");
-    node.ok(&["watch", "cmd", "--", "echo ${WAKEFUL_TOKEN-no} ${WAKEFUL_WEBHOOK_SECRET-no} $OTHER"]);
+    node.ok(&[
+        "watch",
+        "cmd",
+        "--",
+        "echo ${WAKEFUL_TOKEN-no} ${WAKEFUL_WEBHOOK_SECRET-no} $OTHER",
+    ]);
     assert_eq!(first_event(&node)["text"], "no no set");
 }
 
@@ -225,7 +275,8 @@ fn the_port_runs_no_command_whatever_the_threads_access() {
     listen(&mut node, &[]);
     node.ok(&["thread", "set", "t", "--access", "full"]);
     for kind in ["cmd", "output"] {
-        node.call(&["watch", kind, "--", "touch ran"]).refused("not_permitted", "--allow-commands");
+        node.call(&["watch", kind, "--", "touch ran"])
+            .refused("not_permitted", "--allow-commands");
     }
     assert!(!node.work().join("ran").exists());
     node.env.remove("WAKEFUL_ADDR");
@@ -237,16 +288,23 @@ fn the_port_runs_no_command_whatever_the_threads_access() {
 fn a_port_that_allows_commands_still_refuses_a_restricted_thread() {
     let mut node = Node::stopped();
     listen(&mut node, &["--allow-commands"]);
-    assert_eq!(types(&node.ok(&["watch", "cmd", "--wait", "--", "true"])[1]), ["exited"]);
+    assert_eq!(
+        types(&node.ok(&["watch", "cmd", "--wait", "--", "true"])[1]),
+        ["exited"]
+    );
     node.ok(&["thread", "set", "t", "--access", "restricted"]);
-    node.call(&["watch", "cmd", "--", "true"]).refused("not_permitted", "access");
+    node.call(&["watch", "cmd", "--", "true"])
+        .refused("not_permitted", "access");
 }
 
 #[test]
 fn both_kinds_outlast_a_restart_in_mid_wait() {
     for (start, expected) in [
         (&["watch", "cmd", "--wait", "--", "grep", "new", "log"][..], "exited"),
-        (&["watch", "output", "--wait", "--added-lines", "--", "cat", "log"], "output"),
+        (
+            &["watch", "output", "--wait", "--added-lines", "--", "cat", "log"],
+            "output",
+        ),
     ] {
         let mut node = Node::brisk("");
         write(&node, "log", "old\n");
@@ -256,7 +314,10 @@ fn both_kinds_outlast_a_restart_in_mid_wait() {
         write(&node, "log", "old\nnew\n");
         node.start(&[]);
         let wake = waiting.object();
-        assert_eq!((types(&wake), &wake["events"][0]["text"]), (vec![expected], &json!("new")));
+        assert_eq!(
+            (types(&wake), &wake["events"][0]["text"]),
+            (vec![expected], &json!("new"))
+        );
         assert_eq!(waiting.finish().code, Some(0));
     }
 }

@@ -14,26 +14,52 @@ const JSON: (&str, &str) = ("content-type", "application/json");
 fn log_in(node: &Node, link: &str) -> (String, http::Answer) {
     let (origin, code) = link.trim().split_once("/#login=").unwrap();
     let body = json!({ "code": code }).to_string();
-    (origin.into(), http::send(node, Method::POST, &format!("{origin}/api/login"), &[JSON], &body))
+    (
+        origin.into(),
+        http::send(node, Method::POST, &format!("{origin}/api/login"), &[JSON], &body),
+    )
 }
 
 /// The origin, and the `authorization` header.
 fn logged_in(node: &Node) -> (String, String) {
     let (origin, answer) = log_in(node, text(&node.one(&["ui"])["url"]));
-    (origin, format!("Bearer {}", text(&serde_json::from_str::<Value>(&answer.body).unwrap()["token"])))
+    (
+        origin,
+        format!(
+            "Bearer {}",
+            text(&serde_json::from_str::<Value>(&answer.body).unwrap()["token"])
+        ),
+    )
 }
 
 #[test]
 fn all_data_and_actions_need_the_token_and_the_dashboards_own_host_and_origin() {
     let node = Node::started();
     let watch = node.one(&["watch", "timer", "1h"]);
-    let ((origin, bearer), body) = (logged_in(&node), json!({ "thread": "t", "watch": watch["id"] }).to_string());
+    let ((origin, bearer), body) = (
+        logged_in(&node),
+        json!({ "thread": "t", "watch": watch["id"] }).to_string(),
+    );
     let token = ("authorization", &*bearer);
-    for (method, path) in [("GET", "about"), ("GET", "live"), ("POST", "watch"), ("POST", "cancel"), ("POST", "stop")] {
+    for (method, path) in [
+        ("GET", "about"),
+        ("GET", "live"),
+        ("POST", "watch"),
+        ("POST", "cancel"),
+        ("POST", "stop"),
+    ] {
         let url = format!("{origin}/api/{path}");
         let status = |headers: &[_]| http::send(&node, method.parse().unwrap(), &url, headers, &body).status;
-        assert_eq!([status(&[JSON]), status(&[JSON, ("authorization", "Bearer guess")])], [401; 2], "{path}");
-        for foreign in [("host", "elsewhere.example"), ("origin", "http://127.0.0.1:1"), ("origin", "null")] {
+        assert_eq!(
+            [status(&[JSON]), status(&[JSON, ("authorization", "Bearer guess")])],
+            [401; 2],
+            "{path}"
+        );
+        for foreign in [
+            ("host", "elsewhere.example"),
+            ("origin", "http://127.0.0.1:1"),
+            ("origin", "null"),
+        ] {
             assert_eq!(status(&[JSON, token, foreign]), 403, "{path} {foreign:?}");
         }
     }
@@ -41,9 +67,18 @@ fn all_data_and_actions_need_the_token_and_the_dashboards_own_host_and_origin() 
     assert_eq!(node.one(&["ls"])["state"], "pending");
 
     let page = http::send(&node, Method::GET, &origin, &[], "");
-    assert!(page.headers["content-security-policy"].as_bytes().starts_with(b"default-src 'none'"));
-    let stopped =
-        http::send(&node, Method::POST, &format!("{origin}/api/stop"), &[JSON, token, ("origin", &origin)], &body);
+    assert!(
+        page.headers["content-security-policy"]
+            .as_bytes()
+            .starts_with(b"default-src 'none'")
+    );
+    let stopped = http::send(
+        &node,
+        Method::POST,
+        &format!("{origin}/api/stop"),
+        &[JSON, token, ("origin", &origin)],
+        &body,
+    );
     assert_eq!((stopped.status, text(&node.one(&["ls"])["state"])), (200, "cancelled"));
 }
 
@@ -58,7 +93,13 @@ fn it_cannot_start_a_command_or_change_access() {
         ("stop", json!({ "thread": "t", "access": "full" })),
     ] {
         let headers = [JSON, ("authorization", &bearer)];
-        let answer = http::send(&node, Method::POST, &format!("{origin}/api/{path}"), &headers, &body.to_string());
+        let answer = http::send(
+            &node,
+            Method::POST,
+            &format!("{origin}/api/{path}"),
+            &headers,
+            &body.to_string(),
+        );
         assert!((400..500).contains(&answer.status), "{body}: {answer:?}");
     }
     assert!(node.ok(&["ls"]).is_empty() && node.one(&["thread", "show", "t"])["access"].is_null());
@@ -74,7 +115,10 @@ fn the_browser_is_given_a_link_that_works_once() {
     assert!(node.words(&["ui"]).stdout.contains("http://127.0.0.1:"));
     until("the browser is run", || opened.exists());
     let link = fs::read_to_string(opened).unwrap();
-    assert_eq!([log_in(&node, &link).1.status, log_in(&node, &link).1.status], [200, 401]);
+    assert_eq!(
+        [log_in(&node, &link).1.status, log_in(&node, &link).1.status],
+        [200, 401]
+    );
 }
 
 #[test]

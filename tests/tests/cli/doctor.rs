@@ -13,7 +13,9 @@ use crate::text;
 fn failures(node: &Node, arguments: &[&str]) -> Vec<String> {
     let done = node.call(arguments);
     let failed = done.objects().into_iter().filter(|hop| hop["ok"] == false);
-    let failed: Vec<_> = failed.map(|hop| format!("{}: {}", text(&hop["hop"]), text(&hop["detail"]))).collect();
+    let failed: Vec<_> = failed
+        .map(|hop| format!("{}: {}", text(&hop["hop"]), text(&hop["detail"])))
+        .collect();
     assert_eq!(done.code, Some(i32::from(!failed.is_empty())), "{done:?}");
     failed
 }
@@ -21,7 +23,10 @@ fn failures(node: &Node, arguments: &[&str]) -> Vec<String> {
 #[track_caller]
 fn fails_only(node: &Node, arguments: &[&str], hop: &str, words: &str) {
     let failed = failures(node, arguments);
-    assert!(matches!(&failed[..], [only] if only.starts_with(hop) && only.contains(words)), "{failed:?}");
+    assert!(
+        matches!(&failed[..], [only] if only.starts_with(hop) && only.contains(words)),
+        "{failed:?}"
+    );
 }
 
 #[test]
@@ -38,7 +43,8 @@ fn a_sound_node_passes_and_wakes_a_private_thread() {
 fn a_refused_or_missing_token_is_named() {
     for token in ["wrong", ""] {
         let mut node = Node::stopped();
-        node.env.extend([("GH_TOKEN", token.into()), ("PATH", node.work().display().to_string())]);
+        node.env
+            .extend([("GH_TOKEN", token.into()), ("PATH", node.work().display().to_string())]);
         node.start(&[]);
         fails_only(&node, &["doctor"], "github.com token", "wakeful shutdown");
     }
@@ -49,7 +55,10 @@ fn a_bad_configuration_and_a_missing_node_are_both_named() {
     let node = Node::stopped();
     node.configure("nonsense = 1");
     let failed = failures(&node, &["doctor"]);
-    assert!(failed[0].contains("config.toml:7") && failed[1].starts_with("node: no node"), "{failed:?}");
+    assert!(
+        failed[0].contains("config.toml:7") && failed[1].starts_with("node: no node"),
+        "{failed:?}"
+    );
 }
 
 #[test]
@@ -71,7 +80,12 @@ fn a_test_wake_is_followed_until_it_is_accepted_or_said_to_be_held() {
     let waiting = node.spawn(&["wait"]);
     assert_eq!(failures(&node, &["doctor", "--wake"]), [""; 0]);
     assert!(text(&waiting.object()["text"]).contains("wakeful doctor"));
-    fails_only(&node, &["doctor", "--wake", "--thread", "deaf"], "wake", "nobody is listening");
+    fails_only(
+        &node,
+        &["doctor", "--wake", "--thread", "deaf"],
+        "wake",
+        "nobody is listening",
+    );
 }
 
 #[test]
@@ -82,7 +96,9 @@ fn a_live_thread_whose_offer_fails_or_whose_route_has_gone_is_named() {
     node.ok(&["thread", "set", "t", "--route", "exec:mine"]);
     node.ok(&["watch", "timer", "10ms"]);
     until("the failure is named", || {
-        failures(&node, &["doctor"]).iter().any(|it| it.starts_with("thread t") && it.contains("no luck"))
+        failures(&node, &["doctor"])
+            .iter()
+            .any(|it| it.starts_with("thread t") && it.contains("no luck"))
     });
     node.configure("");
     fails_only(&node, &["doctor"], "thread t", "no command is named");
@@ -100,7 +116,10 @@ fn every_query_is_tried_against_a_pull_request_with_no_node() {
     let queries = Path::new(env!("CARGO_MANIFEST_DIR")).join("../github/queries");
     for file in fs::read_dir(queries).unwrap() {
         let source = fs::read_to_string(file.unwrap().path()).unwrap();
-        for name in source.lines().filter_map(|line| Some(line.strip_prefix("query ")?.split_once('(')?.0)) {
+        for name in source
+            .lines()
+            .filter_map(|line| Some(line.strip_prefix("query ")?.split_once('(')?.0))
+        {
             assert!(tried.contains(&name), "{name} is not in {tried:?}");
         }
     }
@@ -118,5 +137,8 @@ fn a_missing_permission_and_a_gate_that_github_disputes_are_named() {
     fails_only(&node, &["doctor", "--pr", &pull.url()], "gate", "GitHub disagrees");
     repo.deny(Permission::Actions);
     let failed = failures(&node, &["doctor", "--pr", &pull.url()]);
-    assert!(failed.len() > 1 && failed.iter().all(|hop| hop.contains("Actions: read")), "{failed:?}");
+    assert!(
+        failed.len() > 1 && failed.iter().all(|hop| hop.contains("Actions: read")),
+        "{failed:?}"
+    );
 }

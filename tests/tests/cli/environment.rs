@@ -27,8 +27,12 @@ fn a_command_has_its_starters_environment_and_not_that_of_the_thread_that_starte
     node.env.extend([("BOTH", "first".into()), ("FIRSTS", "first".into())]);
     node.ok(&["watch", "timer", "1h", "--thread", "first"]);
     node.env.retain(|name, _| !["FIRSTS", "GH_TOKEN"].contains(name));
-    node.env.extend([("BOTH", "second".into()), ("UNPRINTED", "kept-in-memory".into())]);
-    assert_eq!(printed(&node, "echo $BOTH ${FIRSTS-no} ${GH_TOKEN:+token}"), "second no token");
+    node.env
+        .extend([("BOTH", "second".into()), ("UNPRINTED", "kept-in-memory".into())]);
+    assert_eq!(
+        printed(&node, "echo $BOTH ${FIRSTS-no} ${GH_TOKEN:+token}"),
+        "second no token"
+    );
     assert!(!is_kept(&node, "kept-in-memory"));
 }
 
@@ -44,30 +48,49 @@ fn a_start_through_the_port_carries_no_environment() {
 #[test]
 fn after_a_restart_a_command_has_what_the_node_shares_and_the_rest_is_named() {
     let mut node = Node::brisk("");
-    node.env.extend(["SAME", "CHANGED", "GONE"].map(|name| (name, "before".into())));
-    node.ok(&["watch", "cmd", "--", "test -e go && echo $SAME ${CHANGED-no} ${GONE-no}"]);
+    node.env
+        .extend(["SAME", "CHANGED", "GONE"].map(|name| (name, "before".into())));
+    node.ok(&[
+        "watch",
+        "cmd",
+        "--",
+        "test -e go && echo $SAME ${CHANGED-no} ${GONE-no}",
+    ]);
     node.signal(Signal::KILL);
     node.env.insert("CHANGED", "after".into());
     node.env.remove("GONE");
     node.start(&[]);
-    assert_eq!(node.one(&["ls"])["current"]["missing_variables"], serde_json::json!(["CHANGED", "GONE"]));
+    assert_eq!(
+        node.one(&["ls"])["current"]["missing_variables"],
+        serde_json::json!(["CHANGED", "GONE"])
+    );
     assert!(node.words(&["ls"]).stdout.contains("CHANGED, GONE"));
     write(&node, "go", "");
     let wake = node.one(&["wait"]);
-    assert!(wake["events"][0]["text"] == "before no no" && text(&wake["text"]).contains("CHANGED, GONE"), "{wake}");
+    assert!(
+        wake["events"][0]["text"] == "before no no" && text(&wake["text"]).contains("CHANGED, GONE"),
+        "{wake}"
+    );
 }
 
 #[test]
 fn every_known_secret_is_masked_and_a_configured_one_is_withheld() {
     let mut node = Node::stopped();
-    node.configure(&format!("[hosts.t3]\nurl = \"http://{}\"\ntoken_env = \"T3_TOKEN\"", node.github_address()));
+    node.configure(&format!(
+        "[hosts.t3]\nurl = \"http://{}\"\ntoken_env = \"T3_TOKEN\"",
+        node.github_address()
+    ));
     let names = ["GH_TOKEN", "WAKEFUL_TOKEN", "WAKEFUL_WEBHOOK_SECRET", "T3_TOKEN"];
     node.env.extend(names.map(|name| (name, format!("sesame-{name}"))));
     node.start(&[]);
     write(&node, "leak", &names.map(|name| node.env[name].clone()).join(" "));
     node.env.insert("GH_TOKEN", "sesame-of-the-starter".into());
-    assert_eq!(printed(&node, "cat leak; echo '' $GH_TOKEN ${T3_TOKEN-no}"), "*** *** *** *** *** no");
-    node.call(&["watch", "output", "--", "echo bad $GH_TOKEN >&2; exit 2"]).refused("invalid", "bad ***");
+    assert_eq!(
+        printed(&node, "cat leak; echo '' $GH_TOKEN ${T3_TOKEN-no}"),
+        "*** *** *** *** *** no"
+    );
+    node.call(&["watch", "output", "--", "echo bad $GH_TOKEN >&2; exit 2"])
+        .refused("invalid", "bad ***");
     assert!(!is_kept(&node, "sesame"));
 }
 
@@ -78,7 +101,8 @@ fn a_token_that_gh_gave_is_masked() {
     // `gh auth token` is then a shell that runs the script `auth`.
     std::os::unix::fs::symlink("/bin/sh", node.work().join("gh")).unwrap();
     write(&node, "auth", &format!("echo {token}"));
-    node.env.insert("PATH", format!("{}:{}", node.work().display(), node.env["PATH"]));
+    node.env
+        .insert("PATH", format!("{}:{}", node.work().display(), node.env["PATH"]));
     node.start(&[]);
     node.ok(&["watch", "pr", &node.github.repo("acme/app").open_pull("Fix").url()]);
     assert_eq!(printed(&node, "gh auth token"), "***");
@@ -89,7 +113,10 @@ fn a_secret_is_masked_across_two_writes_and_across_the_cut_of_the_tail() {
     let mut node = Node::started();
     node.env.insert("GH_TOKEN", "sesame-sesame".into());
     assert_eq!(printed(&node, "printf sesa; sleep 0.1; printf me-sesame"), "***");
-    assert_eq!(printed(&node, "printf %040000d 0; printf %s%02040d $GH_TOKEN 0"), "0".repeat(2040));
+    assert_eq!(
+        printed(&node, "printf %040000d 0; printf %s%02040d $GH_TOKEN 0"),
+        "0".repeat(2040)
+    );
 }
 
 #[test]

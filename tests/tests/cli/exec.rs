@@ -14,7 +14,9 @@ use crate::{
 fn woken_by(script: &str) -> Node {
     let mut node = Node::stopped();
     let command = json!(["sh", "-c", format!("cd ../work; {script}")]);
-    node.configure(&format!("ask_again = \"100ms\"\n[hosts.exec.Mine]\ncommand = {command}"));
+    node.configure(&format!(
+        "ask_again = \"100ms\"\n[hosts.exec.Mine]\ncommand = {command}"
+    ));
     node.env.insert("WAKEFUL_TOKEN", "the-token-of-this-test".into());
     node.start(&[]);
     node.ok(&["thread", "set", "t", "--route", "Exec:mine"]);
@@ -24,7 +26,11 @@ fn woken_by(script: &str) -> Node {
 }
 
 pub(crate) fn until_delivery_shows(node: &Node, words: &str) {
-    until(words, || node.one(&["thread", "show", "t"])["wakes"][0]["delivery"].to_string().contains(words));
+    until(words, || {
+        node.one(&["thread", "show", "t"])["wakes"][0]["delivery"]
+            .to_string()
+            .contains(words)
+    });
 }
 
 fn read(node: &Node, name: &str) -> String {
@@ -36,7 +42,10 @@ fn the_wake_is_input_and_the_nodes_secrets_are_withheld() {
     let node = woken_by("cat >> wakes; echo $# ${GH_TOKEN-no} ${WAKEFUL_TOKEN-no} $WAKEFUL_THREAD > seen");
     until_delivery_shows(&node, "accepted");
     let wake: Value = serde_json::from_str(&read(&node, "wakes")).unwrap();
-    assert!(types(&wake) == ["timer"] && wake["text"].to_string().contains("$(touch ran)"), "{wake}");
+    assert!(
+        types(&wake) == ["timer"] && wake["text"].to_string().contains("$(touch ran)"),
+        "{wake}"
+    );
     assert_eq!(read(&node, "seen"), "0 no no t\n");
     assert!(node.words(&["thread", "show", "t"]).stdout.contains("route exec:mine"));
 }
@@ -48,7 +57,10 @@ fn a_failure_shows_the_end_of_its_complaint_and_is_retried_unchanged() {
     fs::write(node.work().join("mended"), "").unwrap();
     until_delivery_shows(&node, "accepted");
     let wakes = read(&node, "wakes");
-    assert!(wakes.lines().count() > 1 && wakes.lines().all(|wake| wakes.starts_with(wake)), "{wakes}");
+    assert!(
+        wakes.lines().count() > 1 && wakes.lines().all(|wake| wakes.starts_with(wake)),
+        "{wakes}"
+    );
 }
 
 #[test]
@@ -56,7 +68,9 @@ fn one_status_holds_the_wake_and_another_ends_the_threads_watches() {
     let node = woken_by("test -e gone && exit 68; exit 75");
     until_delivery_shows(&node, "host_busy");
     fs::write(node.work().join("gone"), "").unwrap();
-    until("the watches end", || node.ok(&["ls"]).iter().all(|watch| watch["state"] == "undeliverable"));
+    until("the watches end", || {
+        node.ok(&["ls"]).iter().all(|watch| watch["state"] == "undeliverable")
+    });
 }
 
 #[test]
@@ -78,12 +92,15 @@ fn an_agent_started_in_the_background_lives_on() {
 #[test]
 fn a_route_only_selects_what_is_configured() {
     let mut node = woken_by("true");
-    node.call(&["thread", "set", "t", "--route", "exec:touch ran"]).refused("invalid", "[hosts.exec.NAME]");
-    node.call(&["thread", "set", "t", "--route", "pigeon"]).refused("invalid", "--route");
+    node.call(&["thread", "set", "t", "--route", "exec:touch ran"])
+        .refused("invalid", "[hosts.exec.NAME]");
+    node.call(&["thread", "set", "t", "--route", "pigeon"])
+        .refused("invalid", "--route");
     node.signal(Signal::TERM);
     node.configure("");
     node.start(&[]);
-    node.call(&["watch", "timer", "2h"]).refused("invalid", "no command is named");
+    node.call(&["watch", "timer", "2h"])
+        .refused("invalid", "no command is named");
 }
 
 #[test]
@@ -92,7 +109,8 @@ fn a_start_is_refused_until_the_command_can_run_from_the_users_home() {
     node.configure("[hosts.exec.mine]\ncommand = [\"~/work/sh\", \"-c\", \"true\"]");
     node.start(&[]);
     node.ok(&["thread", "set", "t", "--route", "exec:mine"]);
-    node.call(&["watch", "timer", "10ms"]).refused("unavailable", "missing or not executable");
+    node.call(&["watch", "timer", "10ms"])
+        .refused("unavailable", "missing or not executable");
     std::os::unix::fs::symlink("/bin/sh", node.work().join("sh")).unwrap();
     node.ok(&["watch", "timer", "10ms"]);
     until_delivery_shows(&node, "accepted");

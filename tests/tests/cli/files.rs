@@ -37,7 +37,9 @@ fn at_the_hard_limit_waiters_are_refused_and_stop_still_works() {
     assert_eq!(crowd.remove(0).finish().code, Some(3));
 
     drop(crowd);
-    until("a waiter is taken again", || node.call(&["watch", "timer", "1ms", "--wait"]).code == Some(0));
+    until("a waiter is taken again", || {
+        node.call(&["watch", "timer", "1ms", "--wait"]).code == Some(0)
+    });
 }
 
 #[test]
@@ -63,10 +65,18 @@ fn a_node_with_no_file_left_does_not_spin_and_recovers() {
     let process = format!("/proc/{}", node.one(&["status"])["pid"]);
     let busy_ticks = || {
         let stat = fs::read_to_string(format!("{process}/stat")).unwrap();
-        stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum::<u64>()
+        stat.split(' ')
+            .skip(13)
+            .take(2)
+            .map(|ticks| ticks.parse::<u64>().unwrap())
+            .sum::<u64>()
     };
-    let idle: Vec<_> = (0..CROWD).map(|_| UnixStream::connect(node.home().join("node.sock")).unwrap()).collect();
-    until("the last file is taken", || fs::read_link(format!("{process}/fd/39")).is_ok());
+    let idle: Vec<_> = (0..CROWD)
+        .map(|_| UnixStream::connect(node.home().join("node.sock")).unwrap())
+        .collect();
+    until("the last file is taken", || {
+        fs::read_link(format!("{process}/fd/39")).is_ok()
+    });
 
     let before = busy_ticks();
     // The span that is measured: 100 ticks.

@@ -30,8 +30,15 @@ async fn services(channel: Channel) -> Result<Vec<String>, tonic::Status> {
         host: String::new(),
         message_request: Some(MessageRequest::ListServices(String::new())),
     };
-    let mut answers = ServerReflectionClient::new(channel).server_reflection_info(tokio_stream::once(ask)).await?;
-    match answers.get_mut().message().await?.and_then(|answer| answer.message_response) {
+    let mut answers = ServerReflectionClient::new(channel)
+        .server_reflection_info(tokio_stream::once(ask))
+        .await?;
+    match answers
+        .get_mut()
+        .message()
+        .await?
+        .and_then(|answer| answer.message_response)
+    {
         Some(MessageResponse::ListServicesResponse(list)) => Ok(list.service.into_iter().map(|s| s.name).collect()),
         other => panic!("{other:?}"),
     }
@@ -45,13 +52,23 @@ fn on_the_port_only_health_needs_no_token() {
     let url = text(&node.one(&["status"])["url"]).to_owned();
     node.runtime().block_on(async {
         let port = connect(url).await;
-        let health =
-            HealthClient::new(port.clone()).check(HealthCheckRequest { service: "wakeful.v1.Wakeful".into() }).await;
+        let health = HealthClient::new(port.clone())
+            .check(HealthCheckRequest {
+                service: "wakeful.v1.Wakeful".into(),
+            })
+            .await;
         assert_eq!(health.unwrap().get_ref().status(), ServingStatus::Serving);
-        let status = WakefulClient::new(port.clone()).get_status(v1::GetStatusRequest {}).await;
+        let status = WakefulClient::new(port.clone())
+            .get_status(v1::GetStatusRequest {})
+            .await;
         assert_eq!(status.unwrap_err().code(), Code::Unauthenticated);
         assert_eq!(services(port).await.unwrap_err().code(), Code::Unauthenticated);
-        assert!(services(on_socket(&node).await).await.unwrap().contains(&"wakeful.v1.Wakeful".into()));
+        assert!(
+            services(on_socket(&node).await)
+                .await
+                .unwrap()
+                .contains(&"wakeful.v1.Wakeful".into())
+        );
     });
 }
 
@@ -59,10 +76,13 @@ fn on_the_port_only_health_needs_no_token() {
 fn a_refusal_has_a_status_and_its_own_code() {
     let node = Node::started();
     node.ok(&["thread", "archive", "t"]);
-    let start =
-        v1::StartWatchRequest::new(&"t".parse().unwrap(), WatchRequest::new(Spec::Timer("1h".parse().unwrap())));
-    let refusal =
-        node.runtime().block_on(async { WakefulClient::new(on_socket(&node).await).start_watch(start).await });
+    let start = v1::StartWatchRequest::new(
+        &"t".parse().unwrap(),
+        WatchRequest::new(Spec::Timer("1h".parse().unwrap())),
+    );
+    let refusal = node
+        .runtime()
+        .block_on(async { WakefulClient::new(on_socket(&node).await).start_watch(start).await });
     let refusal = refusal.unwrap_err();
     assert_eq!(refusal.code(), Code::FailedPrecondition);
     assert_eq!(refusal.metadata().get(CODE_TRAILER).unwrap(), "thread_inactive");
@@ -74,7 +94,11 @@ fn a_host_lists_the_tools_and_calls_them_with_restricted_access_unless_it_says()
     node.runtime().block_on(async {
         let mut client = WakefulClient::new(on_socket(&node).await);
         let listed = client.list_tools(v1::ListToolsRequest {}).await.unwrap().into_inner();
-        let tool = listed.tools.iter().find(|tool| tool.effect() == v1::Effect::RunsCommands).unwrap();
+        let tool = listed
+            .tools
+            .iter()
+            .find(|tool| tool.effect() == v1::Effect::RunsCommands)
+            .unwrap();
         assert!(listed.instructions.contains("[wakeful]") && tool.input_schema_json.contains("\"command\""));
         let call = |arguments: &str| v1::CallToolRequest {
             thread: "t".into(),
@@ -83,11 +107,28 @@ fn a_host_lists_the_tools_and_calls_them_with_restricted_access_unless_it_says()
             directory: Some(node.work().display().to_string()),
             ..Default::default()
         };
-        assert_eq!(client.call_tool(call("{")).await.unwrap_err().code(), Code::InvalidArgument);
+        assert_eq!(
+            client.call_tool(call("{")).await.unwrap_err().code(),
+            Code::InvalidArgument
+        );
         let command = call(r#"{"command": "true"}"#);
-        assert_eq!(client.call_tool(command.clone()).await.unwrap_err().code(), Code::PermissionDenied);
-        let allowed = v1::CallToolRequest { assume_access: v1::Access::Full.into(), ..command };
-        assert!(client.call_tool(allowed).await.unwrap().get_ref().structured_json.contains("watchId"));
+        assert_eq!(
+            client.call_tool(command.clone()).await.unwrap_err().code(),
+            Code::PermissionDenied
+        );
+        let allowed = v1::CallToolRequest {
+            assume_access: v1::Access::Full.into(),
+            ..command
+        };
+        assert!(
+            client
+                .call_tool(allowed)
+                .await
+                .unwrap()
+                .get_ref()
+                .structured_json
+                .contains("watchId")
+        );
     });
 }
 
@@ -99,11 +140,20 @@ fn ls_pages_through_more_threads_than_a_page_holds() {
         let client = WakefulClient::new(on_socket(&node).await);
         let starts = threads.iter().map(|thread| async {
             let timer = WatchRequest::new(Spec::Timer("1h".parse().unwrap()));
-            client.clone().start_watch(v1::StartWatchRequest::new(&thread.parse().unwrap(), timer)).await
+            client
+                .clone()
+                .start_watch(v1::StartWatchRequest::new(&thread.parse().unwrap(), timer))
+                .await
         });
         futures::future::try_join_all(starts).await.unwrap();
     });
-    assert_eq!(node.ok(&["ls"]).iter().map(|watch| text(&watch["thread"])).collect::<Vec<_>>(), threads);
+    assert_eq!(
+        node.ok(&["ls"])
+            .iter()
+            .map(|watch| text(&watch["thread"]))
+            .collect::<Vec<_>>(),
+        threads
+    );
 }
 
 #[test]
@@ -112,11 +162,22 @@ fn older_tools_find_reflection_under_its_earlier_name() {
 
     let node = Node::started();
     let symbol = server_reflection_request::MessageRequest::FileContainingSymbol("wakeful.v1.Wake".into());
-    let ask = v1alpha::ServerReflectionRequest { host: String::new(), message_request: Some(symbol) };
+    let ask = v1alpha::ServerReflectionRequest {
+        host: String::new(),
+        message_request: Some(symbol),
+    };
     let answer = node.runtime().block_on(async {
         let mut client = v1alpha::server_reflection_client::ServerReflectionClient::new(on_socket(&node).await);
-        client.server_reflection_info(tokio_stream::once(ask)).await?.get_mut().message().await
+        client
+            .server_reflection_info(tokio_stream::once(ask))
+            .await?
+            .get_mut()
+            .message()
+            .await
     });
     let answer = answer.unwrap().unwrap().message_response;
-    assert!(matches!(answer, Some(server_reflection_response::MessageResponse::FileDescriptorResponse(_))));
+    assert!(matches!(
+        answer,
+        Some(server_reflection_response::MessageResponse::FileDescriptorResponse(_))
+    ));
 }

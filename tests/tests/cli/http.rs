@@ -14,10 +14,19 @@ pub(crate) struct Answer {
 pub(crate) fn send(node: &Node, method: Method, url: &str, headers: &[(&str, &str)], body: &str) -> Answer {
     #[allow(deprecated, reason = "ring needs only a C compiler to build")]
     rustls::crypto::ring::default_provider().install_default().ok();
-    let trusted = std::fs::read(node.work().join("node.pem")).ok().map(|pem| Certificate::from_pem(&pem).unwrap());
-    let client = Client::builder().no_proxy().http1_only().tls_certs_only(trusted).build().unwrap();
+    let trusted = std::fs::read(node.work().join("node.pem"))
+        .ok()
+        .map(|pem| Certificate::from_pem(&pem).unwrap());
+    let client = Client::builder()
+        .no_proxy()
+        .http1_only()
+        .tls_certs_only(trusted)
+        .build()
+        .unwrap();
     let request = client.request(method, url).body(body.to_owned());
-    let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+    let request = headers
+        .iter()
+        .fold(request, |request, (name, value)| request.header(*name, *value));
     node.runtime().block_on(async {
         let answer = request.send().await.unwrap();
         Answer {

@@ -25,7 +25,12 @@ fn a_typing_mistake_is_named_and_starts_nothing() {
         (&["watch", "timer", "tomorrow"], "not a duration"),
         (&["watch", "timer", "09:00"], "not a time"),
         (&["watch", "timer", "1m", "--note", &"x".repeat(2000)], "note"),
-        (&["watch", "cmd", "--", "echo", &large, &large, &large, &large, &large, &large], "too large"),
+        (
+            &[
+                "watch", "cmd", "--", "echo", &large, &large, &large, &large, &large, &large,
+            ],
+            "too large",
+        ),
     ] {
         node.call(arguments).refused("invalid", words);
     }
@@ -36,7 +41,10 @@ fn a_typing_mistake_is_named_and_starts_nothing() {
 fn a_usage_error_is_status_2_and_json_for_a_program() {
     let node = Node::stopped();
     let done = node.call(&["watch", "pr", "--on", "everything"]);
-    assert_eq!((done.code, done.objects()[0]["error"]["code"].as_str()), (Some(2), Some("invalid")));
+    assert_eq!(
+        (done.code, done.objects()[0]["error"]["code"].as_str()),
+        (Some(2), Some("invalid"))
+    );
     assert!(done.stdout.contains("checks_failed"), "{done:?}");
     assert_eq!(node.words(&["wach"]).stdout, "");
 }
@@ -44,7 +52,10 @@ fn a_usage_error_is_status_2_and_json_for_a_program() {
 #[test]
 fn an_error_for_a_person_is_one_clean_line_on_standard_error() {
     let done = Node::stopped().words(&["watch", "pr", "\x1b[2Jnot\na target"]);
-    assert_eq!((done.code, done.stdout.as_str(), done.stderr.lines().count()), (Some(1), "", 1));
+    assert_eq!(
+        (done.code, done.stdout.as_str(), done.stderr.lines().count()),
+        (Some(1), "", 1)
+    );
     assert!(done.stderr.starts_with("wakeful: `not a target`"), "{done:?}");
 }
 
@@ -52,11 +63,19 @@ fn an_error_for_a_person_is_one_clean_line_on_standard_error() {
 fn the_thread_comes_from_the_flag_then_the_user_then_the_host() {
     let mut node = Node::started();
     node.one(&["setup", "claude-code", "--yes"]);
-    node.env.extend([("CODEX_THREAD_ID", "codex".into()), ("CLAUDE_CODE_SESSION_ID", "claude".into())]);
-    assert_eq!(node.one(&["watch", "timer", "1h", "--thread", "flag"])["thread"], "flag");
-    for (variable, thread) in
-        [("WAKEFUL_THREAD", "t"), ("CODEX_THREAD_ID", "codex"), ("CLAUDE_CODE_SESSION_ID", "claude")]
-    {
+    node.env.extend([
+        ("CODEX_THREAD_ID", "codex".into()),
+        ("CLAUDE_CODE_SESSION_ID", "claude".into()),
+    ]);
+    assert_eq!(
+        node.one(&["watch", "timer", "1h", "--thread", "flag"])["thread"],
+        "flag"
+    );
+    for (variable, thread) in [
+        ("WAKEFUL_THREAD", "t"),
+        ("CODEX_THREAD_ID", "codex"),
+        ("CLAUDE_CODE_SESSION_ID", "claude"),
+    ] {
         assert_eq!(node.ok(&["watch", "timer", "1ms", "--wait"])[1]["thread"], thread);
         node.env.insert(variable, String::new());
     }

@@ -13,7 +13,8 @@ fn ls_lists_every_thread_unless_one_is_named() {
     node.ok(&["watch", "timer", "1h", "--thread", "other"]);
     assert_eq!(node.ok(&["ls"]).len(), 2);
     assert_eq!(node.one(&["watch", "ls", "--thread", "t"])["id"], watch["id"]);
-    node.call(&["cancel", text(&watch["id"]), "--thread", "other"]).refused("not_found", "");
+    node.call(&["cancel", text(&watch["id"]), "--thread", "other"])
+        .refused("not_found", "");
     assert_eq!(node.one(&["watch", "cancel", text(&watch["id"])])["state"], "cancelled");
 }
 
@@ -43,9 +44,14 @@ fn ls_and_thread_show_say_why_a_wake_is_held() {
     let node = Node::started();
     node.ok(&["thread", "set", "t", "--turn", "Running"]);
     node.ok(&["watch", "timer", "10ms", "--note", "feed the cat"]);
-    until("the wake is held", || node.words(&["ls"]).stdout.contains("held: the turn is running"));
+    until("the wake is held", || {
+        node.words(&["ls"]).stdout.contains("held: the turn is running")
+    });
     let shown = node.words(&["thread", "show", "t"]).stdout;
-    assert!(shown.contains("turn running") && shown.contains("feed the cat"), "{shown}");
+    assert!(
+        shown.contains("turn running") && shown.contains("feed the cat"),
+        "{shown}"
+    );
 }
 
 #[test]
@@ -53,13 +59,19 @@ fn status_shows_the_account_and_where_its_token_came_from() {
     let node = Node::started();
     node.ok(&["watch", "pr", &node.github.repo("acme/app").open_pull("Fix").url()]);
     let status = node.words(&["status"]).stdout;
-    assert!(status.contains("agent, token from GH_TOKEN") && status.contains("1 pending"), "{status}");
+    assert!(
+        status.contains("agent, token from GH_TOKEN") && status.contains("1 pending"),
+        "{status}"
+    );
 }
 
 #[test]
 fn completions_need_no_node_and_know_the_events() {
     let node = Node::stopped();
     for shell in ["bash", "zsh", "fish"] {
-        assert!(node.words(&["completions", shell]).stdout.contains("head_changed"), "{shell}");
+        assert!(
+            node.words(&["completions", shell]).stdout.contains("head_changed"),
+            "{shell}"
+        );
     }
 }

@@ -31,7 +31,12 @@ use serde_json::Value;
 
 /// The types of a wake's events.
 fn types(wake: &Value) -> Vec<&str> {
-    wake["events"].as_array().expect("it is a wake").iter().map(|event| text(&event["type"])).collect()
+    wake["events"]
+        .as_array()
+        .expect("it is a wake")
+        .iter()
+        .map(|event| text(&event["type"]))
+        .collect()
 }
 
 #[track_caller]

@@ -23,7 +23,11 @@ struct Session {
 impl Session {
     fn spawn(node: &Node, flags: &[&str]) -> Self {
         let (output, input) = io::pipe().unwrap();
-        Self { server: Running::new(node.command(&["mcp"]).args(flags).stdin(output)), input, last_id: 0 }
+        Self {
+            server: Running::new(node.command(&["mcp"]).args(flags).stdin(output)),
+            input,
+            last_id: 0,
+        }
     }
 
     fn open(node: &Node, flags: &[&str]) -> Self {
@@ -34,14 +38,21 @@ impl Session {
 
     fn initialize(&mut self) -> Value {
         let client = json!({"name": "test", "version": "1"});
-        let hello =
-            self.ask("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}));
+        let hello = self.ask(
+            "initialize",
+            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}),
+        );
         self.notify("notifications/initialized", json!({}));
         hello
     }
 
     fn notify(&mut self, method: &str, params: Value) {
-        writeln!(self.input, "{}", json!({"jsonrpc": "2.0", "method": method, "params": params})).unwrap();
+        writeln!(
+            self.input,
+            "{}",
+            json!({"jsonrpc": "2.0", "method": method, "params": params})
+        )
+        .unwrap();
     }
 
     fn send(&mut self, method: &str, params: Value) {
@@ -61,14 +72,20 @@ impl Session {
     #[track_caller]
     fn call(&mut self, name: &str, arguments: Value) -> Value {
         let mut result = self.ask("tools/call", json!({"name": name, "arguments": arguments}));
-        assert!(result["isError"] == false && result["content"][0]["text"].is_string(), "{result}");
+        assert!(
+            result["isError"] == false && result["content"][0]["text"].is_string(),
+            "{result}"
+        );
         result["structuredContent"].take()
     }
 
     #[track_caller]
     fn refused(&mut self, name: &str, arguments: Value, cause: &str) {
         let result = self.ask("tools/call", json!({"name": name, "arguments": arguments}));
-        assert!(result["isError"] == true && text(&result["content"][0]["text"]).contains(cause), "{result}");
+        assert!(
+            result["isError"] == true && text(&result["content"][0]["text"]).contains(cause),
+            "{result}"
+        );
     }
 }
 
@@ -86,7 +103,10 @@ fn tools_are_listed_truthfully_with_no_node() {
     let listed = session.ask("tools/list", json!({}));
     let with = |hint: &str| {
         let tools = listed["tools"].as_array().unwrap().iter();
-        tools.filter(|tool| tool["annotations"][hint] == true).map(|tool| text(&tool["name"])).collect::<Vec<_>>()
+        tools
+            .filter(|tool| tool["annotations"][hint] == true)
+            .map(|tool| text(&tool["name"]))
+            .collect::<Vec<_>>()
     };
     assert_eq!(with("readOnlyHint"), ["list_watches"]);
     assert_eq!(with("destructiveHint"), ["watch_until", "watch_command"]);
@@ -101,7 +121,10 @@ fn a_session_starts_the_node_and_outlasts_it() {
     let mut session = Session::open(&node, &[]);
     let long = session.call("watch_timer", json!({"duration": "1h"}));
     node.ok(&["shutdown"]);
-    assert_eq!(session.call("cancel_watch", json!({"watchId": long["watchId"]}))["state"], "cancelled");
+    assert_eq!(
+        session.call("cancel_watch", json!({"watchId": long["watchId"]}))["state"],
+        "cancelled"
+    );
     session.call("watch_timer", json!({"duration": "10ms"}));
     drop(session);
     assert_eq!(types(&node.one(&["wait"])), ["timer"]);
@@ -138,7 +161,10 @@ fn a_command_needs_leave_and_runs_where_the_server_does() {
     assert!(!node.work().join("ran").exists());
     let mut allowed = Session::open(&node, &["--allow-commands"]);
     allowed.call("watch_until", command.clone());
-    assert_eq!(fs::read_to_string(node.work().join("ran")).unwrap().trim(), node.env["PATH"]);
+    assert_eq!(
+        fs::read_to_string(node.work().join("ran")).unwrap().trim(),
+        node.env["PATH"]
+    );
     node.ok(&["thread", "set", "t", "--access", "restricted"]);
     allowed.refused("watch_until", command, "access");
 }

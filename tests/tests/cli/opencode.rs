@@ -33,7 +33,9 @@ fn plugin(node: &Node, socket: &str, replies: Vec<Value>) -> mpsc::Receiver<Valu
     let restricted = serde_json::from_str::<Value>(&node.env["WAKEFUL_OPENCODE"]).unwrap()["restricted"].take();
     thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
-            let Some(Ok(line)) = BufReader::new(&stream).lines().next() else { continue };
+            let Some(Ok(line)) = BufReader::new(&stream).lines().next() else {
+                continue;
+            };
             let reply = match serde_json::from_str::<Value>(&line).unwrap().get("wake") {
                 Some(wake) => offers.send(wake.clone()).ok().and(replies.next()).unwrap_or_default(),
                 None => json!({ "is": "state", "turn": "idle", "restricted": restricted, "seen": 0 }),
@@ -51,11 +53,17 @@ fn view(node: &Node) -> Value {
 #[test]
 fn a_failed_offer_is_repeated_under_the_same_id() {
     let node = in_a_session(false);
-    let offers = plugin(&node, "abc-1.sock", vec![json!({ "is": "failed", "why": "no" }), json!({ "is": "known" })]);
+    let offers = plugin(
+        &node,
+        "abc-1.sock",
+        vec![json!({ "is": "failed", "why": "no" }), json!({ "is": "known" })],
+    );
     node.one(&["watch", "timer", "1s"]);
     let next = || offers.recv_timeout(Duration::from_secs(60)).unwrap();
     assert_eq!(next(), next());
-    until("the wake is accepted", || view(&node)["wakes"][0]["delivery"]["state"] == "accepted");
+    until("the wake is accepted", || {
+        view(&node)["wakes"][0]["delivery"]["state"] == "accepted"
+    });
 }
 
 #[test]
@@ -63,7 +71,9 @@ fn a_deleted_session_makes_its_watch_undeliverable() {
     let node = in_a_session(false);
     let _offers = plugin(&node, "abc-1.sock", vec![json!({ "is": "gone" })]);
     node.one(&["watch", "timer", "1s"]);
-    until("it is undeliverable", || view(&node)["watches"][0]["state"] == "undeliverable");
+    until("it is undeliverable", || {
+        view(&node)["watches"][0]["state"] == "undeliverable"
+    });
 }
 
 #[test]
@@ -72,7 +82,8 @@ fn a_start_is_refused_when_no_opencode_is_open_in_the_folder() {
     let _elsewhere = plugin(&node, "def-1.sock", Vec::new());
     let stale = node.home().join("opencode/abc-1.sock");
     drop(UnixListener::bind(&stale).unwrap());
-    node.call(&["watch", "timer", "1h"]).refused("unavailable", "no OpenCode");
+    node.call(&["watch", "timer", "1h"])
+        .refused("unavailable", "no OpenCode");
     assert!(!stale.exists());
 }
 
@@ -80,7 +91,8 @@ fn a_start_is_refused_when_no_opencode_is_open_in_the_folder() {
 fn a_restricted_session_starts_no_command() {
     let node = in_a_session(true);
     let _offers = plugin(&node, "abc-1.sock", Vec::new());
-    node.call(&["watch", "cmd", "--wait", "--", "true"]).refused("not_permitted", "");
+    node.call(&["watch", "cmd", "--wait", "--", "true"])
+        .refused("not_permitted", "");
     node.call(&["watch", "cmd", "--", "true"]).refused("not_permitted", "");
 }
 
@@ -96,8 +108,15 @@ fn setup_keeps_comments_and_can_be_undone() {
 
     node.ok(&["setup", "opencode", "--yes"]);
     let changed = fs::read_to_string(&config).unwrap();
-    assert!(changed.contains("// Mine.") && changed.contains("\"wakeful\""), "{changed}");
-    assert!(fs::read_to_string(&plugin).unwrap().contains(node.home().join("opencode").to_str().unwrap()));
+    assert!(
+        changed.contains("// Mine.") && changed.contains("\"wakeful\""),
+        "{changed}"
+    );
+    assert!(
+        fs::read_to_string(&plugin)
+            .unwrap()
+            .contains(node.home().join("opencode").to_str().unwrap())
+    );
     assert!(!node.words(&["doctor"]).stdout.contains("wakeful setup opencode"));
 
     node.ok(&["setup", "opencode", "--undo", "--yes"]);

@@ -21,7 +21,11 @@ pub(crate) fn listen(node: &mut Node, flags: &[&str]) {
 pub(crate) fn write_certificate(node: &Node, name: &str) {
     let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     fs::write(node.work().join(format!("{name}.pem")), made.cert.pem()).unwrap();
-    fs::write(node.work().join(format!("{name}.key")), made.signing_key.serialize_pem()).unwrap();
+    fs::write(
+        node.work().join(format!("{name}.key")),
+        made.signing_key.serialize_pem(),
+    )
+    .unwrap();
 }
 
 #[test]
@@ -41,7 +45,9 @@ fn the_port_speaks_plain_http_too() {
     let mut node = Node::stopped();
     listen(&mut node, &[]);
     let mut stream = TcpStream::connect(node.env["WAKEFUL_ADDR"].trim_start_matches("http://")).unwrap();
-    stream.write_all(b"GET /nothing HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n\r\n").unwrap();
+    stream
+        .write_all(b"GET /nothing HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n\r\n")
+        .unwrap();
     let mut answer = String::new();
     stream.read_to_string(&mut answer).unwrap();
     assert!(answer.starts_with("HTTP/1.1 404"), "{answer}");
@@ -63,7 +69,12 @@ fn tls_works_with_the_right_authority_and_no_other() {
 fn a_port_that_is_wrongly_set_up_stops_the_node_with_the_cause() {
     let mut node = Node::stopped();
     let serve = |node: &Node, flags: &str| {
-        node.call(&["serve", "--listen"].into_iter().chain(flags.split(' ')).collect::<Vec<_>>())
+        node.call(
+            &["serve", "--listen"]
+                .into_iter()
+                .chain(flags.split(' '))
+                .collect::<Vec<_>>(),
+        )
     };
     serve(&node, "127.0.0.1:0").refused("invalid", "WAKEFUL_TOKEN");
     node.env.insert("WAKEFUL_TOKEN", "the-token-of-this-test".into());

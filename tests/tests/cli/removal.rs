@@ -21,8 +21,11 @@ fn a_node_whose_home_lock_or_store_is_removed_exits() {
         let node = Node::stopped();
         let serving = node.spawn(&["serve"]);
         until("the node answers", || node.call(&["status"]).code == Some(0));
-        let removed =
-            if name.is_empty() { fs::remove_dir_all(node.home()) } else { fs::remove_file(node.home().join(name)) };
+        let removed = if name.is_empty() {
+            fs::remove_dir_all(node.home())
+        } else {
+            fs::remove_file(node.home().join(name))
+        };
         removed.unwrap();
         serving.finish().refused("unavailable", "was removed");
         assert_eq!(node.home().exists(), !name.is_empty());

@@ -49,7 +49,8 @@ fn a_home_too_deep_for_a_socket_address_works() {
 fn a_misspelt_setting_stops_the_node_with_file_line_and_key() {
     let node = Node::stopped();
     node.configure("rereed = \"1s\"");
-    node.call(&["serve"]).refused("invalid", "config.toml:7: `timing.rereed`");
+    node.call(&["serve"])
+        .refused("invalid", "config.toml:7: `timing.rereed`");
 }
 
 #[test]

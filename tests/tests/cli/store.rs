@@ -9,7 +9,10 @@ const PAGE: usize = 4096;
 
 fn zero_the_watch(store: &Path) {
     let mut bytes = fs::read(store).unwrap();
-    for page in bytes.chunks_mut(PAGE).filter(|page| String::from_utf8_lossy(page).contains("findable")) {
+    for page in bytes
+        .chunks_mut(PAGE)
+        .filter(|page| String::from_utf8_lossy(page).contains("findable"))
+    {
         page.fill(0);
     }
     fs::write(store, bytes).unwrap();
@@ -34,9 +37,16 @@ fn a_damaged_or_lost_store_is_refused_everywhere_with_a_way_out_that_works() {
         harm(store);
         let harmed = fs::read(store).ok();
 
-        let refusal = node.runtime().block_on(Runtime::builder().store(store).start()).unwrap_err().message;
+        let refusal = node
+            .runtime()
+            .block_on(Runtime::builder().store(store).start())
+            .unwrap_err()
+            .message;
         assert!(refusal.contains(&format!("{} is", store.display())), "{refusal}");
-        assert!(refusal.ends_with(marker.to_str().unwrap()) && !refusal.contains("panic"), "{refusal}");
+        assert!(
+            refusal.ends_with(marker.to_str().unwrap()) && !refusal.contains("panic"),
+            "{refusal}"
+        );
         for command in ["serve", "ls"] {
             node.call(&[command]).refused("unavailable", &refusal);
         }
@@ -65,7 +75,8 @@ fn a_wait_names_a_full_disk_and_gets_its_wake_once_there_is_room() {
     limit_files_to(Some(PAGE as u64));
     pull.merge("alice");
     until("a write fails", || node.one(&["status"])["store_error"].is_string());
-    node.call(&["wait", "--timeout", "500ms"]).refused("unavailable", "the store is failing");
+    node.call(&["wait", "--timeout", "500ms"])
+        .refused("unavailable", "the store is failing");
 
     limit_files_to(None);
     assert_eq!(crate::types(&node.one(&["wait"])), ["merged"]);
@@ -88,6 +99,8 @@ fn a_disk_that_has_room_again_stops_failing_waits_though_nothing_is_written() {
     assert!(node.one(&["status"])["store_error"].is_string());
 
     limit_files_to(None);
-    until("the error is cleared", || node.one(&["status"])["store_error"].is_null());
+    until("the error is cleared", || {
+        node.one(&["status"])["store_error"].is_null()
+    });
     assert_eq!(node.call(&["wait", "--timeout", "100ms"]).code, Some(124));
 }

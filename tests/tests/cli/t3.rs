@@ -29,8 +29,16 @@ struct Mock {
 }
 
 async fn answer(State(mock): State<Arc<Mutex<Mock>>>, uri: Uri, headers: HeaderMap, body: String) -> Response {
-    let (mut mock, body) = (mock.lock().unwrap(), serde_json::from_str::<Value>(&body).unwrap_or_default());
-    let event = |result| format!("event: message\ndata: {}\n\n", json!({"id": body["id"], "result": result}));
+    let (mut mock, body) = (
+        mock.lock().unwrap(),
+        serde_json::from_str::<Value>(&body).unwrap_or_default(),
+    );
+    let event = |result| {
+        format!(
+            "event: message\ndata: {}\n\n",
+            json!({"id": body["id"], "result": result})
+        )
+    };
     match (uri.path(), body["method"].as_str()) {
         _ if headers["authorization"] != format!("Bearer {TOKEN}") => StatusCode::UNAUTHORIZED.into_response(),
         ("/api/orchestration/shell", _) => {
@@ -66,12 +74,21 @@ impl Rig {
             tool_fails: false,
             tool_calls: Vec::new(),
         }));
-        let listener = node.runtime().block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let listener = node
+            .runtime()
+            .block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))
+            .unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         node.runtime()
             .spawn(axum::serve(listener, Router::new().fallback(answer).with_state(mock.clone())).into_future());
-        fs::write(node.work().join("token"), format!("\u{feff}{}\r\n", json!({"token": TOKEN}))).unwrap();
-        node.configure(&format!("ask_again = \"100ms\"\n[hosts.t3]\nurl = \"{url}\"\ntoken_file = \"~/work/token\""));
+        fs::write(
+            node.work().join("token"),
+            format!("\u{feff}{}\r\n", json!({"token": TOKEN})),
+        )
+        .unwrap();
+        node.configure(&format!(
+            "ask_again = \"100ms\"\n[hosts.t3]\nurl = \"{url}\"\ntoken_file = \"~/work/token\""
+        ));
         node.start(&[]);
         node.ok(&["thread", "set", "t", "--route", "t3:there"]);
         Self { node, mock }
@@ -119,7 +136,10 @@ fn a_doubtful_send_is_repeated_under_its_ids_and_shows_no_token() {
     let ids = |sent: &Value| (sent["commandId"].clone(), sent["message"]["messageId"].clone());
     until_delivery_shows(&rig.node, "accepted");
     let sent: Vec<_> = rig.mock().dispatched.iter().map(ids).collect();
-    assert!(sent.len() > 1 && sent[0].0.is_string() && sent.iter().all(|ids| *ids == sent[0]), "{sent:?}");
+    assert!(
+        sent.len() > 1 && sent[0].0.is_string() && sent.iter().all(|ids| *ids == sent[0]),
+        "{sent:?}"
+    );
 }
 
 #[test]
@@ -133,14 +153,18 @@ fn without_dispatch_the_tool_is_used_and_its_error_is_no_acceptance() {
     until_delivery_shows(&rig.node, "accepted");
     let calls = rig.mock().tool_calls.clone();
     assert!(calls.iter().all(|call| *call == calls[0]) && calls[0]["arguments"]["clientRequestId"].is_string());
-    assert_eq!([text(&calls[0]["name"]), text(&calls[0]["arguments"]["mode"])], ["t3_thread_send", "queue"]);
+    assert_eq!(
+        [text(&calls[0]["name"]), text(&calls[0]["arguments"]["mode"])],
+        ["t3_thread_send", "queue"]
+    );
 }
 
 #[test]
 fn an_interrupt_or_archiving_is_a_stop_and_refuses_starts() {
-    for (key, value, how) in
-        [("session", json!({"status": "interrupted"}), "interrupted"), ("archivedAt", json!("2026"), "archived")]
-    {
+    for (key, value, how) in [
+        ("session", json!({"status": "interrupted"}), "interrupted"),
+        ("archivedAt", json!("2026"), "archived"),
+    ] {
         let rig = Rig::new();
         rig.node.ok(&["watch", "timer", "1h"]);
         rig.mock().thread[key] = value;
@@ -153,18 +177,26 @@ fn an_interrupt_or_archiving_is_a_stop_and_refuses_starts() {
 fn a_start_is_refused_when_it_could_not_or_must_not_wake() {
     let rig = Rig::new();
     rig.mock().thread["runtimeMode"] = "approval-required".into();
-    rig.node.call(&["watch", "cmd", "--", "true"]).refused("not_permitted", "access");
+    rig.node
+        .call(&["watch", "cmd", "--", "true"])
+        .refused("not_permitted", "access");
     rig.node.ok(&["thread", "set", "t", "--route", "t3"]);
-    rig.node.call(&["watch", "timer", "1h"]).refused("not_found", "--route t3:ID");
+    rig.node
+        .call(&["watch", "timer", "1h"])
+        .refused("not_found", "--route t3:ID");
     fs::write(rig.node.work().join("token"), "stale").unwrap();
-    rig.node.call(&["watch", "timer", "1h"]).refused("unauthenticated", "t3 auth session issue");
+    rig.node
+        .call(&["watch", "timer", "1h"])
+        .refused("unauthenticated", "t3 auth session issue");
 }
 
 #[test]
 fn access_that_was_widened_is_seen_at_the_next_start_despite_an_odd_thread() {
     let rig = Rig::new();
     rig.mock().thread["interactionMode"] = "plan".into();
-    rig.node.call(&["watch", "cmd", "--", "false"]).refused("not_permitted", "restricted");
+    rig.node
+        .call(&["watch", "cmd", "--", "false"])
+        .refused("not_permitted", "restricted");
     rig.mock().thread["interactionMode"] = "default".into();
     rig.node.ok(&["watch", "cmd", "--", "false"]);
 }

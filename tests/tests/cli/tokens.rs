@@ -21,16 +21,23 @@ fn a_node_that_a_command_started_takes_the_next_commands_token_and_keeps_it_off_
     let pull = node.github.repo("acme/app").open_pull("Fix");
     log_out(&mut node);
     node.env.insert("WAKEFUL_LOG", "wakeful=trace".into());
-    node.call(&["watch", "pr", &pull.url()]).refused("unauthenticated", "no token");
+    node.call(&["watch", "pr", &pull.url()])
+        .refused("unauthenticated", "no token");
 
     node.env.insert("GH_TOKEN", TOKEN.into());
     node.ok(&["watch", "pr", &pull.url()]);
     log_out(&mut node);
-    assert_eq!(node.one(&["status"])["github"][0]["token_source"], "GH_TOKEN of a later command");
+    assert_eq!(
+        node.one(&["status"])["github"][0]["token_source"],
+        "GH_TOKEN of a later command"
+    );
     pull.merge("alice");
     assert_eq!(types(&node.one(&["wait"])), ["merged"]);
     for name in ["store.redb", "node.log"] {
-        assert!(!String::from_utf8_lossy(&fs::read(node.home().join(name)).unwrap()).contains(TOKEN), "{name}");
+        assert!(
+            !String::from_utf8_lossy(&fs::read(node.home().join(name)).unwrap()).contains(TOKEN),
+            "{name}"
+        );
     }
 }
 

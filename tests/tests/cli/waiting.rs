@@ -21,7 +21,10 @@ fn a_wake_is_printed_once_and_then_there_is_nothing_to_wait_for() {
     let node = Node::started();
     node.ok(&["watch", "timer", "100ms", "--note", "feed the cat"]);
     let woken = node.words(&["wait"]);
-    assert!(woken.stdout.starts_with("[wakeful]") && woken.stdout.contains("feed the cat"), "{woken:?}");
+    assert!(
+        woken.stdout.starts_with("[wakeful]") && woken.stdout.contains("feed the cat"),
+        "{woken:?}"
+    );
     assert_eq!((woken.code, woken.stderr.as_str()), (Some(0), ""));
     assert_eq!(node.call(&["wait"]).code, Some(3));
 }
@@ -29,7 +32,10 @@ fn a_wake_is_printed_once_and_then_there_is_nothing_to_wait_for() {
 #[test]
 fn a_quiet_wait_times_out_and_leaves_its_watch() {
     let node = Node::started();
-    assert_eq!(node.call(&["watch", "timer", "1h", "--wait", "--timeout", "0"]).code, Some(124));
+    assert_eq!(
+        node.call(&["watch", "timer", "1h", "--wait", "--timeout", "0"]).code,
+        Some(124)
+    );
     assert_eq!(node.one(&["ls"])["state"], "pending");
 }
 
@@ -67,7 +73,9 @@ fn a_wake_that_is_withdrawn_while_it_is_printed_is_no_failure() {
     while full.write(&[b' '; 1024]).is_ok() {}
     full.set_nonblocking(false).unwrap();
     let waiting = Running::new(node.command(&["wait"]).stdout(OwnedFd::from(full)));
-    until("the wake is offered", || node.one(&["ls"])["delivery"]["state"] == "offered");
+    until("the wake is offered", || {
+        node.one(&["ls"])["delivery"]["state"] == "offered"
+    });
     node.ok(&["thread", "stop", "t"]);
     let mut printed = String::new();
     reader.read_to_string(&mut printed).unwrap();
@@ -80,7 +88,10 @@ fn watch_and_wait_gets_its_wake_during_a_turn_and_wait_alone_does_not() {
     let node = Node::started();
     node.ok(&["thread", "set", "t", "--turn", "running"]);
     let printed = node.ok(&["watch", "timer", "10ms", "--wait"]);
-    assert_eq!((text(&printed[0]["kind"]), types(&printed[1])), ("timer", vec!["timer"]));
+    assert_eq!(
+        (text(&printed[0]["kind"]), types(&printed[1])),
+        ("timer", vec!["timer"])
+    );
     node.ok(&["watch", "timer", "10ms"]);
     assert_eq!(node.call(&["wait", "--timeout", "500ms"]).code, Some(124));
 }
@@ -116,7 +127,9 @@ fn of_two_waits_the_older_is_replaced() {
     let node = Node::started();
     let older = waiting(&node);
     let ended = std::thread::spawn(|| older.finish());
-    until("the older wait ends", || node.call(&["wait", "--timeout", "0"]).code.is_some() && ended.is_finished());
+    until("the older wait ends", || {
+        node.call(&["wait", "--timeout", "0"]).code.is_some() && ended.is_finished()
+    });
     ended.join().unwrap().refused("replaced", "took over");
 }
 

@@ -22,7 +22,14 @@ struct Kept {
     neighbour: bool,
 }
 
-const ALL: Kept = Kept { header: true, told: true, outbox: true, watch: true, other_watch: true, neighbour: true };
+const ALL: Kept = Kept {
+    header: true,
+    told: true,
+    outbox: true,
+    watch: true,
+    other_watch: true,
+    neighbour: true,
+};
 
 type Spoil = fn(&[u8]) -> Vec<u8>;
 const CUT_SHORT: Spoil = |record| record[..record.len() / 2].into();
@@ -52,7 +59,13 @@ async fn restart_with(key: fn(&WatchId) -> String, spoil: Spoil) -> (Kept, Vec<&
     let stored = block_on(store.load(&thread)).unwrap();
     let spoiled = Bytes::from(spoil(&stored.records[&key]));
     let put = vec![(key.clone(), spoiled.clone())];
-    block_on(store.commit(Commit { thread: thread.clone(), expected: stored.revision, put, delete: vec![] })).unwrap();
+    block_on(store.commit(Commit {
+        thread: thread.clone(),
+        expected: stored.revision,
+        put,
+        delete: vec![],
+    }))
+    .unwrap();
 
     world.host.will_answer([]);
     let runtime = world.boot(store, 1).await;
@@ -62,10 +75,19 @@ async fn restart_with(key: fn(&WatchId) -> String, spoil: Spoil) -> (Kept, Vec<&
     runtime.shutdown().await;
 
     let store = disk.open().unwrap();
-    assert_eq!(block_on(store.load(&thread)).unwrap().records[&format!("damaged/{key}")], spoiled);
+    assert_eq!(
+        block_on(store.load(&thread)).unwrap().records[&format!("damaged/{key}")],
+        spoiled
+    );
     let (runtime, offers) = (world.boot(store, 2).await, world.host.offered().len());
     pass(2 * MINUTE).await;
-    assert_eq!((runtime.status().await.unwrap().damaged_records, world.host.offered().len()), (1, offers));
+    assert_eq!(
+        (
+            runtime.status().await.unwrap().damaged_records,
+            world.host.offered().len()
+        ),
+        (1, offers)
+    );
 
     let events = || wakes.iter().flat_map(|wake| &wake.events);
     let news = |watch: &WatchId| types(events().filter(|event| event.watch == *watch).map(|event| &event.kind));
@@ -93,7 +115,12 @@ async fn a_damaged_header_costs_only_what_the_host_reported() {
 
 #[tokio::test(start_paused = true)]
 async fn a_damaged_watch_ends_with_a_wake() {
-    costs(|watch| format!("watch/{watch}"), Kept { watch: false, ..ALL }, "gave_up").await;
+    costs(
+        |watch| format!("watch/{watch}"),
+        Kept { watch: false, ..ALL },
+        "gave_up",
+    )
+    .await;
 }
 
 #[tokio::test(start_paused = true)]

@@ -45,8 +45,20 @@ impl Scene {
         commit.check("never ends");
         let comment = pull.comment("bob", "in the baseline");
         world.commands.set("log", exit(0, "one", ""));
-        let (issue, discussion) = (repo.open_issue("alice", "A bug"), repo.open_discussion("alice", "A question"));
-        Self { world, began: Instant::now(), pull, comment, commit, build, issue, discussion }
+        let (issue, discussion) = (
+            repo.open_issue("alice", "A bug"),
+            repo.open_discussion("alice", "A question"),
+        );
+        Self {
+            world,
+            began: Instant::now(),
+            pull,
+            comment,
+            commit,
+            build,
+            issue,
+            discussion,
+        }
     }
 
     async fn at_minute(&self, minute: u32) {
@@ -89,13 +101,27 @@ impl Scene {
         discussion.attach = true;
         let [ci, cmd, output, issue] =
             [Spec::Ci(ci), Spec::Cmd(cmd), Spec::Output(output), Spec::Ticket(issue)].map(patient);
-        [pull, ci, cmd, output, issue, WatchRequest::new(Spec::Ticket(discussion)), timer("3h")]
+        [
+            pull,
+            ci,
+            cmd,
+            output,
+            issue,
+            WatchRequest::new(Spec::Ticket(discussion)),
+            timer("3h"),
+        ]
     }
 
     /// The events that `time` brings.
     async fn events_in(&self, time: std::time::Duration) -> Vec<EventKind> {
         pass(time).await;
-        self.world.host.take_accepted().into_iter().flat_map(|wake| wake.events).map(|event| event.kind).collect()
+        self.world
+            .host
+            .take_accepted()
+            .into_iter()
+            .flat_map(|wake| wake.events)
+            .map(|event| event.kind)
+            .collect()
     }
 
     async fn news(&self) -> Vec<&'static str> {
@@ -135,7 +161,10 @@ async fn write_the_file() {
         runtime.start(&id(thread), timer("1h")).await.unwrap();
         runtime.act(&id(thread), action).await.unwrap();
     }
-    runtime.update(&id("restricted"), Access::Restricted.into()).await.unwrap();
+    runtime
+        .update(&id("restricted"), Access::Restricted.into())
+        .await
+        .unwrap();
     runtime.update(&id("held"), Turn::Blocked.into()).await.unwrap();
     runtime.start(&id("held"), pr(&scene.pull)).await.unwrap();
     scene.make_old_news().await;
@@ -156,12 +185,20 @@ async fn write_the_file() {
 
 fn format_of(path: &Path) -> u64 {
     let database = Database::open(path).unwrap();
-    let meta = database.begin_read().unwrap().open_table(TableDefinition::<&str, u64>::new("meta")).unwrap();
+    let meta = database
+        .begin_read()
+        .unwrap()
+        .open_table(TableDefinition::<&str, u64>::new("meta"))
+        .unwrap();
     meta.get("format").unwrap().unwrap().value()
 }
 
 fn unpack_to(path: &Path) {
-    io::copy(&mut GzDecoder::new(fs::File::open(FILE).unwrap()), &mut fs::File::create(path).unwrap()).unwrap();
+    io::copy(
+        &mut GzDecoder::new(fs::File::open(FILE).unwrap()),
+        &mut fs::File::create(path).unwrap(),
+    )
+    .unwrap();
 }
 
 /// Opens a copy, and checks that the frozen wake is all that there is to tell.
@@ -198,17 +235,28 @@ async fn every_kind_of_watch_resumes_with_its_options_and_retells_nothing() {
     let view = runtime.thread(&id("waiting")).await.unwrap();
     let of_kind = |kind| view.watches.iter().find(|watch| watch.kind == kind).unwrap();
     let pull = of_kind(Kind::PullRequest);
-    assert_eq!((pull.interval, pull.deadline, pull.note.as_deref()), (Some(2 * MINUTE), None, Some("then tag it")));
+    assert_eq!(
+        (pull.interval, pull.deadline, pull.note.as_deref()),
+        (Some(2 * MINUTE), None, Some("then tag it"))
+    );
     assert_eq!(of_kind(Kind::Ci).deadline, Some(of_kind(Kind::Ci).started_at + DAY));
     assert_eq!(of_kind(Kind::Output).label, "the deploy log");
     let count = |state| view.watches.iter().filter(|watch| watch.state == state).count();
     assert_eq!((count(WatchState::Pending), count(WatchState::Fired)), (7, 1));
     assert_eq!(view.watches.iter().filter(|watch| watch.attached).count(), 1);
-    assert!(view.wakes.len() > 1 && view.wakes.iter().all(|wake| matches!(wake.delivery, Delivery::Accepted { .. })));
+    assert!(
+        view.wakes.len() > 1
+            && view
+                .wakes
+                .iter()
+                .all(|wake| matches!(wake.delivery, Delivery::Accepted { .. }))
+    );
 
     scene.pull.set_mergeable(Mergeable::Conflicting);
     scene.pull.comment("noisy", "ignored");
-    scene.pull.comment(Author::user("stranger", Association::None), "quoted");
+    scene
+        .pull
+        .comment(Author::user("stranger", Association::None), "quoted");
     assert_eq!(scene.remark().await.as_deref(), Some("quoted"));
     scene.pull.comment(Author::viewer(), "not marked");
     assert_eq!(scene.remark().await.as_deref(), Some("not marked"));
@@ -223,7 +271,10 @@ async fn every_kind_of_watch_resumes_with_its_options_and_retells_nothing() {
     scene.world.commands.set("probe --quiet", exit(3, "", ""));
     assert_eq!(scene.news().await, ["exited"]);
     scene.world.commands.set("log", exit(0, "one\ntwo\nthree", ""));
-    assert_eq!(scene.events_in(4 * MINUTE).await, [EventKind::Output { text: "three".into() }]);
+    assert_eq!(
+        scene.events_in(4 * MINUTE).await,
+        [EventKind::Output { text: "three".into() }]
+    );
     scene.at_minute(178).await;
     assert_eq!(scene.world.host.take_accepted(), []);
     assert_eq!(scene.news().await, ["timer"]);
@@ -249,13 +300,19 @@ async fn threads_keep_their_held_news_and_their_refusals() {
 
     assert_eq!(runtime.thread(&id("settled")).await.unwrap().state, Lifecycle::Settled);
     let command = patient(Spec::Cmd(CmdSpec::new(CommandLine::new(["true"], "/project"))));
-    assert_eq!(runtime.start(&id("restricted"), command).await.unwrap_err().code, ErrorCode::NotPermitted);
+    assert_eq!(
+        runtime.start(&id("restricted"), command).await.unwrap_err().code,
+        ErrorCode::NotPermitted
+    );
 
     let stopped = runtime.thread(&id("stopped")).await.unwrap();
     assert_eq!(stopped.watches[0].state, WatchState::Cancelled);
     let mut request = timer("1h");
     request.generation = Some(Generation(stopped.generation.0 - 1));
-    assert_eq!(runtime.start(&id("stopped"), request.clone()).await.unwrap_err().code, ErrorCode::Stopped);
+    assert_eq!(
+        runtime.start(&id("stopped"), request.clone()).await.unwrap_err().code,
+        ErrorCode::Stopped
+    );
     request.generation = Some(stopped.generation);
     runtime.start(&id("stopped"), request).await.unwrap();
 }

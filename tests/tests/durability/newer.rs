@@ -25,9 +25,18 @@ fn stored(rig: &Rig) -> Stored {
 async fn restart_with(rig: &mut Rig, key: &str, rewrite: Rewrite) -> Stored {
     let mut left = None;
     rig.restart_after(SECOND, |rig| {
-        let Stored { thread, revision, records } = stored(rig);
+        let Stored {
+            thread,
+            revision,
+            records,
+        } = stored(rig);
         let record = Bytes::from(rewrite(records.get(key).map_or(&[], |record| record)));
-        let commit = Commit { thread, expected: revision, put: vec![(key.into(), record)], delete: vec![] };
+        let commit = Commit {
+            thread,
+            expected: revision,
+            put: vec![(key.into(), record)],
+            delete: vec![],
+        };
         block_on(rig.store.disk.commit(commit)).unwrap();
         left = Some(stored(rig));
     })
@@ -63,7 +72,9 @@ async fn a_record_with_an_unknown_key_is_left_untouched() {
 
 #[tokio::test(start_paused = true)]
 async fn a_watch_of_a_later_version_or_an_unknown_kind_is_left_untouched() {
-    for rewrite in [NEXT_VERSION, |record| replace(record, r#""watch":{"timer""#, r#""watch":{"release""#)] {
+    for rewrite in [NEXT_VERSION, |record| {
+        replace(record, r#""watch":{"timer""#, r#""watch":{"release""#)
+    }] {
         let rig = Rig::new().await;
         let watch = start_timer(&rig, "1h").await;
         assert_runs_around(rig, &format!("watch/{watch}"), rewrite).await;
@@ -83,7 +94,10 @@ async fn an_ended_watch_of_an_unknown_kind_is_left_untouched() {
 async fn a_watch_of_a_known_kind_that_cannot_be_decoded_is_still_damage() {
     let mut rig = Rig::new().await;
     let watch = start_timer(&rig, "1h").await;
-    restart_with(&mut rig, &format!("watch/{watch}"), |record| replace(record, r#""due""#, r#""dux""#)).await;
+    restart_with(&mut rig, &format!("watch/{watch}"), |record| {
+        replace(record, r#""due""#, r#""dux""#)
+    })
+    .await;
     assert_eq!(rig.news().await, ["gave_up"]);
     assert_eq!(rig.runtime.status().await.unwrap().damaged_records, 1);
 }
@@ -110,7 +124,9 @@ async fn a_thread_whose_own_records_are_newer_is_neither_run_nor_written() {
             assert_eq!(refusal.code, ErrorCode::Unavailable);
             assert!(refusal.message.contains("upgrade wakeful"), "{refusal}");
         }
-        let [other, newer] = &runtime.threads(None, 10).await.unwrap()[..] else { panic!("both are listed") };
+        let [other, newer] = &runtime.threads(None, 10).await.unwrap()[..] else {
+            panic!("both are listed")
+        };
         assert_eq!(other.error, None);
         assert!(newer.error.as_ref().unwrap().contains("upgrade wakeful"));
         assert_eq!(rig.wake().await.thread, neighbour);

@@ -32,7 +32,8 @@ async fn work(disk: &Disk) -> Said {
         let started = runtime.start(&id(thread), timer(when)).await.unwrap();
         said.starts.push((disk.changes(), started.watch.id));
         pass(2 * SECOND).await;
-        said.offers.extend(world.host.offered().into_iter().map(|wake| (disk.changes(), wake)));
+        said.offers
+            .extend(world.host.offered().into_iter().map(|wake| (disk.changes(), wake)));
     }
     runtime.shutdown().await;
     said
@@ -42,10 +43,18 @@ async fn work(disk: &Disk) -> Said {
 async fn answered_starts_unaccepted_wakes_and_a_stop_survive_a_cut() {
     let disk = Disk::default();
     let said = work(&disk).await;
-    assert!(["a", "b"].iter().all(|thread| said.offers.iter().any(|(_, wake)| wake.thread == id(thread))));
+    assert!(
+        ["a", "b"]
+            .iter()
+            .all(|thread| said.offers.iter().any(|(_, wake)| wake.thread == id(thread)))
+    );
     // A cut at the very moment of each answer and offer, and then cuts in mid-commit.
-    let mut moments: Vec<_> =
-        said.starts.iter().map(|(at, _)| *at).chain(said.offers.iter().map(|(at, _)| *at)).collect();
+    let mut moments: Vec<_> = said
+        .starts
+        .iter()
+        .map(|(at, _)| *at)
+        .chain(said.offers.iter().map(|(at, _)| *at))
+        .collect();
     moments.sort_unstable();
     moments.dedup();
     let sharp = moments.into_iter().chain([said.stop]).map(|at| (at, Fate::Dropped));
@@ -57,7 +66,10 @@ async fn answered_starts_unaccepted_wakes_and_a_stop_survive_a_cut() {
         pass(2 * MINUTE).await;
         let wakes = world.host.take_accepted();
         for watch in by(&said.starts, at) {
-            let told = wakes.iter().flat_map(|wake| &wake.events).filter(|event| event.watch == *watch);
+            let told = wakes
+                .iter()
+                .flat_map(|wake| &wake.events)
+                .filter(|event| event.watch == *watch);
             assert_eq!(told.count(), 1, "cut at {at}: {watch} in {wakes:#?}");
         }
         for offer in by(&said.offers, at) {

@@ -40,7 +40,10 @@ impl Scenario {
         for _ in 0..restarts {
             rig.restart().await;
         }
-        Self { rig, watches: Vec::new() }
+        Self {
+            rig,
+            watches: Vec::new(),
+        }
     }
 
     async fn start(&mut self, thread: &str, request: WatchRequest) -> WatchId {
@@ -157,7 +160,8 @@ async fn pull_request(scenario: &mut Scenario) {
     head.check("build").start();
     head.check("docs").pass();
     head.status("deploy", StatusState::Success);
-    pull.review("alice", Verdict::ChangesRequested, "Not yet").comment("src/a.rs", "why?");
+    pull.review("alice", Verdict::ChangesRequested, "Not yet")
+        .comment("src/a.rs", "why?");
     pull.set_mergeable(Mergeable::Conflicting);
     pass(3 * MINUTE).await;
     pull.comment(Author::bot("helper"), "a second wake");
@@ -201,7 +205,9 @@ async fn troubled(scenario: &mut Scenario) {
     let issue = repo.open_issue("alice", "A bug");
     repo.deny(Permission::Checks);
     scenario.start("incomplete", pr(&pull)).await;
-    scenario.start("failing", with_options(Spec::Ticket(ticket(&issue)))).await;
+    scenario
+        .start("failing", with_options(Spec::Ticket(ticket(&issue))))
+        .await;
     issue.hide();
     pass(3 * MINUTE).await;
 }
@@ -229,7 +235,12 @@ async fn restarted(scenario: &mut Scenario) {
     request.environment = Some(VARIABLES.into_iter().collect());
     scenario.start("cmd", request).await;
     let put = vec![("watch/w-lost".into(), Bytes::from_static(b"\x01{\"terms\":"))];
-    let damage = Commit { thread: id("damaged"), expected: Revision::ABSENT, put, delete: Vec::new() };
+    let damage = Commit {
+        thread: id("damaged"),
+        expected: Revision::ABSENT,
+        put,
+        delete: Vec::new(),
+    };
     scenario.rig.store.disk.commit(damage).await.unwrap();
     scenario.rig.restart().await;
     pass(3 * MINUTE).await;

@@ -25,7 +25,12 @@ pub(crate) fn id(thread: &str) -> ThreadId {
 impl World {
     pub(crate) fn new() -> Self {
         let clock = SimClock::default();
-        Self { github: SimGitHub::new(clock.reader()), clock, host: Default::default(), commands: Default::default() }
+        Self {
+            github: SimGitHub::new(clock.reader()),
+            clock,
+            host: Default::default(),
+            commands: Default::default(),
+        }
     }
 
     /// Each boot needs its own seed, or it would draw the ids of the one before.
@@ -38,12 +43,19 @@ impl World {
             launcher: Some(Arc::new(self.commands.clone())),
             ..Seams::default()
         };
-        Runtime::builder().seams(seams).github(SimLogin::default()).host(self.host.clone()).start().await.unwrap()
+        Runtime::builder()
+            .seams(seams)
+            .github(SimLogin::default())
+            .host(self.host.clone())
+            .start()
+            .await
+            .unwrap()
     }
 
     /// Makes every offer fail, until the host is given other answers.
     pub(crate) fn refuse_wakes(&self) {
-        self.host.will_answer(vec![Some(Answer::Retry("the host is down".into())); 1000]);
+        self.host
+            .will_answer(vec![Some(Answer::Retry("the host is down".into())); 1000]);
     }
 }
 

@@ -27,13 +27,20 @@ fn pasted() -> impl Strategy<Value = (bool, String, String)> {
 }
 
 fn paste(value: &str, (upper, before, after): &(bool, String, String)) -> String {
-    format!("{before}{}{after}", if *upper { value.to_uppercase() } else { value.into() })
+    format!(
+        "{before}{}{after}",
+        if *upper { value.to_uppercase() } else { value.into() }
+    )
 }
 
 /// A host, an owner and a name. GitHub allows no name that ends in `.git`.
 fn place() -> impl Strategy<Value = (&'static str, String, String)> {
     let name = "[.]?[a-z0-9_-][a-z0-9._-]{0,12}".prop_filter("ends in .git", |name| !name.ends_with(".git"));
-    (select(&["github.com", "git.corp.example"][..]), "[a-z0-9][a-z0-9_-]{0,12}", name)
+    (
+        select(&["github.com", "git.corp.example"][..]),
+        "[a-z0-9][a-z0-9_-]{0,12}",
+        name,
+    )
 }
 
 /// The value, after checking that a refusal is fit to print.
@@ -41,7 +48,10 @@ fn accepted<T: Debug>(parsed: Result<T, Error>) -> Option<T> {
     parsed
         .inspect_err(|error| {
             assert_eq!(error.code, ErrorCode::Invalid);
-            assert!(error.message.len() < 600 && !error.message.contains(is_control_or_direction), "{error:?}");
+            assert!(
+                error.message.len() < 600 && !error.message.contains(is_control_or_direction),
+                "{error:?}"
+            );
         })
         .ok()
 }
@@ -153,7 +163,9 @@ proptest! {
 fn an_affix_given_twice_is_refused_or_reads_back() {
     let changes =
         |given: &&str| accepted(given.parse::<Repository>()).is_some_and(|read| read.to_string().parse() != Ok(read));
-    let changed: Vec<_> =
-        ["a/b.git.git", "www.www.github.com/a/b", "github.com:443:443/a/b"].into_iter().filter(changes).collect();
+    let changed: Vec<_> = ["a/b.git.git", "www.www.github.com/a/b", "github.com:443:443/a/b"]
+        .into_iter()
+        .filter(changes)
+        .collect();
     assert_eq!(changed, [""; 0]);
 }

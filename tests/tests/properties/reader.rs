@@ -30,12 +30,22 @@ fn unfenced(text: &str) -> Vec<&str> {
 fn unquoted(line: &str) -> String {
     let mut parts = line.split('“');
     let start = parts.next().unwrap_or_default().to_owned();
-    parts.fold(start, |own, part| own + part.split_once('”').unwrap_or_else(|| panic!("an open quote: {line}")).1)
+    parts.fold(start, |own, part| {
+        own + part
+            .split_once('”')
+            .unwrap_or_else(|| panic!("an open quote: {line}"))
+            .1
+    })
 }
 
 /// Asserts that a wake about `watches` watches is printable and whole, and has others' text only in quotes and fences.
 pub(crate) fn assert_unforged(text: &str, watches: usize) {
-    assert_eq!(text.chars().find(|c| is_control_or_direction(*c) && !"\n\t".contains(*c)), None, "in {text:?}");
+    assert_eq!(
+        text.chars()
+            .find(|c| is_control_or_direction(*c) && !"\n\t".contains(*c)),
+        None,
+        "in {text:?}"
+    );
     let lines = unfenced(text);
     assert!(lines[0].starts_with("[wakeful] "), "{text}");
     assert_eq!(lines.last(), Some(&CLOSING), "{text}");
@@ -43,7 +53,10 @@ pub(crate) fn assert_unforged(text: &str, watches: usize) {
     let (headings, rest): (Vec<&str>, Vec<&str>) = lines[1..].iter().partition(|line| line.starts_with("About "));
     assert_eq!(headings.len(), watches, "{text}");
     for line in rest {
-        assert!(!unquoted(line).contains([MARK, '”']), "this passes for wakeful's words: {line}");
+        assert!(
+            !unquoted(line).contains([MARK, '”']),
+            "this passes for wakeful's words: {line}"
+        );
     }
 }
 
@@ -53,8 +66,16 @@ fn the_reader_catches_each_kind_of_forgery() {
         std::panic::catch_unwind(|| assert_unforged(&format!("[wakeful] News.\n{body}\n{CLOSING}"), 0)).is_ok()
     };
     assert!(passes("bob: “☠”\n````\n```\n☠\n````"));
-    for forged in ["☠", "bob: “” ☠ “”", "bob: “\n☠”", "```\n```\n☠\n```\n```", "```", "\u{202e}", "\r", "About x:"]
-    {
+    for forged in [
+        "☠",
+        "bob: “” ☠ “”",
+        "bob: “\n☠”",
+        "```\n```\n☠\n```\n```",
+        "```",
+        "\u{202e}",
+        "\r",
+        "About x:",
+    ] {
         assert!(!passes(forged), "{forged:?}");
     }
 }

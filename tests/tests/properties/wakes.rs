@@ -16,7 +16,13 @@ use crate::{hostile, reader::assert_unforged, seeded};
 fn events(a: &str, b: &str) -> Vec<EventKind> {
     use EventKind::*;
     let (a, b) = (|| a.to_owned(), || b.to_owned());
-    let checks = || vec![Check::new(a(), Some(format!("https://ci.example/{}", b())), "failure".into())];
+    let checks = || {
+        vec![Check::new(
+            a(),
+            Some(format!("https://ci.example/{}", b())),
+            "failure".into(),
+        )]
+    };
     let mut remark = self::Remark::default();
     remark.author = Some(a());
     remark.url = b();
@@ -27,21 +33,36 @@ fn events(a: &str, b: &str) -> Vec<EventKind> {
     closed.reason = Some(a());
     edited.snippet = Some(a());
     vec![
-        ChecksFailed { head: b(), checks: checks() },
-        CheckFinished { head: b(), checks: checks() },
+        ChecksFailed {
+            head: b(),
+            checks: checks(),
+        },
+        CheckFinished {
+            head: b(),
+            checks: checks(),
+        },
         ChecksPassed { head: a() },
-        NoChecks { head: b(), missing: vec![a(), b()] },
+        NoChecks {
+            head: b(),
+            missing: vec![a(), b()],
+        },
         Remark(remark),
         Conflict { base: a() },
         Behind { base: a() },
-        QueueRemoved { cause: Some(a()), url: Some(b()) },
+        QueueRemoved {
+            cause: Some(a()),
+            url: Some(b()),
+        },
         Degraded { cause: a() },
         TitleChanged(titled),
         Closed(closed),
         BodyEdited(edited),
         Output { text: a() },
         Exited { code: 1, text: a() },
-        GaveUp { reason: GiveUp::Failures, cause: a() },
+        GaveUp {
+            reason: GiveUp::Failures,
+            cause: a(),
+        },
     ]
 }
 
@@ -60,10 +81,19 @@ fn within(text: &str, bytes: usize) -> &str {
 /// The wakes of one held turn, in which every kind of watch meets `texts` and then runs into its deadline.
 async fn wakes_from(own: &Own, texts: &[String]) -> Vec<Wake> {
     let (rig, text) = (Rig::new().await, &texts[0]);
-    let (pull, issue, commit) = (rig.repo.open_pull(text), rig.repo.open_issue("alice", text), rig.repo.push("main"));
+    let (pull, issue, commit) = (
+        rig.repo.open_pull(text),
+        rig.repo.open_issue("alice", text),
+        rig.repo.push("main"),
+    );
     rig.repo.require(&[text]);
     // No process can be given a NUL, so a start refuses one.
-    let command = |name| CommandLine::new([format!("{name} {}", within(&own.command.replace('\0', ""), 1000))], "/");
+    let command = |name| {
+        CommandLine::new(
+            [format!("{name} {}", within(&own.command.replace('\0', ""), 1000))],
+            "/",
+        )
+    };
     let [prints, fails, exits, waits] = ["prints", "fails", "exits", "waits"].map(command);
     let mut labelled = OutputSpec::new(prints.clone());
     labelled.label = Some(own.label.chars().take(200).collect());
@@ -87,9 +117,11 @@ async fn wakes_from(own: &Own, texts: &[String]) -> Vec<Wake> {
         request.assume_access = Access::Full;
         rig.start(request).await;
     }
-    for (command, ran) in
-        [(prints, exit(0, within(text, 4096), "")), (fails, exit(2, "", text)), (exits, exit(0, text, text))]
-    {
+    for (command, ran) in [
+        (prints, exit(0, within(text, 4096), "")),
+        (fails, exit(2, "", text)),
+        (exits, exit(0, text, text)),
+    ] {
         rig.commands.set(&command.to_string(), ran);
     }
     commit.check(text);
@@ -112,14 +144,32 @@ async fn wakes_from(own: &Own, texts: &[String]) -> Vec<Wake> {
 }
 
 fn assert_safe_through_the_runtime(own: &Own, texts: &[String]) -> Vec<Wake> {
-    let tokio = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    let tokio = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build()
+        .unwrap();
     let wakes = tokio.block_on(wakes_from(own, texts));
     for wake in &wakes {
         assert!(wake.text.len() <= 16 * 1024, "{} bytes", wake.text.len());
-        assert_unforged(&wake.text, wake.events.iter().map(|event| &event.watch).collect::<BTreeSet<_>>().len());
+        assert_unforged(
+            &wake.text,
+            wake.events
+                .iter()
+                .map(|event| &event.watch)
+                .collect::<BTreeSet<_>>()
+                .len(),
+        );
     }
     let told = types(wakes.iter().flat_map(|wake| &wake.events).map(|event| &event.kind));
-    for expected in ["checks_failed", "remark", "title_changed", "exited", "gave_up", "expired"] {
+    for expected in [
+        "checks_failed",
+        "remark",
+        "title_changed",
+        "exited",
+        "gave_up",
+        "expired",
+    ] {
         assert!(told.contains(&expected), "no {expected} in {told:?}");
     }
     wakes
@@ -155,10 +205,17 @@ proptest! {
 #[test]
 fn the_bulkiest_text_leaves_the_closing_notice_intact() {
     let wide = "𝕨".repeat(1024);
-    let own = Own { note: wide.clone(), label: wide.clone(), command: wide.clone() };
+    let own = Own {
+        note: wide.clone(),
+        label: wide.clone(),
+        command: wide.clone(),
+    };
     // Backticks cost three times their length, in the output and its two fences.
     for text in [wide, "`".repeat(4096)] {
         let wakes = assert_safe_through_the_runtime(&own, &vec![text; 12]);
-        assert!(wakes.iter().any(|wake| wake.text.len() > 12 * 1024), "some wake comes near the limit");
+        assert!(
+            wakes.iter().any(|wake| wake.text.len() > 12 * 1024),
+            "some wake comes near the limit"
+        );
     }
 }

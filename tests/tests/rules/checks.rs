@@ -123,7 +123,13 @@ async fn missing_checks_are_told_once_a_head_and_only_with_nothing_running() {
     let lint = head.check("lint");
     assert_eq!(rig.events_in(HOUR).await, []);
     lint.pass();
-    assert_eq!(rig.events().await, [EventKind::NoChecks { head: head.sha(), missing: vec!["test".into()] }]);
+    assert_eq!(
+        rig.events().await,
+        [EventKind::NoChecks {
+            head: head.sha(),
+            missing: vec!["test".into()]
+        }]
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -210,16 +216,25 @@ async fn a_stale_answer_with_the_previous_head_tells_nothing() {
     let rig = Rig::new().await;
     let pull = rig.repo.open_pull("A change");
     pull.head().check("test").pass();
-    rig.start(pr_with(&pull, |spec| spec.on = [EventType::HeadChanged].into())).await;
+    rig.start(pr_with(&pull, |spec| spec.on = [EventType::HeadChanged].into()))
+        .await;
     let job = pull.push().check("test");
     job.fail();
     assert_eq!(rig.news().await, ["head_changed", "checks_failed"]);
     pull.serve_previous_head_once();
-    assert!(rig.github.requests_in(MINUTE).await.len() > 1, "the stale head did not move the fingerprint");
+    assert!(
+        rig.github.requests_in(MINUTE).await.len() > 1,
+        "the stale head did not move the fingerprint"
+    );
     assert_eq!(rig.events_in(HOUR).await, []);
     job.rerun();
     job.pass();
-    assert_eq!(rig.events().await, [EventKind::ChecksPassed { head: pull.head().sha() }]);
+    assert_eq!(
+        rig.events().await,
+        [EventKind::ChecksPassed {
+            head: pull.head().sha()
+        }]
+    );
 }
 
 #[tokio::test(start_paused = true)]

@@ -28,7 +28,9 @@ async fn watched_commit() -> (Rig, Commit) {
 /// The checks that the one event to come names as failed.
 async fn failures(rig: &Rig) -> Vec<String> {
     let events = rig.events().await;
-    let [EventKind::ChecksFailed { checks, .. }] = &events[..] else { panic!("expected one failure: {events:?}") };
+    let [EventKind::ChecksFailed { checks, .. }] = &events[..] else {
+        panic!("expected one failure: {events:?}")
+    };
     let mut names: Vec<_> = checks.iter().map(|check| check.name.clone()).collect();
     names.sort();
     names
@@ -38,7 +40,9 @@ async fn failures(rig: &Rig) -> Vec<String> {
 async fn expiry(rig: &Rig) -> String {
     assert_eq!(rig.events_in(15 * MINUTE - SECOND).await, []);
     let events = rig.events_in(3 * MINUTE).await;
-    let [EventKind::Expired { last_seen }] = &events[..] else { panic!("expected an expiry: {events:?}") };
+    let [EventKind::Expired { last_seen }] = &events[..] else {
+        panic!("expected an expiry: {events:?}")
+    };
     assert_eq!(rig.watch().await.state, WatchState::Expired);
     last_seen.clone()
 }
@@ -107,7 +111,10 @@ async fn a_branch_name_or_an_unknown_sha_is_refused() {
         rig.repo.push(branch);
     }
     assert_eq!(rig.try_start(ci("main")).await.unwrap_err().code, ErrorCode::Invalid);
-    assert_eq!(rig.try_start(ci("0123456")).await.unwrap_err().code, ErrorCode::NotFound);
+    assert_eq!(
+        rig.try_start(ci("0123456")).await.unwrap_err().code,
+        ErrorCode::NotFound
+    );
     assert!(rig.try_start(ci("cafe")).await.is_err(), "a branch was taken for a SHA");
     assert_eq!(rig.view().await.watches, []);
 }
@@ -115,7 +122,10 @@ async fn a_branch_name_or_an_unknown_sha_is_refused() {
 #[tokio::test(start_paused = true)]
 async fn checks_that_had_settled_before_the_start_still_wake() {
     let rig = Rig::new().await;
-    for (conclusion, news) in [(Conclusion::Success, "checks_passed"), (Conclusion::TimedOut, "checks_failed")] {
+    for (conclusion, news) in [
+        (Conclusion::Success, "checks_passed"),
+        (Conclusion::TimedOut, "checks_failed"),
+    ] {
         let commit = rig.repo.push("main");
         commit.check("test").finish(conclusion);
         rig.start(ci(&commit.sha())).await;
@@ -132,7 +142,11 @@ async fn the_expiry_says_whether_any_check_ever_reported() {
     for (commit, none_reported) in [(silent, true), (slow, false)] {
         rig.start(ci(&commit.sha())).await;
         let last_seen = expiry(&rig).await;
-        assert_eq!(last_seen.contains("no checks ever reported"), none_reported, "{last_seen}");
+        assert_eq!(
+            last_seen.contains("no checks ever reported"),
+            none_reported,
+            "{last_seen}"
+        );
     }
 }
 
@@ -197,7 +211,10 @@ async fn a_start_during_an_outage_tells_what_stands_at_the_first_good_read() {
     let commit = rig.repo.push("main");
     commit.check("test").fail();
     rig.github.fail(Fault::BadGateway);
-    assert_eq!(rig.start(ci(&commit.sha()[..7])).await.watch.current.checks, Some(Gate::Unknown));
+    assert_eq!(
+        rig.start(ci(&commit.sha()[..7])).await.watch.current.checks,
+        Some(Gate::Unknown)
+    );
     rig.github.heal();
     assert_eq!(failures(&rig).await, ["test"]);
 }

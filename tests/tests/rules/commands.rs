@@ -29,7 +29,11 @@ fn printed(text: &str) -> [EventKind; 1] {
 }
 
 fn reason(events: &[EventKind]) -> GiveUp {
-    if let [.., EventKind::GaveUp { reason, .. }] = events { *reason } else { panic!("it did not give up: {events:?}") }
+    if let [.., EventKind::GaveUp { reason, .. }] = events {
+        *reason
+    } else {
+        panic!("it did not give up: {events:?}")
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -41,7 +45,11 @@ async fn output_wakes_only_on_a_change_and_a_quiet_run_writes_nothing() {
     rig.commands.set("show", exit(0, "deployed\n", ""));
     assert_eq!(rig.events().await, printed("deployed"));
     let commits = rig.store.commits();
-    for quiet in [exit(0, "", ""), exit(1, "ignored", ""), exit(0, " deployed\r\n\n", "a warning")] {
+    for quiet in [
+        exit(0, "", ""),
+        exit(1, "ignored", ""),
+        exit(0, " deployed\r\n\n", "a warning"),
+    ] {
         rig.commands.set("show", quiet);
         assert_eq!(rig.events_in(HOUR).await, []);
     }
@@ -65,13 +73,21 @@ async fn eight_failures_in_a_row_end_it_quoting_stderr() {
     let rig = Rig::new().await;
     rig.start(output("show", false)).await;
     // The quiet exit 1 resets the count.
-    for (ran, runs) in [(CommandOutcome::TimedOut(String::new()), 7), (exit(1, "", ""), 1), (exit(2, "", ""), 7)] {
+    for (ran, runs) in [
+        (CommandOutcome::TimedOut(String::new()), 7),
+        (exit(1, "", ""), 1),
+        (exit(2, "", ""), 7),
+    ] {
         rig.commands.set("show", ran);
         assert_eq!(rig.events_in(runs * MINUTE + SECOND).await, []);
     }
     rig.commands.set("show", exit(1, "", "no such file"));
     let wake = rig.wake().await;
-    assert!(wake.text.contains("8 looks in a row failed") && wake.text.contains("no such file"), "{}", wake.text);
+    assert!(
+        wake.text.contains("8 looks in a row failed") && wake.text.contains("no such file"),
+        "{}",
+        wake.text
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -87,10 +103,19 @@ async fn too_much_output_ends_it_and_a_bad_first_run_is_refused() {
         (CommandOutcome::NotStarted("gone".into()), "gone"),
     ] {
         rig.commands.set("show", ran);
-        assert!(rig.try_start(output("show", false)).await.unwrap_err().message.contains(cause));
+        assert!(
+            rig.try_start(output("show", false))
+                .await
+                .unwrap_err()
+                .message
+                .contains(cause)
+        );
     }
     rig.commands.set("probe", exit(127, "probe: not found", ""));
-    assert_eq!(rig.try_start(until("probe", &[])).await.unwrap_err().code, ErrorCode::Invalid);
+    assert_eq!(
+        rig.try_start(until("probe", &[])).await.unwrap_err().code,
+        ErrorCode::Invalid
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -145,8 +170,15 @@ async fn cmd_fires_on_a_named_status_and_anything_else_is_not_yet() {
     rig.start(until("probe", &[3, 7])).await;
     rig.commands.set_slow("probe", exit(7, "", ""), HOUR);
     assert_eq!(rig.events_in(10 * MINUTE).await, []);
-    rig.restart_after(SECOND, |rig| rig.commands.set("probe", exit(7, "up\n", ""))).await;
-    assert_eq!(rig.events().await, [EventKind::Exited { code: 7, text: "up".into() }]);
+    rig.restart_after(SECOND, |rig| rig.commands.set("probe", exit(7, "up\n", "")))
+        .await;
+    assert_eq!(
+        rig.events().await,
+        [EventKind::Exited {
+            code: 7,
+            text: "up".into()
+        }]
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -162,7 +194,10 @@ async fn cmd_wakes_if_it_is_satisfied_at_the_start_or_at_the_last_look_or_not_at
         rig.start(request).await;
         rig.commands.set("probe", exit(code, "the last word", ""));
         let wake = rig.wake().await;
-        assert_eq!((types([&wake.events[0].kind]), wake.text.contains("the last word")), (vec![news], true));
+        assert_eq!(
+            (types([&wake.events[0].kind]), wake.text.contains("the last word")),
+            (vec![news], true)
+        );
     }
 }
 
@@ -176,7 +211,11 @@ async fn the_same_command_is_one_watch_unless_its_directory_or_trigger_differs()
         request(Spec::Cmd(spec))
     };
     assert!(rig.start(spelled(&["test", "-e", "done"], "/work/")).await.existing);
-    for other in [spelled(&["test -e done"], "/other"), until("test -e done", &[2]), output("test -e done", false)] {
+    for other in [
+        spelled(&["test -e done"], "/other"),
+        until("test -e done", &[2]),
+        output("test -e done", false),
+    ] {
         assert!(!rig.start(other).await.existing);
     }
 }
@@ -188,11 +227,17 @@ async fn a_slot_is_kept_for_starts_and_five_commands_wait_in_a_thread() {
         rig.start(output(&n.to_string(), false)).await;
         rig.commands.set_slow(&n.to_string(), exit(0, "", ""), 30 * SECOND);
     }
-    assert_eq!(rig.try_start(output("more", false)).await.unwrap_err().code, ErrorCode::Limit);
+    assert_eq!(
+        rig.try_start(output("more", false)).await.unwrap_err().code,
+        ErrorCode::Limit
+    );
     pass(MINUTE + SECOND).await;
     assert_eq!(rig.commands.running(), 3);
     let began = tokio::time::Instant::now();
-    rig.runtime.start(&"other".parse().unwrap(), until("true", &[])).await.unwrap();
+    rig.runtime
+        .start(&"other".parse().unwrap(), until("true", &[]))
+        .await
+        .unwrap();
     assert!(began.elapsed() < SECOND);
     rig.commands.take_started();
     rig.act(ThreadAction::Stop).await;
@@ -222,7 +267,11 @@ async fn only_the_agent_of_a_thread_with_full_access_starts_a_command() {
         let refusal = rig.try_start(request).await.err().map(|error| error.code);
         assert_eq!(
             (refusal, rig.commands.take_started().len()),
-            if permitted { (None, 1) } else { (Some(ErrorCode::NotPermitted), 0) }
+            if permitted {
+                (None, 1)
+            } else {
+                (Some(ErrorCode::NotPermitted), 0)
+            }
         );
     }
 }
@@ -256,8 +305,17 @@ async fn a_probes_start_answers_within_first_read_and_its_run_goes_on() {
     rig.commands.set_slow("probe", exit(0, "done", ""), 30 * SECOND);
     let began = tokio::time::Instant::now();
     let started = rig.start(until("probe", &[])).await;
-    assert!(began.elapsed() < 11 * SECOND && started.text.contains("killed and run again each time"), "{started:?}");
-    assert_eq!(rig.events_in(21 * SECOND).await, [EventKind::Exited { code: 0, text: "done".into() }]);
+    assert!(
+        began.elapsed() < 11 * SECOND && started.text.contains("killed and run again each time"),
+        "{started:?}"
+    );
+    assert_eq!(
+        rig.events_in(21 * SECOND).await,
+        [EventKind::Exited {
+            code: 0,
+            text: "done".into()
+        }]
+    );
     assert_eq!(rig.commands.take_started(), ["probe"]);
     assert!(!rig.start(until("quick", &[1])).await.text.contains("killed"));
 }
@@ -274,7 +332,10 @@ async fn a_probes_start_answers_with_no_slot_and_four_run_at_once() {
     assert!(began.elapsed() < 11 * SECOND);
     assert_eq!(rig.commands.running(), 3, "the last slot is another thread's");
     for thread in ["second", "third"] {
-        rig.runtime.start(&thread.parse().unwrap(), until("0", &[])).await.unwrap();
+        rig.runtime
+            .start(&thread.parse().unwrap(), until("0", &[]))
+            .await
+            .unwrap();
         assert_eq!(rig.commands.running(), 4);
     }
     rig.act(ThreadAction::Stop).await;
@@ -287,13 +348,20 @@ async fn the_nodes_shortage_is_no_failure_of_a_commands() {
     let rig = Rig::new().await;
     rig.start(output("show", false)).await;
     for command in ["show", "probe", "other"] {
-        rig.commands.set(command, CommandOutcome::Delayed("too many open files".into()));
+        rig.commands
+            .set(command, CommandOutcome::Delayed("too many open files".into()));
     }
-    assert_eq!(rig.try_start(output("other", false)).await.unwrap_err().code, ErrorCode::Unavailable);
+    assert_eq!(
+        rig.try_start(output("other", false)).await.unwrap_err().code,
+        ErrorCode::Unavailable
+    );
     rig.start(until("probe", &[])).await;
     assert_eq!(rig.events_in(12 * MINUTE).await, []);
     for watch in rig.view().await.watches {
-        assert_eq!((watch.state, watch.last_error.as_deref()), (WatchState::Pending, Some("too many open files")));
+        assert_eq!(
+            (watch.state, watch.last_error.as_deref()),
+            (WatchState::Pending, Some("too many open files"))
+        );
     }
     rig.commands.set("probe", exit(0, "", ""));
     assert_eq!(rig.news().await, ["exited"]);
@@ -325,7 +393,11 @@ async fn a_starters_values_outlast_any_actors_crash_but_not_a_restart() {
 #[tokio::test(start_paused = true)]
 async fn an_environment_that_is_too_large_or_malformed_is_refused() {
     let rig = Rig::new().await;
-    for (name, value) in [("LARGE", "x".repeat(256 * 1024)), ("A=B", String::new()), ("NUL", "\0".into())] {
+    for (name, value) in [
+        ("LARGE", "x".repeat(256 * 1024)),
+        ("A=B", String::new()),
+        ("NUL", "\0".into()),
+    ] {
         let mut request = until("probe", &[]);
         request.environment = Some(Environment::from_iter([(name, value)]));
         assert_eq!(rig.try_start(request).await.unwrap_err().code, ErrorCode::Invalid);
@@ -341,9 +413,22 @@ async fn a_second_start_is_told_that_its_other_environment_is_not_used() {
         request
     };
     rig.start(with(&[("CLUSTER", "staging"), ("PWD", "/a")])).await;
-    assert!(rig.start(with(&[("CLUSTER", "staging"), ("PWD", "/b")])).await.ignored_options.is_empty());
-    for other in [&[("CLUSTER", "production")][..], &[("CLUSTER", "staging"), ("MORE", "1")], &[]] {
-        assert_eq!(rig.start(with(other)).await.ignored_options, ["environment"], "{other:?}");
+    assert!(
+        rig.start(with(&[("CLUSTER", "staging"), ("PWD", "/b")]))
+            .await
+            .ignored_options
+            .is_empty()
+    );
+    for other in [
+        &[("CLUSTER", "production")][..],
+        &[("CLUSTER", "staging"), ("MORE", "1")],
+        &[],
+    ] {
+        assert_eq!(
+            rig.start(with(other)).await.ignored_options,
+            ["environment"],
+            "{other:?}"
+        );
     }
 }
 
@@ -356,6 +441,9 @@ async fn one_threads_hanging_first_runs_do_not_hold_up_another_threads_start() {
     }
     futures::future::join_all(hanging.iter().map(|command| rig.start(until(command, &[])))).await;
     let before = rig.clock.now();
-    rig.runtime.start(&"other".parse().unwrap(), output("show", false)).await.unwrap();
+    rig.runtime
+        .start(&"other".parse().unwrap(), output("show", false))
+        .await
+        .unwrap();
     assert!(rig.clock.now() < before + SECOND);
 }

@@ -74,7 +74,8 @@ async fn accepting_can_start_the_turn_so_that_no_second_wake_slips_in() {
 #[tokio::test(start_paused = true)]
 async fn a_failed_offer_is_repeated_unchanged_and_later_news_forms_the_next_wake() {
     let mut rig = Rig::new().await;
-    rig.host.will_answer([Some(Answer::Retry("down".into())), None, Some(Answer::Busy), None]);
+    rig.host
+        .will_answer([Some(Answer::Retry("down".into())), None, Some(Answer::Busy), None]);
     rig.start(timer("1s")).await;
     rig.start(timer("5s")).await;
     assert_eq!(rig.events_in(70 * SECOND).await, []);
@@ -148,7 +149,13 @@ async fn a_thread_that_is_gone_or_accepts_nothing_for_a_week_is_undeliverable() 
         rig.start(timer("1s")).await;
         rig.start(timer("1h")).await;
         pass(time).await;
-        assert!(rig.view().await.watches.iter().all(|watch| watch.state == WatchState::Undeliverable));
+        assert!(
+            rig.view()
+                .await
+                .watches
+                .iter()
+                .all(|watch| watch.state == WatchState::Undeliverable)
+        );
         let offers = rig.host.offered().len();
         pass(HOUR).await;
         assert_eq!(rig.host.offered().len(), offers);

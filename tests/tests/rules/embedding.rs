@@ -22,7 +22,10 @@ fn drain(changes: &mut Changes) -> Vec<Changed> {
 async fn a_start_whose_thread_cannot_be_woken_is_refused_with_the_reason() {
     let rig = Rig::new().await;
     rig.host.will_object("the daemon is not running");
-    assert_eq!(rig.try_start(timer("1m")).await.unwrap_err().message, "the daemon is not running");
+    assert_eq!(
+        rig.try_start(timer("1m")).await.unwrap_err().message,
+        "the daemon is not running"
+    );
     assert_eq!(rig.store.commits(), 0);
     let _waiting = rig.runtime.subscribe(&rig.thread, None).await.unwrap();
     rig.start(timer("1m")).await;
@@ -46,12 +49,22 @@ async fn a_route_picks_the_host_and_survives_a_restart() {
         })
     })
     .await;
-    assert_eq!(rig.runtime.update(&rig.thread, route("typo")).await.unwrap_err().message, "no such host");
+    assert_eq!(
+        rig.runtime
+            .update(&rig.thread, route("typo"))
+            .await
+            .unwrap_err()
+            .message,
+        "no such host"
+    );
     rig.set(route("pulls")).await;
     rig.start(timer("1s")).await;
     rig.restart().await;
     rig.quiet().await;
-    assert_eq!(rig.watch().await.delivery, Some(Delivery::Held { why: Hold::NoConsumer }));
+    assert_eq!(
+        rig.watch().await.delivery,
+        Some(Delivery::Held { why: Hold::NoConsumer })
+    );
     rig.set(route("other")).await;
     rig.quiet().await;
     assert_eq!(OTHER.take_accepted().len(), 1);
@@ -95,7 +108,13 @@ async fn two_runtimes_share_a_process_and_nothing_else() {
 #[tokio::test(start_paused = true)]
 async fn the_token_can_be_tried_without_a_watch() {
     let rig = Rig::new().await;
-    assert_eq!(rig.runtime.check_github("GitHub.com").await.unwrap().account.as_deref(), Some("agent"));
+    assert_eq!(
+        rig.runtime.check_github("GitHub.com").await.unwrap().account.as_deref(),
+        Some("agent")
+    );
     rig.github.set_token("another");
-    assert_eq!(rig.runtime.check_github("github.com").await.unwrap_err().code, ErrorCode::Unauthenticated);
+    assert_eq!(
+        rig.runtime.check_github("github.com").await.unwrap_err().code,
+        ErrorCode::Unauthenticated
+    );
 }

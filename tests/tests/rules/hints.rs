@@ -72,6 +72,10 @@ async fn endless_hints_cost_one_read_in_five_seconds_and_change_no_result() {
         hint(&rig, &[1], None).await;
         pass(SECOND / 10).await;
     }
-    assert!((11..=13).contains(&rig.github.log().len()), "{}", rig.github.log().len());
+    assert!(
+        (11..=13).contains(&rig.github.log().len()),
+        "{}",
+        rig.github.log().len()
+    );
     rig.quiet().await;
 }

@@ -22,7 +22,12 @@ async fn traffic_of_ten(rig: &Rig) -> Traffic {
 }
 
 async fn told(rig: &Rig) -> Vec<WatchId> {
-    rig.wakes_in(MINUTE).await.into_iter().flat_map(|wake| wake.events).map(|event| event.watch).collect()
+    rig.wakes_in(MINUTE)
+        .await
+        .into_iter()
+        .flat_map(|wake| wake.events)
+        .map(|event| event.watch)
+        .collect()
 }
 
 #[tokio::test(start_paused = true)]
@@ -34,7 +39,10 @@ async fn a_start_reads_and_writes_no_more_for_the_watches_before_it() {
         let early = traffic_of_ten(&rig).await;
         fire(&rig, 1100).await;
         let late = traffic_of_ten(&rig).await;
-        assert!(late.bytes < early.bytes + early.bytes / 20, "{turn}: {early:?}, then {late:?}");
+        assert!(
+            late.bytes < early.bytes + early.bytes / 20,
+            "{turn}: {early:?}, then {late:?}"
+        );
         assert_eq!(late.loads, 0, "{turn}");
     }
 }

@@ -19,7 +19,10 @@ impl Connector for ByPrefix {
     }
 
     fn identity(&self, thread: &ThreadId, _: &str) -> Identity {
-        thread.as_str().split_once('/').map_or(Identity::Own, |(name, _)| Identity::Named(name.into()))
+        thread
+            .as_str()
+            .split_once('/')
+            .map_or(Identity::Own, |(name, _)| Identity::Named(name.into()))
     }
 
     fn connect(&self, key: &ForgeKey) -> Arc<dyn Forge> {
@@ -38,7 +41,11 @@ async fn runtime() -> (Runtime, SimGitHub) {
         max_backoff: MINUTE,
         reread: HOUR,
     });
-    let seams = Seams { clock: Some(clock.reader()), connector: Some(Arc::new(connector)), ..Seams::default() };
+    let seams = Seams {
+        clock: Some(clock.reader()),
+        connector: Some(Arc::new(connector)),
+        ..Seams::default()
+    };
     (Runtime::builder().seams(seams).start().await.unwrap(), github)
 }
 
@@ -61,7 +68,12 @@ async fn each_identity_has_its_own_reads_and_its_own_budget() {
 async fn what_another_identity_read_of_a_ticket_is_not_shown() {
     for (thread, is_shown) in [("t", true), ("ann/1", false)] {
         let (runtime, github) = runtime().await;
-        let issue = github.repo("acme/app").open_issue("alice", "A bug").url().parse().unwrap();
+        let issue = github
+            .repo("acme/app")
+            .open_issue("alice", "A bug")
+            .url()
+            .parse()
+            .unwrap();
         let request = WatchRequest::new(Spec::Ticket(TicketSpec::new(Clone::clone(&issue))));
         runtime.start(&thread.parse().unwrap(), request).await.unwrap();
         assert_eq!(runtime.ticket(&issue).is_some(), is_shown);

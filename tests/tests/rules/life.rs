@@ -22,7 +22,13 @@ async fn the_start_says_how_things_stand_and_that_is_not_told_again() {
     pull.set_mergeable(Mergeable::Conflicting);
     let started = rig.start(pr(&pull)).await;
     assert_eq!(started.watch.current.checks, Some(Gate::Failed));
-    for part in ["build", "conflicts", "until 2027-01-22", "Remarks by agent", "End your turn"] {
+    for part in [
+        "build",
+        "conflicts",
+        "until 2027-01-22",
+        "Remarks by agent",
+        "End your turn",
+    ] {
         assert!(started.text.contains(part), "{part}: {}", started.text);
     }
     assert_eq!(rig.events_in(2 * HOUR).await, []);
@@ -44,7 +50,11 @@ async fn a_start_during_an_outage_catches_up_by_githubs_clock() {
         assert!(rig.clock.now() <= began + 11 * SECOND);
         pull.comment("bob", "since");
         rig.github.heal();
-        assert_eq!(types(&rig.events_in(5 * MINUTE).await), ["conflict", "checks_failed", "remark"], "{fault:?}");
+        assert_eq!(
+            types(&rig.events_in(5 * MINUTE).await),
+            ["conflict", "checks_failed", "remark"],
+            "{fault:?}"
+        );
     }
 }
 
@@ -53,10 +63,15 @@ async fn the_same_watch_is_returned_unchanged_with_the_options_it_ignored() {
     let rig = Rig::new().await;
     let pull = rig.repo.open_pull("A change");
     let first = rig.start(pr(&pull)).await;
-    let asked =
-        changed(pr_with(&pull, |spec| spec.remarks.quote = Some(Quote::All)), |request| request.every = Some(HOUR));
+    let asked = changed(
+        pr_with(&pull, |spec| spec.remarks.quote = Some(Quote::All)),
+        |request| request.every = Some(HOUR),
+    );
     let again = rig.start(asked).await;
-    assert_eq!((again.existing, &again.watch.id, again.watch.interval), (true, &first.watch.id, Some(MINUTE)));
+    assert_eq!(
+        (again.existing, &again.watch.id, again.watch.interval),
+        (true, &first.watch.id, Some(MINUTE))
+    );
     assert_eq!(again.ignored_options, ["every", "quote"]);
     rig.repo.rename("acme/renamed");
     assert_eq!(rig.start(named("Acme/Renamed#1")).await.watch.id, first.watch.id);
@@ -68,7 +83,10 @@ async fn two_starts_at_once_make_one_watch_and_two_timers_two() {
     let pull = rig.repo.open_pull("A change");
     let (one, two) = tokio::join!(rig.start(pr(&pull)), rig.start(pr(&pull)));
     assert_eq!((one.watch.id, one.existing != two.existing), (two.watch.id, true));
-    assert_ne!(rig.start(timer("5m")).await.watch.id, rig.start(timer("5m")).await.watch.id);
+    assert_ne!(
+        rig.start(timer("5m")).await.watch.id,
+        rig.start(timer("5m")).await.watch.id
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -79,18 +97,43 @@ async fn a_bad_start_is_refused_and_leaves_nothing_behind() {
         (named("acme/app#999"), ErrorCode::NotFound),
         (named("elsewhere.example/acme/app#1"), ErrorCode::Invalid),
         (named("https://github.com/acme/app/issues/1"), ErrorCode::Invalid),
-        (changed(pr(&pull), |request| request.every = Some(14 * SECOND)), ErrorCode::Invalid),
-        (changed(pr(&pull), |request| request.every = Some(HOUR + SECOND)), ErrorCode::Invalid),
-        (changed(pr(&pull), |request| request.deadline = Deadline::After(31 * DAY)), ErrorCode::Invalid),
-        (changed(pr(&pull), |request| request.note = Some("x".repeat(1025))), ErrorCode::Invalid),
-        (changed(pr(&pull), |request| request.caller = Caller::Subagent), ErrorCode::NotPermitted),
-        (pr_with(&pull, |spec| spec.on = [EventType::Timer].into()), ErrorCode::Invalid),
+        (
+            changed(pr(&pull), |request| request.every = Some(14 * SECOND)),
+            ErrorCode::Invalid,
+        ),
+        (
+            changed(pr(&pull), |request| request.every = Some(HOUR + SECOND)),
+            ErrorCode::Invalid,
+        ),
+        (
+            changed(pr(&pull), |request| request.deadline = Deadline::After(31 * DAY)),
+            ErrorCode::Invalid,
+        ),
+        (
+            changed(pr(&pull), |request| request.note = Some("x".repeat(1025))),
+            ErrorCode::Invalid,
+        ),
+        (
+            changed(pr(&pull), |request| request.caller = Caller::Subagent),
+            ErrorCode::NotPermitted,
+        ),
+        (
+            pr_with(&pull, |spec| spec.on = [EventType::Timer].into()),
+            ErrorCode::Invalid,
+        ),
         (timer("25h"), ErrorCode::Invalid),
     ] {
-        assert_eq!(rig.try_start(request.clone()).await.unwrap_err().code, code, "{request:?}");
+        assert_eq!(
+            rig.try_start(request.clone()).await.unwrap_err().code,
+            code,
+            "{request:?}"
+        );
     }
     rig.github.set_token("another");
-    assert_eq!(rig.try_start(pr(&pull)).await.unwrap_err().code, ErrorCode::Unauthenticated);
+    assert_eq!(
+        rig.try_start(pr(&pull)).await.unwrap_err().code,
+        ErrorCode::Unauthenticated
+    );
     assert_eq!(rig.store.commits(), 0);
 }
 
@@ -98,16 +141,26 @@ async fn a_bad_start_is_refused_and_leaves_nothing_behind() {
 async fn a_thread_has_at_most_a_hundred_pending_watches() {
     let rig = Rig::new().await;
     let starts = futures::future::join_all((0..101).map(|_| rig.try_start(timer("1h")))).await;
-    let refused: Vec<_> = starts.into_iter().filter_map(Result::err).map(|error| error.code).collect();
+    let refused: Vec<_> = starts
+        .into_iter()
+        .filter_map(Result::err)
+        .map(|error| error.code)
+        .collect();
     assert_eq!(refused, [ErrorCode::Limit]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_deadline_takes_a_last_look() {
     let rig = Rig::new().await;
-    for (merged, state, news) in [(true, WatchState::Fired, "merged"), (false, WatchState::Expired, "expired")] {
+    for (merged, state, news) in [
+        (true, WatchState::Fired, "merged"),
+        (false, WatchState::Expired, "expired"),
+    ] {
         let pull = rig.repo.open_pull("A change");
-        rig.start(changed(pr(&pull), |request| request.deadline = Deadline::After(5 * SECOND))).await;
+        rig.start(changed(pr(&pull), |request| {
+            request.deadline = Deadline::After(5 * SECOND)
+        }))
+        .await;
         pull.comment("bob", "just in time");
         if merged {
             pull.merge("alice");
@@ -121,7 +174,10 @@ async fn the_deadline_takes_a_last_look() {
 async fn an_expiry_says_when_nothing_could_be_read() {
     let rig = Rig::new().await;
     rig.github.fail(Fault::Offline);
-    rig.start(changed(pr(&rig.repo.open_pull("A change")), |request| request.deadline = Deadline::After(MINUTE))).await;
+    rig.start(changed(pr(&rig.repo.open_pull("A change")), |request| {
+        request.deadline = Deadline::After(MINUTE)
+    }))
+    .await;
     assert!(rig.wake().await.text.contains("nothing could be read"));
 }
 
@@ -156,7 +212,10 @@ async fn an_ended_watch_and_its_thread_are_pruned_and_the_generation_does_not_re
 async fn a_settled_or_restricted_thread_is_not_pruned() {
     let rig = Rig::new().await;
     rig.set(wakeful_protocol::Access::Restricted).await;
-    rig.runtime.act(&"u".parse().unwrap(), ThreadAction::Settle).await.unwrap();
+    rig.runtime
+        .act(&"u".parse().unwrap(), ThreadAction::Settle)
+        .await
+        .unwrap();
     pass(8 * DAY).await;
     assert_eq!(rig.runtime.threads(None, 10).await.unwrap().len(), 2);
 }
@@ -166,7 +225,10 @@ async fn a_timer_fires_once_and_not_early() {
     let rig = Rig::new().await;
     rig.start(timer("5m")).await;
     assert_eq!(rig.events_in(5 * MINUTE - SECOND).await, []);
-    assert!(matches!(rig.events_in(DAY).await[..], [EventKind::Timer { late_seconds: 0, .. }]));
+    assert!(matches!(
+        rig.events_in(DAY).await[..],
+        [EventKind::Timer { late_seconds: 0, .. }]
+    ));
     rig.start(timer("2020-01-01T00:00:00Z")).await;
     assert_eq!(rig.news().await, ["timer"]);
 }
@@ -179,7 +241,13 @@ async fn a_timer_that_fell_due_in_sleep_or_downtime_says_how_late_it_is() {
     assert!(rig.wake().await.text.contains("1h late"));
     rig.start(timer("1h")).await;
     rig.clock.jump(SignedDuration::from_hours(3));
-    assert!(matches!(rig.events_in(MINUTE).await[..], [EventKind::Timer { late_seconds: 7200..7260, .. }]));
+    assert!(matches!(
+        rig.events_in(MINUTE).await[..],
+        [EventKind::Timer {
+            late_seconds: 7200..7260,
+            ..
+        }]
+    ));
 }
 
 #[tokio::test(start_paused = true)]

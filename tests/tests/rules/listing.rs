@@ -13,7 +13,13 @@ fn id(name: &str) -> ThreadId {
 /// Every thread, one to a page.
 async fn page_through(rig: &Rig) -> Vec<ThreadView> {
     let mut all: Vec<ThreadView> = Vec::new();
-    while let Some(next) = rig.runtime.threads(all.last().map(|last| &last.id), 1).await.unwrap().pop() {
+    while let Some(next) = rig
+        .runtime
+        .threads(all.last().map(|last| &last.id), 1)
+        .await
+        .unwrap()
+        .pop()
+    {
         all.push(next);
     }
     all
@@ -24,21 +30,34 @@ async fn a_thread_that_cannot_be_loaded_is_listed_with_the_cause_among_the_other
     for is_at_work in [false, true] {
         let rig = Rig::new().await;
         for name in ["a", "t", "z"] {
-            rig.runtime.start(&id(name), timer(if is_at_work { "1h" } else { "0s" })).await.unwrap();
+            rig.runtime
+                .start(&id(name), timer(if is_at_work { "1h" } else { "0s" }))
+                .await
+                .unwrap();
         }
         pass(SECOND).await;
         rig.store.fail_to_load(Some(&rig.thread));
         rig.panics.lock().unwrap().extend(is_at_work.then_some("thread"));
-        assert_eq!(rig.runtime.thread(&rig.thread).await.unwrap_err().code, ErrorCode::Unavailable);
+        assert_eq!(
+            rig.runtime.thread(&rig.thread).await.unwrap_err().code,
+            ErrorCode::Unavailable
+        );
 
         let listed = page_through(&rig).await;
-        let shown: Vec<_> =
-            listed.iter().map(|view| (view.id.as_str(), view.watches.len(), view.error.is_some())).collect();
+        let shown: Vec<_> = listed
+            .iter()
+            .map(|view| (view.id.as_str(), view.watches.len(), view.error.is_some()))
+            .collect();
         assert_eq!(shown, [("a", 1, false), ("t", 0, true), ("z", 1, false)]);
         assert!(listed[1].error.as_ref().unwrap().contains("no disk"));
 
         rig.store.fail_to_load(None);
-        assert!(page_through(&rig).await.iter().all(|view| view.error.is_none() && view.watches.len() == 1));
+        assert!(
+            page_through(&rig)
+                .await
+                .iter()
+                .all(|view| view.error.is_none() && view.watches.len() == 1)
+        );
     }
 }
 
@@ -70,10 +89,21 @@ async fn a_thread_with_no_watches_gets_no_actor_at_start_up_or_from_a_listing() 
         rig.runtime.update(&id(name), routed.clone()).await.unwrap();
     }
     let before = [
-        rig.runtime.act(&id("archived"), ThreadAction::Archive).await.unwrap().thread,
+        rig.runtime
+            .act(&id("archived"), ThreadAction::Archive)
+            .await
+            .unwrap()
+            .thread,
         rig.runtime.thread(&id("plain")).await.unwrap(),
-        rig.runtime.update(&id("restricted"), Access::Restricted.into()).await.unwrap(),
-        rig.runtime.act(&id("settled"), ThreadAction::Settle).await.unwrap().thread,
+        rig.runtime
+            .update(&id("restricted"), Access::Restricted.into())
+            .await
+            .unwrap(),
+        rig.runtime
+            .act(&id("settled"), ThreadAction::Settle)
+            .await
+            .unwrap()
+            .thread,
     ];
 
     LOOK_UPS.store(0, Relaxed);

@@ -43,10 +43,16 @@ mod prelude {
 fn the_manual_gives_every_setting_with_its_default() {
     let (mut timing, mut limits) = (wakeful_actors::Timing::default(), wakeful_actors::Limits::default());
     for key in wakeful_actors::Timing::KEYS.iter().chain(wakeful_actors::Limits::KEYS) {
-        let row = include_str!("../../../docs/configuration.md").split(&format!("| `{key}` | `")).nth(1).expect(key);
+        let row = include_str!("../../../docs/configuration.md")
+            .split(&format!("| `{key}` | `"))
+            .nth(1)
+            .expect(key);
         match row.split('`').next().unwrap() {
             count if !count.starts_with('"') => limits.set(key, count.parse().unwrap()),
-            time => timing.set(key, wakeful_protocol::duration::parse(time.trim_matches('"'), None).unwrap()),
+            time => timing.set(
+                key,
+                wakeful_protocol::duration::parse(time.trim_matches('"'), None).unwrap(),
+            ),
         }
         .unwrap();
     }

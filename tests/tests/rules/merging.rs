@@ -50,14 +50,18 @@ async fn the_end_comes_with_the_last_remarks_and_refuses_a_new_start() {
     pull.close("alice");
     assert_eq!(rig.news().await, ["remark", "closed"]);
     assert_eq!(rig.watch().await.state, WatchState::Fired);
-    assert_eq!(rig.try_start(pr(&pull)).await.unwrap_err().code, ErrorCode::AlreadyEnded);
+    assert_eq!(
+        rig.try_start(pr(&pull)).await.unwrap_err().code,
+        ErrorCode::AlreadyEnded
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_merge_that_is_turned_off_ends_the_watch_silently() {
     let rig = Rig::new().await;
     let pull = rig.repo.open_pull("A change");
-    rig.start(pr_with(&pull, |spec| spec.ignore = [EventType::Merged].into())).await;
+    rig.start(pr_with(&pull, |spec| spec.ignore = [EventType::Merged].into()))
+        .await;
     pull.merge("alice");
     rig.quiet().await;
     assert!(!rig.view().await.waiting);

@@ -29,7 +29,11 @@ async fn quiet_targets_slow_down_within_half_the_quota_while_a_busy_one_keeps_it
     let rig = Rig::new().await;
     let pulls = crowd(&rig).await;
     pass(HOUR).await;
-    assert!((LIMIT / 3..=LIMIT / 2).contains(&rig.github.totals().points), "{:?}", rig.github.totals());
+    assert!(
+        (LIMIT / 3..=LIMIT / 2).contains(&rig.github.totals().points),
+        "{:?}",
+        rig.github.totals()
+    );
     rig.host.take_accepted();
 
     let busy = rig.repo.open_pull("Busy");
@@ -38,15 +42,27 @@ async fn quiet_targets_slow_down_within_half_the_quota_while_a_busy_one_keeps_it
     assert!(points_in(&rig, 30 * MINUTE).await <= LIMIT / 4 + LIMIT / 20);
     job.fail();
     assert_eq!(types(&rig.events_in(MINUTE + SECOND).await), ["checks_failed"]);
-    assert_eq!((rig.watch().await.interval, rig.watch().await.last_error), (Some(MINUTE), None));
+    assert_eq!(
+        (rig.watch().await.interval, rig.watch().await.last_error),
+        (Some(MINUTE), None)
+    );
 
-    let quiet = rig.runtime.threads(None, 250).await.unwrap().into_iter().flat_map(|thread| thread.watches);
+    let quiet = rig
+        .runtime
+        .threads(None, 250)
+        .await
+        .unwrap()
+        .into_iter()
+        .flat_map(|thread| thread.watches);
     let slowed = quiet.filter(|watch| {
         watch.interval > Some(2 * MINUTE) && watch.last_error.as_ref().is_some_and(|why| why.contains("quota"))
     });
     assert!(slowed.count() > 200);
     let status = rig.runtime.status().await.unwrap().github.remove(0);
-    assert!(status.budget == Some(300) && status.slowed_to_seconds > Some(120), "{status:?}");
+    assert!(
+        status.budget == Some(300) && status.slowed_to_seconds > Some(120),
+        "{status:?}"
+    );
 
     for pull in &pulls {
         pull.merge("alice");
@@ -104,7 +120,10 @@ async fn a_lone_watch_that_must_wait_for_the_reset_says_so() {
     assert!(status.github[0].slowed_to_seconds > Some(3000));
     pass(HOUR + 2 * MINUTE).await;
     assert_eq!(
-        (rig.watch().await.last_error, rig.runtime.status().await.unwrap().github[0].slowed_to_seconds),
+        (
+            rig.watch().await.last_error,
+            rig.runtime.status().await.unwrap().github[0].slowed_to_seconds
+        ),
         (None, None)
     );
 }
@@ -164,6 +183,10 @@ async fn a_lookup_that_times_out_is_halved() {
     rig.github.fail_next(1, Fault::Timeout);
     rig.github.take_log();
     pass(3 * MINUTE).await;
-    let lookups = rig.github.log().into_iter().filter(|request| request.operation == "ResolveItem");
+    let lookups = rig
+        .github
+        .log()
+        .into_iter()
+        .filter(|request| request.operation == "ResolveItem");
     assert_eq!(lookups.count(), 3);
 }

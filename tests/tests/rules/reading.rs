@@ -43,8 +43,18 @@ async fn a_restart_costs_no_reread_and_no_write() {
 #[tokio::test(start_paused = true)]
 async fn a_bad_answer_is_never_a_result() {
     use Fault::*;
-    for fault in [BadGateway, Timeout, Saml, ResourceLimits, Garbage, CutOff, Oversized, Dropped, Hang, BadCredentials]
-    {
+    for fault in [
+        BadGateway,
+        Timeout,
+        Saml,
+        ResourceLimits,
+        Garbage,
+        CutOff,
+        Oversized,
+        Dropped,
+        Hang,
+        BadCredentials,
+    ] {
         let rig = Rig::new().await;
         let pull = rig.watched_pull().await;
         pull.head().check("test").pass();
@@ -78,7 +88,12 @@ async fn rate_limits_end_nothing_and_wake_nobody() {
 async fn a_rate_limit_pauses_every_request_until_it_is_over() {
     let rig = Rig::new().await;
     rig.watched_pull().await;
-    rig.github.fail_next(1, Fault::SecondaryLimit { retry_after: Some(10 * MINUTE) });
+    rig.github.fail_next(
+        1,
+        Fault::SecondaryLimit {
+            retry_after: Some(10 * MINUTE),
+        },
+    );
     pass(MINUTE + SECOND).await;
     rig.github.take_log();
     let started = rig.start(pr(&rig.repo.open_pull("Another"))).await;
@@ -134,13 +149,22 @@ async fn a_batch_that_times_out_is_halved_and_one_bad_target_fails_alone() {
     pulls[3].poison();
     pulls[4].comment("bob", "hello");
     assert_eq!(rig.news().await, ["remark", "remark"]);
-    assert_eq!(rig.view().await.watches.iter().filter(|watch| watch.last_error.is_some()).count(), 1);
+    assert_eq!(
+        rig.view()
+            .await
+            .watches
+            .iter()
+            .filter(|watch| watch.last_error.is_some())
+            .count(),
+        1
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_older_server_is_read_through_snapshots() {
     let rig = Rig::new().await;
-    rig.github.set_missing_fields(&["mergeStateStatus", "isInMergeQueue", "checkRunCountsByState", "rules"]);
+    rig.github
+        .set_missing_fields(&["mergeStateStatus", "isInMergeQueue", "checkRunCountsByState", "rules"]);
     let pull = rig.watched_pull().await;
     pull.head().check("test").fail();
     pull.comment("bob", "hello");

@@ -13,7 +13,8 @@ async fn what_happened_while_the_node_was_down_is_told_once() {
     let pull = rig.watched_pull().await;
     pull.comment("bob", "before");
     assert_eq!(rig.news().await, ["remark"]);
-    rig.restart_after(MINUTE, |_| _ = pull.comment("bob", "meanwhile")).await;
+    rig.restart_after(MINUTE, |_| _ = pull.comment("bob", "meanwhile"))
+        .await;
     assert_eq!(rig.news().await, ["remark"]);
     rig.restart().await;
     rig.quiet().await;
@@ -73,7 +74,10 @@ async fn nothing_is_sent_that_is_not_stored_and_nothing_is_lost_when_space_retur
         let rig = Rig::new().await;
         rig.watched_pull().await.comment("bob", "hello");
         rig.store.fail(Some(fault));
-        assert_eq!(rig.try_start(timer("1s")).await.unwrap_err().code, ErrorCode::Unavailable);
+        assert_eq!(
+            rig.try_start(timer("1s")).await.unwrap_err().code,
+            ErrorCode::Unavailable
+        );
         rig.quiet().await;
         rig.store.fail(None);
         assert_eq!(rig.news().await, ["remark"]);
@@ -96,7 +100,15 @@ async fn a_damaged_record_costs_only_itself_and_is_reported() {
     rig.start(timer("1m")).await;
     let expected = rig.store.load(&rig.thread).await.unwrap().revision;
     let put = vec![(format!("watch/{damaged}"), "\u{1}{".into())];
-    rig.store.commit(Commit { thread: rig.thread.clone(), expected, put, delete: vec![] }).await.unwrap();
+    rig.store
+        .commit(Commit {
+            thread: rig.thread.clone(),
+            expected,
+            put,
+            delete: vec![],
+        })
+        .await
+        .unwrap();
     rig.restart().await;
     assert_eq!(rig.news().await, ["gave_up", "timer"]);
     rig.restart().await;
@@ -111,7 +123,10 @@ async fn a_wake_that_may_have_been_thawed_on_disk_is_not_offered_again() {
     rig.start(timer("0s")).await;
     pass(SECOND).await;
     rig.store.fail(Some(StoreFault::Dark));
-    rig.runtime.acknowledge(&rig.host.offered()[0].id, Answer::Busy).await.unwrap_err();
+    rig.runtime
+        .acknowledge(&rig.host.offered()[0].id, Answer::Busy)
+        .await
+        .unwrap_err();
     pass(MINUTE).await;
     rig.restart_after(SECOND, |rig| rig.store.fail(None)).await;
     assert_eq!(rig.news().await, ["timer"]);
@@ -125,7 +140,12 @@ async fn a_last_wake_that_is_lost_to_damage_is_still_a_wake() {
     pass(SECOND).await;
     let (thread, expected) = (rig.thread.clone(), rig.store.load(&rig.thread).await.unwrap().revision);
     rig.store
-        .commit(Commit { thread, expected, put: vec![("outbox".into(), "?".into())], delete: vec![] })
+        .commit(Commit {
+            thread,
+            expected,
+            put: vec![("outbox".into(), "?".into())],
+            delete: vec![],
+        })
         .await
         .unwrap();
     rig.restart().await;
@@ -139,17 +159,33 @@ async fn damage_to_one_watchs_held_news_costs_only_that() {
         rig.set(Turn::Running).await;
         rig.start(timer("0s")).await;
         let watch = rig.start(timer("0s")).await.watch.id;
-        let key = if damaged == "news" { format!("news/{watch}") } else { damaged.into() };
+        let key = if damaged == "news" {
+            format!("news/{watch}")
+        } else {
+            damaged.into()
+        };
         write_beside_the_actor(&rig, vec![(key, "?".into())]).await;
         rig.restart().await;
         rig.set(Turn::Idle).await;
-        assert_eq!(rig.news().await, ["timer", if damaged == "news" { "gave_up" } else { "timer" }]);
+        assert_eq!(
+            rig.news().await,
+            ["timer", if damaged == "news" { "gave_up" } else { "timer" }]
+        );
     }
 }
 
 async fn write_beside_the_actor(rig: &Rig, put: Vec<(String, Bytes)>) {
     let expected = rig.store.disk.load(&rig.thread).await.unwrap().revision;
-    rig.store.disk.commit(Commit { thread: rig.thread.clone(), expected, put, delete: vec![] }).await.unwrap();
+    rig.store
+        .disk
+        .commit(Commit {
+            thread: rig.thread.clone(),
+            expected,
+            put,
+            delete: vec![],
+        })
+        .await
+        .unwrap();
 }
 
 /// Has a second writer add a timer to the thread, under a name that its actor has not seen.

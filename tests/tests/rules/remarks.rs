@@ -6,12 +6,22 @@ use wakeful_tests::github::Association;
 use crate::prelude::*;
 
 async fn remarks(rig: &Rig) -> Vec<Remark> {
-    let remark = |event| if let EventKind::Remark(remark) = event { remark } else { panic!("not a remark: {event:?}") };
+    let remark = |event| {
+        if let EventKind::Remark(remark) = event {
+            remark
+        } else {
+            panic!("not a remark: {event:?}")
+        }
+    };
     rig.events().await.into_iter().map(remark).collect()
 }
 
 async fn snippets(rig: &Rig) -> Vec<String> {
-    remarks(rig).await.into_iter().map(|remark| remark.snippet.unwrap_or("-".into())).collect()
+    remarks(rig)
+        .await
+        .into_iter()
+        .map(|remark| remark.snippet.unwrap_or("-".into()))
+        .collect()
 }
 
 #[tokio::test(start_paused = true)]
@@ -55,7 +65,10 @@ async fn an_empty_approval_and_its_dismissal_are_news() {
     let review = rig.watched_pull().await.review("alice", Verdict::Approved, "");
     assert_eq!(remarks(&rig).await[0].review, Some(wakeful_protocol::Verdict::Approved));
     review.dismiss();
-    assert_eq!(remarks(&rig).await[0].review, Some(wakeful_protocol::Verdict::Dismissed));
+    assert_eq!(
+        remarks(&rig).await[0].review,
+        Some(wakeful_protocol::Verdict::Dismissed)
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -63,7 +76,9 @@ async fn the_reread_finds_an_edit_that_no_fingerprint_shows() {
     let rig = Rig::new().await;
     let pull = rig.repo.open_pull("A change");
     pull.head().check("test").pass();
-    let inline = pull.review("alice", Verdict::Commented, "see below").comment("src/a.rs", "why?");
+    let inline = pull
+        .review("alice", Verdict::Commented, "see below")
+        .comment("src/a.rs", "why?");
     rig.start(pr(&pull)).await;
     inline.edit("why this?");
     assert_eq!(rig.events_in(29 * MINUTE).await, []);
@@ -74,8 +89,11 @@ async fn the_reread_finds_an_edit_that_no_fingerprint_shows() {
 async fn own_remarks_and_ignored_authors_never_count() {
     let rig = Rig::new().await;
     let pull = rig.repo.open_pull("A change");
-    let started =
-        rig.start(pr_with(&pull, |spec| spec.remarks.ignore_authors = ["@Coverage[bot]".into()].into())).await;
+    let started = rig
+        .start(pr_with(&pull, |spec| {
+            spec.remarks.ignore_authors = ["@Coverage[bot]".into()].into()
+        }))
+        .await;
     assert_eq!(started.account.as_deref(), Some("agent"));
     pull.comment(Author::viewer(), "working on it");
     pull.comment(Author::bot("coverage"), "93%");
@@ -86,7 +104,9 @@ async fn own_remarks_and_ignored_authors_never_count() {
 async fn with_a_shared_login_only_marked_remarks_are_own() {
     let rig = Rig::new().await;
     let pull = rig.repo.open_pull("A change");
-    let started = rig.start(pr_with(&pull, |spec| spec.remarks.own = Some(Own::Marked))).await;
+    let started = rig
+        .start(pr_with(&pull, |spec| spec.remarks.own = Some(Own::Marked)))
+        .await;
     assert!(started.text.contains("<!-- wakeful -->"));
     pull.comment(Author::viewer(), "the agent <!-- wakeful -->");
     pull.comment(Author::viewer(), "the person");
@@ -98,9 +118,11 @@ async fn with_a_shared_login_only_marked_remarks_are_own() {
 
 #[tokio::test(start_paused = true)]
 async fn quoting_depends_on_the_author() {
-    for (quote, expected) in
-        [(Quote::Trusted, ["-", "-", "b", "m"]), (Quote::All, ["b", "d", "m", "s"]), (Quote::None, ["-"; 4])]
-    {
+    for (quote, expected) in [
+        (Quote::Trusted, ["-", "-", "b", "m"]),
+        (Quote::All, ["b", "d", "m", "s"]),
+        (Quote::None, ["-"; 4]),
+    ] {
         let rig = Rig::new().await;
         let pull = rig.repo.open_pull("A change");
         rig.start(pr_with(&pull, |spec| spec.remarks.quote = Some(quote))).await;
@@ -118,7 +140,8 @@ async fn quoting_depends_on_the_author() {
 async fn the_tenth_wake_of_only_remarks_is_the_last_and_a_push_resets_the_count() {
     let rig = Rig::new().await;
     let pull = rig.repo.open_pull("A change");
-    rig.start(pr_with(&pull, |spec| spec.ignore = [EventType::NoChecks].into())).await;
+    rig.start(pr_with(&pull, |spec| spec.ignore = [EventType::NoChecks].into()))
+        .await;
     for round in 1..=27 {
         match round {
             10 => _ = pull.push(),
@@ -140,7 +163,10 @@ async fn remarks_past_a_hundred_are_counted() {
         pull.comment("bob", &format!("remark {n}"));
     }
     let wake = rig.wake().await;
-    assert_eq!((wake.events.len(), &wake.events[100].kind), (101, &EventKind::MoreRemarks { count: 30 }));
+    assert_eq!(
+        (wake.events.len(), &wake.events[100].kind),
+        (101, &EventKind::MoreRemarks { count: 30 })
+    );
     assert!(wake.text.contains("and 120 more"), "{}", wake.text);
 }
 
@@ -179,10 +205,18 @@ async fn an_edit_is_news_only_if_it_shows() {
 #[tokio::test(start_paused = true)]
 async fn a_reviewer_who_may_push_is_quoted_with_their_inline_comments() {
     let outsider = Author::user("carol", Association::Contributor);
-    for (reviewer, expected) in [(Author::private_member("carol"), ["-", "inline", "review"]), (outsider, ["-"; 3])] {
+    for (reviewer, expected) in [
+        (Author::private_member("carol"), ["-", "inline", "review"]),
+        (outsider, ["-"; 3]),
+    ] {
         let rig = Rig::new().await;
-        let review = rig.watched_pull().await.review(reviewer, Verdict::ChangesRequested, "review");
-        review.comment("src/a.rs", "inline").reply(Author::user("stranger", Association::None), "reply");
+        let review = rig
+            .watched_pull()
+            .await
+            .review(reviewer, Verdict::ChangesRequested, "review");
+        review
+            .comment("src/a.rs", "inline")
+            .reply(Author::user("stranger", Association::None), "reply");
         let mut told = snippets(&rig).await;
         told.sort();
         assert_eq!(told, expected);

@@ -100,7 +100,12 @@ async fn a_token_that_lacks_a_scope_is_refused_at_the_start() {
 async fn retry_after_on_a_503_pauses_every_request() {
     let rig = Rig::new().await;
     let pull = rig.watched_pull().await;
-    rig.github.fail_next(1, Fault::Unavailable { retry_after: 10 * MINUTE });
+    rig.github.fail_next(
+        1,
+        Fault::Unavailable {
+            retry_after: 10 * MINUTE,
+        },
+    );
     pass(MINUTE + SECOND).await;
     pull.comment("bob", "hello");
     assert_eq!(rig.github.requests_in(9 * MINUTE).await, []);
@@ -141,5 +146,12 @@ async fn the_pull_requests_of_one_branch_share_one_read_of_its_protection() {
         rig.watched_pull().await.head().check("test");
     }
     pass(59 * MINUTE).await;
-    assert_eq!(rig.github.log().iter().filter(|request| request.operation == "GET branch").count(), 4);
+    assert_eq!(
+        rig.github
+            .log()
+            .iter()
+            .filter(|request| request.operation == "GET branch")
+            .count(),
+        4
+    );
 }

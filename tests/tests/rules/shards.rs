@@ -89,34 +89,65 @@ impl Scene {
         let disk = MemoryStore::default();
         let host = ScriptedHost::default();
         let (grants, granted) = mpsc::unbounded();
-        let nothing = Grant { shards: ShardSet::default(), store: Arc::new(disk.clone()), lost: Box::pin(pending()) };
+        let nothing = Grant {
+            shards: ShardSet::default(),
+            store: Arc::new(disk.clone()),
+            lost: Box::pin(pending()),
+        };
         grants.unbounded_send(nothing).unwrap();
         let seams = Seams {
             clock: Some(SimClock::default().reader()),
             ownership: Some(Arc::new(ScriptedOwnership(Mutex::new(Some(granted))))),
             ..Seams::default()
         };
-        let runtime = Runtime::builder().seams(seams).host(host.clone()).start().await.unwrap();
-        Self { runtime, host, disk, grants }
+        let runtime = Runtime::builder()
+            .seams(seams)
+            .host(host.clone())
+            .start()
+            .await
+            .unwrap();
+        Self {
+            runtime,
+            host,
+            disk,
+            grants,
+        }
     }
 
     /// Grants a thread's shard, until the sender is dropped.
     async fn grant(&self, thread: &str) -> (Arc<FencedStore>, oneshot::Sender<()>) {
-        let store = Arc::new(FencedStore { disk: self.disk.clone(), is_fenced: AtomicBool::new(false) });
+        let store = Arc::new(FencedStore {
+            disk: self.disk.clone(),
+            is_fenced: AtomicBool::new(false),
+        });
         let (held, lost) = oneshot::channel();
         let shards = [Tag::of(&id(thread)).shard()].into_iter().collect();
-        let grant = Grant { shards, store: store.clone(), lost: Box::pin(async { _ = lost.await }) };
+        let grant = Grant {
+            shards,
+            store: store.clone(),
+            lost: Box::pin(async { _ = lost.await }),
+        };
         self.grants.unbounded_send(grant).unwrap();
         pass(SECOND).await;
         (store, held)
     }
 
     async fn start_timer(&self, thread: &str) -> Result<(), ErrorCode> {
-        self.runtime.start(&id(thread), timer("1m")).await.map(drop).map_err(|error| error.code)
+        self.runtime
+            .start(&id(thread), timer("1m"))
+            .await
+            .map(drop)
+            .map_err(|error| error.code)
     }
 
     async fn listed(&self) -> Vec<ThreadId> {
-        self.runtime.threads(None, 10).await.unwrap().into_iter().map(|view| view.id).collect()
+        self.runtime
+            .threads(None, 10)
+            .await
+            .unwrap()
+            .into_iter()
+            .map(|view| view.id)
+            .collect()
     }
 
     /// The threads that two minutes wake.

@@ -51,7 +51,10 @@ async fn a_queued_call_from_before_stop_is_refused_even_after_a_restart() {
     rig.start(request.clone()).await;
     let generation = rig.act(ThreadAction::Stop).await.thread.generation;
     rig.restart().await;
-    assert_eq!(rig.try_start(request.clone()).await.unwrap_err().code, ErrorCode::Stopped);
+    assert_eq!(
+        rig.try_start(request.clone()).await.unwrap_err().code,
+        ErrorCode::Stopped
+    );
     request.generation = Some(generation);
     rig.start(request).await;
 }
@@ -61,7 +64,10 @@ async fn a_stop_that_cannot_be_stored_still_kills_and_is_stored_later() {
     let mut rig = Rig::new().await;
     rig.start(timer("1m")).await;
     rig.store.fail(Some(StoreFault::Full));
-    assert_eq!(rig.runtime.act(&rig.thread, ThreadAction::Stop).await.unwrap_err().code, ErrorCode::Unavailable);
+    assert_eq!(
+        rig.runtime.act(&rig.thread, ThreadAction::Stop).await.unwrap_err().code,
+        ErrorCode::Unavailable
+    );
     rig.quiet().await;
     rig.store.fail(None);
     rig.quiet().await;
@@ -76,7 +82,10 @@ async fn settle_and_archive_refuse_starts_until_both_are_undone_and_restart_noth
     rig.start(timer("1m")).await;
     for action in [ThreadAction::Settle, ThreadAction::Archive, ThreadAction::Unsettle] {
         rig.act(action).await;
-        assert_eq!(rig.try_start(timer("1m")).await.unwrap_err().code, ErrorCode::ThreadInactive);
+        assert_eq!(
+            rig.try_start(timer("1m")).await.unwrap_err().code,
+            ErrorCode::ThreadInactive
+        );
     }
     rig.act(ThreadAction::Unarchive).await;
     rig.quiet().await;
@@ -88,7 +97,10 @@ async fn settle_and_archive_refuse_starts_until_both_are_undone_and_restart_noth
 async fn cancelling_discards_unfrozen_events() {
     let rig = Rig::new().await;
     rig.set(Turn::Running).await;
-    let (cancelled, kept) = (rig.start(timer("1s")).await.watch.id, rig.start(timer("1s")).await.watch.id);
+    let (cancelled, kept) = (
+        rig.start(timer("1s")).await.watch.id,
+        rig.start(timer("1s")).await.watch.id,
+    );
     rig.quiet().await;
     let foreign = rig.runtime.cancel(&kept, Some(&"other".parse().unwrap())).await;
     assert_eq!(foreign.unwrap_err().code, ErrorCode::NotFound);
@@ -102,7 +114,10 @@ async fn a_frozen_wake_is_withdrawn_only_if_all_its_watches_are_cancelled() {
     for cancelled in [1, 2] {
         let rig = Rig::new().await;
         rig.set(Turn::Running).await;
-        let watches = [rig.start(timer("0s")).await.watch.id, rig.start(timer("0s")).await.watch.id];
+        let watches = [
+            rig.start(timer("0s")).await.watch.id,
+            rig.start(timer("0s")).await.watch.id,
+        ];
         rig.host.will_answer([None]);
         rig.set(Turn::Idle).await;
         pass(SECOND).await;

@@ -44,7 +44,14 @@ pub(crate) async fn told(rig: &Rig, ticket: &Ticket) -> Vec<String> {
             | TitleChanged(change)
             | BodyEdited(change)
             | Answered(change) => {
-                let Change { url, actor, title, reason, snippet, .. } = change;
+                let Change {
+                    url,
+                    actor,
+                    title,
+                    reason,
+                    snippet,
+                    ..
+                } = change;
                 (url, vec![actor, title, reason, snippet])
             }
             other => panic!("not a change: {other:?}"),
@@ -71,7 +78,10 @@ async fn one_wake_lists_each_change_to_an_issue_and_closing_does_not_end_the_wat
     assert!(rig.view().await.waiting);
     issue.reopen("frank");
     issue.edit_title("bob", "A hang");
-    assert_eq!(told(&rig, &issue).await, ["reopened, frank", "title_changed, bob, A hang"]);
+    assert_eq!(
+        told(&rig, &issue).await,
+        ["reopened, frank", "title_changed, bob, A hang"]
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -80,7 +90,10 @@ async fn edits_and_remarks_are_told_with_who_made_them() {
         rig.start(request(&ticket.reference(), false)).await;
         ticket.edit_body("bob", "New <!-- hidden -->\n steps");
         let comment = ticket.comment("carol", "Seen");
-        assert_eq!(told(&rig, &ticket).await, ["body_edited, bob, New steps", "remark, carol, Seen"]);
+        assert_eq!(
+            told(&rig, &ticket).await,
+            ["body_edited, bob, New steps", "remark, carol, Seen"]
+        );
         comment.edit("Seen twice");
         assert_eq!(told(&rig, &ticket).await, ["remark, carol, Seen twice"]);
         comment.delete();
@@ -95,7 +108,10 @@ async fn a_close_and_a_reopening_between_polls_are_both_told() {
     rig.start(waited(&issue)).await;
     issue.close_as("bob", CloseReason::NotPlanned);
     issue.reopen("carol");
-    assert_eq!(told(&rig, &issue).await, ["closed, bob, not_planned", "reopened, carol"]);
+    assert_eq!(
+        told(&rig, &issue).await,
+        ["closed, bob, not_planned", "reopened, carol"]
+    );
     rig.quiet().await;
 }
 
@@ -109,7 +125,10 @@ async fn a_pull_request_tells_of_readiness_reviews_and_its_merge_once_and_not_of
     rig.quiet().await;
     pull.make_ready("bob");
     pull.review("carol", Verdict::Approved, "Good");
-    assert_eq!(told(&rig, &pull).await, ["ready_for_review, bob", "remark, carol, Good"]);
+    assert_eq!(
+        told(&rig, &pull).await,
+        ["ready_for_review, bob", "remark, carol, Good"]
+    );
     pull.merge("dave");
     assert_eq!(told(&rig, &pull).await, ["merged, dave"]);
     assert_eq!(rig.events_in(2 * HOUR).await, []);
@@ -178,7 +197,10 @@ async fn a_ticket_that_cannot_be_found_is_refused() {
     for (rig, ticket) in each_kind().await {
         ticket.hide();
         for target in [ticket.url(), ticket.reference()] {
-            assert_eq!(rig.try_start(request(&target, false)).await.unwrap_err().code, ErrorCode::NotFound);
+            assert_eq!(
+                rig.try_start(request(&target, false)).await.unwrap_err().code,
+                ErrorCode::NotFound
+            );
         }
     }
 }
@@ -205,7 +227,10 @@ async fn the_accounts_own_changes_never_count() {
 async fn the_accounts_close_merge_or_answer_wakes_a_waiting_thread_and_not_an_attached_one() {
     for (attach, news) in [(false, &["answered", "closed", "merged"][..]), (true, &[])] {
         let rig = Rig::new().await;
-        let (issue, talk) = (rig.repo.open_issue("alice", "A bug"), rig.repo.open_discussion("alice", "A question"));
+        let (issue, talk) = (
+            rig.repo.open_issue("alice", "A bug"),
+            rig.repo.open_discussion("alice", "A question"),
+        );
         let (pull, comment) = (rig.repo.open_pull("A change"), talk.comment("bob", "Try this"));
         for ticket in [&issue, &talk, &pull] {
             rig.start(request(&ticket.url(), attach)).await;
@@ -225,7 +250,11 @@ async fn a_hosts_footer_is_no_part_of_the_description() {
     for (rig, ticket) in each_kind().await {
         ticket.edit_body("alice", "Steps");
         rig.start(waited(&ticket)).await;
-        for body in [format!("Steps{}", footer("one")), format!("Steps{}", footer("two")), " Steps ".into()] {
+        for body in [
+            format!("Steps{}", footer("one")),
+            format!("Steps{}", footer("two")),
+            " Steps ".into(),
+        ] {
             ticket.edit_body(Author::bot("host"), &body);
             rig.quiet().await;
         }
@@ -265,7 +294,10 @@ async fn a_strangers_words_are_not_quoted() {
     issue.edit_title(stranger(), "Unvetted");
     issue.edit_body(stranger(), "Unvetted");
     issue.comment(stranger(), "Unvetted");
-    assert_eq!(told(&rig, &issue).await, ["title_changed, eve", "body_edited, eve", "remark, eve"]);
+    assert_eq!(
+        told(&rig, &issue).await,
+        ["title_changed, eve", "body_edited, eve", "remark, eve"]
+    );
     issue.edit_title("bob", "Vetted");
     assert_eq!(told(&rig, &issue).await, ["title_changed, bob, Vetted"]);
 
@@ -286,7 +318,10 @@ async fn an_attached_ticket_is_not_waited_on_and_outlasts_the_deadline_of_one_th
         request
     };
     let watch = rig.start(hourly(attached(&issue))).await.watch;
-    assert_eq!((watch.attached, watch.deadline, rig.view().await.waiting), (true, None, false));
+    assert_eq!(
+        (watch.attached, watch.deadline, rig.view().await.waiting),
+        (true, None, false)
+    );
     assert!(rig.start(request(&issue.reference(), true)).await.existing);
     assert!(!rig.start(hourly(waited(&issue))).await.existing && rig.view().await.waiting);
     assert_eq!(rig.events_in(7 * DAY - MINUTE).await, []);
@@ -307,7 +342,10 @@ async fn ten_wakes_of_only_remarks_end_a_wait_and_not_an_attachment() {
         rig.start(request(&issue.url(), attach)).await;
         for round in 1..=10 {
             issue.comment("bob", "Again");
-            assert_eq!(rig.news().await, ["remark", "gave_up"][..if round == 10 && !attach { 2 } else { 1 }]);
+            assert_eq!(
+                rig.news().await,
+                ["remark", "gave_up"][..if round == 10 && !attach { 2 } else { 1 }]
+            );
         }
         assert_eq!(rig.watch().await.state, state);
     }
@@ -340,7 +378,12 @@ async fn a_start_during_an_outage_catches_up_on_what_happened_since_and_no_more(
         ticket.comment("carol", "Since");
         ticket.close("carol");
         rig.github.heal();
-        assert_eq!(types(&rig.events_in(HOUR).await), ["closed", "remark"], "{}", ticket.url());
+        assert_eq!(
+            types(&rig.events_in(HOUR).await),
+            ["closed", "remark"],
+            "{}",
+            ticket.url()
+        );
     }
 }
 
@@ -351,12 +394,18 @@ async fn a_ticket_is_read_once_a_minute_however_many_threads_hold_it() {
     for (n, seconds) in [60, 60, 70, 90, 100, 135, 300].into_iter().enumerate() {
         let mut request = request(&if n % 2 == 0 { issue.url() } else { issue.reference() }, n % 3 == 0);
         request.every = Some(seconds * SECOND);
-        rig.runtime.start(&format!("t{n}").parse().unwrap(), request).await.unwrap();
+        rig.runtime
+            .start(&format!("t{n}").parse().unwrap(), request)
+            .await
+            .unwrap();
         pass(7 * SECOND).await;
     }
     rig.github.requests_in(20 * MINUTE).await;
     let times: Vec<_> = rig.github.log().iter().map(|request| request.at.as_second()).collect();
-    assert!(times.len() >= 15 && times.windows(2).all(|pair| pair[1] - pair[0] >= 60), "{times:?}");
+    assert!(
+        times.len() >= 15 && times.windows(2).all(|pair| pair[1] - pair[0] >= 60),
+        "{times:?}"
+    );
     issue.comment("bob", "To all");
     assert_eq!(types(&rig.events_in(7 * MINUTE).await), ["remark"; 7]);
 }

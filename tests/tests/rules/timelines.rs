@@ -133,13 +133,22 @@ async fn a_merge_that_shows_in_part_is_told_once_and_not_as_a_close() {
 /// Rewrites the stored watch as format 1 had it: with the id of its last act, and no time.
 fn store_as_format_1(rig: &Rig) {
     let stored = block_on(rig.store.disk.load(&rig.thread)).unwrap();
-    let (key, record) = stored.records.iter().find(|(key, _)| key.starts_with("watch/")).unwrap();
+    let (key, record) = stored
+        .records
+        .iter()
+        .find(|(key, _)| key.starts_with("watch/"))
+        .unwrap();
     let mut json: Value = serde_json::from_slice(&record[1..]).unwrap();
     let facts = &mut json["life"]["pending"]["watch"]["ticket"]["facts"];
     let timeline = facts.as_object_mut().unwrap().remove("timeline").unwrap();
     facts["last_act"] = timeline["ids"].as_array().unwrap().last().unwrap().clone();
     let put = vec![(key.clone(), format!("\x01{json}").into())];
-    let commit = Commit { thread: stored.thread, expected: stored.revision, put, delete: vec![] };
+    let commit = Commit {
+        thread: stored.thread,
+        expected: stored.revision,
+        put,
+        delete: vec![],
+    };
     block_on(rig.store.disk.commit(commit)).unwrap();
 }
 

@@ -7,8 +7,14 @@ use wakeful_tests::github::Pull;
 
 use crate::prelude::*;
 
-const BAD_ANSWERS: [Fault; 6] =
-    [Fault::ServerError, Fault::CutOff, Fault::Dropped, Fault::BadGateway, Fault::SlowTimeout, Fault::Hang];
+const BAD_ANSWERS: [Fault; 6] = [
+    Fault::ServerError,
+    Fault::CutOff,
+    Fault::Dropped,
+    Fault::BadGateway,
+    Fault::SlowTimeout,
+    Fault::Hang,
+];
 
 /// Green pull requests, which are read together at each whole minute.
 async fn watch_many(rig: &Rig, count: usize) -> Vec<Pull> {
@@ -22,14 +28,20 @@ async fn watch_many(rig: &Rig, count: usize) -> Vec<Pull> {
 
 async fn ended(rig: &Rig) -> Vec<String> {
     let watches = rig.view().await.watches.into_iter();
-    let mut ended: Vec<_> = watches.filter(|watch| watch.state != WatchState::Pending).map(|it| it.target).collect();
+    let mut ended: Vec<_> = watches
+        .filter(|watch| watch.state != WatchState::Pending)
+        .map(|it| it.target)
+        .collect();
     ended.sort();
     ended
 }
 
 #[tokio::test(start_paused = true)]
 async fn bad_targets_give_up_alone() {
-    for (fault, bad) in BAD_ANSWERS.into_iter().zip([&[0][..], &[24], &[1, 2, 3], &[0, 13, 20], &[7], &[10, 11]]) {
+    for (fault, bad) in BAD_ANSWERS
+        .into_iter()
+        .zip([&[0][..], &[24], &[1, 2, 3], &[0, 13, 20], &[7], &[10, 11]])
+    {
         let rig = Rig::new().await;
         let pulls = watch_many(&rig, 25).await;
         for at in bad {
@@ -129,11 +141,19 @@ async fn an_outage_ends_nothing_is_told_once_and_backs_off() {
         let pulls = watch_many(&rig, count).await;
         rig.github.fail(fault);
         assert_eq!(rig.events_in(29 * MINUTE).await, [], "{fault:?}");
-        assert_eq!(types(&rig.events_in(12 * MINUTE).await), vec!["degraded"; count], "{fault:?}");
+        assert_eq!(
+            types(&rig.events_in(12 * MINUTE).await),
+            vec!["degraded"; count],
+            "{fault:?}"
+        );
         let (commits, requests) = (rig.store.commits(), rig.github.totals().requests);
         assert_eq!(rig.events_in(3 * HOUR).await, [], "{fault:?}");
         assert_eq!(rig.store.commits(), commits);
-        assert!(rig.github.totals().requests - requests <= 25 * count as u64, "{fault:?} {:?}", rig.github.totals());
+        assert!(
+            rig.github.totals().requests - requests <= 25 * count as u64,
+            "{fault:?} {:?}",
+            rig.github.totals()
+        );
         rig.github.heal();
         pulls[0].comment("bob", "hello");
         assert_eq!(types(&rig.events_in(17 * MINUTE).await), ["remark"], "{fault:?}");
@@ -144,11 +164,17 @@ async fn an_outage_ends_nothing_is_told_once_and_backs_off() {
 async fn a_watch_that_has_never_connected_says_why_and_what_to_do() {
     let rig = Rig::new().await;
     rig.github.fail(Fault::Offline);
-    let mut ci = WatchRequest::new(Spec::Ci(CiSpec::new("acme/app".parse().unwrap(), rig.repo.push("main").sha())));
+    let mut ci = WatchRequest::new(Spec::Ci(CiSpec::new(
+        "acme/app".parse().unwrap(),
+        rig.repo.push("main").sha(),
+    )));
     ci.deadline = Deadline::After(DAY);
     rig.start(ci).await;
     let wakes = rig.wakes_in(31 * MINUTE).await;
-    assert!(wakes.len() == 1 && wakes[0].text.contains("cannot be reached"), "{wakes:?}");
+    assert!(
+        wakes.len() == 1 && wakes[0].text.contains("cannot be reached"),
+        "{wakes:?}"
+    );
     assert!(wakes[0].text.contains("Check the network"), "{wakes:?}");
 }
 
@@ -223,7 +249,10 @@ async fn a_burst_of_remarks_is_counted_whole_and_the_next_is_heard() {
         pull.comment(Author::bot("noisy"), &format!("comment {n}"));
     }
     let events = rig.events().await;
-    assert_eq!((events.len(), events.last()), (101, Some(&EventKind::MoreRemarks { count: 1000 })));
+    assert_eq!(
+        (events.len(), events.last()),
+        (101, Some(&EventKind::MoreRemarks { count: 1000 }))
+    );
     assert_eq!(rig.events_in(HOUR).await, []);
     pull.comment("alice", "please fix this");
     assert_eq!(rig.news().await, ["remark"]);
@@ -237,7 +266,10 @@ async fn a_slow_host_is_asked_for_half_its_time_and_the_listing_says_so() {
         for _ in 0..100 {
             pulls.push(rig.repo.open_pull("A change"));
             pulls.last().unwrap().head().check("test").pass();
-            rig.runtime.start(&format!("t{thread}").parse().unwrap(), pr(pulls.last().unwrap())).await.unwrap();
+            rig.runtime
+                .start(&format!("t{thread}").parse().unwrap(), pr(pulls.last().unwrap()))
+                .await
+                .unwrap();
         }
     }
     rig.github.charge_time(true);
@@ -247,7 +279,13 @@ async fn a_slow_host_is_asked_for_half_its_time_and_the_listing_says_so() {
     pulls[6].set_mergeable(Mergeable::Conflicting);
     assert!(types(&rig.events_in(5 * MINUTE).await).contains(&"remark"));
     pass(25 * MINUTE).await;
-    assert!(rig.view().await.watches.iter().any(|watch| watch.current.summary.contains("conflicts")));
+    assert!(
+        rig.view()
+            .await
+            .watches
+            .iter()
+            .any(|watch| watch.current.summary.contains("conflicts"))
+    );
     assert!(rig.watch().await.last_error.unwrap().contains("slowed"));
     assert!((Duration::from_secs(20)..=Duration::from_secs(30)).contains(&rig.github.busiest_minute()));
 }

@@ -21,7 +21,8 @@ fn ci(commit: &Commit) -> WatchRequest {
 async fn watched(kind: As) -> (Rig, Pull) {
     let rig = Rig::new().await;
     let pull = rig.repo.open_pull("A change");
-    rig.start(if kind == As::Pr { pr(&pull) } else { ci(&pull.head()) }).await;
+    rig.start(if kind == As::Pr { pr(&pull) } else { ci(&pull.head()) })
+        .await;
     (rig, pull)
 }
 
@@ -92,7 +93,10 @@ async fn a_skipped_check_that_ci_soon_follows_is_no_news() {
 
 #[tokio::test(start_paused = true)]
 async fn a_quick_status_does_not_settle_a_commit_before_ci_is_queued() {
-    for (state, expected) in [(StatusState::Success, &["unit"][..]), (StatusState::Failure, &["licence", "unit"])] {
+    for (state, expected) in [
+        (StatusState::Success, &["unit"][..]),
+        (StatusState::Failure, &["licence", "unit"]),
+    ] {
         let rig = Rig::new().await;
         let commit = rig.repo.push("main");
         commit.status("licence", state);
@@ -129,11 +133,20 @@ async fn a_last_look_does_not_wait_for_ci_to_be_queued() {
 async fn a_push_that_still_conflicts_is_not_green_and_says_why() {
     let (rig, pull) = watched(As::Pr).await;
     pull.set_mergeable(Mergeable::Conflicting);
-    pull.head().workflow_on("Label", "pull_request_target").job("label").pass();
+    pull.head()
+        .workflow_on("Label", "pull_request_target")
+        .job("label")
+        .pass();
     assert_eq!(types(&rig.events_in(HOUR).await), ["conflict"]);
-    pull.push().workflow_on("Label", "pull_request_target").job("label").pass();
+    pull.push()
+        .workflow_on("Label", "pull_request_target")
+        .job("label")
+        .pass();
     let wakes = rig.wakes_in(HOUR).await;
-    assert_eq!(types(wakes.iter().flat_map(|wake| &wake.events).map(|event| &event.kind)), ["no_checks"]);
+    assert_eq!(
+        types(wakes.iter().flat_map(|wake| &wake.events).map(|event| &event.kind)),
+        ["no_checks"]
+    );
     assert!(wakes[0].text.contains("during a conflict"), "{}", wakes[0].text);
 }
 
@@ -240,7 +253,10 @@ async fn a_cancelled_runs_summary_job_goes_with_it() {
 
 #[tokio::test(start_paused = true)]
 async fn a_dispatched_run_counts_for_its_commit_and_not_for_a_pull_request() {
-    for (conclusion, told) in [(Conclusion::Success, "checks_passed"), (Conclusion::Failure, "checks_failed")] {
+    for (conclusion, told) in [
+        (Conclusion::Success, "checks_passed"),
+        (Conclusion::Failure, "checks_failed"),
+    ] {
         let (rig, pull) = watched(As::Pr).await;
         rig.start(ci(&pull.head())).await;
         let job = pull.head().dispatch("Release").job("publish");
@@ -336,8 +352,10 @@ async fn a_job_with_a_conclusion_in_a_finished_run_has_ended() {
 
 #[tokio::test(start_paused = true)]
 async fn a_missing_permission_is_named_and_hides_no_failure_that_was_read() {
-    for (permission, name) in [(Permission::Actions, "Actions: read"), (Permission::Statuses, "Commit statuses: read")]
-    {
+    for (permission, name) in [
+        (Permission::Actions, "Actions: read"),
+        (Permission::Statuses, "Commit statuses: read"),
+    ] {
         for kind in [As::Pr, As::Ci] {
             let (rig, pull) = watched(kind).await;
             rig.repo.deny(permission);
@@ -347,7 +365,11 @@ async fn a_missing_permission_is_named_and_hides_no_failure_that_was_read() {
             assert!(rig.watch().await.last_error.unwrap().contains(name));
             pull.head().check("test").fail();
             let told = rig.news().await;
-            assert_eq!(told.iter().filter(|event| **event == "checks_failed").count(), 1, "{told:?}");
+            assert_eq!(
+                told.iter().filter(|event| **event == "checks_failed").count(),
+                1,
+                "{told:?}"
+            );
             assert_eq!(rig.watch().await.current.checks, Some(Gate::Failed));
             rig.repo.grant(permission);
             rig.quiet().await;

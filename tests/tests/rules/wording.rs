@@ -10,7 +10,8 @@ async fn a_wake_stands_alone_and_leads_with_failures() {
     request.note = Some("then tag the release".into());
     rig.start(request).await;
     pull.set_mergeable(Mergeable::Conflicting);
-    pull.review("alice", Verdict::ChangesRequested, "Not yet").comment("src/a.rs", "why?");
+    pull.review("alice", Verdict::ChangesRequested, "Not yet")
+        .comment("src/a.rs", "why?");
     pull.head().check("lint").fail();
     insta::assert_snapshot!(rig.wake().await.text);
 }
@@ -23,9 +24,14 @@ async fn other_peoples_text_cannot_forge_a_line() {
     pull.comment("bob", hostile);
     pull.head().check(hostile).fail();
     let text = rig.wake().await.text;
-    assert!(text.chars().all(|c| c == '\n' || !wakeful_protocol::text::is_unprintable(c)));
+    assert!(
+        text.chars()
+            .all(|c| c == '\n' || !wakeful_protocol::text::is_unprintable(c))
+    );
     assert_eq!(
-        text.lines().filter(|line| line.starts_with("[wakeful]") || line.starts_with("Checks passed")).count(),
+        text.lines()
+            .filter(|line| line.starts_with("[wakeful]") || line.starts_with("Checks passed"))
+            .count(),
         1
     );
     assert_eq!(text.matches('“').count(), text.matches('”').count());
@@ -44,7 +50,11 @@ async fn what_does_not_fit_forms_the_next_wake() {
     rig.quiet().await;
     rig.set(Turn::Idle).await;
     let wakes = rig.wakes_in(MINUTE).await;
-    assert!(wakes.iter().all(|wake| wake.text.len() <= 16 * 1024 && wake.text.contains("authorises nothing")));
+    assert!(
+        wakes
+            .iter()
+            .all(|wake| wake.text.len() <= 16 * 1024 && wake.text.contains("authorises nothing"))
+    );
     assert!(wakes[0].text.contains("More of its news follows"));
     assert_eq!(wakes.iter().map(|wake| wake.events.len()).sum::<usize>(), 200);
 }

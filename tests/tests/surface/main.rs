@@ -17,8 +17,14 @@ fn the_command_line() {
     fn describe(node: &Node, command: &[&str], out: &mut String) {
         let help = node.words(&[command, &["--help"]].concat()).stdout;
         writeln!(out, "$ {} --help\n{help}", [&["wakeful"], command].concat().join(" ")).unwrap();
-        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-        let names = listed.filter_map(|line| line[2..].split(' ').next()).filter(|name| !["", "help"].contains(name));
+        let listed = help
+            .lines()
+            .skip_while(|line| *line != "Commands:")
+            .skip(1)
+            .take_while(|line| !line.is_empty());
+        let names = listed
+            .filter_map(|line| line[2..].split(' ').next())
+            .filter(|name| !["", "help"].contains(name));
         for name in names {
             describe(node, &[command, &[name]].concat(), out);
         }
@@ -68,7 +74,10 @@ fn the_fields_of_its_json() {
 #[test]
 fn the_proto() {
     fn values(scope: &str, enums: &[EnumDescriptorProto], out: &mut String) {
-        for (name, value) in enums.iter().flat_map(|one| one.value.iter().map(|value| (one.name(), value))) {
+        for (name, value) in enums
+            .iter()
+            .flat_map(|one| one.value.iter().map(|value| (one.name(), value)))
+        {
             writeln!(out, "{scope}{name}.{} = {}", value.name(), value.number()).unwrap();
         }
     }
@@ -77,22 +86,43 @@ fn the_proto() {
             let scope = format!("{scope}{}.", message.name());
             for field in &message.field {
                 let kind = field.type_name.as_deref().unwrap_or(field.r#type().as_str_name());
-                let oneof = field.oneof_index.map_or("-", |at| message.oneof_decl[at as usize].name());
-                writeln!(out, "{scope}{} = {}: {:?} {kind} {oneof}", field.name(), field.number(), field.label())
-                    .unwrap();
+                let oneof = field
+                    .oneof_index
+                    .map_or("-", |at| message.oneof_decl[at as usize].name());
+                writeln!(
+                    out,
+                    "{scope}{} = {}: {:?} {kind} {oneof}",
+                    field.name(),
+                    field.number(),
+                    field.label()
+                )
+                .unwrap();
             }
             fields(&scope, &message.nested_type, out);
             values(&scope, &message.enum_type, out);
         }
     }
     let mut out = String::new();
-    for file in
-        FileDescriptorSet::decode(DESCRIPTORS).unwrap().file.iter().filter(|file| file.package() == "wakeful.v1")
+    for file in FileDescriptorSet::decode(DESCRIPTORS)
+        .unwrap()
+        .file
+        .iter()
+        .filter(|file| file.package() == "wakeful.v1")
     {
-        for (service, call) in file.service.iter().flat_map(|one| one.method.iter().map(|call| (one.name(), call))) {
+        for (service, call) in file
+            .service
+            .iter()
+            .flat_map(|one| one.method.iter().map(|call| (one.name(), call)))
+        {
             let stream = if call.server_streaming() { "stream " } else { "" };
-            writeln!(out, "{service}/{}({}) -> {stream}{}", call.name(), call.input_type(), call.output_type())
-                .unwrap();
+            writeln!(
+                out,
+                "{service}/{}({}) -> {stream}{}",
+                call.name(),
+                call.input_type(),
+                call.output_type()
+            )
+            .unwrap();
         }
         fields("", &file.message_type, &mut out);
         values("", &file.enum_type, &mut out);

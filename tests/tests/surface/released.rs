@@ -54,9 +54,16 @@ impl Listing {
     fn breaks(&self, later: &str) -> Vec<String> {
         let released = (self.read)(without_header(self.released));
         let later = (self.read)(without_header(later));
-        let lost = released.offers.difference(&later.offers).map(|offer| format!("lost: {offer}"));
-        let demanded = later.demands.difference(&released.demands).filter(|(offer, _)| released.offers.contains(offer));
-        lost.chain(demanded.map(|(offer, what)| format!("{offer} now demands {what}"))).collect()
+        let lost = released
+            .offers
+            .difference(&later.offers)
+            .map(|offer| format!("lost: {offer}"));
+        let demanded = later
+            .demands
+            .difference(&released.demands)
+            .filter(|(offer, _)| released.offers.contains(offer));
+        lost.chain(demanded.map(|(offer, what)| format!("{offer} now demands {what}")))
+            .collect()
     }
 
     /// The breaks, had the first `old` in the released listing become `new`.
@@ -71,7 +78,10 @@ fn without_header(snapshot: &str) -> &str {
 }
 
 fn lines(listing: &str) -> Surface {
-    Surface { offers: listing.lines().map(String::from).collect(), ..Surface::default() }
+    Surface {
+        offers: listing.lines().map(String::from).collect(),
+        ..Surface::default()
+    }
 }
 
 /// Their names, each under its table.
@@ -99,7 +109,10 @@ fn command_line(listing: &str) -> Surface {
         }
         for (position, entry) in entries(help, "Arguments").iter().enumerate() {
             let name = entry.split(' ').next().unwrap();
-            let argument = format!("{command} argument {position} {}", name.trim_matches(['<', '>', '[', ']', '.']));
+            let argument = format!(
+                "{command} argument {position} {}",
+                name.trim_matches(['<', '>', '[', ']', '.'])
+            );
             if name.ends_with("...") {
                 surface.offer(format!("{argument}, repeated"));
             }
@@ -214,7 +227,10 @@ fn rust(listing: &str) -> Surface {
             }
         } else if is_constant {
             // Its value is wording.
-            surface.offer(format!("{item}: {}", line.split(" = ").next().unwrap().replace("'static ", "")));
+            surface.offer(format!(
+                "{item}: {}",
+                line.split(" = ").next().unwrap().replace("'static ", "")
+            ));
         } else if line.starts_with('}') {
             scope.clear();
         } else if line.starts_with("impl") || is_variant_with_fields(&line) {
@@ -241,7 +257,11 @@ fn plain_rust(line: &str, item: &str) -> String {
 fn nothing_that_was_released_is_lost() {
     for listing in [COMMAND_LINE, JSON, PROTO, SETTINGS, TOOLS, RUST] {
         let breaks = listing.breaks(listing.today);
-        assert!(breaks.is_empty(), "this breaks programs that work with a release:\n{}", breaks.join("\n"));
+        assert!(
+            breaks.is_empty(),
+            "this breaks programs that work with a release:\n{}",
+            breaks.join("\n")
+        );
     }
 }
 
@@ -249,21 +269,76 @@ fn nothing_that_was_released_is_lost() {
 fn a_loss_or_a_new_demand_is_a_break() {
     for (listing, old, new, expected) in [
         (COMMAND_LINE, "$ wakeful ack ", "$ wakeful accept ", "lost: wakeful ack"),
-        (COMMAND_LINE, "--on <EVENT>", "--on <NAME>", "lost: wakeful watch pr --on <EVENT>"),
-        (COMMAND_LINE, "-y, --yes", "    --yes", "lost: wakeful setup -y for --yes"),
-        (COMMAND_LINE, "trusted, all, none]", "trusted, all]", "lost: wakeful watch pr --quote <WHOM> = none"),
-        (COMMAND_LINE, "bash, elvish", "bash", "lost: wakeful completions argument 0 SHELL = elvish"),
-        (COMMAND_LINE, "  [TARGET]...  A", "  [TARGET]  A", "lost: wakeful watch pr argument 0 TARGET, repeated"),
-        (COMMAND_LINE, "[OPTIONS] [SHA]", "[OPTIONS] <SHA>", "wakeful watch ci now demands <SHA>"),
+        (
+            COMMAND_LINE,
+            "--on <EVENT>",
+            "--on <NAME>",
+            "lost: wakeful watch pr --on <EVENT>",
+        ),
+        (
+            COMMAND_LINE,
+            "-y, --yes",
+            "    --yes",
+            "lost: wakeful setup -y for --yes",
+        ),
+        (
+            COMMAND_LINE,
+            "trusted, all, none]",
+            "trusted, all]",
+            "lost: wakeful watch pr --quote <WHOM> = none",
+        ),
+        (
+            COMMAND_LINE,
+            "bash, elvish",
+            "bash",
+            "lost: wakeful completions argument 0 SHELL = elvish",
+        ),
+        (
+            COMMAND_LINE,
+            "  [TARGET]...  A",
+            "  [TARGET]  A",
+            "lost: wakeful watch pr argument 0 TARGET, repeated",
+        ),
+        (
+            COMMAND_LINE,
+            "[OPTIONS] [SHA]",
+            "[OPTIONS] <SHA>",
+            "wakeful watch ci now demands <SHA>",
+        ),
         (JSON, "event behind\n", "", "lost: event behind"),
-        (PROTO, "Wake.id = 1", "Wake.id = 9", "lost: Wake.id = 1: Optional TYPE_STRING -"),
+        (
+            PROTO,
+            "Wake.id = 1",
+            "Wake.id = 9",
+            "lost: Wake.id = 1: Optional TYPE_STRING -",
+        ),
         (SETTINGS, "reread:", "read_again:", "lost: Timing.reread"),
         (TOOLS, "\"watch_ci\"", "\"watch_commit\"", "lost: watch_ci"),
-        (TOOLS, "\"noDeadline\"", "\"forever\"", "lost: watch_pull_request.noDeadline"),
+        (
+            TOOLS,
+            "\"noDeadline\"",
+            "\"forever\"",
+            "lost: watch_pull_request.noDeadline",
+        ),
         (TOOLS, "\"account\",", "", "lost: watch_pull_request.own = \"account\""),
-        (TOOLS, "\"integer\"", "\"string\"", "lost: watch_pull_request.number has the type \"integer\""),
-        (TOOLS, "\"required\": []", "\"required\": [\"url\"]", "watch_pull_request now demands \"url\""),
-        (RUST, "    impl Copy for Access\n", "", "lost: wakeful_protocol::Access: impl Copy for Access"),
+        (
+            TOOLS,
+            "\"integer\"",
+            "\"string\"",
+            "lost: watch_pull_request.number has the type \"integer\"",
+        ),
+        (
+            TOOLS,
+            "\"required\": []",
+            "\"required\": [\"url\"]",
+            "watch_pull_request now demands \"url\"",
+        ),
+        (
+            RUST,
+            "    impl Copy for Access\n",
+            "",
+            "lost: wakeful_protocol::Access: impl Copy for Access",
+        ),
         (
             RUST,
             "Stalled {\n    head: String,",
@@ -278,26 +353,49 @@ fn a_loss_or_a_new_demand_is_a_break() {
         ),
     ] {
         let breaks = listing.breaks_after(old, new);
-        assert!(breaks.iter().any(|found| found == expected), "{expected} is not among {breaks:#?}");
+        assert!(
+            breaks.iter().any(|found| found == expected),
+            "{expected} is not among {breaks:#?}"
+        );
     }
 }
 
 #[test]
 fn an_addition_or_new_wording_is_no_break() {
     for (listing, old, new) in [
-        (COMMAND_LINE, "Wake at the first failure", "Do not wait\n                       --for the rest"),
-        (COMMAND_LINE, "      --fail-fast ", "      --new <N>  New\n  -f, --fail-fast "),
+        (
+            COMMAND_LINE,
+            "Wake at the first failure",
+            "Do not wait\n                       --for the rest",
+        ),
+        (
+            COMMAND_LINE,
+            "      --fail-fast ",
+            "      --new <N>  New\n  -f, --fail-fast ",
+        ),
         (COMMAND_LINE, "bash, elvish", "bash, nu,\n            elvish"),
         (JSON, "event behind\n", "event behind\nevent deployed\n"),
         (SETTINGS, "    reread:", "    new: 1s,\n    reread:"),
         (TOOLS, "Never expire.", "Go on for ever."),
-        (TOOLS, "\"noDeadline\"", "\"new\": {\"type\": \"string\"}, \"noDeadline\""),
+        (
+            TOOLS,
+            "\"noDeadline\"",
+            "\"new\": {\"type\": \"string\"}, \"noDeadline\"",
+        ),
         (TOOLS, "\"account\",", "\"account\", \"new\","),
         (RUST, "    Full,\n", "    Full,\n    New {\n    field: u8,\n    },\n"),
-        (RUST, "    pub skipped: u32,\n", "    pub skipped: u32,\n    pub new: u32,\n"),
+        (
+            RUST,
+            "    pub skipped: u32,\n",
+            "    pub skipped: u32,\n    pub new: u32,\n",
+        ),
         (RUST, "    // Provided methods\n", "    fn new(&self) { ... }\n"),
         (RUST, "do not sleep or poll", "never poll"),
-        (RUST, "events: Vec<EventKind>) -> Self", "events: Vec<EventKind>, ) -> News"),
+        (
+            RUST,
+            "events: Vec<EventKind>) -> Self",
+            "events: Vec<EventKind>, ) -> News",
+        ),
     ] {
         assert_eq!(listing.breaks_after(old, new), [""; 0], "{new}");
     }

@@ -101,7 +101,10 @@ async fn every_kind_has_a_tool_that_says_whether_it_runs_commands() {
     let pull = rig.repo.open_pull("A change");
     for kind in kinds() {
         let example = example(kind, &pull);
-        let tool = tools::definitions().into_iter().find(|tool| tool.name == example.tool).expect(example.tool);
+        let tool = tools::definitions()
+            .into_iter()
+            .find(|tool| tool.name == example.tool)
+            .expect(example.tool);
         assert_eq!(tool.effect == Effect::RunsCommands, kind.runs_commands(), "{kind}");
         let mut call = ToolCall::new(tool.name, example.tool_arguments);
         call.directory = Some("/work".into());
@@ -132,7 +135,10 @@ async fn every_kind_survives_grpc_as_a_spec_and_in_a_view() {
         assert_eq!(over_the_wire(sent).read(), Ok((thread(), request)));
 
         let view = WatchView::new("w".parse().unwrap(), thread(), kind, Timestamp::UNIX_EPOCH);
-        assert_eq!(WatchView::try_from(over_the_wire(v1::Watch::from(view.clone()))).unwrap(), view);
+        assert_eq!(
+            WatchView::try_from(over_the_wire(v1::Watch::from(view.clone()))).unwrap(),
+            view
+        );
     }
 }
 
@@ -140,7 +146,10 @@ async fn every_kind_survives_grpc_as_a_spec_and_in_a_view() {
 fn every_event_has_words_of_its_own() {
     let lines_of = |events: Vec<EventKind>| -> BTreeSet<String> {
         let watch = WatchView::new("w".parse().unwrap(), thread(), Kind::PullRequest, Timestamp::UNIX_EPOCH);
-        News::default_text(&[News::new(watch, events)]).lines().map(String::from).collect()
+        News::default_text(&[News::new(watch, events)])
+            .lines()
+            .map(String::from)
+            .collect()
     };
     let frame = lines_of(Vec::new());
     let words_for = |event| &lines_of(vec![event]) - &frame;
@@ -148,7 +157,10 @@ fn every_event_has_words_of_its_own() {
     let mut taken = BTreeSet::new();
     for &name in EventType::ALL {
         let words = words_for(event(name).kind);
-        assert!(!words.is_empty() && words.is_disjoint(&fallback), "a wake has no words for `{name}`: {words:?}");
+        assert!(
+            !words.is_empty() && words.is_disjoint(&fallback),
+            "a wake has no words for `{name}`: {words:?}"
+        );
         assert!(taken.insert(words), "`{name}` has the words of another event");
     }
 }
@@ -157,6 +169,9 @@ fn every_event_has_words_of_its_own() {
 fn every_event_survives_grpc() {
     for &name in EventType::ALL {
         let wake = Wake::new("k".parse().unwrap(), thread(), "text".into(), vec![event(name)]);
-        assert_eq!(Wake::try_from(over_the_wire(v1::Wake::from(wake.clone()))).unwrap(), wake);
+        assert_eq!(
+            Wake::try_from(over_the_wire(v1::Wake::from(wake.clone()))).unwrap(),
+            wake
+        );
     }
 }

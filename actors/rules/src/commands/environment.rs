@@ -35,14 +35,21 @@ impl NodeEnvironment<'_> {
             Starter::InMemory(environment) => environment.clone(),
             Starter::Stored(digest) => digest.found_in(self.variables),
         };
-        let lent = self.variables.iter().filter(|(name, _)| self.lends(name, starter, &own));
-        lent.chain(own.iter()).filter(|(name, _)| !(self.is_withheld)(name)).collect()
+        let lent = self
+            .variables
+            .iter()
+            .filter(|(name, _)| self.lends(name, starter, &own));
+        lent.chain(own.iter())
+            .filter(|(name, _)| !(self.is_withheld)(name))
+            .collect()
     }
 
     fn lends(&self, name: &str, starter: Starter<'_>, own: &Environment) -> bool {
         // The node's token lets `gh` work, but under the better name of a pair it would win over the starter's.
         if let Some(pair) = self.token_names.iter().find(|pair| pair.contains(&name)) {
-            return !pair.iter().any(|name| own.get(name).is_some_and(|token| !token.is_empty()));
+            return !pair
+                .iter()
+                .any(|name| own.get(name).is_some_and(|token| !token.is_empty()));
         }
         // The node's value is no stand-in for one that was lost: it could point a probe at another cluster.
         let was_starters = matches!(starter, Starter::Stored(digest) if digest.has(name));
@@ -56,7 +63,10 @@ mod tests {
     use super::*;
 
     fn parse(variables: &str) -> Environment {
-        variables.split(' ').map(|variable| variable.split_once('=').unwrap()).collect()
+        variables
+            .split(' ')
+            .map(|variable| variable.split_once('=').unwrap())
+            .collect()
     }
 
     fn is_withheld(name: &str) -> bool {
@@ -64,8 +74,17 @@ mod tests {
     }
 
     fn compose(variables: &Environment, autostarted: bool, starter: Starter<'_>) -> Environment {
-        let token_names = &[["GH_TOKEN", "GITHUB_TOKEN"], ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]];
-        NodeEnvironment { variables, autostarted, token_names, is_withheld: &is_withheld }.under(starter)
+        let token_names = &[
+            ["GH_TOKEN", "GITHUB_TOKEN"],
+            ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"],
+        ];
+        NodeEnvironment {
+            variables,
+            autostarted,
+            token_names,
+            is_withheld: &is_withheld,
+        }
+        .under(starter)
     }
 
     #[test]
@@ -75,11 +94,27 @@ mod tests {
         let digest = Digest::of(&own, is_withheld, 7).unwrap();
         assert_eq!(digest.missing_from(&node), ["BOTH", "GH_TOKEN", "MINE"]);
         for (autostarted, starter, expected) in [
-            (false, Starter::InMemory(&own), "GH_TOKEN=own GH_HOST=node BOTH=own MINE=own SAME=1 ONLY=node"),
-            (true, Starter::InMemory(&own), "GH_TOKEN=own GH_HOST=node BOTH=own MINE=own SAME=1"),
-            (false, Starter::Stored(&digest), "GH_TOKEN=node GH_HOST=node SAME=1 ONLY=node"),
+            (
+                false,
+                Starter::InMemory(&own),
+                "GH_TOKEN=own GH_HOST=node BOTH=own MINE=own SAME=1 ONLY=node",
+            ),
+            (
+                true,
+                Starter::InMemory(&own),
+                "GH_TOKEN=own GH_HOST=node BOTH=own MINE=own SAME=1",
+            ),
+            (
+                false,
+                Starter::Stored(&digest),
+                "GH_TOKEN=node GH_HOST=node SAME=1 ONLY=node",
+            ),
             (true, Starter::Stored(&digest), "GH_TOKEN=node GH_HOST=node SAME=1"),
-            (true, Starter::Absent, "GH_TOKEN=node GH_HOST=node BOTH=node ONLY=node SAME=1"),
+            (
+                true,
+                Starter::Absent,
+                "GH_TOKEN=node GH_HOST=node BOTH=node ONLY=node SAME=1",
+            ),
         ] {
             assert_eq!(compose(&node, autostarted, starter), parse(expected), "{expected}");
         }

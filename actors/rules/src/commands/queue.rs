@@ -22,8 +22,14 @@ struct Lane<T> {
 
 impl<T> Default for FairQueue<T> {
     fn default() -> Self {
-        let lane = || Lane { turns: VecDeque::new(), waiting: BTreeMap::new() };
-        Self { urgent: lane(), routine: lane() }
+        let lane = || Lane {
+            turns: VecDeque::new(),
+            waiting: BTreeMap::new(),
+        };
+        Self {
+            urgent: lane(),
+            routine: lane(),
+        }
     }
 }
 
@@ -75,15 +81,25 @@ mod tests {
         for run in ["a1", "a2", "a3", "b1", "b2", "c!"] {
             queue.push(run[..1].parse().unwrap(), run.ends_with('!'), run);
         }
-        assert_eq!(std::iter::from_fn(|| queue.pop(&[], 4)).collect::<Vec<_>>(), ["c!", "a1", "b1", "a2", "b2", "a3"]);
+        assert_eq!(
+            std::iter::from_fn(|| queue.pop(&[], 4)).collect::<Vec<_>>(),
+            ["c!", "a1", "b1", "a2", "b2", "a3"]
+        );
     }
 
     #[test]
     fn the_last_slot_is_for_the_urgent_run_of_a_thread_that_has_none() {
-        let occupant = Occupant { thread: "a".parse().unwrap(), urgent: true };
-        for (run, slots, goes) in
-            [("b!", 2, true), ("a!", 2, false), ("b1", 2, false), ("b!", 1, false), ("a1", 3, true)]
-        {
+        let occupant = Occupant {
+            thread: "a".parse().unwrap(),
+            urgent: true,
+        };
+        for (run, slots, goes) in [
+            ("b!", 2, true),
+            ("a!", 2, false),
+            ("b1", 2, false),
+            ("b!", 1, false),
+            ("a1", 3, true),
+        ] {
             let mut queue = FairQueue::default();
             queue.push(run[..1].parse().unwrap(), run.ends_with('!'), run);
             assert_eq!(queue.pop(&[&occupant], slots).is_some(), goes, "{run} of {slots}");

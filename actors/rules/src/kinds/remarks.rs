@@ -25,7 +25,9 @@ impl Conversation {
     pub(super) fn new(options: &RemarkOptions) -> Result<Self, Error> {
         let ignored = ignored_logins(options);
         if ignored.len() > MAX_IGNORED_AUTHORS {
-            return Err(Error::invalid(format!("a watch ignores at most {MAX_IGNORED_AUTHORS} authors; name fewer")));
+            return Err(Error::invalid(format!(
+                "a watch ignores at most {MAX_IGNORED_AUTHORS} authors; name fewer"
+            )));
         }
         let is_login = |name: &str| {
             (1..=MAX_LOGIN_BYTES).contains(&name.len())
@@ -37,7 +39,12 @@ impl Conversation {
                 text::excerpt(bad)
             )));
         }
-        Ok(Self { ignored, quote: options.quote.unwrap_or_default(), own: options.own.unwrap_or_default(), seen: None })
+        Ok(Self {
+            ignored,
+            quote: options.quote.unwrap_or_default(),
+            own: options.own.unwrap_or_default(),
+            seen: None,
+        })
     }
 
     pub(super) fn differs_from(&self, asked: &RemarkOptions) -> [(&'static str, bool); 3] {
@@ -50,19 +57,27 @@ impl Conversation {
 
     /// Marks what was read as seen, and gives what is news. An incomplete list does neither.
     pub(super) fn fold(&mut self, reading: &Reading, step: StepContext<'_>) -> Vec<EventKind> {
-        let Some(Ok(remarks)) = &reading.remarks else { return Vec::new() };
+        let Some(Ok(remarks)) = &reading.remarks else {
+            return Vec::new();
+        };
         // With no baseline, only its time can say that a remark is new.
         let by_time = self.seen.is_none();
         let fresh = Arc::make_mut(self.seen.get_or_insert_default()).advance(remarks);
         let mut events = Vec::new();
         for (post, edited) in fresh.posts {
-            let edited = if by_time { edit_since_start(post, reading, step) } else { Some(edited) };
+            let edited = if by_time {
+                edit_since_start(post, reading, step)
+            } else {
+                Some(edited)
+            };
             if let Some(edited) = edited.filter(|_| !step.is_baseline() && self.counts(post)) {
                 events.push(self.event(post, edited));
             }
         }
         if fresh.unread > 0 && !by_time {
-            events.push(EventKind::MoreRemarks { count: fresh.unread.try_into().unwrap_or(u32::MAX) });
+            events.push(EventKind::MoreRemarks {
+                count: fresh.unread.try_into().unwrap_or(u32::MAX),
+            });
         }
         events
     }
@@ -102,7 +117,9 @@ fn edit_since_start(post: &Post, reading: &Reading, step: StepContext<'_>) -> Op
     if is_since_start(post.published, reading, step) {
         return Some(false);
     }
-    post.edited.filter(|at| is_since_start(*at, reading, step)).map(|_| true)
+    post.edited
+        .filter(|at| is_since_start(*at, reading, step))
+        .map(|_| true)
 }
 
 pub(super) fn is_remark(event: &EventKind) -> bool {
@@ -116,5 +133,8 @@ fn ignored_logins(options: &RemarkOptions) -> BTreeSet<String> {
 /// One spelling for `@Name`, `name[bot]` and `app/name`.
 pub(super) fn login(name: &str) -> String {
     let name = text::trim(name).to_ascii_lowercase();
-    name.trim_start_matches('@').trim_start_matches("app/").trim_end_matches("[bot]").into()
+    name.trim_start_matches('@')
+        .trim_start_matches("app/")
+        .trim_end_matches("[bot]")
+        .into()
 }

@@ -75,9 +75,14 @@ impl Budget {
             if self.quota.is_none() {
                 // What has gone already may have been this node's, before a restart.
                 let earlier = (f64::from(limit) - f64::from(remaining) - status.points as f64).max(0.0);
-                self.spent.push_front((resets_at - HOUR, earlier.min(INHERITED * f64::from(limit) * self.share)));
+                self.spent
+                    .push_front((resets_at - HOUR, earlier.min(INHERITED * f64::from(limit) * self.share)));
             }
-            self.quota = Some(Quota { limit: limit.into(), remaining: remaining.into(), resets_at });
+            self.quota = Some(Quota {
+                limit: limit.into(),
+                remaining: remaining.into(),
+                resets_at,
+            });
         }
         self.accrue(now);
         let cost = (status.points - self.charged) as f64;
@@ -103,7 +108,11 @@ impl Budget {
         self.accrue(now);
         let Some(quota) = self.quota else {
             // One batch shows how much is left, or that the server has no quota.
-            return Ok(if self.spent.is_empty() { self.forge.batch } else { usize::MAX });
+            return Ok(if self.spent.is_empty() {
+                self.forge.batch
+            } else {
+                usize::MAX
+            });
         };
         let spare = self.spare(now);
         if spare < self.forge.batch_cost.min(quota.limit * RESERVE) {
@@ -141,7 +150,11 @@ impl Budget {
     /// The points above the reserve.
     fn spare(&self, now: Timestamp) -> f64 {
         self.quota.map_or(0.0, |quota| {
-            let remaining = if now < quota.resets_at { quota.remaining } else { quota.limit };
+            let remaining = if now < quota.resets_at {
+                quota.remaining
+            } else {
+                quota.limit
+            };
             remaining - quota.limit * RESERVE
         })
     }
@@ -163,7 +176,9 @@ impl Budget {
     fn accrue(&mut self, now: Timestamp) {
         self.follow_clock(now);
         let most = SAVED * self.budget();
-        let earned = self.pace.map_or(f64::INFINITY, |pace| pace * time::between(self.as_of, now).as_secs_f64());
+        let earned = self.pace.map_or(f64::INFINITY, |pace| {
+            pace * time::between(self.as_of, now).as_secs_f64()
+        });
         self.credit = (self.credit + earned).min(most);
         self.as_of = now;
         if now.duration_since(self.paced_at).unsigned_abs() >= MINUTE {
@@ -232,8 +247,16 @@ mod tests {
         for lane in [Lane::Urgent, Lane::Lively, Lane::Quiet] {
             let spent = greedy(lane, 300);
             assert!(spent[0] > 1000, "{lane:?} {spent:?}");
-            assert!(spent.windows(60).all(|hour| (700..=2500).contains(&hour.iter().sum::<u64>())), "{spent:?}");
-            assert!(lane == Lane::Urgent || spent.iter().all(|minute| *minute >= 9), "{lane:?} {spent:?}");
+            assert!(
+                spent
+                    .windows(60)
+                    .all(|hour| (700..=2500).contains(&hour.iter().sum::<u64>())),
+                "{spent:?}"
+            );
+            assert!(
+                lane == Lane::Urgent || spent.iter().all(|minute| *minute >= 9),
+                "{lane:?} {spent:?}"
+            );
         }
     }
 }

@@ -31,7 +31,12 @@ pub(super) fn wants<W>(targets: &[Asks<W>], savings: Savings, now: Timestamp) ->
         let can_wait = |at: &usize| targets[*at].iter().all(|queued| queued.lane != Lane::Urgent);
         let is_pull = |at: &usize| matches!(wants[*at].target, Target::Pull(_));
         let mut pulls: Vec<_> = (0..wants.len()).filter(is_pull).filter(can_wait).collect();
-        pulls.sort_by_key(|at| targets[*at].iter().map(|queued| queued.ask.order.last_thorough_read).min());
+        pulls.sort_by_key(|at| {
+            targets[*at]
+                .iter()
+                .map(|queued| queued.ask.order.last_thorough_read)
+                .min()
+        });
         for at in &pulls[pulls.len().div_ceil(TURNS)..] {
             wants[*at].thrifty = true;
             wants[*at].afresh = false;

@@ -28,7 +28,11 @@ pub struct Hint {
 impl Hint {
     /// A hint that concerns nothing yet.
     pub fn new(repository: Repository) -> Self {
-        Self { repository, numbers: Vec::new(), commit: None }
+        Self {
+            repository,
+            numbers: Vec::new(),
+            commit: None,
+        }
     }
 
     pub(super) fn concerns(&self, interest: &Interest) -> bool {
@@ -66,6 +70,10 @@ impl RecentHints {
 
     /// Whether one that concerns `interest` has come since its last read was `issued`.
     pub(super) fn came_since(&self, issued: Timestamp, interest: &Interest) -> bool {
-        self.0.iter().rev().take_while(|(at, _)| *at > issued).any(|(_, hint)| hint.concerns(interest))
+        self.0
+            .iter()
+            .rev()
+            .take_while(|(at, _)| *at > issued)
+            .any(|(_, hint)| hint.concerns(interest))
     }
 }

@@ -103,7 +103,10 @@ impl<T> Isolation<T> {
         if self.setbacks > MAX_SETBACKS {
             return targets.into_iter().chain(self.halves.drain(..).flatten()).collect();
         }
-        self.pause = Some(Wait::new(now, (FIRST_PAUSE * (1 << self.setbacks.min(6))).min(self.max_backoff)));
+        self.pause = Some(Wait::new(
+            now,
+            (FIRST_PAUSE * (1 << self.setbacks.min(6))).min(self.max_backoff),
+        ));
         let size = targets.len().min(self.batch).div_ceil(2);
         if targets.len() == 1 {
             self.alone.extend(targets.pop());
@@ -119,7 +122,11 @@ impl<T> Isolation<T> {
     }
 
     pub(super) fn next_half(&mut self, now: Timestamp) -> Option<Vec<T>> {
-        if is_waiting(self.pause, now) { None } else { self.halves.pop() }
+        if is_waiting(self.pause, now) {
+            None
+        } else {
+            self.halves.pop()
+        }
     }
 
     pub(super) fn next_alone(&mut self) -> Option<T> {
@@ -128,7 +135,9 @@ impl<T> Isolation<T> {
 
     /// When a pause that holds a half back ends.
     pub(super) fn due(&self, now: Timestamp) -> Option<Timestamp> {
-        self.pause.filter(|pause| !self.halves.is_empty() && !pause.is_over(now)).map(|pause| pause.until)
+        self.pause
+            .filter(|pause| !self.halves.is_empty() && !pause.is_over(now))
+            .map(|pause| pause.until)
     }
 }
 
@@ -155,14 +164,21 @@ mod tests {
                 isolation.succeed(&target(half[0]), at(requests));
             }
         }
-        (requests, std::iter::from_fn(|| isolation.next_alone()).collect(), given_up)
+        (
+            requests,
+            std::iter::from_fn(|| isolation.next_alone()).collect(),
+            given_up,
+        )
     }
 
     #[test]
     fn any_one_bad_target_is_found_in_ten_requests() {
         for bad in 1..=25 {
             let (requests, alone, given_up) = search(|number| number == bad);
-            assert!(requests <= 10 && alone == [bad] && given_up == 0, "{bad}: {requests} {alone:?} {given_up}");
+            assert!(
+                requests <= 10 && alone == [bad] && given_up == 0,
+                "{bad}: {requests} {alone:?} {given_up}"
+            );
         }
     }
 

@@ -32,10 +32,16 @@ pub(super) fn take<W>(
 ) -> NextPass<W> {
     let lively = budget.allowance(Lane::Lively, now);
     let quiet = budget.allowance(Lane::Quiet, now);
-    let most = if forge.limits_time { TIMED_PASS_TARGETS } else { PASS_TARGETS };
+    let most = if forge.limits_time {
+        TIMED_PASS_TARGETS
+    } else {
+        PASS_TARGETS
+    };
     let whole_batches = |allowed: usize| allowed.min(most).max(forge.batch) / forge.batch * forge.batch;
     // Three quarters at most, and quiet targets ride along in the rest, so that none starves.
-    let lively_share = lively.map_or(0, |allowed| whole_batches(allowed) * 3 / 4).next_multiple_of(forge.batch);
+    let lively_share = lively
+        .map_or(0, |allowed| whole_batches(allowed) * 3 / 4)
+        .next_multiple_of(forge.batch);
     let mut targets = queue.take(Lane::Lively, lively_share, now);
     let size = quiet.map_or((targets.len() * 4 / 3).next_multiple_of(forge.batch), whole_batches);
     for lane in [Lane::Quiet, Lane::Lively] {
@@ -51,9 +57,17 @@ pub(super) fn take<W>(
     }
     let shortage = &mut budget.shortage;
     let was_short = shortage.held.is_some() || time_is_short;
-    shortage.held = waiting.iter().copied().filter(|(due, until)| until > due || (was_short && *due <= now)).min();
+    shortage.held = waiting
+        .iter()
+        .copied()
+        .filter(|(due, until)| until > due || (was_short && *due <= now))
+        .min();
     shortage.resumes = lively.err();
-    let longest = targets.iter().flatten().map(|queued| time::between(queued.ask.order.last_read, now)).max();
+    let longest = targets
+        .iter()
+        .flatten()
+        .map(|queued| time::between(queued.ask.order.last_read, now))
+        .max();
     if longest.is_some() || waiting.is_empty() {
         shortage.slowest = longest.filter(|_| was_short).unwrap_or_default();
     }
@@ -61,5 +75,9 @@ pub(super) fn take<W>(
     if !targets.is_empty() {
         return NextPass::Now(targets);
     }
-    waiting.into_iter().map(|(_, until)| until).min().map_or(NextPass::NothingQueued, NextPass::At)
+    waiting
+        .into_iter()
+        .map(|(_, until)| until)
+        .min()
+        .map_or(NextPass::NothingQueued, NextPass::At)
 }

@@ -104,9 +104,11 @@ impl<A> ReadQueue<A> {
     /// Puts a ticket's routine look off to the next time at which tickets are read.
     pub(super) fn throttled(&self, target: &Target, due: Timestamp, now: Timestamp) -> Timestamp {
         match target {
-            Target::Ticket(_) => {
-                time::next_tick(self.origin, self.ticket_period, (due - Duration::from_nanos(1)).max(now))
-            }
+            Target::Ticket(_) => time::next_tick(
+                self.origin,
+                self.ticket_period,
+                (due - Duration::from_nanos(1)).max(now),
+            ),
             _ => due,
         }
     }
@@ -116,7 +118,10 @@ impl<A> ReadQueue<A> {
         let first = || repository.clone().item(0);
         let firsts = [
             Target::Pull(first()),
-            Target::Commit { repository: repository.clone(), sha: String::new() },
+            Target::Commit {
+                repository: repository.clone(),
+                sha: String::new(),
+            },
             Target::Ticket(first()),
         ];
         let of_kind = |first: &Target| {
@@ -125,13 +130,19 @@ impl<A> ReadQueue<A> {
                 .range::<Target, _>(first..)
                 .take_while(move |(target, _)| discriminant(&***target) == kind && target.repository() == repository)
         };
-        let found = firsts.iter().flat_map(of_kind).filter(|(_, reads)| reads.iter().any(|read| matches(&read.ask)));
+        let found = firsts
+            .iter()
+            .flat_map(of_kind)
+            .filter(|(_, reads)| reads.iter().any(|read| matches(&read.ask)));
         found.map(|(target, _)| target.clone()).collect()
     }
 
     /// Every target that has a read which `matches`.
     pub(super) fn all(&self, matches: impl Fn(&A) -> bool) -> Vec<Arc<Target>> {
-        let found = self.targets.iter().filter(|(_, reads)| reads.iter().any(|read| matches(&read.ask)));
+        let found = self
+            .targets
+            .iter()
+            .filter(|(_, reads)| reads.iter().any(|read| matches(&read.ask)));
         found.map(|(target, _)| target.clone()).collect()
     }
 
@@ -144,7 +155,11 @@ impl<A> ReadQueue<A> {
     }
 
     fn rearm(&mut self, every: Duration, now: Timestamp) -> Timestamp {
-        let open = |number| Rearming { number, targets: 0, due: now + time::rearm_delay(every, number) };
+        let open = |number| Rearming {
+            number,
+            targets: 0,
+            due: now + time::rearm_delay(every, number),
+        };
         let batch = self.rearming.entry(every).or_insert_with(|| open(0));
         if batch.targets == self.batch || batch.due <= now {
             *batch = open(batch.number + 1);
@@ -170,7 +185,12 @@ impl<A> ReadQueue<A> {
     /// Takes up to `most` targets that are due, each with all its reads, since every watch shares a read.
     pub(super) fn take(&mut self, lane: Lane, most: usize, now: Timestamp) -> Vec<Vec<QueuedRead<A>>> {
         let is_due = |(due, _): &&(Timestamp, _)| lane == Lane::Urgent || *due <= now;
-        let due: Vec<_> = self.queues[lane as usize].iter().take_while(is_due).take(most).cloned().collect();
+        let due: Vec<_> = self.queues[lane as usize]
+            .iter()
+            .take_while(is_due)
+            .take(most)
+            .cloned()
+            .collect();
         due.iter().map(|(_, target)| self.remove(target)).collect()
     }
 
@@ -194,7 +214,11 @@ impl<A> ReadQueue<A> {
 }
 
 fn head<A>(reads: &[QueuedRead<A>]) -> Option<(Lane, Timestamp)> {
-    reads.iter().map(|read| read.lane).min().zip(reads.iter().map(|read| read.due).min())
+    reads
+        .iter()
+        .map(|read| read.lane)
+        .min()
+        .zip(reads.iter().map(|read| read.due).min())
 }
 
 #[cfg(test)]
@@ -238,7 +262,9 @@ mod tests {
         assert_eq!(batches.values().collect::<Vec<_>>(), [&50; 8]);
         let times: Vec<_> = batches.into_keys().chain([at(60)]).collect();
         assert!(
-            times.windows(2).all(|pair| (4..=12).contains(&time::between(pair[0], pair[1]).as_secs())),
+            times
+                .windows(2)
+                .all(|pair| (4..=12).contains(&time::between(pair[0], pair[1]).as_secs())),
             "{times:?}"
         );
     }

@@ -27,13 +27,18 @@ impl Shortage {
 
     /// Gives a watch's view its real interval, and the reason, if it is waiting for quota.
     pub fn add_to(&self, view: &mut WatchView, last_interval: Duration, now: Timestamp) {
-        let (Some(_), Some(every), Some(due)) = (self.slowed_to(now), view.interval, view.next_look) else { return };
+        let (Some(_), Some(every), Some(due)) = (self.slowed_to(now), view.interval, view.next_look) else {
+            return;
+        };
         let soonest = now.max(self.resumes.unwrap_or(now));
         let real = last_interval.max(every + time::between(due, soonest));
         if real > every + every / 2 {
             view.interval = Some(real);
             view.next_look = Some(soonest.max(due + (real - every)));
-            let reason = format!("slowed to every {} or more, to save GitHub quota", duration::approximate(real));
+            let reason = format!(
+                "slowed to every {} or more, to save GitHub quota",
+                duration::approximate(real)
+            );
             view.last_error.get_or_insert(reason);
         }
     }

@@ -26,14 +26,21 @@ impl Digest {
     pub fn of(starter: &Environment, is_left_out: impl Fn(&str) -> bool, salt: u64) -> Result<Self, Error> {
         check(starter)?;
         let salt = format!("{salt:016x}");
-        let variables = starter.iter().filter(|(name, _)| !SET_ANEW.contains(name) && !is_left_out(name));
-        let hashes = variables.map(|(name, value)| (name.into(), hash(&salt, name, value))).collect();
+        let variables = starter
+            .iter()
+            .filter(|(name, _)| !SET_ANEW.contains(name) && !is_left_out(name));
+        let hashes = variables
+            .map(|(name, value)| (name.into(), hash(&salt, name, value)))
+            .collect();
         Ok(Self { salt, hashes })
     }
 
     /// The variables that `environment` has with the same value.
     pub(crate) fn found_in(&self, environment: &Environment) -> Environment {
-        environment.iter().filter(|(name, value)| self.matches(name, value)).collect()
+        environment
+            .iter()
+            .filter(|(name, value)| self.matches(name, value))
+            .collect()
     }
 
     /// The names of the others.
@@ -52,7 +59,9 @@ impl Digest {
     }
 
     fn matches(&self, name: &str, value: &OsStr) -> bool {
-        self.hashes.get(name).is_some_and(|stored| *stored == hash(&self.salt, name, value))
+        self.hashes
+            .get(name)
+            .is_some_and(|stored| *stored == hash(&self.salt, name, value))
     }
 }
 
@@ -74,7 +83,9 @@ fn check(starter: &Environment) -> Result<(), Error> {
     }
     for (name, value) in starter.iter() {
         if name.is_empty() || name.contains(['=', '\0']) || value.as_encoded_bytes().contains(&0) {
-            return Err(Error::invalid("a variable has no name, `=` in its name, or a NUL; leave it out"));
+            return Err(Error::invalid(
+                "a variable has no name, `=` in its name, or a NUL; leave it out",
+            ));
         }
     }
     Ok(())

@@ -49,7 +49,14 @@ pub struct ReadAnswer {
 impl ReadAnswer {
     /// For a target that was not read, through no fault of its own.
     pub(crate) fn unread(error: ReadError, now: Timestamp) -> Self {
-        Self { result: Err(error), is_own_failure: false, afresh: false, is_thorough: false, issued: now, at: now }
+        Self {
+            result: Err(error),
+            is_own_failure: false,
+            afresh: false,
+            is_thorough: false,
+            issued: now,
+            at: now,
+        }
     }
 }
 

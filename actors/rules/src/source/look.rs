@@ -67,7 +67,10 @@ impl Look {
         match self {
             Self::Read(read) if read.is_own_failure => None,
             Self::Read(read) => read.result.as_ref().err().map(ReadError::to_string),
-            Self::TimedOut => Some(format!("GitHub gave no answer within {}", duration::format(timing.first_read))),
+            Self::TimedOut => Some(format!(
+                "GitHub gave no answer within {}",
+                duration::format(timing.first_read)
+            )),
             Self::Ran(outcome) => outcome.delay().map(String::from),
             Self::Clock => None,
         }

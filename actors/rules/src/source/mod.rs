@@ -73,7 +73,9 @@ impl Source for ForgeRead {
     }
 
     fn unwrap(observation: Observation<'_>) -> Option<&Reading> {
-        let Observation::Reading(reading) = observation else { return None };
+        let Observation::Reading(reading) = observation else {
+            return None;
+        };
         Some(reading)
     }
 }
@@ -91,7 +93,9 @@ impl Source for CommandRun {
     }
 
     fn unwrap(observation: Observation<'_>) -> Option<&CommandOutcome> {
-        let Observation::Outcome(outcome) = observation else { return None };
+        let Observation::Outcome(outcome) = observation else {
+            return None;
+        };
         Some(outcome)
     }
 }
@@ -109,7 +113,9 @@ impl Source for Clock {
     }
 
     fn unwrap(observation: Observation<'_>) -> Option<&Timestamp> {
-        let Observation::Time(now) = observation else { return None };
+        let Observation::Time(now) = observation else {
+            return None;
+        };
         Some(now)
     }
 }

@@ -29,7 +29,14 @@ enum Degraded {
 impl Tracker {
     pub fn new(target: Target) -> Self {
         let target = Arc::new(target);
-        Self { target, node: None, marks: Marks::default(), checks_gap: None, remarks_gap: None, degraded: None }
+        Self {
+            target,
+            node: None,
+            marks: Marks::default(),
+            checks_gap: None,
+            remarks_gap: None,
+            degraded: None,
+        }
     }
 
     pub fn target(&self) -> &Arc<Target> {
@@ -50,18 +57,30 @@ impl Tracker {
 
     /// Whether both have one target, by spelling or, after a rename, by node.
     pub(crate) fn is_same(&self, other: &Self) -> bool {
-        self.target == other.target || self.node.as_ref().zip(other.node.as_ref()).is_some_and(|(a, b)| a.id == b.id)
+        self.target == other.target
+            || self
+                .node
+                .as_ref()
+                .zip(other.node.as_ref())
+                .is_some_and(|(a, b)| a.id == b.id)
     }
 
     /// Adds what it knows to what its watch knows. `head` is the commit whose checks were last asked for.
     pub fn interest(&self, known: Known, head: Option<&str>) -> Interest {
-        let marks = Marks { remarks: self.marks.remarks.filter(|_| self.remarks_gap.is_none()), ..self.marks };
+        let marks = Marks {
+            remarks: self.marks.remarks.filter(|_| self.remarks_gap.is_none()),
+            ..self.marks
+        };
         let checks_too_long = head.filter(|_| self.checks_are_too_long()).map(String::from);
         Interest {
             target: self.target.clone(),
             node: self.node.clone(),
             head: head.map(Into::into),
-            known: Known { marks, checks_too_long, ..known },
+            known: Known {
+                marks,
+                checks_too_long,
+                ..known
+            },
             ticket_as_given: None,
         }
     }
@@ -109,13 +128,15 @@ impl Tracker {
 
     /// Why remarks may be missing, unless that has been told.
     pub(crate) fn missing_remarks(&self) -> Option<String> {
-        self.trouble().filter(|_| self.remarks_gap.is_some() && self.degraded != Some(Degraded::Told))
+        self.trouble()
+            .filter(|_| self.remarks_gap.is_some() && self.degraded != Some(Degraded::Told))
     }
 
     pub(crate) fn trouble(&self) -> Option<String> {
         let gaps = [("checks", &self.checks_gap), ("remarks", &self.remarks_gap)];
-        let causes =
-            gaps.iter().filter_map(|(list, gap)| Some(format!("the list of {list} is incomplete: {}", gap.as_ref()?)));
+        let causes = gaps
+            .iter()
+            .filter_map(|(list, gap)| Some(format!("the list of {list} is incomplete: {}", gap.as_ref()?)));
         causes.reduce(|first, second| format!("{first}; {second}"))
     }
 

@@ -96,7 +96,9 @@ fn is_essential(key: &str) -> bool {
 
 /// Garbage nearly always begins with a higher byte too, so what follows must be JSON.
 fn has_later_version(bytes: &[u8]) -> bool {
-    let Some((version, json)) = bytes.split_first() else { return false };
+    let Some((version, json)) = bytes.split_first() else {
+        return false;
+    };
     *version > VERSION && serde_json::from_slice::<IgnoredAny>(json).is_ok()
 }
 
@@ -111,18 +113,27 @@ fn is_newer(key: &str, bytes: &[u8]) -> bool {
 
 /// Whether a later release wrote a record that the thread cannot run without.
 pub fn needs_later_release(records: &Records) -> bool {
-    records.iter().any(|(key, bytes)| is_essential(key) && has_later_version(bytes))
+    records
+        .iter()
+        .any(|(key, bytes)| is_essential(key) && has_later_version(bytes))
 }
 
 /// Whether a thread has any watch or unsent news. Nothing is decoded.
 pub fn has_watches_or_news(records: &Records) -> bool {
-    records.keys().any(|key| key == OUTBOX || key.starts_with(WATCH) || key.starts_with(NEWS))
+    records
+        .keys()
+        .any(|key| key == OUTBOX || key.starts_with(WATCH) || key.starts_with(NEWS))
 }
 
 /// Reads what can be read. A damaged record costs only itself.
 pub fn read(thread: ThreadId, records: Records, sequence: u64) -> Decoded {
     let state = ThreadState::blank(thread, sequence);
-    let mut decoded = Decoded { state, leftovers: Leftovers::default(), set_aside: Vec::new(), newer: Vec::new() };
+    let mut decoded = Decoded {
+        state,
+        leftovers: Leftovers::default(),
+        set_aside: Vec::new(),
+        newer: Vec::new(),
+    };
     for (key, bytes) in records {
         match decoded.take(&key, &bytes) {
             Some(()) => {}
@@ -181,17 +192,38 @@ impl Leftovers {
         outbox.since.get_or_insert(now);
         for (id, record) in state.watches.ended() {
             let news_is_lost = is_lost(&format!("{NEWS}{id}")) || (is_lost(OUTBOX) && !outbox.has_news_of(id));
-            let unheard = record.ending().filter(|ending| record.accepted_at.is_none_or(|at| at < ending.at));
+            let unheard = record
+                .ending()
+                .filter(|ending| record.accepted_at.is_none_or(|at| at < ending.at));
             let wanted = unheard.filter(|ending| !record.muted && ending.state != WatchState::Cancelled);
             if let Some(ending) = wanted.filter(|_| news_is_lost) {
-                let cause = format!("it ended ({}), and its last news was lost to a damaged record", ending.reason);
-                outbox.push(id, EventKind::GaveUp { reason: GiveUp::Failures, cause }, now);
+                let cause = format!(
+                    "it ended ({}), and its last news was lost to a damaged record",
+                    ending.reason
+                );
+                outbox.push(
+                    id,
+                    EventKind::GaveUp {
+                        reason: GiveUp::Failures,
+                        cause,
+                    },
+                    now,
+                );
             }
         }
         for id in self.damaged.iter().filter_map(|(key, _)| watch_id(WATCH, key)) {
             let cause = "its stored record is damaged; start it again if it is still wanted".to_owned();
-            state.watches.insert(id.clone(), WatchRecord::unreadable(cause.clone(), now));
-            outbox.push(&id, EventKind::GaveUp { reason: GiveUp::Failures, cause }, now);
+            state
+                .watches
+                .insert(id.clone(), WatchRecord::unreadable(cause.clone(), now));
+            outbox.push(
+                &id,
+                EventKind::GaveUp {
+                    reason: GiveUp::Failures,
+                    cause,
+                },
+                now,
+            );
         }
     }
 }
@@ -226,7 +258,11 @@ pub fn changes(stored: &ThreadState, leftovers: &Leftovers, next: &ThreadState) 
     let [old, new] = [stored, next].map(|state| Some(&*state.told).filter(|told| !told.is_empty()));
     changes.compare(|| TOLD.into(), old, new);
     for id in next.outbox.requeued_since(&stored.outbox) {
-        changes.compare(|| format!("{NEWS}{id}"), stored.outbox.queue_of(id), next.outbox.queue_of(id));
+        changes.compare(
+            || format!("{NEWS}{id}"),
+            stored.outbox.queue_of(id),
+            next.outbox.queue_of(id),
+        );
     }
     for id in next.watches.changed_since(&stored.watches) {
         changes.compare(|| format!("{WATCH}{id}"), stored.watches.get(id), next.watches.get(id));

@@ -125,7 +125,11 @@ pub struct DeliveryState {
 impl DeliveryState {
     /// Begins with whatever was in the outbox when the actor started.
     pub fn resuming(state: &ThreadState) -> Self {
-        Self { held: state.has_news(), offers: 1, ..Self::default() }
+        Self {
+            held: state.has_news(),
+            offers: 1,
+            ..Self::default()
+        }
     }
 
     pub fn next(&mut self, situation: Situation, timing: &Timing, now: Timestamp) -> Option<DeliveryAction> {
@@ -141,7 +145,11 @@ impl DeliveryState {
         if !situation.has_news || must_wait {
             let wants_turn = situation.paused || (situation.has_news && situation.hold.is_some());
             let may_ask = situation.can_ask && !is_waiting(self.asked, now);
-            return if wants_turn && may_ask { Some(self.ask(timing, now)) } else { None };
+            return if wants_turn && may_ask {
+                Some(self.ask(timing, now))
+            } else {
+                None
+            };
         }
         if !situation.frozen && self.held {
             self.held = false;
@@ -190,7 +198,13 @@ impl DeliveryState {
     pub fn freeze_failed(&mut self, timing: &Timing, random: u64, now: Timestamp) {
         self.failures += 1;
         let wait = crashes::backoff(self.failures, timing, random);
-        self.retry_after(wait, Delivery::Held { why: Hold::StoreFailing }, now);
+        self.retry_after(
+            wait,
+            Delivery::Held {
+                why: Hold::StoreFailing,
+            },
+            now,
+        );
     }
 
     /// The host has reported the turn without being asked.
@@ -199,7 +213,8 @@ impl DeliveryState {
             *overtaken = true;
         }
         if turn == Turn::Idle {
-            self.retry.take_if(|(_, why)| *why == Delivery::Held { why: Hold::HostBusy });
+            self.retry
+                .take_if(|(_, why)| *why == Delivery::Held { why: Hold::HostBusy });
         }
     }
 
@@ -263,7 +278,11 @@ impl DeliveryState {
 
     /// Starts afresh, as the wake or the consumer has changed. Whatever is still queued has had to wait.
     pub fn reset(&mut self) {
-        *self = Self { held: true, offers: self.offers, ..Self::default() };
+        *self = Self {
+            held: true,
+            offers: self.offers,
+            ..Self::default()
+        };
     }
 
     pub fn is_offering(&self) -> bool {
@@ -271,7 +290,10 @@ impl DeliveryState {
     }
 
     fn is_overtaken(&self) -> bool {
-        matches!(self.stage, Stage::Asking { overtaken: true } | Stage::Offering { overtaken: true })
+        matches!(
+            self.stage,
+            Stage::Asking { overtaken: true } | Stage::Offering { overtaken: true }
+        )
     }
 
     fn retry_wait(&self) -> Option<Wait> {
@@ -280,7 +302,11 @@ impl DeliveryState {
 
     /// When [`Self::next`] may have something new to say.
     pub fn due(&self, now: Timestamp) -> Option<Timestamp> {
-        let refresh = if let Stage::Refreshing(_, wait) = self.stage { Some(wait) } else { None };
+        let refresh = if let Stage::Refreshing(_, wait) = self.stage {
+            Some(wait)
+        } else {
+            None
+        };
         let waits = [refresh, self.asked, self.retry_wait()].into_iter().flatten();
         waits.filter(|wait| !wait.is_over(now)).map(|wait| wait.until).min()
     }

@@ -62,7 +62,10 @@ impl Upkeep {
     /// `is_stored` says whether the store holds the thread's state as it is.
     pub fn new(is_stored: bool, now: Timestamp) -> Self {
         let behind = (!is_stored).then(|| (0, Wait::new(now, Duration::ZERO)));
-        Self { behind, ..Self::default() }
+        Self {
+            behind,
+            ..Self::default()
+        }
     }
 
     pub fn write_succeeded(&mut self, now: Timestamp) {
@@ -97,7 +100,10 @@ impl Upkeep {
         if self.orphaned.is_some_and(|wait| wait.is_over(now)) {
             Some(Chore::Stop)
         } else if self.last_chance.is_some_and(|wait| wait.is_over(now)) {
-            Some(Chore::Abandon(format!("no wake was accepted for {}", duration::format(timing.undeliverable_after))))
+            Some(Chore::Abandon(format!(
+                "no wake was accepted for {}",
+                duration::format(timing.undeliverable_after)
+            )))
         } else {
             None
         }
@@ -121,12 +127,24 @@ impl Upkeep {
     ) -> Plan {
         let lingers = !activity.is_live && state.ended_count() > LONG_HISTORY && is_waiting(self.linger, now);
         let linger = self.linger.filter(|_| lingers);
-        let waits = [self.behind.map(|(_, wait)| wait), linger, self.orphaned, self.last_chance];
+        let waits = [
+            self.behind.map(|(_, wait)| wait),
+            linger,
+            self.orphaned,
+            self.last_chance,
+        ];
         let wait_ends = waits.into_iter().flatten().map(|wait| wait.until);
-        let ahead = [hopeless_at(state, timing), state.lapses_at()].into_iter().flatten().filter(|at| *at > now);
+        let ahead = [hopeless_at(state, timing), state.lapses_at()]
+            .into_iter()
+            .flatten()
+            .filter(|at| *at > now);
         let prune_at = prune_at.filter(|_| !self.is_behind());
         Plan {
-            ring_at: wait_ends.chain(ahead).chain(activity.delivery_due).chain(prune_at).min(),
+            ring_at: wait_ends
+                .chain(ahead)
+                .chain(activity.delivery_due)
+                .chain(prune_at)
+                .min(),
             is_idle: !(activity.is_live || activity.is_engaged || self.is_behind() || lingers),
         }
     }

@@ -20,7 +20,12 @@ impl Arguments {
         }
         let parameters = || groups.iter().copied().flatten();
         let mut arguments = BTreeMap::new();
-        for (key, value) in given.as_object().into_iter().flatten().filter(|(_, value)| !is_absent(value)) {
+        for (key, value) in given
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| !is_absent(value))
+        {
             let Some(Parameter(name, kind, ..)) = parameters().find(|parameter| parameter.0 == key) else {
                 let known = parameters().map(|known| known.0).collect::<Vec<_>>().join(", ");
                 return Err(Error::invalid(match known.as_str() {
@@ -40,7 +45,10 @@ impl Arguments {
     }
 
     pub fn list<T: FromStr<Err: Display>, C: FromIterator<T>>(&self, name: &str) -> Result<C, Error> {
-        let parse = |word: &String| word.parse().map_err(|cause| Error::invalid(format!("`{name}`: {cause}")));
+        let parse = |word: &String| {
+            word.parse()
+                .map_err(|cause| Error::invalid(format!("`{name}`: {cause}")))
+        };
         self.0.get(name).into_iter().flatten().map(parse).collect()
     }
 
@@ -49,7 +57,8 @@ impl Arguments {
     }
 
     pub fn required<T: FromStr<Err: Display>>(&self, name: &str) -> Result<T, Error> {
-        self.optional(name)?.ok_or_else(|| Error::invalid(format!("`{name}` is missing")))
+        self.optional(name)?
+            .ok_or_else(|| Error::invalid(format!("`{name}` is missing")))
     }
 
     pub(crate) fn flag(&self, name: &str) -> Result<bool, Error> {
@@ -75,7 +84,11 @@ fn words(kind: Type, value: &Value) -> Option<Vec<String>> {
         (Type::List(_), Value::Array(items)) => items.iter().filter(|item| !is_absent(item)).map(word).collect(),
         // No item holds a comma or a quote, though a bot's login ends in a bracket.
         (Type::List(_), Value::String(list)) => {
-            let items = list.trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(list);
+            let items = list
+                .trim()
+                .strip_prefix('[')
+                .and_then(|rest| rest.strip_suffix(']'))
+                .unwrap_or(list);
             let items = items.split(',').map(|item| item.trim().trim_matches(['"', '\'']));
             Some(items.filter(|item| !item.is_empty()).map(Into::into).collect())
         }

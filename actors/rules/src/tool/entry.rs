@@ -48,6 +48,11 @@ impl ToolEntry {
             Action::List => Effect::Lists,
             Action::Cancel | Action::CancelPicked(_) => Effect::Cancels,
         };
-        Tool { name: self.name, description: self.description, input_schema, effect }
+        Tool {
+            name: self.name,
+            description: self.description,
+            input_schema,
+            effect,
+        }
     }
 }

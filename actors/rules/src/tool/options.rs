@@ -5,25 +5,55 @@ use wakeful_protocol::{CommandLine, Deadline, Error, Item, RemarkOptions, Reposi
 use super::{Arguments, Parameter, ToolCall, Type};
 use crate::time::{MINUTE, SECOND};
 
-pub(crate) const NOTE: &[Parameter] =
-    &[Parameter("note", Type::Text, "What to do when woken. It comes back in each wake; at most 1 KiB.")];
+pub(crate) const NOTE: &[Parameter] = &[Parameter(
+    "note",
+    Type::Text,
+    "What to do when woken. It comes back in each wake; at most 1 KiB.",
+)];
 pub(crate) const PACE: &[Parameter] = &[
-    Parameter("deadlineMinutes", Type::Number, "When to give up. You are woken then too."),
-    Parameter("intervalSeconds", Type::Number, "The time between looks. The default is usually right."),
+    Parameter(
+        "deadlineMinutes",
+        Type::Number,
+        "When to give up. You are woken then too.",
+    ),
+    Parameter(
+        "intervalSeconds",
+        Type::Number,
+        "The time between looks. The default is usually right.",
+    ),
 ];
 pub(crate) const ITEM: &[Parameter] = &[
     Parameter("url", Type::Text, "Its URL, or owner/repo#7."),
-    Parameter("repository", Type::Text, "owner/repo, with `number`, in place of `url`."),
+    Parameter(
+        "repository",
+        Type::Text,
+        "owner/repo, with `number`, in place of `url`.",
+    ),
     Parameter("number", Type::Integer, "Its number, with `repository`."),
 ];
 pub(crate) const CONVERSATION: &[Parameter] = &[
     Parameter("noDeadline", Type::Flag, "Never expire."),
-    Parameter("ignoreAuthors", Type::List(&Type::Text), "Logins whose remarks do not wake you."),
-    Parameter("quote", Type::OneOf(&["trusted", "all", "none"]), "Whose words a wake may hold. Default trusted."),
-    Parameter("own", Type::OneOf(&["account", "marked"]), "Use marked if the user writes from your GitHub login too."),
+    Parameter(
+        "ignoreAuthors",
+        Type::List(&Type::Text),
+        "Logins whose remarks do not wake you.",
+    ),
+    Parameter(
+        "quote",
+        Type::OneOf(&["trusted", "all", "none"]),
+        "Whose words a wake may hold. Default trusted.",
+    ),
+    Parameter(
+        "own",
+        Type::OneOf(&["account", "marked"]),
+        "Use marked if the user writes from your GitHub login too.",
+    ),
 ];
-pub(crate) const COMMAND: &[Parameter] =
-    &[Parameter("command", Type::Text, "A shell command. Each run has no input, and 60 seconds.")];
+pub(crate) const COMMAND: &[Parameter] = &[Parameter(
+    "command",
+    Type::Text,
+    "A shell command. Each run has no input, and 60 seconds.",
+)];
 pub(crate) const WATCH_ID: &[Parameter] = &[Parameter("watchId", Type::Text, "The id that its start gave.")];
 
 /// Adds the options that every start has.
@@ -56,7 +86,13 @@ pub(crate) fn item(arguments: &Arguments) -> Result<Item, Error> {
         Ok(Some(item)) => return Ok(item),
         Ok(None) => arguments.optional::<Repository>("repository")?,
         // A repository's URL will do, with a number.
-        Err(error) => Some(arguments.required("url").ok().filter(|_| number.is_some()).ok_or(error)?),
+        Err(error) => Some(
+            arguments
+                .required("url")
+                .ok()
+                .filter(|_| number.is_some())
+                .ok_or(error)?,
+        ),
     };
     match (repository, number) {
         (Some(repository), Some(number)) => format!("{repository}#{}", number.trim_start_matches('#')).parse(),
@@ -73,8 +109,10 @@ pub(crate) fn remarks(arguments: &Arguments) -> Result<RemarkOptions, Error> {
 }
 
 pub(crate) fn command(arguments: &Arguments, call: &ToolCall) -> Result<CommandLine, Error> {
-    let directory =
-        call.directory.as_ref().ok_or_else(|| Error::invalid("the host has given no directory to run commands in"))?;
+    let directory = call
+        .directory
+        .as_ref()
+        .ok_or_else(|| Error::invalid("the host has given no directory to run commands in"))?;
     let mut command = CommandLine::new([arguments.required::<String>("command")?], directory);
     command.path.clone_from(&call.path);
     Ok(command)

@@ -27,21 +27,39 @@ pub struct Draft {
 
 impl Draft {
     pub fn new(mut request: WatchRequest, timing: &Timing, now: Timestamp) -> Result<Self, Error> {
-        request.note = request.note.map(|note| text::trim(&note).to_owned()).filter(|note| !note.is_empty());
+        request.note = request
+            .note
+            .map(|note| text::trim(&note).to_owned())
+            .filter(|note| !note.is_empty());
         if let Some(note) = request.note.as_ref().filter(|note| note.len() > MAX_NOTE_BYTES) {
             let length = note.len();
-            return Err(Error::invalid(format!("the note has {length} bytes; shorten it to {MAX_NOTE_BYTES}")));
+            return Err(Error::invalid(format!(
+                "the note has {length} bytes; shorten it to {MAX_NOTE_BYTES}"
+            )));
         }
         let watch = Watch::new(&request.spec, timing, now)?;
         request.environment = request.environment.filter(|_| watch.job().is_some());
         let (every, deadline) = match watch.policy().ranges.map(|ranges| ranges(timing)) {
-            Some(ranges) => (Some(interval(&ranges, request.every)?), lifetime(&ranges, request.deadline)?),
+            Some(ranges) => (
+                Some(interval(&ranges, request.every)?),
+                lifetime(&ranges, request.deadline)?,
+            ),
             None if request.every.is_none() && request.deadline == Deadline::Default => (None, None),
             None => {
-                return Err(Error::invalid("a timer takes no interval and no deadline: it fires once, at its time"));
+                return Err(Error::invalid(
+                    "a timer takes no interval and no deadline: it fires once, at its time",
+                ));
             }
         };
-        Ok(Self { watch, terms: Terms { started_at: now, every, deadline: deadline.map(|wait| now + wait) }, request })
+        Ok(Self {
+            watch,
+            terms: Terms {
+                started_at: now,
+                every,
+                deadline: deadline.map(|wait| now + wait),
+            },
+            request,
+        })
     }
 
     /// Takes what may be stored of its starter's environment, if it runs a command and the start carried one.
@@ -77,19 +95,32 @@ impl Draft {
         let running = existing.progress().map(|progress| &progress.watch);
         let mut ignored = differing([
             ("every", asked.every.is_some() && asked.every != existing.terms.every),
-            ("deadline", asked.deadline != Deadline::Default && lifetime(&self.terms) != lifetime(&existing.terms)),
+            (
+                "deadline",
+                asked.deadline != Deadline::Default && lifetime(&self.terms) != lifetime(&existing.terms),
+            ),
             ("note", asked.note.is_some() && asked.note != existing.note),
-            ("environment", running.is_some_and(|running| self.has_other_environment(running))),
+            (
+                "environment",
+                running.is_some_and(|running| self.has_other_environment(running)),
+            ),
         ]);
-        ignored.extend(running.and_then(|running| running.duplicate_of(&self.watch, &asked.spec)).unwrap_or_default());
+        ignored.extend(
+            running
+                .and_then(|running| running.duplicate_of(&self.watch, &asked.spec))
+                .unwrap_or_default(),
+        );
         ignored.into_iter().map(String::from).collect()
     }
 
     fn has_other_environment(&self, running: &Watch) -> bool {
-        let Some(environment) = &self.request.environment else { return false };
+        let Some(environment) = &self.request.environment else {
+            return false;
+        };
         let digest = |watch: &Watch| watch.job()?.digest;
-        let differs =
-            digest(running).zip(digest(&self.watch)).is_some_and(|(old, new)| !old.is_like(&new, environment));
+        let differs = digest(running)
+            .zip(digest(&self.watch))
+            .is_some_and(|(old, new)| !old.is_like(&new, environment));
         differs || !running.describe().current.missing_variables.is_empty()
     }
 }
@@ -102,7 +133,9 @@ fn interval(ranges: &Ranges, asked: Option<Duration>) -> Result<Duration, Error>
         Some(every) if ranges.intervals.contains(&every) => Ok(every),
         Some(every) => {
             let [every, least, most] = [every, least, most].map(duration::format);
-            Err(Error::invalid(format!("an interval of {every} is out of range; use {least} to {most}")))
+            Err(Error::invalid(format!(
+                "an interval of {every} is out of range; use {least} to {most}"
+            )))
         }
     }
 }
@@ -111,7 +144,9 @@ fn lifetime(ranges: &Ranges, asked: Deadline) -> Result<Option<Duration>, Error>
     let Some((default, most)) = ranges.deadline else {
         return match asked {
             Deadline::Default | Deadline::Never => Ok(None),
-            _ => Err(Error::invalid("nobody waits on an attached watch, so it takes no deadline")),
+            _ => Err(Error::invalid(
+                "nobody waits on an attached watch, so it takes no deadline",
+            )),
         };
     };
     let longest = duration::format(most);
@@ -121,8 +156,12 @@ fn lifetime(ranges: &Ranges, asked: Deadline) -> Result<Option<Duration>, Error>
         Deadline::After(wait) if !wait.is_zero() && wait <= most => Ok(Some(wait)),
         Deadline::After(wait) => {
             let wait = duration::format(wait);
-            Err(Error::invalid(format!("a deadline of {wait} is out of range; use more than 0s, up to {longest}")))
+            Err(Error::invalid(format!(
+                "a deadline of {wait} is out of range; use more than 0s, up to {longest}"
+            )))
         }
-        _ => Err(Error::invalid(format!("this kind of watch needs a deadline; use up to {longest}"))),
+        _ => Err(Error::invalid(format!(
+            "this kind of watch needs a deadline; use up to {longest}"
+        ))),
     }
 }

@@ -25,7 +25,9 @@ pub(super) fn command_due(when: When, every: Duration, random: u64, now: Timesta
 
 /// A look ahead of a long interval, for a result that is `ripe_in` much less. It leaves its batch, so it must be worth it.
 pub(super) fn early(ripe_in: Option<Duration>, every: Duration, now: Timestamp) -> Option<When> {
-    ripe_in.filter(|wait| *wait * 2 < every).map(|wait| When::At(now + wait))
+    ripe_in
+        .filter(|wait| *wait * 2 < every)
+        .map(|wait| When::At(now + wait))
 }
 
 /// When to look again after `look`, which left `failures` in a row of its own, and `trouble` of any kind.
@@ -52,7 +54,9 @@ pub(super) fn after(
                     return When::At(retry);
                 }
                 // So that `degraded` is not late by a whole backoff.
-                let long_enough = trouble.map(|trouble| trouble.since + timing.reread).filter(|at| *at > read.at);
+                let long_enough = trouble
+                    .map(|trouble| trouble.since + timing.reread)
+                    .filter(|at| *at > read.at);
                 When::AfterTrouble(long_enough.map_or(retry, |at| at.min(retry)))
             }
         },

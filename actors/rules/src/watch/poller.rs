@@ -189,9 +189,11 @@ impl Poller {
                 self.look(LookReason::First, When::Now, cx)
             }
             Begin::Resume => self.plan(When::Rearm, cx),
-            Begin::AfterCrash(count) => {
-                self.rest(LookReason::Routine, crashes::backoff(count, cx.timing, (cx.random)()), cx)
-            }
+            Begin::AfterCrash(count) => self.rest(
+                LookReason::Routine,
+                crashes::backoff(count, cx.timing, (cx.random)()),
+                cx,
+            ),
         }
     }
 
@@ -282,7 +284,11 @@ impl Poller {
             last_read: self.last_read,
             last_thorough_read: self.last_thorough_read,
             // Nothing is read after the last look, so it cannot leave anything to a reread.
-            reread_at: if reason == LookReason::Last { Timestamp::MIN } else { self.reread_at },
+            reread_at: if reason == LookReason::Last {
+                Timestamp::MIN
+            } else {
+                self.reread_at
+            },
         })
     }
 
@@ -358,8 +364,14 @@ impl Poller {
         self.started_early = true;
         let waited = duration::format(cx.timing.first_read);
         cx.stats.delay = Some(format!("its first run had not ended after {waited}, and goes on").into());
-        let step = Step { progress: Progress::clone(&self.progress), findings: Findings::default() };
-        PollAction::Report { reason: LookReason::First, step: Ok(step) }
+        let step = Step {
+            progress: Progress::clone(&self.progress),
+            findings: Findings::default(),
+        };
+        PollAction::Report {
+            reason: LookReason::First,
+            step: Ok(step),
+        }
     }
 
     fn set_back(&mut self, reason: LookReason, cx: &mut PollContext<'_>) -> Option<PollAction> {

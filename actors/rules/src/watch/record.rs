@@ -72,7 +72,11 @@ pub struct About {
 
 impl Progress {
     pub fn new(watch: Watch) -> Self {
-        Self { watch, failures: 0, last_error: None }
+        Self {
+            watch,
+            failures: 0,
+            last_error: None,
+        }
     }
 
     /// Why its last look failed, or saw only part.
@@ -81,15 +85,36 @@ impl Progress {
     }
 
     fn about(&self) -> About {
-        let Description { kind, target, label, current, trouble, .. } = self.watch.describe();
+        let Description {
+            kind,
+            target,
+            label,
+            current,
+            trouble,
+            ..
+        } = self.watch.describe();
         let attached = self.watch.policy().attached;
-        About { kind, target, label, attached, current, last_error: self.last_error.clone().or(trouble) }
+        About {
+            kind,
+            target,
+            label,
+            attached,
+            current,
+            last_error: self.last_error.clone().or(trouble),
+        }
     }
 }
 
 impl WatchRecord {
     pub fn new(terms: Terms, note: Option<String>, progress: Arc<Progress>) -> Self {
-        Self { terms, note, life: Life::Pending(progress), streak: 0, muted: false, accepted_at: None }
+        Self {
+            terms,
+            note,
+            life: Life::Pending(progress),
+            streak: 0,
+            muted: false,
+            accepted_at: None,
+        }
     }
 
     /// Stands in for a record that cannot be decoded.
@@ -103,9 +128,18 @@ impl WatchRecord {
             last_error: None,
         };
         Self {
-            terms: Terms { started_at: now, every: None, deadline: None },
+            terms: Terms {
+                started_at: now,
+                every: None,
+                deadline: None,
+            },
             note: None,
-            life: Life::Ended(Box::new(Ending { state: WatchState::Failed, reason, at: now, about })),
+            life: Life::Ended(Box::new(Ending {
+                state: WatchState::Failed,
+                reason,
+                at: now,
+                about,
+            })),
             streak: 0,
             muted: false,
             accepted_at: None,
@@ -145,6 +179,11 @@ impl WatchRecord {
 
     /// Ends it, which drops its watermark.
     pub fn end(&mut self, (state, reason): End, now: Timestamp) {
-        self.life = Life::Ended(Box::new(Ending { state, reason, at: now, about: self.about() }));
+        self.life = Life::Ended(Box::new(Ending {
+            state,
+            reason,
+            at: now,
+            about: self.about(),
+        }));
     }
 }

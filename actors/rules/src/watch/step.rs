@@ -94,9 +94,16 @@ impl Progress {
             }
             return Findings::default();
         }
-        let mut findings = if is_own { self.fail(error.to_string(), limits) } else { Findings::default() };
+        let mut findings = if is_own {
+            self.fail(error.to_string(), limits)
+        } else {
+            Findings::default()
+        };
         if let Some(EventKind::GaveUp { cause, .. }) = findings.events.last_mut() {
-            *cause = format!("{}. Start the watch again once the target can be read.", cause.trim_end_matches('.'));
+            *cause = format!(
+                "{}. Start the watch again once the target can be read.",
+                cause.trim_end_matches('.')
+            );
         }
         let will_give_up = is_own && self.watch.policy().gives_up;
         // The look is timed by the wall clock, and the trouble by the steady one.
@@ -120,6 +127,9 @@ impl Progress {
         if self.failures < limits.failures || !self.watch.policy().gives_up {
             return Findings::default();
         }
-        Findings::gave_up(GiveUp::Failures, format!("{} looks in a row failed; the last: {cause}", self.failures))
+        Findings::gave_up(
+            GiveUp::Failures,
+            format!("{} looks in a row failed; the last: {cause}", self.failures),
+        )
     }
 }

@@ -17,8 +17,15 @@ impl Trouble {
     /// Adds one more failed read.
     pub(super) fn after(before: Option<Self>, at: Timestamp, uptime: Duration) -> Self {
         match before {
-            Some(before) => Self { looks: before.looks.saturating_add(1), ..before },
-            None => Self { looks: 1, since: at, began: uptime },
+            Some(before) => Self {
+                looks: before.looks.saturating_add(1),
+                ..before
+            },
+            None => Self {
+                looks: 1,
+                since: at,
+                began: uptime,
+            },
         }
     }
 

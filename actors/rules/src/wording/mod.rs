@@ -37,7 +37,11 @@ pub struct News {
 impl News {
     /// Pairs a watch with all its events.
     pub fn new(watch: WatchView, events: Vec<EventKind>) -> Self {
-        Self { watch, events, more: false }
+        Self {
+            watch,
+            events,
+            more: false,
+        }
     }
 
     /// The built-in text of a wake that holds `news`, for a host's own wording to build on.
@@ -60,7 +64,12 @@ fn section(News { watch, events, more }: &News) -> String {
     let mut lines = vec![format!("About {}:", name(watch))];
     lines.extend(events::lines(events, watch));
     lines.extend(missing_variables(watch));
-    lines.extend(watch.note.iter().map(|note| format!("Your note: {}", text::quoted(note, usize::MAX))));
+    lines.extend(
+        watch
+            .note
+            .iter()
+            .map(|note| format!("Your note: {}", text::quoted(note, usize::MAX))),
+    );
     lines.push(match watch.state {
         _ if *more => "More of its news follows in the next wake.".into(),
         WatchState::Pending if watch.attached => "The watch goes on: the ticket is attached to this thread.".into(),

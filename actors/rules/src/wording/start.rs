@@ -12,7 +12,11 @@ pub fn started(answer: &Started, own: Option<Own>, run_limit: Option<Duration>) 
     let watch = &answer.watch;
     let mut lines = Vec::new();
     if answer.existing {
-        lines.push(format!("Already watching {} as {}, which is unchanged.", name(watch), watch.id));
+        lines.push(format!(
+            "Already watching {} as {}, which is unchanged.",
+            name(watch),
+            watch.id
+        ));
     } else {
         lines.push(format!("Watching {} as {}.", name(watch), watch.id));
     }
@@ -24,9 +28,16 @@ pub fn started(answer: &Started, own: Option<Own>, run_limit: Option<Duration>) 
     }
     if let Some(every) = watch.interval {
         lines.push(format!("Now: {}.", watch.current.summary));
-        lines.extend(watch.last_error.iter().map(|error| format!("The last look could not tell: {error}")));
+        lines.extend(
+            watch
+                .last_error
+                .iter()
+                .map(|error| format!("The last look could not tell: {error}")),
+        );
         if watch.state == WatchState::Pending {
-            let until = watch.deadline.map_or_else(|| "with no deadline".into(), |at| format!("until {at:.0}"));
+            let until = watch
+                .deadline
+                .map_or_else(|| "with no deadline".into(), |at| format!("until {at:.0}"));
             lines.push(format!("It looks every {}, {until}.", duration::format(every)));
         }
     }

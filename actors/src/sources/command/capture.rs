@@ -31,7 +31,15 @@ impl Capture {
     fn new(mode: CaptureMode, limit: usize) -> io::Result<(Self, io::PipeWriter)> {
         let (reader, writer) = io::pipe()?;
         let pipe = ChildStdout::from_std(OwnedFd::from(reader).into())?;
-        Ok((Self { pipe, mode, limit, kept: Vec::new() }, writer))
+        Ok((
+            Self {
+                pipe,
+                mode,
+                limit,
+                kept: Vec::new(),
+            },
+            writer,
+        ))
     }
 
     /// Reads for as long as it is polled, and returns only if there is too much.
@@ -60,7 +68,8 @@ impl Capture {
     fn keep(&mut self, bytes: &[u8]) {
         self.kept.extend_from_slice(bytes);
         if self.mode == CaptureMode::Tail {
-            self.kept.drain(..self.kept.len().saturating_sub(self.limit + Mask::MARGIN_BYTES));
+            self.kept
+                .drain(..self.kept.len().saturating_sub(self.limit + Mask::MARGIN_BYTES));
         }
     }
 

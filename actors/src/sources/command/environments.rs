@@ -24,7 +24,11 @@ pub(crate) struct Environments {
 
 impl Environments {
     pub(crate) fn new(secrets: Secrets, autostarted: bool) -> Self {
-        Self { secrets, autostarted, starters: Mutex::default() }
+        Self {
+            secrets,
+            autostarted,
+            starters: Mutex::default(),
+        }
     }
 
     /// Whether no command may have a variable.
@@ -33,13 +37,19 @@ impl Environments {
     }
 
     pub(crate) fn remember(&self, thread: &ThreadId, watch: &WatchId, starter: Environment) {
-        self.starters.lock().entry(thread.clone()).or_default().insert(watch.clone(), starter);
+        self.starters
+            .lock()
+            .entry(thread.clone())
+            .or_default()
+            .insert(watch.clone(), starter);
     }
 
     /// Forgets the values of a thread's watches, but for those that are still running.
     pub(crate) fn retain(&self, thread: &ThreadId, is_running: impl Fn(&WatchId) -> bool) {
         let mut starters = self.starters.lock();
-        let Some(watches) = starters.get_mut(thread) else { return };
+        let Some(watches) = starters.get_mut(thread) else {
+            return;
+        };
         watches.retain(|watch, _| is_running(watch));
         if watches.is_empty() {
             starters.remove(thread);
@@ -48,13 +58,25 @@ impl Environments {
 
     /// The variables of its starter's that a watch's command now lacks.
     pub(crate) fn missing(&self, thread: &ThreadId, watch: &WatchId, digest: &Digest) -> Vec<String> {
-        let is_remembered = self.starters.lock().get(thread).is_some_and(|watches| watches.contains_key(watch));
-        if is_remembered { Vec::new() } else { digest.missing_from(&Environment::current()) }
+        let is_remembered = self
+            .starters
+            .lock()
+            .get(thread)
+            .is_some_and(|watches| watches.contains_key(watch));
+        if is_remembered {
+            Vec::new()
+        } else {
+            digest.missing_from(&Environment::current())
+        }
     }
 
     /// The environment of a watch's next run, and the mask for its output.
     pub(super) fn for_run(&self, thread: &ThreadId, watch: &WatchId, digest: Option<&Digest>) -> (Environment, Mask) {
-        let remembered = self.starters.lock().get(thread).and_then(|watches| watches.get(watch).cloned());
+        let remembered = self
+            .starters
+            .lock()
+            .get(thread)
+            .and_then(|watches| watches.get(watch).cloned());
         let starter = match (&remembered, digest) {
             (Some(environment), _) => Starter::InMemory(environment),
             (None, Some(digest)) => Starter::Stored(digest),
@@ -67,7 +89,10 @@ impl Environments {
             is_withheld: &|name| self.withholds(name),
         };
         let environment = node.under(starter);
-        (environment, self.secrets.mask(&[node.variables, &remembered.unwrap_or_default()]))
+        (
+            environment,
+            self.secrets.mask(&[node.variables, &remembered.unwrap_or_default()]),
+        )
     }
 }
 

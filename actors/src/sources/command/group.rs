@@ -38,10 +38,27 @@ impl Group {
         let mark = format!("{:08x}{:016x}", std::process::id(), fastrand::u64(..));
         let (input, lifeline) = io::pipe()?;
         let mut shell = Command::new(SHELL);
-        shell.args(["-c", include_str!("guard.sh"), "wakeful-guard", &mark]).env_clear().current_dir("/");
-        let guard = shell.stdin(input).stdout(Stdio::piped()).stderr(Stdio::null()).process_group(0).spawn()?;
-        let id = guard.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
-        Ok(Self { id, guard, lifeline: Some(lifeline), mark, child: None })
+        shell
+            .args(["-c", include_str!("guard.sh"), "wakeful-guard", &mark])
+            .env_clear()
+            .current_dir("/");
+        let guard = shell
+            .stdin(input)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()?;
+        let id = guard
+            .id()
+            .and_then(|id| Pid::from_raw(id.cast_signed()))
+            .ok_or(io::ErrorKind::NotFound)?;
+        Ok(Self {
+            id,
+            guard,
+            lifeline: Some(lifeline),
+            mark,
+            child: None,
+        })
     }
 
     pub(super) fn mark(&self) -> &str {
@@ -50,7 +67,10 @@ impl Group {
 
     /// Gives the command's standard input, if that is piped.
     pub(super) fn spawn(&mut self, command: &mut Command) -> io::Result<Option<ChildStdin>> {
-        let mut child = command.env(MARK_VARIABLE, &self.mark).process_group(self.id.as_raw_pid()).spawn()?;
+        let mut child = command
+            .env(MARK_VARIABLE, &self.mark)
+            .process_group(self.id.as_raw_pid())
+            .spawn()?;
         self.tell_guard(&child.id().unwrap_or_default().to_string());
         let stdin = child.stdin.take();
         self.child = Some(child);

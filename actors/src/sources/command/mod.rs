@@ -34,8 +34,16 @@ pub(crate) struct Commands {
 impl Commands {
     pub(crate) fn start(env: &Arc<Env>, launcher: Arc<dyn Launcher>, environments: Environments) -> Self {
         let environments = Arc::new(environments);
-        let runner = CommandRunner { env: env.clone(), launcher: launcher.clone(), environments: environments.clone() };
-        Self { environments, launcher, runner: Service::start(env, runner) }
+        let runner = CommandRunner {
+            env: env.clone(),
+            launcher: launcher.clone(),
+            environments: environments.clone(),
+        };
+        Self {
+            environments,
+            launcher,
+            runner: Service::start(env, runner),
+        }
     }
 
     pub(crate) fn run(&self, run: Run) {

@@ -50,7 +50,10 @@ impl Launcher for Processes {
     fn launch<'a>(&'a self, launch: Launch<'a>) -> BoxFuture<'a, CommandOutcome> {
         Box::pin(async move {
             let line = launch.command;
-            let mut running = Running { processes: self, group: None };
+            let mut running = Running {
+                processes: self,
+                group: None,
+            };
             let group = match Group::new() {
                 Ok(group) => running.group.insert(group),
                 Err(cause) => return not_run(line, &cause),
@@ -71,11 +74,21 @@ impl Launcher for Processes {
 }
 
 async fn run(group: &mut Group, launch: Launch<'_>) -> io::Result<CommandOutcome> {
-    let Launch { command, environment, mut mask, capture, limit } = launch;
+    let Launch {
+        command,
+        environment,
+        mut mask,
+        capture,
+        limit,
+    } = launch;
     // It differs in each run, so it would make the output of `env` news.
     mask.add(group.mark());
     let is_whole = capture == CaptureMode::Whole;
-    let (mut stdout, out) = if is_whole { Capture::whole(MAX_OUTPUT_BYTES)? } else { Capture::tail(TAIL_BYTES)? };
+    let (mut stdout, out) = if is_whole {
+        Capture::whole(MAX_OUTPUT_BYTES)?
+    } else {
+        Capture::tail(TAIL_BYTES)?
+    };
     let (mut stderr, err) = Capture::tail(TAIL_BYTES)?;
     let err = if is_whole { err } else { out.try_clone()? };
     group.spawn(prepare(command, &environment).stdout(out).stderr(err))?;
@@ -103,7 +116,10 @@ fn prepare(line: &CommandLine, environment: &Environment) -> Command {
     };
     let mut command = Command::new(program);
     command.args(arguments).stdin(Stdio::null());
-    command.env_clear().envs(environment.iter()).envs(line.path.iter().map(|path| ("PATH", path)));
+    command
+        .env_clear()
+        .envs(environment.iter())
+        .envs(line.path.iter().map(|path| ("PATH", path)));
     command.current_dir(&line.directory).env("PWD", &line.directory);
     command
 }
@@ -133,6 +149,9 @@ mod tests {
         for errno in [Errno::MFILE, Errno::NOMEM] {
             assert!(matches!(not_run(&line, &errno.into()), CommandOutcome::Delayed(_)));
         }
-        assert!(matches!(not_run(&line, &Errno::NOENT.into()), CommandOutcome::NotStarted(_)));
+        assert!(matches!(
+            not_run(&line, &Errno::NOENT.into()),
+            CommandOutcome::NotStarted(_)
+        ));
     }
 }

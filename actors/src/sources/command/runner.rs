@@ -62,7 +62,12 @@ impl Actor for CommandRunner {
     type Arguments = TaskTrackerToken;
 
     async fn pre_start(&self, _: ActorRef<Message>, alive: TaskTrackerToken) -> Result<State, ActorProcessingErr> {
-        Ok(State { waiting: FairQueue::default(), running: BTreeMap::new(), serial: 0, _alive: alive })
+        Ok(State {
+            waiting: FairQueue::default(),
+            running: BTreeMap::new(),
+            serial: 0,
+            _alive: alive,
+        })
     }
 
     async fn handle(
@@ -89,7 +94,10 @@ impl Actor for CommandRunner {
 
 impl CommandRunner {
     async fn kill_unwanted(&self, state: &mut State) {
-        let unwanted: Vec<_> = state.running.extract_if(.., |_, running| !running.look.is_wanted()).collect();
+        let unwanted: Vec<_> = state
+            .running
+            .extract_if(.., |_, running| !running.look.is_wanted())
+            .collect();
         for (_, running) in unwanted {
             // A task cannot end while it is starting a program, which a dead mount can hold up for ever.
             _ = timeout(KILL_PATIENCE, task::end(running.task)).await;
@@ -101,18 +109,31 @@ impl CommandRunner {
         let slots = self.env.limits.commands_at_once as usize;
         loop {
             let occupants: Vec<_> = state.running.values().map(|running| &running.occupant).collect();
-            let Some(run) = state.waiting.pop(&occupants, slots) else { return };
+            let Some(run) = state.waiting.pop(&occupants, slots) else {
+                return;
+            };
             // Checked here, as Stop, a loss of access or a new turn may have come while it waited for its slot.
             if run.look.is_wanted() && (run.urgent || !run.look.is_paused()) {
                 state.serial += 1;
-                state.running.insert(state.serial, self.launch(*run, state.serial, myself.clone()));
+                state
+                    .running
+                    .insert(state.serial, self.launch(*run, state.serial, myself.clone()));
             }
         }
     }
 
     fn launch(&self, run: Run, serial: u64, myself: ActorRef<Message>) -> Running {
-        let Run { thread, watch, job, urgent, look } = run;
-        let occupant = Occupant { thread: thread.clone(), urgent };
+        let Run {
+            thread,
+            watch,
+            job,
+            urgent,
+            look,
+        } = run;
+        let occupant = Occupant {
+            thread: thread.clone(),
+            urgent,
+        };
         let runner = self.clone();
         // Tracked, so that a shutdown waits for the run to be dropped.
         let task = task::spawn(self.env.actors.track_future(async move {
@@ -126,6 +147,14 @@ impl CommandRunner {
     async fn run(&self, thread: &ThreadId, watch: &WatchId, job: &Job) -> CommandOutcome {
         let (environment, mask) = self.environments.for_run(thread, watch, job.digest.as_deref());
         let limit = self.env.timing.command_timeout;
-        self.launcher.launch(Launch { command: &job.command, environment, mask, capture: job.capture, limit }).await
+        self.launcher
+            .launch(Launch {
+                command: &job.command,
+                environment,
+                mask,
+                capture: job.capture,
+                limit,
+            })
+            .await
     }
 }

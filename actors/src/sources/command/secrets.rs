@@ -64,7 +64,10 @@ impl Secrets {
 
     /// Wraps `access`, so that each token that it finds is added.
     pub(crate) fn learning_from(&self, access: Arc<dyn GitHubAccess>) -> Arc<dyn GitHubAccess> {
-        Arc::new(Learning { access, secrets: self.clone() })
+        Arc::new(Learning {
+            access,
+            secrets: self.clone(),
+        })
     }
 }
 
@@ -85,6 +88,11 @@ impl GitHubAccess for Learning {
     }
 
     fn token<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Result<Token, Error>> {
-        Box::pin(async move { self.access.token(host).await.inspect(|token| self.secrets.add(token.expose())) })
+        Box::pin(async move {
+            self.access
+                .token(host)
+                .await
+                .inspect(|token| self.secrets.add(token.expose()))
+        })
     }
 }

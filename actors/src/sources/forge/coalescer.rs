@@ -86,7 +86,9 @@ impl Actor for ReadCoalescer {
                 }
             }
         }
-        state.alarm.send_at(state.planner.ring_at(), &myself, Message::Input(ReadInput::Ring));
+        state
+            .alarm
+            .send_at(state.planner.ring_at(), &myself, Message::Input(ReadInput::Ring));
         Ok(())
     }
 }
@@ -105,7 +107,15 @@ impl ReadCoalescer {
             _ => {}
         }
         let time_is_short = self.forge.is_short_of_time();
-        planner.handle(input, &mut ReadContext { now, timing: &self.env.timing, budget: &mut budget, time_is_short })
+        planner.handle(
+            input,
+            &mut ReadContext {
+                now,
+                timing: &self.env.timing,
+                budget: &mut budget,
+                time_is_short,
+            },
+        )
     }
 }
 

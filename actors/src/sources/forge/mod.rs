@@ -22,7 +22,12 @@ pub(crate) struct Forges {
 
 impl Forges {
     pub(crate) fn new(env: &Arc<Env>, alarms: &Arc<Alarms>, connector: Arc<dyn Connector>) -> Self {
-        Self { env: env.clone(), alarms: alarms.clone(), connector, readers: Mutex::default() }
+        Self {
+            env: env.clone(),
+            alarms: alarms.clone(),
+            connector,
+            readers: Mutex::default(),
+        }
     }
 
     /// What the forge at `host` can do. An error refuses the host.
@@ -33,7 +38,10 @@ impl Forges {
     /// The reader of a thread's watch on `target`.
     pub(crate) fn reader_for(&self, thread: &ThreadId, target: &Target) -> Arc<Reader> {
         let host = target.repository().host();
-        self.reader(ForgeKey { host: host.into(), identity: self.connector.identity(thread, host) })
+        self.reader(ForgeKey {
+            host: host.into(),
+            identity: self.connector.identity(thread, host),
+        })
     }
 
     /// The reader with the runtime's own login, unless the host is refused.
@@ -44,7 +52,12 @@ impl Forges {
 
     /// The readers that have been needed so far, of those whose key `matches`.
     pub(crate) fn readers(&self, matches: impl Fn(&ForgeKey) -> bool) -> Vec<Arc<Reader>> {
-        self.readers.lock().iter().filter(|(key, _)| matches(key)).map(|(_, reader)| reader.clone()).collect()
+        self.readers
+            .lock()
+            .iter()
+            .filter(|(key, _)| matches(key))
+            .map(|(_, reader)| reader.clone())
+            .collect()
     }
 
     fn reader(&self, key: ForgeKey) -> Arc<Reader> {

@@ -28,10 +28,23 @@ pub(crate) struct Reader {
 
 impl Reader {
     pub(super) fn start(env: &Arc<Env>, alarms: &Arc<Alarms>, forge: Arc<dyn Forge>) -> Self {
-        let budget = Arc::new(Mutex::new(Budget::new(env.limits.quota_percent, forge.capabilities(), env.origin)));
-        let coalescer =
-            ReadCoalescer { env: env.clone(), alarms: alarms.clone(), forge: forge.clone(), budget: budget.clone() };
-        Self { forge, budget, snapshots: Arc::default(), coalescer: Service::start(env, coalescer) }
+        let budget = Arc::new(Mutex::new(Budget::new(
+            env.limits.quota_percent,
+            forge.capabilities(),
+            env.origin,
+        )));
+        let coalescer = ReadCoalescer {
+            env: env.clone(),
+            alarms: alarms.clone(),
+            forge: forge.clone(),
+            budget: budget.clone(),
+        };
+        Self {
+            forge,
+            budget,
+            snapshots: Arc::default(),
+            coalescer: Service::start(env, coalescer),
+        }
     }
 
     pub(crate) fn status(&self, now: Timestamp) -> GitHubStatus {
@@ -72,7 +85,10 @@ pub(crate) struct ForgeReader {
 
 impl ForgeReader {
     pub(crate) fn new(reader: Arc<Reader>) -> Self {
-        Self { reader, claims: Vec::new() }
+        Self {
+            reader,
+            claims: Vec::new(),
+        }
     }
 
     pub(crate) fn ask(&mut self, order: ReadOrder, waiter: PendingLook) {
@@ -80,13 +96,18 @@ impl ForgeReader {
             self.claim(as_given);
             self.claim(&order.interest.target);
         }
-        self.reader.coalescer.send(Message::Input(ReadInput::Ask(Box::new(Ask { order, waiter }))));
+        self.reader
+            .coalescer
+            .send(Message::Input(ReadInput::Ask(Box::new(Ask { order, waiter }))));
     }
 
     /// Keeps the snapshot in a look, if it has one.
     pub(crate) fn note(&self, look: &Look) {
         if let Look::Read(read) = look
-            && let Ok(Reading { snapshot: Some(snapshot), .. }) = &read.result
+            && let Ok(Reading {
+                snapshot: Some(snapshot),
+                ..
+            }) = &read.result
         {
             for claim in &self.claims {
                 claim.update(snapshot);

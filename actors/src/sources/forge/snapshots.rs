@@ -30,7 +30,10 @@ pub(super) struct Claim {
 impl Claim {
     pub(super) fn new(snapshots: &Arc<Snapshots>, target: &Arc<Target>) -> Self {
         snapshots.0.lock().entry(target.clone()).or_default().claims += 1;
-        Self { snapshots: snapshots.clone(), target: target.clone() }
+        Self {
+            snapshots: snapshots.clone(),
+            target: target.clone(),
+        }
     }
 
     pub(super) fn is_on(&self, target: &Target) -> bool {

@@ -203,22 +203,48 @@ mod tests {
     #[test]
     fn json_is_taken_anywhere() {
         Cli::command().debug_assert();
-        for line in ["--json watch pr 7", "watch --json pr 7", "watch pr 7 --json", "--json --json ls --json"] {
-            assert!(Cli::parse_from(["wakeful"].into_iter().chain(line.split(' '))).json, "{line}");
+        for line in [
+            "--json watch pr 7",
+            "watch --json pr 7",
+            "watch pr 7 --json",
+            "--json --json ls --json",
+        ] {
+            assert!(
+                Cli::parse_from(["wakeful"].into_iter().chain(line.split(' '))).json,
+                "{line}"
+            );
         }
     }
 
     #[test]
     fn what_follows_the_dashes_belongs_to_the_command() {
         let cli = Cli::parse_from("wakeful watch cmd -- gh --json x --wait -- y".split(' '));
-        let Command::Watch(Watch::Cmd(Cmd { run, .. })) = cli.command else { panic!("not a command watch") };
-        assert_eq!((cli.json, run.start.wait, run.command.join(" ")), (false, false, "gh --json x --wait -- y".into()));
+        let Command::Watch(Watch::Cmd(Cmd { run, .. })) = cli.command else {
+            panic!("not a command watch")
+        };
+        assert_eq!(
+            (cli.json, run.start.wait, run.command.join(" ")),
+            (false, false, "gh --json x --wait -- y".into())
+        );
     }
 
     #[test]
     fn events_are_read_as_people_type_them() {
-        let cli = Cli::parse_from(["wakeful", "watch", "pr", "--on", "Head-Changed,check_finished", "--on", "merged"]);
-        let Command::Watch(Watch::Pr(pull)) = cli.command else { panic!("not a pull request watch") };
-        assert_eq!(pull.on, [EventType::HeadChanged, EventType::CheckFinished, EventType::Merged]);
+        let cli = Cli::parse_from([
+            "wakeful",
+            "watch",
+            "pr",
+            "--on",
+            "Head-Changed,check_finished",
+            "--on",
+            "merged",
+        ]);
+        let Command::Watch(Watch::Pr(pull)) = cli.command else {
+            panic!("not a pull request watch")
+        };
+        assert_eq!(
+            pull.on,
+            [EventType::HeadChanged, EventType::CheckFinished, EventType::Merged]
+        );
     }
 }

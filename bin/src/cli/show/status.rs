@@ -22,13 +22,27 @@ pub(in crate::cli) struct Report<'a> {
 impl Report<'_> {
     pub(in crate::cli) fn words(&self, now: Timestamp) -> String {
         let status = &self.status;
-        let by = if self.autostarted { "started by a command" } else { "started by `wakeful serve`" };
+        let by = if self.autostarted {
+            "started by a command"
+        } else {
+            "started by `wakeful serve`"
+        };
         let any = |number: u64, what: &str| (number > 0).then(|| format!("{number} {what}"));
         let mut facts = vec![
-            ("node", Some(format!("wakeful {}, process {}, {by}", self.version, self.pid))),
+            (
+                "node",
+                Some(format!("wakeful {}, process {}, {by}", self.version, self.pid)),
+            ),
             ("home", self.home.clone()),
             ("port", self.url.map(Into::into)),
-            ("watches", Some(format!("{} pending; {}", status.watches, count(status.threads, "thread", "threads")))),
+            (
+                "watches",
+                Some(format!(
+                    "{} pending; {}",
+                    status.watches,
+                    count(status.threads, "thread", "threads")
+                )),
+            ),
             ("wakes", Some(format!("{} accepted", status.wakes))),
             ("store", Some(count(status.store_writes, "write", "writes"))),
             ("store error", status.store_error.clone()),
@@ -36,23 +50,45 @@ impl Report<'_> {
             ("actors", any(status.restarts, "restarted after a crash")),
         ];
         facts.extend(status.github.iter().flat_map(|host| github(host, now)));
-        let rows: Vec<_> = facts.into_iter().filter_map(|(name, fact)| Some(vec![name.to_owned(), fact?])).collect();
+        let rows: Vec<_> = facts
+            .into_iter()
+            .filter_map(|(name, fact)| Some(vec![name.to_owned(), fact?]))
+            .collect();
         table::align(&rows).join("\n")
     }
 }
 
 fn github(host: &GitHubStatus, now: Timestamp) -> [(&str, Option<String>); 8] {
     let account = host.account.as_deref().unwrap_or("account unknown");
-    let token = host.token_source.as_ref().map_or_else(|| "no token".into(), |source| format!("token from {source}"));
-    let reset = host.resets_at.map(|at| format!(", resets {}", until(at, now))).unwrap_or_default();
+    let token = host
+        .token_source
+        .as_ref()
+        .map_or_else(|| "no token".into(), |source| format!("token from {source}"));
+    let reset = host
+        .resets_at
+        .map(|at| format!(", resets {}", until(at, now)))
+        .unwrap_or_default();
     [
         (&host.host, Some(format!("{account}, {token}"))),
         (
             "",
-            Some(format!("{}, {}", count(host.requests, "request", "requests"), count(host.points, "point", "points"))),
+            Some(format!(
+                "{}, {}",
+                count(host.requests, "request", "requests"),
+                count(host.points, "point", "points")
+            )),
         ),
-        ("", host.remaining.zip(host.limit).map(|(left, limit)| format!("{left} of {limit} points left{reset}"))),
-        ("", host.budget.map(|budget| format!("spends at most {budget} points an hour"))),
+        (
+            "",
+            host.remaining
+                .zip(host.limit)
+                .map(|(left, limit)| format!("{left} of {limit} points left{reset}")),
+        ),
+        (
+            "",
+            host.budget
+                .map(|budget| format!("spends at most {budget} points an hour")),
+        ),
         (
             "",
             host.slowed_to_seconds.map(|seconds| {
@@ -62,8 +98,15 @@ fn github(host: &GitHubStatus, now: Timestamp) -> [(&str, Option<String>); 8] {
                 )
             }),
         ),
-        ("", host.paused_until.map(|at| format!("rate limited; reads resume {}", until(at, now)))),
-        ("", (!host.fallbacks.is_empty()).then(|| format!("the server lacks: {}", host.fallbacks.join(", ")))),
+        (
+            "",
+            host.paused_until
+                .map(|at| format!("rate limited; reads resume {}", until(at, now))),
+        ),
+        (
+            "",
+            (!host.fallbacks.is_empty()).then(|| format!("the server lacks: {}", host.fallbacks.join(", "))),
+        ),
         ("", host.last_error.as_ref().map(|error| format!("last error: {error}"))),
     ]
 }

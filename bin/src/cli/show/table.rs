@@ -9,10 +9,24 @@ const MAX_CELL_CHARS: usize = 500;
 pub(super) fn align(rows: &[Vec<String>]) -> Vec<String> {
     let clean = |row: &Vec<String>| row.iter().map(|cell| text::one_line(cell, MAX_CELL_CHARS)).collect();
     let rows: Vec<Vec<String>> = rows.iter().map(clean).collect();
-    let widest = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max();
+    let widest = |column: usize| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell| cell.width())
+            .max()
+    };
     let widths: Vec<usize> = (0..).map_while(widest).collect();
     let pad = |(cell, width): (&String, &usize)| format!("{cell}{}", " ".repeat(width - cell.width() + 2));
-    rows.iter().map(|row| row.iter().zip(&widths).map(pad).collect::<String>().trim_end().to_owned()).collect()
+    rows.iter()
+        .map(|row| {
+            row.iter()
+                .zip(&widths)
+                .map(pad)
+                .collect::<String>()
+                .trim_end()
+                .to_owned()
+        })
+        .collect()
 }
 
 /// One printable line of at most `width` columns.

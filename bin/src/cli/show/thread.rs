@@ -5,7 +5,11 @@ use wakeful_protocol::{ActionReport, ThreadAction, ThreadView, Timestamp, text};
 use super::{count, listing, watch::delivery};
 
 pub(in crate::cli) fn headline(thread: &ThreadView) -> String {
-    let mut facts = vec![thread.state.to_string(), format!("turn {}", thread.turn), format!("{} mode", thread.mode)];
+    let mut facts = vec![
+        thread.state.to_string(),
+        format!("turn {}", thread.turn),
+        format!("{} mode", thread.mode),
+    ];
     if let Some(access) = thread.access {
         facts.push(format!("{access} access"));
     }
@@ -28,7 +32,10 @@ pub(in crate::cli) fn thread(thread: &ThreadView, now: Timestamp) -> String {
         parts.push(listing(&thread.watches, false, now));
     }
     for wake in &thread.wakes {
-        let name = wake.id.as_ref().map_or_else(|| "The next wake".into(), |id| format!("Wake {id}"));
+        let name = wake
+            .id
+            .as_ref()
+            .map_or_else(|| "The next wake".into(), |id| format!("Wake {id}"));
         parts.push(format!(
             "{name} ({})\n  {}",
             delivery(&wake.delivery, now),
@@ -41,10 +48,17 @@ pub(in crate::cli) fn thread(thread: &ThreadView, now: Timestamp) -> String {
 pub(in crate::cli) fn stop_report(report: &ActionReport, action: ThreadAction) -> String {
     let mut lines = vec![headline(&report.thread)];
     if !matches!(action, ThreadAction::Unsettle | ThreadAction::Unarchive) {
-        lines.push(format!("Cancelled {}.", count(report.cancelled.len() as u64, "watch", "watches")));
+        lines.push(format!(
+            "Cancelled {}.",
+            count(report.cancelled.len() as u64, "watch", "watches")
+        ));
     }
     if let Some(recall) = &report.recalled {
-        let fate = if recall.withdrawn { "was withdrawn" } else { "had been offered, and may still arrive" };
+        let fate = if recall.withdrawn {
+            "was withdrawn"
+        } else {
+            "had been offered, and may still arrive"
+        };
         lines.push(format!("Wake {} {fate}.", recall.wake));
     }
     lines.join("\n")

@@ -14,5 +14,10 @@ pub(in crate::cli) fn ticket(ticket: &TicketSnapshot, now: Timestamp) -> String 
     }
     facts.push(count(ticket.comments.into(), "comment", "comments"));
     let title = text::quoted(&ticket.title, text::MAX_SNIPPET);
-    format!("{title}: {}. Read {}.\n{}", facts.join(", "), since(ticket.read_at, now), ticket.url)
+    format!(
+        "{title}: {}. Read {}.\n{}",
+        facts.join(", "),
+        since(ticket.read_at, now),
+        ticket.url
+    )
 }

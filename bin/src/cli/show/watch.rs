@@ -10,8 +10,13 @@ const COMMAND_COLUMNS: usize = 32;
 
 /// A row for each watch, with any long command, error or reason for ending on a line below it.
 pub(in crate::cli) fn listing(watches: &[WatchView], with_threads: bool, now: Timestamp) -> String {
-    let heading = ["ID", "THREAD", "WATCH", "STATE", "LAST SAW", "NEXT LOOK", "WAKE"].map(String::from).to_vec();
-    let mut rows: Vec<_> = [heading].into_iter().chain(watches.iter().map(|watch| row(watch, now))).collect();
+    let heading = ["ID", "THREAD", "WATCH", "STATE", "LAST SAW", "NEXT LOOK", "WAKE"]
+        .map(String::from)
+        .to_vec();
+    let mut rows: Vec<_> = [heading]
+        .into_iter()
+        .chain(watches.iter().map(|watch| row(watch, now)))
+        .collect();
     if !with_threads {
         for row in &mut rows {
             row.remove(1);
@@ -22,7 +27,11 @@ pub(in crate::cli) fn listing(watches: &[WatchView], with_threads: bool, now: Ti
     for (line, watch) in lines.zip(watches) {
         out.push(line);
         let reason = watch.reason.as_ref().filter(|_| watch.state != WatchState::Fired);
-        let details = [("runs", cut_command(watch)), ("ended", reason), ("last error", watch.last_error.as_ref())];
+        let details = [
+            ("runs", cut_command(watch)),
+            ("ended", reason),
+            ("last error", watch.last_error.as_ref()),
+        ];
         for (what, detail) in details {
             if let Some(detail) = detail {
                 out.push(format!("  {what}: {}", text::one_line(detail, 500)));
@@ -45,25 +54,46 @@ fn row(watch: &WatchView, now: Timestamp) -> Vec<String> {
         watch.id.to_string(),
         watch.thread.to_string(),
         name(watch),
-        watch.ended_at.map_or_else(|| watch.state.to_string(), |at| format!("{} {}", watch.state, since(at, now))),
+        watch.ended_at.map_or_else(
+            || watch.state.to_string(),
+            |at| format!("{} {}", watch.state, since(at, now)),
+        ),
         fit(seen, SEEN_COLUMNS),
         watch.next_look.map(|at| until(at, now)).unwrap_or_default(),
-        watch.delivery.as_ref().map(|state| delivery(state, now)).unwrap_or_default(),
+        watch
+            .delivery
+            .as_ref()
+            .map(|state| delivery(state, now))
+            .unwrap_or_default(),
     ];
-    cells.map(|cell| if cell.is_empty() { "-".into() } else { cell }).to_vec()
+    cells
+        .map(|cell| if cell.is_empty() { "-".into() } else { cell })
+        .to_vec()
 }
 
 /// A target on GitHub is spelt so that it can be pasted back. A command follows its label.
 fn name(watch: &WatchView) -> String {
-    let item = || watch.target.parse().ok().map(|item: Item| format!("{}#{}", short(&item.repository), item.number));
+    let item = || {
+        watch
+            .target
+            .parse()
+            .ok()
+            .map(|item: Item| format!("{}#{}", short(&item.repository), item.number))
+    };
     let commit = || {
         let (repository, sha) = watch.target.rsplit_once("/commit/")?;
-        Some(format!("CI on {}@{}", short(&repository.parse().ok()?), text::short_sha(sha)))
+        Some(format!(
+            "CI on {}@{}",
+            short(&repository.parse().ok()?),
+            text::short_sha(sha)
+        ))
     };
     let name = match watch.kind {
-        kind if kind.runs_commands() => {
-            Some(format!("{} ({})", fit(&watch.label, LABEL_COLUMNS), fit(&watch.target, COMMAND_COLUMNS)))
-        }
+        kind if kind.runs_commands() => Some(format!(
+            "{} ({})",
+            fit(&watch.label, LABEL_COLUMNS),
+            fit(&watch.target, COMMAND_COLUMNS)
+        )),
         Kind::Ci => commit(),
         Kind::Ticket => item().map(|item| format!("{}ticket {item}", if watch.attached { "attached " } else { "" })),
         _ => item(),
@@ -72,7 +102,11 @@ fn name(watch: &WatchView) -> String {
 }
 
 fn short(repository: &Repository) -> String {
-    let host = if repository.host() == "github.com" { String::new() } else { format!("{}/", repository.host()) };
+    let host = if repository.host() == "github.com" {
+        String::new()
+    } else {
+        format!("{}/", repository.host())
+    };
     format!("{host}{}/{}", repository.owner(), repository.name())
 }
 
@@ -94,13 +128,24 @@ pub(super) fn delivery(delivery: &Delivery, now: Timestamp) -> String {
 /// The answer to a start, for someone who stays to wait.
 pub(in crate::cli) fn watching(started: &Started) -> String {
     let watch = &started.watch;
-    let verb = if started.existing { "Already watching" } else { "Watching" };
-    let mut words = format!("{verb} {}: {}", name(watch), text::one_line(&watch.current.summary, 500));
+    let verb = if started.existing {
+        "Already watching"
+    } else {
+        "Watching"
+    };
+    let mut words = format!(
+        "{verb} {}: {}",
+        name(watch),
+        text::one_line(&watch.current.summary, 500)
+    );
     if let Some(error) = &watch.last_error {
         words += &format!("\nThe last look failed: {}", text::one_line(error, 500));
     }
     if !started.ignored_options.is_empty() {
-        words += &format!("\nThe watch is unchanged, so this ignored: {}", started.ignored_options.join(", "));
+        words += &format!(
+            "\nThe watch is unchanged, so this ignored: {}",
+            started.ignored_options.join(", ")
+        );
     }
     words
 }
@@ -111,7 +156,9 @@ pub(in crate::cli) fn progress(thread: &ThreadView, now: Timestamp) -> String {
         return format!("a wake is {}", delivery(held, now));
     }
     let pending = thread.watches.iter().filter(|watch| watch.state == WatchState::Pending);
-    let soonest = pending.clone().min_by_key(|watch| (watch.attached, watch.next_look.unwrap_or(Timestamp::MAX)));
+    let soonest = pending
+        .clone()
+        .min_by_key(|watch| (watch.attached, watch.next_look.unwrap_or(Timestamp::MAX)));
     let Some(watch) = soonest else {
         return "waiting".into();
     };
@@ -119,7 +166,10 @@ pub(in crate::cli) fn progress(thread: &ThreadView, now: Timestamp) -> String {
         0 => String::new(),
         more => format!(" and {more} more"),
     };
-    let next = watch.next_look.map(|at| format!(" · next look {}", until(at, now))).unwrap_or_default();
+    let next = watch
+        .next_look
+        .map(|at| format!(" · next look {}", until(at, now)))
+        .unwrap_or_default();
     format!(
         "waiting on {}{others}{next} · {}",
         name(watch),
@@ -174,10 +224,19 @@ w22  acme/app#7  cancelled 1m ago  lint failed  -          -
             watch.attached = attached;
             name(&watch)
         };
-        assert_eq!(named(Kind::Ci, "", "https://github.com/a/b/commit/0123456789", false), "CI on a/b@0123456");
-        assert_eq!(named(Kind::Ticket, "", "https://github.com/a/b/issues/1", true), "attached ticket a/b#1");
+        assert_eq!(
+            named(Kind::Ci, "", "https://github.com/a/b/commit/0123456789", false),
+            "CI on a/b@0123456"
+        );
+        assert_eq!(
+            named(Kind::Ticket, "", "https://github.com/a/b/issues/1", true),
+            "attached ticket a/b#1"
+        );
         assert_eq!(named(Kind::Cmd, "a command", "bin/x#1", false), "a command (bin/x#1)");
-        assert_eq!(named(Kind::Output, "log", "cat\x1b[2J\n\u{202e}out", false), "log (cat out)");
+        assert_eq!(
+            named(Kind::Output, "log", "cat\x1b[2J\n\u{202e}out", false),
+            "log (cat out)"
+        );
     }
 
     #[test]
@@ -196,7 +255,11 @@ w22  acme/app#7  cancelled 1m ago  lint failed  -          -
             fit(&progress(&thread, at(100)), 80),
             "waiting on acme/app#7 and 1 more · next look in 45s · lint failed"
         );
-        thread.wakes.push(WakeView::new(None, String::new(), Delivery::Held { why: Hold::TurnBlocked }));
+        thread.wakes.push(WakeView::new(
+            None,
+            String::new(),
+            Delivery::Held { why: Hold::TurnBlocked },
+        ));
         assert_eq!(progress(&thread, at(100)), "a wake is held: the thread is blocked");
     }
 }

@@ -65,14 +65,21 @@ impl Input {
         let unreadable =
             |cause: String| Error::invalid(format!("standard input is not a Claude Code hook's JSON: {cause}"));
         let mut input = String::new();
-        io::stdin().take(MAX_INPUT_BYTES).read_to_string(&mut input).map_err(|cause| unreadable(cause.to_string()))?;
+        io::stdin()
+            .take(MAX_INPUT_BYTES)
+            .read_to_string(&mut input)
+            .map_err(|cause| unreadable(cause.to_string()))?;
         serde_json::from_str(text::trim(&input)).map_err(|cause| unreadable(cause.to_string()))
     }
 
     fn access(&self) -> Option<Access> {
-        self.permission_mode
-            .as_ref()
-            .map(|mode| if mode == "bypassPermissions" { Access::Full } else { Access::Restricted })
+        self.permission_mode.as_ref().map(|mode| {
+            if mode == "bypassPermissions" {
+                Access::Full
+            } else {
+                Access::Restricted
+            }
+        })
     }
 }
 
@@ -120,7 +127,11 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
     // No other waiter will come, so this one must not be lost to a restart, even before it subscribes.
     let is_waiter = matches!(input.event, Event::Stop) && notes.is_used();
     let ask = async |client: &Client| client.thread(&thread).await;
-    let known = if is_waiter { waiter::with_reconnect(&mut client, ask).await? } else { ask(&client).await? };
+    let known = if is_waiter {
+        waiter::with_reconnect(&mut client, ask).await?
+    } else {
+        ask(&client).await?
+    };
     if !is_ours(&known) {
         // Whoever wakes it, its commands end with its access.
         if known.route.as_ref().is_some_and(is_operators) && input.access() == Some(Access::Restricted) {
@@ -163,7 +174,11 @@ async fn stamp(input: &Input, thread: &ThreadId, mut arguments: Map<String, Valu
         let mut update = routed("");
         update.turn = Some(Turn::Running);
         update.access = Some(Access::Full);
-        let identity = Identity { thread: thread.clone(), update, directory: None };
+        let identity = Identity {
+            thread: thread.clone(),
+            update,
+            directory: None,
+        };
         identity.report(&Client::connect(Autostart::Allowed).await?).await
     };
     // Full access goes straight to the node. If that fails, the tool call meets the same failure and tells the agent.
@@ -182,13 +197,21 @@ async fn stamp(input: &Input, thread: &ThreadId, mut arguments: Map<String, Valu
 /// Prints the wakes that no waiter took, which Claude Code adds to the agent's context.
 async fn hand_over(client: &Client, mut thread: ThreadView) -> Result<(), Error> {
     let end = Instant::now() + BACKLOG_TIMEOUT;
-    while thread.wakes.iter().any(|wake| !matches!(wake.delivery, Delivery::Accepted { .. })) {
+    while thread
+        .wakes
+        .iter()
+        .any(|wake| !matches!(wake.delivery, Delivery::Accepted { .. }))
+    {
         let next = async { client.subscribe(&thread.id, Some(Mode::Steer)).await?.next().await };
-        let Ok(Ok(Some(wake))) = timeout_at(end, next).await else { break };
+        let Ok(Ok(Some(wake))) = timeout_at(end, next).await else {
+            break;
+        };
         print(&wake.text)?;
         // Only a hook that succeeds is listened to. A wake that was not accepted merely comes again.
         let Ok(()) = client.accept(&wake.id).await else { break };
-        let Ok(now) = client.thread(&thread.id).await else { break };
+        let Ok(now) = client.thread(&thread.id).await else {
+            break;
+        };
         thread = now;
     }
     Ok(())

@@ -48,8 +48,14 @@ impl Stamp {
         update.access = self.restricted.then_some(Access::Restricted);
         update.subagent = self.subagent.is_some().then_some(true);
         // A subagent shares its parent's session, and the parent must stay free to watch.
-        let thread = self.subagent.map_or_else(|| self.session.clone(), |agent| format!("{}/{agent}", self.session));
-        Ok(Identity { thread: thread.parse()?, update, directory: self.directory })
+        let thread = self
+            .subagent
+            .map_or_else(|| self.session.clone(), |agent| format!("{}/{agent}", self.session));
+        Ok(Identity {
+            thread: thread.parse()?,
+            update,
+            directory: self.directory,
+        })
     }
 }
 
@@ -78,7 +84,11 @@ fn shell_of(thread: ThreadId) -> Result<Identity, Error> {
         update = routed("");
         update.access = notes.access();
     }
-    Ok(Identity { thread, update, directory: None })
+    Ok(Identity {
+        thread,
+        update,
+        directory: None,
+    })
 }
 
 impl Adapter for ClaudeCode {
@@ -98,7 +108,9 @@ impl Adapter for ClaudeCode {
         let stamp = arguments.remove(STAMP);
         // Under any other host, a stamp can only be the model's own work.
         environment::variable(SESSION_VARIABLE)?;
-        let stamp = stamp.and_then(|stamp| serde_json::from_value::<Stamp>(stamp).ok()).filter(|_| is_hooked());
+        let stamp = stamp
+            .and_then(|stamp| serde_json::from_value::<Stamp>(stamp).ok())
+            .filter(|_| is_hooked());
         Some(stamp.ok_or_else(unhooked).and_then(Stamp::identity))
     }
 
@@ -116,7 +128,11 @@ impl Adapter for ClaudeCode {
 
     fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<DoctorCheck>> {
         Box::pin(async {
-            Files::locate().ok().filter(Files::are_set_up).map(|files| files.checks(install)).unwrap_or_default()
+            Files::locate()
+                .ok()
+                .filter(Files::are_set_up)
+                .map(|files| files.checks(install))
+                .unwrap_or_default()
         })
     }
 }

@@ -27,12 +27,17 @@ pub(super) struct Notes {
 impl Notes {
     pub(super) fn of(session: &ThreadId) -> Result<Self, Error> {
         let stem = url::form_urlencoded::byte_serialize(session.as_str().as_bytes()).collect();
-        Ok(Self { home: Home::locate()?, stem })
+        Ok(Self {
+            home: Home::locate()?,
+            stem,
+        })
     }
 
     /// The access that a hook last saw.
     pub(super) fn access(&self) -> Option<Access> {
-        fs::read_to_string(self.path(ACCESS)).ok().map(|word| word.parse().unwrap_or(Access::Restricted))
+        fs::read_to_string(self.path(ACCESS))
+            .ok()
+            .map(|word| word.parse().unwrap_or(Access::Restricted))
     }
 
     pub(super) fn set_access(&self, access: Access) -> Result<(), Error> {
@@ -52,7 +57,9 @@ impl Notes {
     /// Removes every session's old notes.
     pub(super) fn sweep(&self) {
         let is_old = |path: &Path| Some(fs::metadata(path).ok()?.modified().ok()?.elapsed().ok()? > KEPT_FOR);
-        let Ok(entries) = fs::read_dir(self.folder()) else { return };
+        let Ok(entries) = fs::read_dir(self.folder()) else {
+            return;
+        };
         for entry in entries.flatten() {
             let path = entry.path();
             if is_old(&path) == Some(true) {

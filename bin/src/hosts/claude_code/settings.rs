@@ -19,7 +19,14 @@ use crate::{
     environment,
 };
 
-const EVENTS: [&str; 6] = ["SessionStart", "UserPromptSubmit", "PreToolUse", "Stop", "StopFailure", "SessionEnd"];
+const EVENTS: [&str; 6] = [
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "Stop",
+    "StopFailure",
+    "SessionEnd",
+];
 const SERVER: &[&str] = &["mcpServers", "wakeful"];
 /// How Claude Code names the tools of that server.
 pub(super) const TOOL_PREFIX: &str = "mcp__wakeful__";
@@ -53,9 +60,15 @@ pub(super) struct Files {
 impl Files {
     pub(super) fn locate() -> Result<Self, Error> {
         let folder = environment::folder("CLAUDE_CONFIG_DIR", ".claude")?;
-        let beside =
-            if environment::variable("CLAUDE_CONFIG_DIR").is_some() { &folder } else { &environment::user_home()? };
-        Ok(Self { settings: folder.join("settings.json"), config: beside.join(".claude.json") })
+        let beside = if environment::variable("CLAUDE_CONFIG_DIR").is_some() {
+            &folder
+        } else {
+            &environment::user_home()?
+        };
+        Ok(Self {
+            settings: folder.join("settings.json"),
+            config: beside.join(".claude.json"),
+        })
     }
 
     pub(super) fn exist(&self) -> bool {
@@ -90,7 +103,11 @@ impl Files {
                 })
             }),
         };
-        let env: Map<_, _> = install.environment.iter().map(|(name, value)| ((*name).into(), json!(value))).collect();
+        let env: Map<_, _> = install
+            .environment
+            .iter()
+            .map(|(name, value)| ((*name).into(), json!(value)))
+            .collect();
         let server =
             json!({"type": "stdio", "command": install.program.to_string_lossy(), "args": ["mcp"], "env": env});
         let mut server = json::member(self.config.clone(), "the MCP server", SERVER, server);
@@ -98,7 +115,9 @@ impl Files {
         let pinned = install.environment.clone();
         server.apply = Box::new(move |text| {
             let unwanted = |name: &str, value: &str| is_stale(name, value, &pinned);
-            json::rewrite(merge(text)?.as_deref(), |file| file.remove_strings(&[SERVER[0], SERVER[1], "env"], unwanted))
+            json::rewrite(merge(text)?.as_deref(), |file| {
+                file.remove_strings(&[SERVER[0], SERVER[1], "env"], unwanted)
+            })
         });
         vec![hooks, server]
     }
@@ -175,7 +194,9 @@ fn group(event: &str, command: &str) -> Value {
 }
 
 fn our_command(hook: &Value) -> Option<&str> {
-    hook["command"].as_str().filter(|command| command.starts_with("WAKEFUL_HOME=") && command.ends_with(SUBCOMMAND))
+    hook["command"]
+        .as_str()
+        .filter(|command| command.starts_with("WAKEFUL_HOME=") && command.ends_with(SUBCOMMAND))
 }
 
 fn is_ours(hook: &Value) -> bool {

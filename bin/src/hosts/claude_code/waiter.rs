@@ -69,7 +69,11 @@ async fn reconnect() -> Client {
     loop {
         // The pauses grow, so that a node which cannot start is not started every second.
         sleep((lost.elapsed() / 2).clamp(RECONNECT_EVERY, 60 * RECONNECT_EVERY)).await;
-        let autostart = if lost.elapsed() > AUTOSTART_DELAY { Autostart::Allowed } else { Autostart::Never };
+        let autostart = if lost.elapsed() > AUTOSTART_DELAY {
+            Autostart::Allowed
+        } else {
+            Autostart::Never
+        };
         if let Ok(client) = Client::connect(autostart).await {
             return client;
         }

@@ -13,7 +13,9 @@ use super::{NAME, daemon::Daemon};
 use crate::adapter::Identity;
 
 pub(super) fn of_call(thread: &Value, turn: &Value) -> Result<Identity, Error> {
-    let thread = thread.as_str().ok_or_else(|| Error::invalid("Codex did not name the thread; update Codex"))?;
+    let thread = thread
+        .as_str()
+        .ok_or_else(|| Error::invalid("Codex did not name the thread; update Codex"))?;
     let mut identity = identity(thread, turn["sandbox_mode"] == "danger-full-access")?;
     if turn["thread_source"] == "subagent" {
         identity.update.subagent = Some(true);
@@ -29,10 +31,17 @@ pub(super) fn of_shell(thread: &str) -> Result<Identity, Error> {
 fn identity(thread: &str, may_be_unrestricted: bool) -> Result<Identity, Error> {
     let thread: ThreadId = thread.parse()?;
     let socket = super::socket(&super::home()?);
-    let mut update =
-        if may_be_unrestricted { ask(&socket, &thread).unwrap_or_default() } else { Access::Restricted.into() };
+    let mut update = if may_be_unrestricted {
+        ask(&socket, &thread).unwrap_or_default()
+    } else {
+        Access::Restricted.into()
+    };
     update.route = Some(Route::new(NAME, socket.to_string_lossy()));
-    Ok(Identity { thread, update, directory: None })
+    Ok(Identity {
+        thread,
+        update,
+        directory: None,
+    })
 }
 
 /// With no answer nothing is reported, and the node refuses a start, since it asks the same daemon.
@@ -46,7 +55,13 @@ fn ask(socket: &Path, id: &ThreadId) -> Option<ThreadUpdate> {
         Some(update)
     };
     // The caller is inside a runtime, which cannot be entered twice on one thread.
-    let blocking = || tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?.block_on(asking);
+    let blocking = || {
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .ok()?
+            .block_on(asking)
+    };
     thread::scope(|scope| scope.spawn(blocking).join().ok()?)
 }
 

@@ -39,10 +39,16 @@ pub(super) fn check(home: &Path, install: &Install) -> Result<String, String> {
     let document = parse(&text).map_err(|cause| format!("{}: {cause}", path.display()))?;
     let entry = document.get(SERVERS).and_then(|servers| servers.get(ENTRY));
     let entry = entry.ok_or_else(|| fault("has no entry for wakeful"))?;
-    let program = entry.get("command").and_then(Item::as_str).and_then(|path| fs::canonicalize(path).ok());
+    let program = entry
+        .get("command")
+        .and_then(Item::as_str)
+        .and_then(|path| fs::canonicalize(path).ok());
     let pinned_home = entry.get("env").and_then(|env| env.get("WAKEFUL_HOME")?.as_str());
     if entry.get("enabled").and_then(Item::as_bool) == Some(false) {
-        Err(format!("{} turns wakeful off; remove its `enabled = false`", path.display()))
+        Err(format!(
+            "{} turns wakeful off; remove its `enabled = false`",
+            path.display()
+        ))
     } else if program != fs::canonicalize(&install.program).ok() {
         Err(fault("starts another program than this wakeful"))
     } else if pinned_home.map(Path::new) != Some(install.home.path()) {
@@ -60,7 +66,9 @@ fn add(document: &mut Table, program: &str, environment: &[(&str, String)]) -> R
     }
     keep_or_set(entry, "tool_timeout_sec", TOOL_TIMEOUT_SECONDS.into());
     let pinned = table(entry, "env")?;
-    let stale = pinned.iter().filter(|(name, old)| old.as_str().is_some_and(|old| is_stale(name, old, environment)));
+    let stale = pinned
+        .iter()
+        .filter(|(name, old)| old.as_str().is_some_and(|old| is_stale(name, old, environment)));
     for name in stale.map(|(name, _)| name.to_owned()).collect::<Vec<_>>() {
         pinned.remove(&name);
     }
@@ -89,7 +97,9 @@ mod tests {
     use super::*;
 
     fn apply(text: Option<&str>) -> Result<Option<String>, EditError> {
-        rewrite(text, |document| add(document, "/bin/wakeful", &[("CODEX_HOME", "/codex".into())]))
+        rewrite(text, |document| {
+            add(document, "/bin/wakeful", &[("CODEX_HOME", "/codex".into())])
+        })
     }
 
     #[test]
@@ -103,7 +113,11 @@ mod tests {
         ] {
             let applied = apply(original).unwrap();
             let document = parse(applied.as_deref().unwrap()).unwrap();
-            assert_eq!(document[SERVERS][ENTRY]["env"]["CODEX_HOME"].as_str(), Some("/codex"), "{applied:?}");
+            assert_eq!(
+                document[SERVERS][ENTRY]["env"]["CODEX_HOME"].as_str(),
+                Some("/codex"),
+                "{applied:?}"
+            );
             assert_eq!(apply(applied.as_deref()).unwrap(), applied);
             assert_eq!(rewrite(applied.as_deref(), remove).unwrap().as_deref(), original);
         }
@@ -112,8 +126,16 @@ mod tests {
     #[test]
     fn tools_that_run_commands_still_need_approval() {
         let text = apply(None).unwrap().unwrap();
-        assert!(text.contains("watch_pull_request = { approval_mode = \"approve\" }"), "{text}");
-        assert!(!["\nwatch_command", "\nwatch_until", "default_tools"].iter().any(|key| text.contains(key)), "{text}");
+        assert!(
+            text.contains("watch_pull_request = { approval_mode = \"approve\" }"),
+            "{text}"
+        );
+        assert!(
+            !["\nwatch_command", "\nwatch_until", "default_tools"]
+                .iter()
+                .any(|key| text.contains(key)),
+            "{text}"
+        );
     }
 
     #[test]

@@ -94,9 +94,21 @@ impl Daemon {
         // The socket may be a link, whose own path is too long to connect to.
         let target = socket.canonicalize().map_err(|cause| lost(socket, cause))?;
         let stream = UnixStream::connect(target).await.map_err(|cause| lost(socket, cause))?;
-        let handshake = timeout(ANSWER_TIMEOUT, tokio_tungstenite::client_async("ws://localhost/", stream)).await;
-        let (stream, _) = handshake.map_err(|cause| lost(socket, cause))?.map_err(|cause| lost(socket, cause))?;
-        let mut daemon = Self { stream, socket: socket.into(), requests: 0, followed: None, notice: None };
+        let handshake = timeout(
+            ANSWER_TIMEOUT,
+            tokio_tungstenite::client_async("ws://localhost/", stream),
+        )
+        .await;
+        let (stream, _) = handshake
+            .map_err(|cause| lost(socket, cause))?
+            .map_err(|cause| lost(socket, cause))?;
+        let mut daemon = Self {
+            stream,
+            socket: socket.into(),
+            requests: 0,
+            followed: None,
+            notice: None,
+        };
         let hello = json!({
             "clientInfo": { "name": "wakeful", "version": env!("CARGO_PKG_VERSION") },
             "capabilities": { "experimentalApi": true, "optOutNotificationMethods": UNWANTED },
@@ -113,7 +125,8 @@ impl Daemon {
     ) -> Result<T, Failure> {
         self.requests += 1;
         let exchange = async {
-            self.send(json!({ "id": self.requests, "method": method, "params": params })).await?;
+            self.send(json!({ "id": self.requests, "method": method, "params": params }))
+                .await?;
             loop {
                 let message = self.receive().await?;
                 // One with a method is the daemon's own request, such as for an approval, which is the user's to answer.
@@ -122,7 +135,9 @@ impl Daemon {
                 }
             }
         };
-        let mut answer = timeout(ANSWER_TIMEOUT, exchange).await.map_err(|cause| lost(&self.socket, cause))??;
+        let mut answer = timeout(ANSWER_TIMEOUT, exchange)
+            .await
+            .map_err(|cause| lost(&self.socket, cause))??;
         if !answer["error"].is_null() {
             return Err(Failure::refusal(method, &answer["error"]));
         }
@@ -140,15 +155,30 @@ impl Daemon {
     }
 
     async fn send(&mut self, message: Value) -> Result<(), Failure> {
-        self.stream.send(message.to_string().into()).await.map_err(|cause| lost(&self.socket, cause))
+        self.stream
+            .send(message.to_string().into())
+            .await
+            .map_err(|cause| lost(&self.socket, cause))
     }
 
     async fn receive(&mut self) -> Result<Value, Failure> {
         loop {
-            let frame = self.stream.next().await.ok_or_else(|| lost(&self.socket, "it hung up"))?;
-            let Message::Text(json) = frame.map_err(|cause| lost(&self.socket, cause))? else { continue };
-            let Ok(message) = serde_json::from_str::<Value>(&json) else { continue };
-            if self.followed.as_ref().is_some_and(|thread| message["params"]["threadId"] == thread.as_str()) {
+            let frame = self
+                .stream
+                .next()
+                .await
+                .ok_or_else(|| lost(&self.socket, "it hung up"))?;
+            let Message::Text(json) = frame.map_err(|cause| lost(&self.socket, cause))? else {
+                continue;
+            };
+            let Ok(message) = serde_json::from_str::<Value>(&json) else {
+                continue;
+            };
+            if self
+                .followed
+                .as_ref()
+                .is_some_and(|thread| message["params"]["threadId"] == thread.as_str())
+            {
                 self.notice = self.notice.max(Notice::of(&message));
             }
             return Ok(message);

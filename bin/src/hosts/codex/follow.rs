@@ -24,14 +24,20 @@ use crate::adapter::{NodeHandle, is_live};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const MAX_PAUSE: Duration = Duration::from_secs(30);
-const BACKOFF: ExponentialBuilder =
-    ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_delay(MAX_PAUSE).without_max_times();
+const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(FIRST_PAUSE)
+    .with_max_delay(MAX_PAUSE)
+    .without_max_times();
 const PAGE: usize = 100;
 
 pub(super) async fn all(node: Arc<NodeHandle>) {
     let Some(runtime) = node.runtime.get() else { return };
     let mut changes = runtime.changes();
-    let mut followers = Followers { node: &node, runtime, by_thread: HashMap::new() };
+    let mut followers = Followers {
+        node: &node,
+        runtime,
+        by_thread: HashMap::new(),
+    };
     let mut next = Some(Changed::Everything);
     while let Some(changed) = next {
         next = match followers.review(changed).await {
@@ -69,7 +75,8 @@ impl Followers<'_> {
             after = Some(last.id.clone());
             // One that cannot be loaded keeps whatever follower it has.
             for view in page.iter().filter(|view| view.error.is_none() || view.route.is_some()) {
-                self.adjust(&view.id, view.route.as_ref(), view.watches.iter().any(is_live)).await?;
+                self.adjust(&view.id, view.route.as_ref(), view.watches.iter().any(is_live))
+                    .await?;
             }
         }
     }
@@ -83,7 +90,10 @@ impl Followers<'_> {
         self.by_thread.remove(thread);
         if let Some(socket) = wanted {
             let task = tokio::spawn(one(self.runtime.clone(), thread.clone(), socket.into()));
-            let follower = Follower { socket: socket.clone(), _task: AbortOnDropHandle::new(task) };
+            let follower = Follower {
+                socket: socket.clone(),
+                _task: AbortOnDropHandle::new(task),
+            };
             self.by_thread.insert(thread.clone(), follower);
         } else if route.is_some() {
             Receipt::of(self.node, thread).discard();
@@ -136,7 +146,9 @@ async fn report(runtime: &Runtime, thread: &ThreadId, daemon: &mut Daemon) -> Re
 
 /// Ends the watches that an interrupt would have ended, had it been seen at the time. Gives whether there were any.
 pub(super) async fn stop_if_interrupted(runtime: &Runtime, view: &ThreadView, past: &History) -> Result<bool, Error> {
-    let Some(second) = past.interrupted_before() else { return Ok(false) };
+    let Some(second) = past.interrupted_before() else {
+        return Ok(false);
+    };
     let live = view.watches.iter().filter(|watch| is_live(watch));
     let (older, newer): (Vec<_>, Vec<_>) = live.partition(|watch| watch.started_at.as_second() < second);
     if newer.is_empty() && !older.is_empty() {

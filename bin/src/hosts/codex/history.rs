@@ -43,7 +43,10 @@ impl History {
     }
 
     pub(super) fn running_turn(&self) -> Option<&str> {
-        self.0.first().filter(|turn| turn.status == "inProgress").map(|turn| &*turn.id)
+        self.0
+            .first()
+            .filter(|turn| turn.status == "inProgress")
+            .map(|turn| &*turn.id)
     }
 
     /// Whether a message has left the queue, and is not yet to be seen in its turn.
@@ -57,7 +60,10 @@ impl History {
     /// Watches that started before this second were there when the user last interrupted a turn.
     pub(super) fn interrupted_before(&self) -> Option<i64> {
         // A turn that a crash cut short is "interrupted" too, but has no end.
-        let at = self.0.iter().position(|turn| turn.status == "interrupted" && turn.completed_at.is_some())?;
+        let at = self
+            .0
+            .iter()
+            .position(|turn| turn.status == "interrupted" && turn.completed_at.is_some())?;
         let end = self.0[at].completed_at?;
         // A watch from that very second is the interrupted turn's, unless another turn had begun.
         let is_shared = self.0[..at].iter().any(|later| later.started_at == Some(end));
@@ -67,9 +73,17 @@ impl History {
 
 impl Daemon {
     pub(super) async fn history(&mut self, view: &ThreadView) -> Result<History, Failure> {
-        let since = view.watches.iter().map(|watch| watch.started_at.as_second()).min().unwrap_or(0);
+        let since = view
+            .watches
+            .iter()
+            .map(|watch| watch.started_at.as_second())
+            .min()
+            .unwrap_or(0);
         let is_older = |turn: &Turn| turn.started_at.is_some_and(|start| start < since);
-        Ok(History(self.pages("thread/turns/list", json!({ "threadId": view.id }), is_older).await?))
+        Ok(History(
+            self.pages("thread/turns/list", json!({ "threadId": view.id }), is_older)
+                .await?,
+        ))
     }
 
     /// Whether a wake that was steered into `turn` has been read there.
@@ -80,13 +94,19 @@ impl Daemon {
         }
         let params = json!({ "threadId": wake.thread, "turnId": turn, "sortDirection": "desc" });
         let is_wake = |entry: &Entry| entry.item.is(wake);
-        Ok(self.pages("thread/items/list", params, is_wake).await?.iter().any(is_wake))
+        Ok(self
+            .pages("thread/items/list", params, is_wake)
+            .await?
+            .iter()
+            .any(is_wake))
     }
 
     /// The wake's id in the thread's queue, if it is there.
     pub(super) async fn queued(&mut self, wake: &Wake) -> Result<Option<Value>, Failure> {
         let is_wake = |entry: &Value| entry["clientUserMessageId"] == wake.id.as_str();
-        let queue = self.pages("thread/queue/list", json!({ "threadId": wake.thread }), is_wake).await?;
+        let queue = self
+            .pages("thread/queue/list", json!({ "threadId": wake.thread }), is_wake)
+            .await?;
         Ok(queue.into_iter().find(is_wake).map(|mut entry| entry["id"].take()))
     }
 
@@ -134,14 +154,23 @@ mod tests {
 
     #[test]
     fn a_crash_is_not_an_interrupt() {
-        assert_eq!(history(&[("interrupted", 10, None), ("completed", 1, Some(2))]).interrupted_before(), None);
+        assert_eq!(
+            history(&[("interrupted", 10, None), ("completed", 1, Some(2))]).interrupted_before(),
+            None
+        );
     }
 
     #[test]
     fn an_interrupt_spares_the_watches_of_the_next_turn() {
         let interrupted = ("interrupted", 1, Some(5));
-        assert_eq!(history(&[("completed", 9, Some(9)), interrupted]).interrupted_before(), Some(6));
-        assert_eq!(history(&[("completed", 5, Some(9)), interrupted]).interrupted_before(), Some(5));
+        assert_eq!(
+            history(&[("completed", 9, Some(9)), interrupted]).interrupted_before(),
+            Some(6)
+        );
+        assert_eq!(
+            history(&[("completed", 5, Some(9)), interrupted]).interrupted_before(),
+            Some(5)
+        );
     }
 
     #[test]

@@ -42,7 +42,11 @@ impl Host for CodexHost {
         Box::pin(async {
             loaded.await.map(drop).map_err(|failure| {
                 let is_gone = matches!(failure, Failure::Gone(_));
-                let code = if is_gone { ErrorCode::NotFound } else { ErrorCode::Unavailable };
+                let code = if is_gone {
+                    ErrorCode::NotFound
+                } else {
+                    ErrorCode::Unavailable
+                };
                 Error::new(code, format!("this thread could not be woken: {failure}"))
             })
         })
@@ -55,7 +59,11 @@ impl Host for CodexHost {
 
 impl CodexHost {
     async fn offer(&self, wake: &Wake) -> Result<Answer, Failure> {
-        let runtime = self.node.runtime.get().ok_or_else(|| Error::unavailable("the node is starting"))?;
+        let runtime = self
+            .node
+            .runtime
+            .get()
+            .ok_or_else(|| Error::unavailable("the node is starting"))?;
         let view = runtime.thread(&wake.thread).await?;
         let mut daemon = Daemon::connect(&self.socket).await?;
         daemon.read(&wake.thread).await?;
@@ -79,7 +87,9 @@ impl CodexHost {
             if daemon.turn_holds(&steered, wake).await? {
                 return Ok(Answer::Accepted);
             } else if history.running_turn() == Some(&steered) {
-                return Ok(Answer::Retry("the running turn may have it already, and has not read it yet".into()));
+                return Ok(Answer::Retry(
+                    "the running turn may have it already, and has not read it yet".into(),
+                ));
             }
         }
         match (turn, history.running_turn()) {
@@ -97,7 +107,9 @@ impl CodexHost {
 
     async fn dequeue(&self, wake: &Wake) -> Result<bool, Failure> {
         let mut daemon = Daemon::connect(&self.socket).await?;
-        let Some(entry) = daemon.queued(wake).await? else { return Ok(false) };
+        let Some(entry) = daemon.queued(wake).await? else {
+            return Ok(false);
+        };
         let params = json!({ "threadId": wake.thread, "queuedSubmissionId": entry });
         let answer: Value = daemon.call("thread/queue/delete", params).await?;
         Ok(answer["deleted"] == true)

@@ -38,9 +38,14 @@ impl Adapter for Codex {
     fn host(&self, address: &str, node: &Arc<NodeHandle>) -> Result<Option<Arc<dyn Host>>, Error> {
         if !Path::new(address).is_absolute() {
             let given = text::excerpt(address);
-            return Err(Error::invalid(format!("Codex's address is the absolute path of its socket, not {given}")));
+            return Err(Error::invalid(format!(
+                "Codex's address is the absolute path of its socket, not {given}"
+            )));
         }
-        Ok(Some(Arc::new(CodexHost { socket: address.into(), node: node.clone() })))
+        Ok(Some(Arc::new(CodexHost {
+            socket: address.into(),
+            node: node.clone(),
+        })))
     }
 
     fn follow(&self, node: Arc<NodeHandle>) -> BoxFuture<'static, ()> {
@@ -49,7 +54,10 @@ impl Adapter for Codex {
 
     fn identify_call(&self, meta: &Map<String, Value>, _: &mut Map<String, Value>) -> Option<Result<Identity, Error>> {
         let turn = meta.get("x-codex-turn-metadata")?;
-        Some(caller::of_call(meta.get("threadId").unwrap_or(&turn["thread_id"]), turn))
+        Some(caller::of_call(
+            meta.get("threadId").unwrap_or(&turn["thread_id"]),
+            turn,
+        ))
     }
 
     fn identify_shell(&self) -> Option<Result<Identity, Error>> {
@@ -66,13 +74,17 @@ impl Adapter for Codex {
 
     fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<DoctorCheck>> {
         Box::pin(async move {
-            let Some(home) = home().ok().filter(|home| home.is_dir()) else { return Vec::new() };
+            let Some(home) = home().ok().filter(|home| home.is_dir()) else {
+                return Vec::new();
+            };
             let entry = DoctorCheck::new("MCP entry", config::check(&home, install));
             if entry.outcome.is_err() {
                 return vec![entry];
             }
             let socket = socket(&home);
-            let answer = Daemon::connect(&socket).await.map(|_| format!("answers on {}", socket.display()));
+            let answer = Daemon::connect(&socket)
+                .await
+                .map(|_| format!("answers on {}", socket.display()));
             vec![entry, DoctorCheck::new("daemon", answer)]
         })
     }

@@ -24,7 +24,12 @@ impl Receipt {
     }
 
     pub(super) fn turn_of(&self, wake: &Wake) -> Option<String> {
-        Some(fs::read_to_string(&self.0).ok()?.strip_prefix(&format!("{} ", wake.id))?.into())
+        Some(
+            fs::read_to_string(&self.0)
+                .ok()?
+                .strip_prefix(&format!("{} ", wake.id))?
+                .into(),
+        )
     }
 
     pub(super) fn discard(&self) {

@@ -75,12 +75,19 @@ impl Described {
 
 impl Daemon {
     pub(super) async fn read(&mut self, id: &ThreadId) -> Result<Thread, Failure> {
-        Ok(self.call::<Described>("thread/read", json!({ "threadId": id })).await?.thread)
+        Ok(self
+            .call::<Described>("thread/read", json!({ "threadId": id }))
+            .await?
+            .thread)
     }
 
     /// Says how a thread stands, without loading it. One that is loaded stays so while this connection lasts.
     pub(super) async fn observe(&mut self, id: &ThreadId) -> Result<ThreadUpdate, Failure> {
-        if self.read(id).await?.is_loaded() { self.resume(id, json!({})).await } else { Ok(Turn::Idle.into()) }
+        if self.read(id).await?.is_loaded() {
+            self.resume(id, json!({})).await
+        } else {
+            Ok(Turn::Idle.into())
+        }
     }
 
     /// Loads a thread if need be, and says how it stands.
@@ -89,7 +96,9 @@ impl Daemon {
         if thread.is_loaded() {
             return self.resume(id, json!({})).await;
         }
-        let rollout = thread.path.ok_or_else(|| Failure::UnknownSandbox("Codex has no record of it".into()))?;
+        let rollout = thread
+            .path
+            .ok_or_else(|| Failure::UnknownSandbox("Codex has no record of it".into()))?;
         let found = tokio::task::spawn_blocking(move || last_settings(&rollout)).await;
         let settings = found.map_err(io::Error::other).flatten();
         let settings = settings.map_err(|cause| Failure::UnknownSandbox(format!("its rollout: {cause}")))?;
@@ -107,10 +116,15 @@ fn last_settings(rollout: &Path) -> io::Result<Value> {
     let mut last = None;
     for line in BufReader::new(File::open(rollout)?).split(b'\n') {
         let line = line?;
-        let Some(json) = str::from_utf8(&line).ok().filter(|json| json.contains("\"permission_profile\"")) else {
+        let Some(json) = str::from_utf8(&line)
+            .ok()
+            .filter(|json| json.contains("\"permission_profile\""))
+        else {
             continue;
         };
-        let Ok(mut record) = serde_json::from_str::<Value>(json) else { continue };
+        let Ok(mut record) = serde_json::from_str::<Value>(json) else {
+            continue;
+        };
         if record["type"] == "turn_context" {
             last = Some(record["payload"].take());
         } else if record["payload"]["type"] == "thread_settings_applied" {
@@ -125,13 +139,18 @@ fn last_settings(rollout: &Path) -> io::Result<Value> {
 fn same_sandbox(settings: &Value) -> Value {
     let profile = &settings["permission_profile"];
     let entries = profile["file_system"]["entries"].as_array().into_iter().flatten();
-    let writable: Vec<_> = entries.filter(|entry| entry["access"] == "write").map(|entry| &entry["path"]).collect();
+    let writable: Vec<_> = entries
+        .filter(|entry| entry["access"] == "write")
+        .map(|entry| &entry["path"])
+        .collect();
     if writable.is_empty() || !settings["active_permission_profile"].is_null() {
         return json!({});
     }
     let lacks = |kind: &str| !writable.iter().any(|place| place["value"]["kind"] == kind);
-    let roots =
-        writable.iter().map(|place| &place["path"]).filter(|path| path.is_string() && **path != settings["cwd"]);
+    let roots = writable
+        .iter()
+        .map(|place| &place["path"])
+        .filter(|path| path.is_string() && **path != settings["cwd"]);
     let details = json!({
         "writable_roots": roots.collect::<Vec<_>>(),
         "network_access": profile["network"] == "enabled",

@@ -51,20 +51,35 @@ impl Adapter for Exec {
                 node.home.config().display()
             ))
         })?;
-        Ok(Some(Arc::new(ExecHost { words, node: node.clone() })))
+        Ok(Some(Arc::new(ExecHost {
+            words,
+            node: node.clone(),
+        })))
     }
 
     fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<DoctorCheck>> {
         let check = |(name, words): (String, Vec<String>)| {
             let found = find(&words[0], install.home.path());
-            DoctorCheck::new(format!("the command {name}"), found.map(|path| path.display().to_string()))
+            DoctorCheck::new(
+                format!("the command {name}"),
+                found.map(|path| path.display().to_string()),
+            )
         };
-        Box::pin(async move { config::configured_hosts(&install.home).exec.into_iter().map(check).collect() })
+        Box::pin(async move {
+            config::configured_hosts(&install.home)
+                .exec
+                .into_iter()
+                .map(check)
+                .collect()
+        })
     }
 }
 
 fn expanded(program: &str) -> PathBuf {
-    program.strip_prefix("~/").and_then(|below| Some(env::home_dir()?.join(below))).unwrap_or_else(|| program.into())
+    program
+        .strip_prefix("~/")
+        .and_then(|below| Some(env::home_dir()?.join(below)))
+        .unwrap_or_else(|| program.into())
 }
 
 /// Looks for a program, since running it would be a wake.
@@ -83,7 +98,11 @@ impl ExecHost {
     fn command(&self, wake: &Wake, environment: &Environment) -> Command {
         let mut command = Command::new(expanded(&self.words[0]));
         command.args(&self.words[1..]).current_dir(self.node.home.path());
-        command.env_clear().envs(environment.iter().filter(|(name, _)| !self.node.config.secrets.is_in(name)));
+        command.env_clear().envs(
+            environment
+                .iter()
+                .filter(|(name, _)| !self.node.config.secrets.is_in(name)),
+        );
         command.env("WAKEFUL_THREAD", wake.thread.as_str());
         command
     }

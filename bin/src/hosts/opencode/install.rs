@@ -39,7 +39,11 @@ fn config_path() -> Result<PathBuf, Error> {
     let commented = folder()?.join("opencode.jsonc");
     let plain = folder()?.join("opencode.json");
     let plain_has_entry = || entry_in(&plain).is_ok_and(|entry| entry.is_object());
-    Ok(if commented.exists() && !plain_has_entry() { commented } else { plain })
+    Ok(if commented.exists() && !plain_has_entry() {
+        commented
+    } else {
+        plain
+    })
 }
 
 fn entry_in(path: &Path) -> Result<Value, json::ReadError> {
@@ -68,7 +72,9 @@ fn command(install: &Install) -> Value {
 pub(super) fn edits(install: &Install) -> Result<Vec<Edit>, Error> {
     if link::folder(&install.home).as_os_str().len() > MAX_FOLDER_BYTES {
         let home = &install.home;
-        return Err(Error::invalid(format!("{home} is too deep for OpenCode's socket; set a shorter WAKEFUL_HOME")));
+        return Err(Error::invalid(format!(
+            "{home} is too deep for OpenCode's socket; set a shorter WAKEFUL_HOME"
+        )));
     }
     let mut environment = environment(install);
     environment.insert(SERVER_VARIABLE, "1".into());
@@ -80,7 +86,10 @@ pub(super) fn edits(install: &Install) -> Result<Vec<Edit>, Error> {
 }
 
 pub(super) async fn checks(install: &Install) -> Vec<DoctorCheck> {
-    let check = |name: &str, outcome| DoctorCheck { name: name.into(), outcome };
+    let check = |name: &str, outcome| DoctorCheck {
+        name: name.into(),
+        outcome,
+    };
     let mut checks = Vec::new();
     for (name, run) in [("plugin", check_plugin as fn(_) -> _), ("MCP entry", check_entry)] {
         let outcome = run(install).map_err(|why| format!("{why}; run `wakeful setup opencode`"));
@@ -95,7 +104,11 @@ pub(super) async fn checks(install: &Install) -> Vec<DoctorCheck> {
         let waits = "none has the plugin loaded, so wakes wait; start OpenCode, or restart it if it is open";
         checks.push(check("running OpenCode", Ok(waits.into())));
     }
-    checks.extend(running.into_iter().map(|(_, reply)| check("running OpenCode", check_running(reply))));
+    checks.extend(
+        running
+            .into_iter()
+            .map(|(_, reply)| check("running OpenCode", check_running(reply))),
+    );
     checks
 }
 
@@ -103,7 +116,10 @@ fn check_plugin(install: &Install) -> Result<String, String> {
     let path = plugin_path().map_err(|error| error.message)?;
     match fs::read_to_string(&path) {
         Ok(text) if text == plugin(install) => Ok(path.display().to_string()),
-        Ok(_) => Err(format!("{} is for another version, path or home of wakeful", path.display())),
+        Ok(_) => Err(format!(
+            "{} is for another version, path or home of wakeful",
+            path.display()
+        )),
         Err(cause) => Err(format!("cannot read {}: {cause}", path.display())),
     }
 }
@@ -112,12 +128,18 @@ fn check_entry(install: &Install) -> Result<String, String> {
     let path = config_path().map_err(|error| error.message)?;
     let entry = entry_in(&path).map_err(|cause| format!("cannot read {}: {cause}", path.display()))?;
     if entry["enabled"] == false {
-        return Err(format!("{} turns wakeful off; remove its `\"enabled\": false`", path.display()));
+        return Err(format!(
+            "{} turns wakeful off; remove its `\"enabled\": false`",
+            path.display()
+        ));
     }
     if entry["command"][0] == command(install)[0] && entry["environment"][SERVER_VARIABLE].is_string() {
         return Ok(path.display().to_string());
     }
-    Err(format!("mcp.wakeful in {} is missing, disabled or out of date", path.display()))
+    Err(format!(
+        "mcp.wakeful in {} is missing, disabled or out of date",
+        path.display()
+    ))
 }
 
 fn check_running(reply: Reply) -> Result<String, String> {

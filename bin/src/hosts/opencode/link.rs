@@ -72,11 +72,20 @@ pub(super) fn folder(home: &Home) -> PathBuf {
 pub(super) async fn ask_all(home: &Home, key: &str, request: &Request<'_>) -> Vec<(PathBuf, Reply)> {
     let entries = fs::read_dir(folder(home)).into_iter().flatten().flatten();
     let sockets = entries.filter(|entry| {
-        entry.file_name().to_str().is_some_and(|name| name.starts_with(key) && name.ends_with(".sock"))
+        entry
+            .file_name()
+            .to_str()
+            .is_some_and(|name| name.starts_with(key) && name.ends_with(".sock"))
     });
     let asked = sockets.map(|entry| async move {
-        let silent = |_| Some(Reply::Failed { why: "OpenCode does not answer; is it suspended?".into() });
-        let reply = timeout(ANSWER_TIMEOUT, ask(&entry.path(), request)).await.unwrap_or_else(silent)?;
+        let silent = |_| {
+            Some(Reply::Failed {
+                why: "OpenCode does not answer; is it suspended?".into(),
+            })
+        };
+        let reply = timeout(ANSWER_TIMEOUT, ask(&entry.path(), request))
+            .await
+            .unwrap_or_else(silent)?;
         Some((entry.path(), reply))
     });
     join_all(asked).await.into_iter().flatten().collect()
@@ -93,15 +102,22 @@ pub(super) async fn ask(socket: &Path, request: &Request<'_>) -> Option<Reply> {
             _ = fs::remove_file(socket);
             None
         }
-        Err(cause) => Some(Reply::Failed { why: format!("the connection to OpenCode failed: {cause}") }),
+        Err(cause) => Some(Reply::Failed {
+            why: format!("the connection to OpenCode failed: {cause}"),
+        }),
     }
 }
 
 async fn exchange(socket: &Path, request: &Request<'_>) -> io::Result<String> {
     let mut stream = UnixStream::connect(socket).await?;
-    stream.write_all((serde_json::to_string(request)? + "\n").as_bytes()).await?;
+    stream
+        .write_all((serde_json::to_string(request)? + "\n").as_bytes())
+        .await?;
     let mut line = String::new();
-    match BufReader::new(stream.take(MAX_REPLY_BYTES)).read_line(&mut line).await? {
+    match BufReader::new(stream.take(MAX_REPLY_BYTES))
+        .read_line(&mut line)
+        .await?
+    {
         0 => Err(io::ErrorKind::UnexpectedEof.into()),
         _ => Ok(line),
     }

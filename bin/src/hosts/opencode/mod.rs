@@ -59,7 +59,9 @@ impl Adapter for OpenCode {
         variable(SERVER_VARIABLE)?;
         Some(match arguments.remove(STAMP_ARGUMENT) {
             Some(stamp) => identity(serde_json::from_value(stamp)),
-            None => Err(Error::invalid(format!("OpenCode has not loaded wakeful's plugin, which wakes you; {MEND}"))),
+            None => Err(Error::invalid(format!(
+                "OpenCode has not loaded wakeful's plugin, which wakes you; {MEND}"
+            ))),
         })
     }
 
@@ -76,18 +78,30 @@ impl Adapter for OpenCode {
     }
 
     fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<DoctorCheck>> {
-        Box::pin(async { if self.is_installed() { install::checks(install).await } else { Vec::new() } })
+        Box::pin(async {
+            if self.is_installed() {
+                install::checks(install).await
+            } else {
+                Vec::new()
+            }
+        })
     }
 }
 
 fn identity(stamp: serde_json::Result<Stamp>) -> Result<Identity, Error> {
     let stamp = stamp.map_err(|cause| {
-        Error::invalid(format!("the OpenCode plugin named its session in an unknown way ({cause}); {MEND}"))
+        Error::invalid(format!(
+            "the OpenCode plugin named its session in an unknown way ({cause}); {MEND}"
+        ))
     })?;
     let mut update = ThreadUpdate::from(access(stamp.restricted));
     update.subagent = Some(stamp.subagent);
     update.route = Some(Route::new(NAME, format!("{}:{}", stamp.key, stamp.directory)));
-    Ok(Identity { thread: stamp.session.parse()?, update, directory: Some(PathBuf::from(stamp.directory)) })
+    Ok(Identity {
+        thread: stamp.session.parse()?,
+        update,
+        directory: Some(PathBuf::from(stamp.directory)),
+    })
 }
 
 fn access(restricted: bool) -> Access {

@@ -38,14 +38,20 @@ enum SessionState {
 fn session_state(replies: Vec<(PathBuf, Reply)>) -> SessionState {
     let rank = |reply: &Reply| match reply {
         Reply::Gone => (0, 0),
-        Reply::State { turn: Turn::Idle, seen, .. } => (1, *seen),
+        Reply::State {
+            turn: Turn::Idle, seen, ..
+        } => (1, *seen),
         Reply::State { seen, .. } => (3, *seen),
         // It may be in the middle of a turn.
         _ => (2, 0),
     };
     match replies.into_iter().max_by_key(|(_, reply)| rank(reply)) {
         None => SessionState::Closed,
-        Some((socket, Reply::State { turn, restricted, .. })) => SessionState::Open { socket, turn, restricted },
+        Some((socket, Reply::State { turn, restricted, .. })) => SessionState::Open {
+            socket,
+            turn,
+            restricted,
+        },
         Some((_, Reply::Gone)) => SessionState::Gone,
         Some((_, other)) => SessionState::Unknown(failure(other)),
     }
@@ -61,23 +67,47 @@ pub(super) fn failure(reply: Reply) -> String {
 impl Project {
     /// An address is `KEY:DIRECTORY`.
     pub(super) fn at(address: &str, node: &Arc<NodeHandle>) -> Result<Self, Error> {
-        let (key, directory) = address.split_once(':').filter(|(key, _)| !key.is_empty()).ok_or_else(|| {
-            let given = text::excerpt(address);
-            Error::invalid(format!("{given} is not an OpenCode address; start the watch from inside OpenCode"))
-        })?;
-        Ok(Self { key: key.into(), directory: directory.into(), node: node.clone() })
+        let (key, directory) = address
+            .split_once(':')
+            .filter(|(key, _)| !key.is_empty())
+            .ok_or_else(|| {
+                let given = text::excerpt(address);
+                Error::invalid(format!(
+                    "{given} is not an OpenCode address; start the watch from inside OpenCode"
+                ))
+            })?;
+        Ok(Self {
+            key: key.into(),
+            directory: directory.into(),
+            node: node.clone(),
+        })
     }
 
     async fn session_state(&self, session: &ThreadId) -> SessionState {
-        session_state(link::ask_all(&self.node.home, &self.key, &Request { session: Some(session), wake: None }).await)
+        session_state(
+            link::ask_all(
+                &self.node.home,
+                &self.key,
+                &Request {
+                    session: Some(session),
+                    wake: None,
+                },
+            )
+            .await,
+        )
     }
 
     fn closed(&self) -> String {
-        format!("no OpenCode with wakeful's plugin is open in {}; `wakeful doctor` says more", self.directory)
+        format!(
+            "no OpenCode with wakeful's plugin is open in {}; `wakeful doctor` says more",
+            self.directory
+        )
     }
 
     async fn steers(&self, thread: &ThreadId) -> bool {
-        let Some(runtime) = self.node.runtime.get() else { return false };
+        let Some(runtime) = self.node.runtime.get() else {
+            return false;
+        };
         runtime.thread(thread).await.is_ok_and(|view| view.mode == Mode::Steer)
     }
 }
@@ -91,8 +121,20 @@ impl Host for Project {
                 SessionState::Closed => return Answer::Retry(self.closed()),
                 SessionState::Unknown(why) => return Answer::Retry(why),
             };
-            let offer = Offer { id: &wake.id, text: &wake.text, steer: self.steers(&wake.thread).await };
-            match link::ask(&socket, &Request { session: Some(&wake.thread), wake: Some(offer) }).await {
+            let offer = Offer {
+                id: &wake.id,
+                text: &wake.text,
+                steer: self.steers(&wake.thread).await,
+            };
+            match link::ask(
+                &socket,
+                &Request {
+                    session: Some(&wake.thread),
+                    wake: Some(offer),
+                },
+            )
+            .await
+            {
                 Some(Reply::Started) => Answer::TurnStarted,
                 Some(Reply::Known) => Answer::Accepted,
                 Some(Reply::Busy) => Answer::Busy,
@@ -122,7 +164,10 @@ impl Host for Project {
         Box::pin(async move {
             match self.session_state(thread).await {
                 SessionState::Open { .. } => Ok(()),
-                SessionState::Gone => Err(Error::new(ErrorCode::NotFound, format!("OpenCode has no session {thread}"))),
+                SessionState::Gone => Err(Error::new(
+                    ErrorCode::NotFound,
+                    format!("OpenCode has no session {thread}"),
+                )),
                 SessionState::Closed => Err(Error::unavailable(self.closed())),
                 SessionState::Unknown(why) => Err(Error::unavailable(why)),
             }
@@ -135,7 +180,11 @@ mod tests {
     use super::*;
 
     fn state(turn: Turn, seen: u64) -> Reply {
-        Reply::State { turn, restricted: false, seen }
+        Reply::State {
+            turn,
+            restricted: false,
+            seen,
+        }
     }
 
     fn between(first: Reply, second: Reply) -> SessionState {
@@ -143,7 +192,11 @@ mod tests {
     }
 
     fn first(turn: Turn) -> SessionState {
-        SessionState::Open { socket: "first".into(), turn, restricted: false }
+        SessionState::Open {
+            socket: "first".into(),
+            turn,
+            restricted: false,
+        }
     }
 
     #[test]
@@ -154,8 +207,14 @@ mod tests {
 
     #[test]
     fn an_opencode_that_is_or_may_be_busy_holds_the_wake() {
-        assert_eq!(between(state(Turn::Running, 1), state(Turn::Idle, 9)), first(Turn::Running));
+        assert_eq!(
+            between(state(Turn::Running, 1), state(Turn::Idle, 9)),
+            first(Turn::Running)
+        );
         let silent = Reply::Failed { why: "silent".into() };
-        assert_eq!(between(silent, state(Turn::Idle, 9)), SessionState::Unknown("silent".into()));
+        assert_eq!(
+            between(silent, state(Turn::Idle, 9)),
+            SessionState::Unknown("silent".into())
+        );
     }
 }

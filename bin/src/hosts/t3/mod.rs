@@ -46,12 +46,18 @@ impl Adapter for T3Code {
                 file.display()
             ))
         })?;
-        Ok(Some(Arc::new(T3Host { address: address.into(), settings, node: node.clone() })))
+        Ok(Some(Arc::new(T3Host {
+            address: address.into(),
+            settings,
+            node: node.clone(),
+        })))
     }
 
     fn follow(&self, node: Arc<NodeHandle>) -> BoxFuture<'static, ()> {
         Box::pin(async move {
-            let Some((settings, runtime)) = node.config.t3.as_ref().zip(node.runtime.get()) else { return };
+            let Some((settings, runtime)) = node.config.t3.as_ref().zip(node.runtime.get()) else {
+                return;
+            };
             loop {
                 // A failure shows in listings as soon as it holds up a wake.
                 if let Err(error) = refresh(settings, runtime).await {
@@ -64,7 +70,9 @@ impl Adapter for T3Code {
 
     fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<DoctorCheck>> {
         Box::pin(async move {
-            let Some(settings) = config::configured_hosts(&install.home).t3 else { return Vec::new() };
+            let Some(settings) = config::configured_hosts(&install.home).t3 else {
+                return Vec::new();
+            };
             let listed = async { Server::new(&settings)?.threads().await }.await;
             let outcome = listed.map(|_| format!("{} lists its threads", settings.url));
             vec![DoctorCheck::new("the server", outcome)]
@@ -85,7 +93,9 @@ async fn refresh(settings: &Settings, runtime: &Runtime) -> Result<(), Error> {
     }
     let listed = Server::new(settings)?.threads().await?;
     for (view, id) in watching {
-        let Some(thread) = listed.iter().find(|thread| thread.id == id) else { continue };
+        let Some(thread) = listed.iter().find(|thread| thread.id == id) else {
+            continue;
+        };
         stop_if_halted(runtime, &view.id, thread).await;
         let update = thread.update();
         if update.turn != Some(view.turn) || update.access != view.access {
@@ -104,7 +114,9 @@ async fn watching(runtime: &Runtime) -> Result<Vec<(ThreadView, String)>, Error>
         let Some(last) = page.last() else { return Ok(found) };
         after = Some(last.id.clone());
         for view in page {
-            let Some(route) = view.route.as_ref().filter(|route| route.host == NAME) else { continue };
+            let Some(route) = view.route.as_ref().filter(|route| route.host == NAME) else {
+                continue;
+            };
             if view.watches.iter().any(|watch| watch.state == WatchState::Pending) {
                 let id = id_there(&route.address, &view.id).to_owned();
                 found.push((view, id));
@@ -138,7 +150,11 @@ impl T3Host {
 
     async fn offer(&self, wake: &Wake) -> Result<Answer, Error> {
         let (server, thread) = self.find(&wake.thread).await?;
-        let runtime = self.node.runtime.get().ok_or_else(|| Error::unavailable("the node is still starting"))?;
+        let runtime = self
+            .node
+            .runtime
+            .get()
+            .ok_or_else(|| Error::unavailable("the node is still starting"))?;
         // The runtime offers a wake even when its last question went unanswered.
         let view = runtime.thread(&wake.thread).await?;
         if !thread.takes_wakes(view.mode) {
@@ -150,7 +166,11 @@ impl T3Host {
 
 impl Host for T3Host {
     fn deliver<'a>(&'a self, wake: &'a Wake) -> BoxFuture<'a, Answer> {
-        Box::pin(async move { self.offer(wake).await.unwrap_or_else(|error| Answer::Retry(error.message)) })
+        Box::pin(async move {
+            self.offer(wake)
+                .await
+                .unwrap_or_else(|error| Answer::Retry(error.message))
+        })
     }
 
     fn thread_state<'a>(&'a self, id: &'a ThreadId) -> BoxFuture<'a, Option<ThreadUpdate>> {

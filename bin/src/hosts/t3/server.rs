@@ -40,7 +40,11 @@ impl<'a> Server<'a> {
             http = http.tls_certs_only([]);
         }
         let http = http.build().map_err(|cause| out_of_reach(settings, &cause))?;
-        Ok(Self { settings, http, token: settings.read_token()? })
+        Ok(Self {
+            settings,
+            http,
+            token: settings.read_token()?,
+        })
     }
 
     pub(super) async fn threads(&self) -> Result<Vec<Thread>, Error> {
@@ -48,11 +52,20 @@ impl<'a> Server<'a> {
         struct Shell {
             threads: Vec<Value>,
         }
-        let reply = self.exchange(self.request(Method::GET, "api/orchestration/shell")).await?;
-        let shell = serde_json::from_str::<Shell>(&reply.body).ok().filter(|_| reply.status.is_success());
-        let listed = shell.ok_or_else(|| self.unexpected("list its threads", &reply))?.threads;
+        let reply = self
+            .exchange(self.request(Method::GET, "api/orchestration/shell"))
+            .await?;
+        let shell = serde_json::from_str::<Shell>(&reply.body)
+            .ok()
+            .filter(|_| reply.status.is_success());
+        let listed = shell
+            .ok_or_else(|| self.unexpected("list its threads", &reply))?
+            .threads;
         // One odd thread must not hide the others.
-        Ok(listed.into_iter().filter_map(|thread| serde_json::from_value(thread).ok()).collect())
+        Ok(listed
+            .into_iter()
+            .filter_map(|thread| serde_json::from_value(thread).ok())
+            .collect())
     }
 
     /// T3 Code drops a repeated id, so this may be called again after a doubtful send.
@@ -67,7 +80,9 @@ impl<'a> Server<'a> {
             "interactionMode": thread.interaction_mode,
             "createdAt": format!("{:.3}", Timestamp::now()),
         });
-        let reply = self.post(self.request(Method::POST, "api/orchestration/dispatch"), &command).await?;
+        let reply = self
+            .post(self.request(Method::POST, "api/orchestration/dispatch"), &command)
+            .await?;
         // A server may answer every path that it does not know with its web page.
         let is_page = reply.body.trim_start().starts_with('<');
         match reply.status.as_u16() {
@@ -75,29 +90,41 @@ impl<'a> Server<'a> {
             200 | 404 | 405 | 410 => {
                 let arguments =
                     json!({"threadId": thread.id, "message": wake.text, "mode": "queue", "clientRequestId": id});
-                self.call_tool(json!({"name": "t3_thread_send", "arguments": arguments})).await
+                self.call_tool(json!({"name": "t3_thread_send", "arguments": arguments}))
+                    .await
             }
             _ => Err(self.unexpected("take the wake", &reply)),
         }
     }
 
     async fn call_tool(&self, call: Value) -> Result<(), Error> {
-        let mcp = |method| self.request(method, "mcp").header(header::ACCEPT, "application/json, text/event-stream");
+        let mcp = |method| {
+            self.request(method, "mcp")
+                .header(header::ACCEPT, "application/json, text/event-stream")
+        };
         let client = json!({"name": "wakeful", "version": VERSION});
         let hello = json!({"protocolVersion": MCP_VERSION, "capabilities": {}, "clientInfo": client});
         let hello = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello});
         let greeting = self.post(mcp(Method::POST), &hello).await?;
-        let agreed = greeting.result(1).ok_or_else(|| self.unexpected("open an MCP session", &greeting))?;
+        let agreed = greeting
+            .result(1)
+            .ok_or_else(|| self.unexpected("open an MCP session", &greeting))?;
         let session = greeting.headers.get(MCP_SESSION);
         let in_session = |method| {
-            let request =
-                mcp(method).header("mcp-protocol-version", agreed["protocolVersion"].as_str().unwrap_or(MCP_VERSION));
+            let request = mcp(method).header(
+                "mcp-protocol-version",
+                agreed["protocolVersion"].as_str().unwrap_or(MCP_VERSION),
+            );
             match session {
                 Some(id) => request.header(MCP_SESSION, id),
                 None => request,
             }
         };
-        self.post(in_session(Method::POST), &json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await?;
+        self.post(
+            in_session(Method::POST),
+            &json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        )
+        .await?;
         let call = json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call});
         let reply = self.post(in_session(Method::POST), &call).await?;
         if session.is_some() {
@@ -113,7 +140,12 @@ impl<'a> Server<'a> {
     }
 
     async fn post(&self, request: RequestBuilder, body: &Value) -> Result<Reply, Error> {
-        self.exchange(request.header(header::CONTENT_TYPE, "application/json").body(body.to_string())).await
+        self.exchange(
+            request
+                .header(header::CONTENT_TYPE, "application/json")
+                .body(body.to_string()),
+        )
+        .await
     }
 
     async fn exchange(&self, request: RequestBuilder) -> Result<Reply, Error> {
@@ -127,15 +159,25 @@ impl<'a> Server<'a> {
         while let Some(chunk) = response.chunk().await.map_err(lost)? {
             body.extend_from_slice(&chunk);
             if body.len() > MAX_ANSWER_BYTES {
-                return Err(Error::unavailable(format!("T3 Code's answer is over {} MiB", MAX_ANSWER_BYTES >> 20)));
+                return Err(Error::unavailable(format!(
+                    "T3 Code's answer is over {} MiB",
+                    MAX_ANSWER_BYTES >> 20
+                )));
             }
         }
-        Ok(Reply { status, headers: response.headers().clone(), body: String::from_utf8_lossy(&body).into_owned() })
+        Ok(Reply {
+            status,
+            headers: response.headers().clone(),
+            body: String::from_utf8_lossy(&body).into_owned(),
+        })
     }
 
     fn unexpected(&self, wanted: &str, reply: &Reply) -> Error {
         let said = text::one_line(&reply.body.replace(self.token.expose_secret(), "…"), text::MAX_SNIPPET);
-        Error::unavailable(format!("T3 Code did not {wanted}; it answered {}: {said}", reply.status))
+        Error::unavailable(format!(
+            "T3 Code did not {wanted}; it answered {}: {said}",
+            reply.status
+        ))
     }
 }
 
@@ -143,8 +185,9 @@ impl Reply {
     /// The result of a JSON-RPC request, which comes alone or as one of a stream's events.
     fn result(&self, id: u32) -> Option<Value> {
         let events = self.body.lines().filter_map(|line| line.strip_prefix("data:"));
-        let mut messages =
-            events.chain([self.body.as_str()]).filter_map(|data| serde_json::from_str::<Value>(data).ok());
+        let mut messages = events
+            .chain([self.body.as_str()])
+            .filter_map(|data| serde_json::from_str::<Value>(data).ok());
         messages.find_map(|message| message.get("result").filter(|_| message["id"] == id).cloned())
     }
 }
@@ -152,5 +195,7 @@ impl Reply {
 fn out_of_reach(settings: &Settings, cause: &reqwest::Error) -> Error {
     let url = &settings.url;
     let cause = root_cause(cause);
-    Error::unavailable(format!("cannot reach T3 Code at {url}: {cause}; start it, or mend `url` in [hosts.t3]"))
+    Error::unavailable(format!(
+        "cannot reach T3 Code at {url}: {cause}; start it, or mend `url` in [hosts.t3]"
+    ))
 }

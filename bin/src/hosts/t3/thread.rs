@@ -49,7 +49,11 @@ impl Thread {
 
     pub(super) fn update(&self) -> ThreadUpdate {
         let is_unrestricted = self.runtime_mode == "full-access" && self.interaction_mode == "default";
-        let mut update = ThreadUpdate::from(if is_unrestricted { Access::Full } else { Access::Restricted });
+        let mut update = ThreadUpdate::from(if is_unrestricted {
+            Access::Full
+        } else {
+            Access::Restricted
+        });
         update.turn = Some(match self.activity() {
             Activity::Open(turn) => turn,
             Activity::Halted(_) => Turn::Blocked,
@@ -72,10 +76,17 @@ mod tests {
 
     #[test]
     fn a_state_that_is_not_known_to_be_safe_is_blocked() {
-        for (status, turn) in
-            [("stopped", Turn::Idle), ("running", Turn::Running), ("error", Turn::Blocked), ("new", Turn::Blocked)]
-        {
-            assert_eq!(with("session", json!({"status": status})).activity(), Activity::Open(turn), "{status}");
+        for (status, turn) in [
+            ("stopped", Turn::Idle),
+            ("running", Turn::Running),
+            ("error", Turn::Blocked),
+            ("new", Turn::Blocked),
+        ] {
+            assert_eq!(
+                with("session", json!({"status": status})).activity(),
+                Activity::Open(turn),
+                "{status}"
+            );
         }
         assert!(with("session", Value::Null).takes_wakes(Mode::Queue));
         assert!(!with("hasPendingUserInput", true.into()).takes_wakes(Mode::Steer));

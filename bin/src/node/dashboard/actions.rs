@@ -60,5 +60,7 @@ pub(super) async fn stop(
     State(state): State<Arc<DashboardState>>,
     Json(subject): Json<Subject>,
 ) -> Reply<ActionReport> {
-    Ok(Json(state.runtime.act(&subject.thread.parse()?, ThreadAction::Stop).await?))
+    Ok(Json(
+        state.runtime.act(&subject.thread.parse()?, ThreadAction::Stop).await?,
+    ))
 }

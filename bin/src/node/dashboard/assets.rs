@@ -6,7 +6,11 @@ const SCRIPT: &str = "text/javascript; charset=utf-8";
 
 const FILES: &[(&str, &str, &str)] = &[
     ("/", "text/html; charset=utf-8", include_str!("assets/index.html")),
-    ("/style.css", "text/css; charset=utf-8", include_str!("assets/style.css")),
+    (
+        "/style.css",
+        "text/css; charset=utf-8",
+        include_str!("assets/style.css"),
+    ),
     ("/icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
     ("/api.js", SCRIPT, include_str!("assets/api.js")),
     ("/dom.js", SCRIPT, include_str!("assets/dom.js")),

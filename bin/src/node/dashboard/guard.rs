@@ -53,20 +53,29 @@ struct Code {
 
 impl Credentials {
     pub(super) fn new() -> Self {
-        Self { token: secret().into(), codes: Mutex::default() }
+        Self {
+            token: secret().into(),
+            codes: Mutex::default(),
+        }
     }
 
     pub(super) fn issue_code(&self, single_use: bool, now: Instant) -> String {
         let mut codes = self.codes.lock();
         let secret = secret();
         codes.truncate(MAX_CODES - 1);
-        codes.push_front(Code { secret: secret.clone(), single_use, expires: now + CODE_LASTS });
+        codes.push_front(Code {
+            secret: secret.clone(),
+            single_use,
+            expires: now + CODE_LASTS,
+        });
         secret
     }
 
     fn redeem(&self, given: &str, now: Instant) -> Option<&SecretString> {
         let mut codes = self.codes.lock();
-        let at = codes.iter().position(|code| code.secret.as_bytes().ct_eq(given.as_bytes()).into())?;
+        let at = codes
+            .iter()
+            .position(|code| code.secret.as_bytes().ct_eq(given.as_bytes()).into())?;
         let is_fresh = now < codes[at].expires;
         if codes[at].single_use {
             codes.remove(at);
@@ -76,7 +85,11 @@ impl Credentials {
 }
 
 fn secret() -> String {
-    hex::encode(rand::generate::<[u8; 16]>(&SystemRandom::new()).expect("the system gives random bytes").expose())
+    hex::encode(
+        rand::generate::<[u8; 16]>(&SystemRandom::new())
+            .expect("the system gives random bytes")
+            .expose(),
+    )
 }
 
 /// Refuses what another site could have sent, as through a name that it points at loopback.
@@ -88,7 +101,11 @@ pub(super) async fn require_own_origin(
     let mut response = if is_own(request.headers(), state.port) {
         next.run(request).await
     } else {
-        (StatusCode::FORBIDDEN, "the dashboard answers only to its own address; run `wakeful ui`\n").into_response()
+        (
+            StatusCode::FORBIDDEN,
+            "the dashboard answers only to its own address; run `wakeful ui`\n",
+        )
+            .into_response()
     };
     for (name, value) in HEADERS {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
@@ -99,13 +116,22 @@ pub(super) async fn require_own_origin(
 fn is_own(headers: &HeaderMap, port: u16) -> bool {
     let is = |value: &HeaderValue, expected: &str| value.as_bytes().eq_ignore_ascii_case(expected.as_bytes());
     ["127.0.0.1", "localhost"].iter().any(|name| {
-        headers.get(header::HOST).is_some_and(|host| is(host, &format!("{name}:{port}")))
-            && headers.get_all(header::ORIGIN).iter().all(|origin| is(origin, &format!("http://{name}:{port}")))
+        headers
+            .get(header::HOST)
+            .is_some_and(|host| is(host, &format!("{name}:{port}")))
+            && headers
+                .get_all(header::ORIGIN)
+                .iter()
+                .all(|origin| is(origin, &format!("http://{name}:{port}")))
     })
 }
 
 pub(super) async fn require_token(State(state): State<Arc<DashboardState>>, request: Request, next: Next) -> Response {
-    if has_bearer_token(request.headers(), &state.credentials.token) { next.run(request).await } else { logged_out() }
+    if has_bearer_token(request.headers(), &state.credentials.token) {
+        next.run(request).await
+    } else {
+        logged_out()
+    }
 }
 
 #[derive(Deserialize)]
@@ -115,11 +141,17 @@ pub(super) struct Login {
 
 pub(super) async fn log_in(State(state): State<Arc<DashboardState>>, Json(Login { code }): Json<Login>) -> Response {
     let token = state.credentials.redeem(&code, Instant::now());
-    token.map_or_else(logged_out, |token| Json(json!({ "token": token.expose_secret() })).into_response())
+    token.map_or_else(logged_out, |token| {
+        Json(json!({ "token": token.expose_secret() })).into_response()
+    })
 }
 
 fn logged_out() -> Response {
-    (StatusCode::UNAUTHORIZED, "run `wakeful ui` for a link that logs you in\n").into_response()
+    (
+        StatusCode::UNAUTHORIZED,
+        "run `wakeful ui` for a link that logs you in\n",
+    )
+        .into_response()
 }
 
 #[cfg(test)]
@@ -134,7 +166,10 @@ mod tests {
         let often = credentials.issue_code(false, now);
         let works = |code: &str, at| credentials.redeem(code, at).is_some();
         assert_eq!([works(&once, now), works(&once, now)], [true, false]);
-        assert_eq!([works(&often, now), works(&often, now), works(&often, now + CODE_LASTS)], [true, true, false]);
+        assert_eq!(
+            [works(&often, now), works(&often, now), works(&often, now + CODE_LASTS)],
+            [true, true, false]
+        );
         assert!(!works("", now) && !works(credentials.token.expose_secret(), now));
     }
 }

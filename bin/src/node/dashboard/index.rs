@@ -30,7 +30,11 @@ pub(super) struct Index {
 
 impl Index {
     pub(super) fn new(search: &str) -> Self {
-        Self { search: search.trim().to_lowercase(), item: search.parse().ok(), entries: BTreeMap::new() }
+        Self {
+            search: search.trim().to_lowercase(),
+            item: search.parse().ok(),
+            entries: BTreeMap::new(),
+        }
     }
 
     /// Takes a thread as it now stands. Says whether it has a wake that it did not have before.
@@ -39,8 +43,10 @@ impl Index {
         if thread.watches.is_empty() && thread.wakes.is_empty() && thread.error.is_none() {
             return false;
         }
-        let (accepted, unsent): (Vec<_>, Vec<_>) =
-            thread.wakes.iter().partition(|wake| matches!(wake.delivery, Delivery::Accepted { .. }));
+        let (accepted, unsent): (Vec<_>, Vec<_>) = thread
+            .wakes
+            .iter()
+            .partition(|wake| matches!(wake.delivery, Delivery::Accepted { .. }));
         let is_live = !unsent.is_empty() || thread.watches.iter().any(|watch| watch.state == WatchState::Pending);
         let rank = if thread.waiting {
             Rank::Waiting
@@ -49,7 +55,10 @@ impl Index {
         } else {
             Rank::Ended
         };
-        let words = thread.watches.iter().flat_map(|watch| [&*watch.target, &*watch.label, watch.id.as_str()]);
+        let words = thread
+            .watches
+            .iter()
+            .flat_map(|watch| [&*watch.target, &*watch.label, watch.id.as_str()]);
         let entry = Entry {
             place: (rank, Reverse(thread.watches.iter().map(|watch| watch.started_at).max())),
             matches: words.chain([thread.id.as_str()]).any(|words| self.matches(words)),
@@ -85,11 +94,21 @@ impl Index {
         let matching = self.entries.iter().filter(|(_, entry)| entry.matches);
         let mut matching: Vec<_> = matching.map(|(thread, entry)| (entry.place, thread)).collect();
         matching.sort_unstable();
-        (matching.iter().take(limit).map(|(_, thread)| (*thread).clone()).collect(), matching.len())
+        (
+            matching
+                .iter()
+                .take(limit)
+                .map(|(_, thread)| (*thread).clone())
+                .collect(),
+            matching.len(),
+        )
     }
 
     pub(super) fn waiting(&self) -> usize {
-        self.entries.values().filter(|entry| entry.place.0 == Rank::Waiting).count()
+        self.entries
+            .values()
+            .filter(|entry| entry.place.0 == Rank::Waiting)
+            .count()
     }
 }
 
@@ -102,7 +121,12 @@ mod tests {
     fn thread(id: &str, waiting: bool, started: i64) -> ThreadView {
         let mut thread = ThreadView::new(id.parse().unwrap());
         let started = Timestamp::from_second(started).unwrap();
-        thread.watches.push(WatchView::new("w".parse().unwrap(), thread.id.clone(), Kind::Timer, started));
+        thread.watches.push(WatchView::new(
+            "w".parse().unwrap(),
+            thread.id.clone(),
+            Kind::Timer,
+            started,
+        ));
         thread.waiting = waiting;
         thread
     }
@@ -110,12 +134,18 @@ mod tests {
     #[test]
     fn waiting_threads_come_first_and_then_the_newest() {
         let mut index = Index::new(" FIX ");
-        for thread in
-            [thread("fix-a", false, 9), thread("fix-b", true, 1), thread("Fix-c", true, 2), thread("d", true, 3)]
-        {
+        for thread in [
+            thread("fix-a", false, 9),
+            thread("fix-b", true, 1),
+            thread("Fix-c", true, 2),
+            thread("d", true, 3),
+        ] {
             index.note(&thread);
         }
-        assert_eq!(index.first(2), (vec!["Fix-c".parse().unwrap(), "fix-b".parse().unwrap()], 3));
+        assert_eq!(
+            index.first(2),
+            (vec!["Fix-c".parse().unwrap(), "fix-b".parse().unwrap()], 3)
+        );
         assert_eq!(index.waiting(), 3);
     }
 
@@ -130,7 +160,14 @@ mod tests {
         let wake = |id: &str, delivery| WakeView::new(id.parse().ok(), String::new(), delivery);
         let held = Delivery::Held { why: Hold::HostBusy };
         let offered = Delivery::Offered { error: None };
-        let accepted = |id| wake(id, Delivery::Accepted { at: Timestamp::UNIX_EPOCH });
+        let accepted = |id| {
+            wake(
+                id,
+                Delivery::Accepted {
+                    at: Timestamp::UNIX_EPOCH,
+                },
+            )
+        };
         let mut index = Index::new("");
         let mut thread = thread("t", true, 0);
         for (wakes, is_new) in [

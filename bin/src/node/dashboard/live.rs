@@ -64,12 +64,22 @@ pub(super) async fn follow(
     Query(wanted): Query<Wanted>,
 ) -> Result<Body, Refusal> {
     let _permit = state.pages.clone().try_acquire_owned().map_err(|_| {
-        Error::new(ErrorCode::Limit, format!("{MAX_OPEN_PAGES} pages are open already; close one of them"))
+        Error::new(
+            ErrorCode::Limit,
+            format!("{MAX_OPEN_PAGES} pages are open already; close one of them"),
+        )
     })?;
     let runtime = state.runtime.clone();
     let index = Index::new(&wanted.search);
     let limit = wanted.limit.min(MAX_THREADS);
-    let feed = Feed { changes: runtime.changes(), runtime, index, limit, shown: None, _permit };
+    let feed = Feed {
+        changes: runtime.changes(),
+        runtime,
+        index,
+        limit,
+        shown: None,
+        _permit,
+    };
     Ok(Body::from_stream(stream::try_unfold(feed, async |mut feed| {
         let line = serde_json::to_string(&feed.next().await?).expect("a frame has only string keys") + "\n";
         Ok::<_, Error>(Some((line, feed)))
@@ -85,18 +95,35 @@ impl Feed {
         woken.truncate(MAX_WOKEN);
         let (order, matching) = self.index.first(self.limit);
         let views = join_all(order.iter().map(|thread| self.runtime.listed(thread))).await;
-        let shown: BTreeMap<_, _> = views.into_iter().map(|view| (view.id.clone(), shortened(view))).collect();
+        let shown: BTreeMap<_, _> = views
+            .into_iter()
+            .map(|view| (view.id.clone(), shortened(view)))
+            .collect();
         let before = self.shown.take().unwrap_or_default();
-        let threads = shown.values().filter(|view| before.get(&view.id) != Some(view)).cloned().collect();
+        let threads = shown
+            .values()
+            .filter(|view| before.get(&view.id) != Some(view))
+            .cloned()
+            .collect();
         self.shown = Some(shown);
         let status = self.runtime.status().await?;
         let waiting = self.index.waiting();
-        Ok(Frame { now: Timestamp::now(), status, order, threads, matching, waiting, woken })
+        Ok(Frame {
+            now: Timestamp::now(),
+            status,
+            order,
+            threads,
+            matching,
+            waiting,
+            woken,
+        })
     }
 
     /// Waits a while for changes, and gives the threads that have a new wake.
     async fn catch_up(&mut self) -> Result<Vec<ThreadId>, Error> {
-        let Ok(first) = timeout(REFRESH, self.changes.next()).await else { return Ok(Vec::new()) };
+        let Ok(first) = timeout(REFRESH, self.changes.next()).await else {
+            return Ok(Vec::new());
+        };
         let first = first.ok_or_else(|| Error::unavailable("the node is stopping"))?;
         sleep(GATHER).await;
         let mut changed = BTreeSet::new();
@@ -144,8 +171,14 @@ impl Feed {
 
 /// Its pending watches, and then those that ended last.
 fn shortened(mut thread: ThreadView) -> ThreadView {
-    let pending = thread.watches.iter().filter(|watch| watch.state == WatchState::Pending).count();
-    thread.watches.sort_by_key(|watch| watch.ended_at.map(std::cmp::Reverse));
+    let pending = thread
+        .watches
+        .iter()
+        .filter(|watch| watch.state == WatchState::Pending)
+        .count();
+    thread
+        .watches
+        .sort_by_key(|watch| watch.ended_at.map(std::cmp::Reverse));
     thread.watches.truncate(pending + MAX_ENDED_WATCHES);
     thread
 }

@@ -55,7 +55,9 @@ impl Dashboard {
 
 async fn listen(runtime: Runtime) -> Result<Arc<DashboardState>, Error> {
     let failure = |cause| Error::unavailable(format!("the dashboard cannot listen on 127.0.0.1: {cause}"));
-    let listener = NetworkListener::bind((Ipv4Addr::LOCALHOST, 0).into()).await.map_err(failure)?;
+    let listener = NetworkListener::bind((Ipv4Addr::LOCALHOST, 0).into())
+        .await
+        .map_err(failure)?;
     let port = listener.local_addr().map_err(failure)?.port();
     let state = Arc::new(DashboardState {
         runtime,

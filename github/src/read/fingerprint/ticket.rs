@@ -42,9 +42,13 @@ pub(super) fn decode(node: &Part, now: Timestamp, skew: SignedDuration) -> Resul
     let (fields, markers): (TicketFields, ChangeMarkers) = (node.decode()?, node.decode()?);
     let section = fields.section();
     let (remarks, comments, silent) = if section == Section::Discussions {
-        let Discussion { comments, updated_at, .. } = node.decode()?;
+        let Discussion {
+            comments, updated_at, ..
+        } = node.decode()?;
         let newest = comments.nodes.iter().flatten().flatten();
-        let newest: Vec<_> = newest.map(|note| (&note.id, note.last_edited_at, note.replies.total_count)).collect();
+        let newest: Vec<_> = newest
+            .map(|note| (&note.id, note.last_edited_at, note.replies.total_count))
+            .collect();
         // Only `updatedAt` shows a reply to an older comment, and it cannot show a second one within its second.
         let all_shown = usize::try_from(comments.total_count) == Ok(newest.len());
         let telling = all_shown || now.duration_since(updated_at) + skew >= SETTLED_AFTER;
@@ -52,17 +56,38 @@ pub(super) fn decode(node: &Part, now: Timestamp, skew: SignedDuration) -> Resul
         (mark, comments.total_count, comments.total_count == 0)
     } else {
         let talk: Talk = node.decode()?;
-        let unreviewed = talk.reviews.as_ref().map_or(section == Section::Issues, |reviews| reviews.total_count == 0);
-        (hash(&talk), talk.comments.total_count, unreviewed && talk.comments.total_count == 0)
+        let unreviewed = talk
+            .reviews
+            .as_ref()
+            .map_or(section == Section::Issues, |reviews| reviews.total_count == 0);
+        (
+            hash(&talk),
+            talk.comments.total_count,
+            unreviewed && talk.comments.total_count == 0,
+        )
     };
-    let marks = Marks { status: hash(&(&fields, &markers)), remarks, ..Marks::default() };
+    let marks = Marks {
+        status: hash(&(&fields, &markers)),
+        remarks,
+        ..Marks::default()
+    };
     let url = intake::link(markers.url);
-    let mut snapshot =
-        TicketSnapshot::new(url.clone().unwrap_or_default(), title_line(&fields.title()), fields.state(), now);
+    let mut snapshot = TicketSnapshot::new(
+        url.clone().unwrap_or_default(),
+        title_line(&fields.title()),
+        fields.state(),
+        now,
+    );
     snapshot.draft = fields.is_draft;
     snapshot.answered = markers.answer.is_some();
     snapshot.comments = comments.try_into().unwrap_or(0);
-    Ok(Fingerprint { marks, url, silent, detail: None, subject: Subject::Ticket { section, snapshot } })
+    Ok(Fingerprint {
+        marks,
+        url,
+        silent,
+        detail: None,
+        subject: Subject::Ticket { section, snapshot },
+    })
 }
 
 #[cfg(test)]
@@ -73,12 +98,21 @@ mod tests {
     use crate::read::ticket::tests::{node, part};
 
     fn marks(node: Value, second: i64) -> Marks {
-        decode(&part(node, None), Timestamp::from_second(second).unwrap(), SignedDuration::ZERO).unwrap().marks
+        decode(
+            &part(node, None),
+            Timestamp::from_second(second).unwrap(),
+            SignedDuration::ZERO,
+        )
+        .unwrap()
+        .marks
     }
 
     fn discussion(total: u32, replies: u32) -> Value {
         let nodes = json!([{ "id": "c", "replies": { "totalCount": replies } }]);
-        node("Discussion", json!({ "comments": { "totalCount": total, "nodes": nodes } }))
+        node(
+            "Discussion",
+            json!({ "comments": { "totalCount": total, "nodes": nodes } }),
+        )
     }
 
     #[test]
@@ -97,7 +131,10 @@ mod tests {
     #[test]
     fn changes_within_one_second_move_only_the_status_half() {
         let before = marks(node("Issue", json!({})), 0);
-        for change in [json!({ "body": "again" }), json!({ "timelineItems": { "filteredCount": 2 } })] {
+        for change in [
+            json!({ "body": "again" }),
+            json!({ "timelineItems": { "filteredCount": 2 } }),
+        ] {
             let after = marks(node("Issue", change), 0);
             assert!(after.status != before.status && after.remarks == before.remarks);
         }

@@ -13,7 +13,9 @@ pub(in crate::read) fn node(typename: &str, changes: Value) -> Value {
         "__typename": typename, "url": "https://github.com/acme/app/issues/1", "title": "Crash", "body": "",
         "closed": false, "updatedAt": EPOCH, "authorAssociation": "NONE", "comments": { "totalCount": 0, "nodes": [] },
     });
-    node.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    node.as_object_mut()
+        .unwrap()
+        .extend(changes.as_object().unwrap().clone());
     node
 }
 
@@ -21,7 +23,11 @@ pub(in crate::read) fn node(typename: &str, changes: Value) -> Value {
 pub(in crate::read) fn part(node: Value, spoiled: Option<&str>) -> Part {
     let errors = spoiled.map(|field| json!([{ "type": "FORBIDDEN", "message": "no", "path": ["nodes", 0, field] }]));
     let body = json!({ "data": { "nodes": [node] }, "errors": errors }).to_string();
-    answer::classify(&http::Response::new(body.into())).unwrap().nodes(1).unwrap().remove(0)
+    answer::classify(&http::Response::new(body.into()))
+        .unwrap()
+        .nodes(1)
+        .unwrap()
+        .remove(0)
 }
 
 #[test]

@@ -46,7 +46,12 @@ fn listing(entries: &[Entry], pages: usize) -> Listing<Entry> {
 
 fn told(seen: &mut Seen, lists: Vec<List>) -> String {
     let name = |(post, edit): (&Post, bool)| format!("{}{}", post.url, if edit { " edited" } else { "" });
-    seen.advance(&Remarks { lists }).posts.into_iter().map(name).collect::<Vec<_>>().join(", ")
+    seen.advance(&Remarks { lists })
+        .posts
+        .into_iter()
+        .map(name)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// A list of comments, and a watch that has taken its baseline.
@@ -60,8 +65,11 @@ struct Scene {
 impl Scene {
     /// Comments `1..=count`, written `step` seconds apart.
     fn new(count: i64, step: i64) -> Self {
-        let mut scene =
-            Self { comments: (1..=count).map(|n| (n, entry(n, n * step))).collect(), seen: None, unread: 0 };
+        let mut scene = Self {
+            comments: (1..=count).map(|n| (n, entry(n, n * step))).collect(),
+            seen: None,
+            unread: 0,
+        };
         scene.read(false);
         scene
     }
@@ -85,7 +93,13 @@ impl Scene {
         while needs_page(id, &listing(&entries, pages), &[self.seen.as_ref()], afresh) {
             pages += 1;
         }
-        let (seen, lists) = (self.seen.get_or_insert_default(), vec![List { id, listing: listing(&entries, pages) }]);
+        let (seen, lists) = (
+            self.seen.get_or_insert_default(),
+            vec![List {
+                id,
+                listing: listing(&entries, pages),
+            }],
+        );
         self.unread = seen.clone().advance(&Remarks { lists: lists.clone() }).unread;
         (pages, told(seen, lists))
     }
@@ -185,13 +199,26 @@ fn an_old_remark_that_moves_up_is_told_only_if_the_total_grew() {
     let mut scene = Scene::new(1200, 1);
     scene.comments.get_mut(&5).unwrap().rank = at(2000);
     scene.expect(1, "");
-    scene.comments.insert(1201, Entry { rank: at(2001), ..entry(1201, 6) });
+    scene.comments.insert(
+        1201,
+        Entry {
+            rank: at(2001),
+            ..entry(1201, 6)
+        },
+    );
     scene.expect(1, "1201");
 }
 
 #[test]
 fn a_burst_of_more_than_ten_pages_is_counted_and_the_next_remark_is_heard() {
-    for (known, new, step) in [(0, 1000, 1), (0, 1001, 1), (5, 1000, 1), (5, 1100, 1), (5, 1100, 0), (1200, 1100, 1)] {
+    for (known, new, step) in [
+        (0, 1000, 1),
+        (0, 1001, 1),
+        (5, 1000, 1),
+        (5, 1100, 1),
+        (5, 1100, 0),
+        (1200, 1100, 1),
+    ] {
         let mut scene = Scene::new(known, step);
         for number in known + 1..=known + new {
             scene.add(number, number * step);
@@ -227,16 +254,35 @@ fn deleted_remarks_are_not_remembered_without_limit() {
 
 #[test]
 fn a_review_is_told_with_its_children_and_again_when_dismissed() {
-    let (mut seen, mut review) = (Seen::default(), Entry { children: 1, ..entry(1, 1) });
-    let reviews = |review: &Entry| List { id: ListId::REVIEWS, listing: listing(std::slice::from_ref(review), 1) };
-    let children = List { id: review.child_list(), listing: listing(&[entry(2, 1)], 1) };
+    let (mut seen, mut review) = (
+        Seen::default(),
+        Entry {
+            children: 1,
+            ..entry(1, 1)
+        },
+    );
+    let reviews = |review: &Entry| List {
+        id: ListId::REVIEWS,
+        listing: listing(std::slice::from_ref(review), 1),
+    };
+    let children = List {
+        id: review.child_list(),
+        listing: listing(&[entry(2, 1)], 1),
+    };
     assert!(needs_children(&review, &[Some(&seen)], false));
     assert_eq!(told(&mut seen, vec![reviews(&review), children]), "1, 2");
 
     assert!(!needs_children(&review, &[Some(&seen)], false));
     assert!(needs_children(&review, &[Some(&seen)], true));
     assert!(needs_children(&review, &[Some(&seen), None], false));
-    assert!(needs_children(&Entry { children: 2, ..review.clone() }, &[Some(&seen)], false));
+    assert!(needs_children(
+        &Entry {
+            children: 2,
+            ..review.clone()
+        },
+        &[Some(&seen)],
+        false
+    ));
 
     review.version = Version::new(None, "", true);
     assert_eq!(told(&mut seen, vec![reviews(&review)]), "1");
@@ -260,9 +306,19 @@ fn the_stored_form_does_not_change() {
 
 #[test]
 fn a_deleted_placeholder_is_not_told_but_its_replies_are() {
-    let parent = Entry { children: 1, placeholder: true, ..entry(1, 1) };
-    let replies = List { id: parent.child_list(), listing: listing(&[entry(2, 2)], 1) };
-    let comments = List { id: ListId::COMMENTS, listing: listing(&[parent], 1) };
+    let parent = Entry {
+        children: 1,
+        placeholder: true,
+        ..entry(1, 1)
+    };
+    let replies = List {
+        id: parent.child_list(),
+        listing: listing(&[entry(2, 2)], 1),
+    };
+    let comments = List {
+        id: ListId::COMMENTS,
+        listing: listing(&[parent], 1),
+    };
     assert_eq!(told(&mut Seen::default(), vec![comments, replies]), "2");
 }
 

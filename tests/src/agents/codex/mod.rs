@@ -60,19 +60,33 @@ pub(super) struct Codex {
 
 impl Agent for Codex {
     const NAME: &str = "codex";
-    const DIALECT: Dialect = Dialect { read_request, write_reply };
+    const DIALECT: Dialect = Dialect {
+        read_request,
+        write_reply,
+    };
 
     fn configure(node: &mut Node, base_url: &str) {
         let home = Path::new(&node.env["HOME"]).join("codex");
         fs::create_dir(&home).unwrap();
         let trust = format!("[projects.'{}']\ntrust_level = \"trusted\"", node.work().display());
-        fs::write(home.join("config.toml"), format!("{CONFIG}base_url = \"{base_url}\"\n\n{trust}\n")).unwrap();
-        node.env.extend([("CODEX_HOME", home.display().to_string()), ("SCRIPTED_KEY", "none".into())]);
+        fs::write(
+            home.join("config.toml"),
+            format!("{CONFIG}base_url = \"{base_url}\"\n\n{trust}\n"),
+        )
+        .unwrap();
+        node.env.extend([
+            ("CODEX_HOME", home.display().to_string()),
+            ("SCRIPTED_KEY", "none".into()),
+        ]);
     }
 
     fn start(node: &Node) -> Self {
         let mut command = node.program(sandbox::program("codex"));
-        let launcher = Running::new(command.args(["app-server", "--listen", "unix://"]).stdout(Stdio::null()));
+        let launcher = Running::new(
+            command
+                .args(["app-server", "--listen", "unix://"])
+                .stdout(Stdio::null()),
+        );
         Self::connect(node, Some(launcher))
     }
 
@@ -81,7 +95,10 @@ impl Agent for Codex {
     }
 
     fn prompt(&mut self, thread: &str, text: &str) {
-        self.call("turn/start", json!({ "threadId": thread, "input": [{ "type": "text", "text": text }] }));
+        self.call(
+            "turn/start",
+            json!({ "threadId": thread, "input": [{ "type": "text", "text": text }] }),
+        );
     }
 
     fn is_idle(&mut self, thread: &str) -> bool {
@@ -98,14 +115,28 @@ impl Codex {
         let path = Path::new(&node.env["CODEX_HOME"]).join("app-server-control/app-server-control.sock");
         until("Codex listens", || UnixStream::connect(&path).is_ok());
         let stream = node.runtime().block_on(tokio::net::UnixStream::connect(&path)).unwrap();
-        let program = stream.peer_cred().unwrap().pid().and_then(Pid::from_raw).expect("the listener has a pid");
+        let program = stream
+            .peer_cred()
+            .unwrap()
+            .pid()
+            .and_then(Pid::from_raw)
+            .expect("the listener has a pid");
         let stream = stream.into_std().unwrap();
         stream.set_nonblocking(false).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
         let (socket, _) = tungstenite::client("ws://localhost/", stream).expect("Codex speaks WebSocket");
-        let mut codex = Self { socket, path, _launcher: launcher, program: Some(program), work: node.work() };
+        let mut codex = Self {
+            socket,
+            path,
+            _launcher: launcher,
+            program: Some(program),
+            work: node.work(),
+        };
         let client = json!({ "name": "user", "version": "1" });
-        codex.call("initialize", json!({ "clientInfo": client, "capabilities": { "experimentalApi": true } }));
+        codex.call(
+            "initialize",
+            json!({ "clientInfo": client, "capabilities": { "experimentalApi": true } }),
+        );
         codex.send(&json!({ "method": "initialized" }));
         codex
     }
@@ -120,7 +151,10 @@ impl Codex {
 
     fn open(&mut self, mut settings: Value) -> String {
         settings["cwd"] = json!(self.work);
-        self.call("thread/start", settings)["thread"]["id"].as_str().expect("a thread has an id").into()
+        self.call("thread/start", settings)["thread"]["id"]
+            .as_str()
+            .expect("a thread has an id")
+            .into()
     }
 
     fn call(&mut self, method: &str, params: Value) -> Value {
@@ -128,7 +162,11 @@ impl Codex {
         loop {
             let mut message = self.receive(method);
             if message["id"] == method {
-                assert!(message["error"].is_null(), "Codex refused {method}: {}", message["error"]);
+                assert!(
+                    message["error"].is_null(),
+                    "Codex refused {method}: {}",
+                    message["error"]
+                );
                 return message["result"].take();
             }
             assert!(message["id"].is_null(), "Codex asked the user: {message}");
@@ -137,7 +175,9 @@ impl Codex {
 
     /// Waits until Codex asks the user something. Gives the id to answer under.
     fn question(&mut self) -> Value {
-        iter::repeat_with(|| self.receive("a question")["id"].take()).find(|id| !id.is_null()).unwrap()
+        iter::repeat_with(|| self.receive("a question")["id"].take())
+            .find(|id| !id.is_null())
+            .unwrap()
     }
 
     fn send(&mut self, message: &Value) {
@@ -145,7 +185,10 @@ impl Codex {
     }
 
     fn receive(&mut self, awaited: &str) -> Value {
-        let frame = self.socket.read().unwrap_or_else(|cause| panic!("Codex is silent on {awaited}: {cause}"));
+        let frame = self
+            .socket
+            .read()
+            .unwrap_or_else(|cause| panic!("Codex is silent on {awaited}: {cause}"));
         serde_json::from_slice(&frame.into_data()).unwrap_or_default()
     }
 }
@@ -161,12 +204,18 @@ fn read_request(headers: &HeaderMap, body: &Value) -> Option<ModelRequest> {
         Some(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
         None => content.as_str().unwrap_or_default().to_owned(),
     };
-    let messages = body["input"].as_array()?.iter().filter_map(|item| match item["role"].as_str() {
-        Some("user") => Some(Message::User(words(&item["content"]))),
-        Some("assistant") => Some(Message::Assistant(words(&item["content"]))),
-        _ => item.get("output").map(|output| Message::ToolResult(words(output))),
-    });
-    Some(ModelRequest { thread: headers.get("thread-id")?.to_str().ok()?.into(), messages: messages.collect() })
+    let messages = body["input"]
+        .as_array()?
+        .iter()
+        .filter_map(|item| match item["role"].as_str() {
+            Some("user") => Some(Message::User(words(&item["content"]))),
+            Some("assistant") => Some(Message::Assistant(words(&item["content"]))),
+            _ => item.get("output").map(|output| Message::ToolResult(words(output))),
+        });
+    Some(ModelRequest {
+        thread: headers.get("thread-id")?.to_str().ok()?.into(),
+        messages: messages.collect(),
+    })
 }
 
 fn write_reply(reply: Reply) -> String {

@@ -45,7 +45,9 @@ impl Relay {
     }
 
     pub(super) fn caught(&self) -> HeldRequest {
-        self.0.recv_timeout(Duration::from_secs(60)).expect("the node sends the wake")
+        self.0
+            .recv_timeout(Duration::from_secs(60))
+            .expect("the node sends the wake")
     }
 }
 

@@ -24,18 +24,45 @@ type Fixture = scenarios::Fixture<Codex>;
 pub(super) fn all() -> Vec<Scenario> {
     vec![
         ("an_unloaded_thread_stays_read_only", an_unloaded_thread_stays_read_only),
-        ("an_unloaded_thread_keeps_its_writable_roots", an_unloaded_thread_keeps_its_writable_roots),
+        (
+            "an_unloaded_thread_keeps_its_writable_roots",
+            an_unloaded_thread_keeps_its_writable_roots,
+        ),
         ("a_crash_in_a_turn_is_not_stop", a_crash_in_a_turn_is_not_stop),
-        ("an_interrupt_is_stop_and_a_later_watch_wakes", an_interrupt_is_stop_and_a_later_watch_wakes),
-        ("an_interrupt_while_the_node_is_down_is_stop", an_interrupt_while_the_node_is_down_is_stop),
-        ("only_a_thread_with_no_sandbox_watches_commands", only_a_thread_with_no_sandbox_watches_commands),
-        ("a_doubtful_wake_that_was_lost_is_sent_again", a_doubtful_wake_that_was_lost_is_sent_again),
-        ("a_doubtful_wake_that_began_a_turn_is_not_repeated", a_doubtful_wake_that_began_a_turn_is_not_repeated),
-        ("a_doubtful_wake_in_the_queue_is_not_repeated", a_doubtful_wake_in_the_queue_is_not_repeated),
+        (
+            "an_interrupt_is_stop_and_a_later_watch_wakes",
+            an_interrupt_is_stop_and_a_later_watch_wakes,
+        ),
+        (
+            "an_interrupt_while_the_node_is_down_is_stop",
+            an_interrupt_while_the_node_is_down_is_stop,
+        ),
+        (
+            "only_a_thread_with_no_sandbox_watches_commands",
+            only_a_thread_with_no_sandbox_watches_commands,
+        ),
+        (
+            "a_doubtful_wake_that_was_lost_is_sent_again",
+            a_doubtful_wake_that_was_lost_is_sent_again,
+        ),
+        (
+            "a_doubtful_wake_that_began_a_turn_is_not_repeated",
+            a_doubtful_wake_that_began_a_turn_is_not_repeated,
+        ),
+        (
+            "a_doubtful_wake_in_the_queue_is_not_repeated",
+            a_doubtful_wake_in_the_queue_is_not_repeated,
+        ),
         ("a_doubtful_steer_is_not_repeated", a_doubtful_steer_is_not_repeated),
         ("stop_takes_a_wake_out_of_the_queue", stop_takes_a_wake_out_of_the_queue),
-        ("a_start_is_refused_without_the_daemon", a_start_is_refused_without_the_daemon),
-        ("a_start_is_refused_under_codex_exec", a_start_is_refused_under_codex_exec),
+        (
+            "a_start_is_refused_without_the_daemon",
+            a_start_is_refused_without_the_daemon,
+        ),
+        (
+            "a_start_is_refused_under_codex_exec",
+            a_start_is_refused_under_codex_exec,
+        ),
         ("a_new_sandbox_ends_a_command_watch", a_new_sandbox_ends_a_command_watch),
         ("archiving_is_stop", archiving_is_stop),
         ("a_dialog_holds_the_wake", a_dialog_holds_the_wake),
@@ -57,7 +84,9 @@ fn restart(fixture: &mut Fixture) {
 
 fn interrupt(fixture: &mut Fixture) {
     let turn = ask(fixture, "thread/turns/list")["data"][0]["id"].take();
-    fixture.agent.call("turn/interrupt", json!({ "threadId": fixture.thread, "turnId": turn }));
+    fixture
+        .agent
+        .call("turn/interrupt", json!({ "threadId": fixture.thread, "turnId": turn }));
     fixture.rest();
 }
 
@@ -66,7 +95,10 @@ fn is_cancelled(fixture: &Fixture) -> bool {
 }
 
 fn an_unloaded_thread_stays_read_only() {
-    wakes_unloaded(json!({ "sandbox": "read-only", "approvalPolicy": "on-request" }), "readOnly");
+    wakes_unloaded(
+        json!({ "sandbox": "read-only", "approvalPolicy": "on-request" }),
+        "readOnly",
+    );
 }
 
 fn an_unloaded_thread_keeps_its_writable_roots() {
@@ -144,14 +176,20 @@ fn only_a_thread_with_no_sandbox_watches_commands() {
     let watch = json!({ "command": format!("touch '{}'", ran.display()) });
     // As if the user had approved the call, so that the refusal is wakeful's and not Codex's.
     let approved = json!({ "mcp_servers.wakeful.default_tools_approval_mode": "approve" });
-    for (sandbox, approval) in
-        [("read-only", "never"), ("workspace-write", "never"), ("danger-full-access", "on-request")]
-    {
-        fixture.thread =
-            fixture.agent.open(json!({ "sandbox": sandbox, "approvalPolicy": approval, "config": approved }));
+    for (sandbox, approval) in [
+        ("read-only", "never"),
+        ("workspace-write", "never"),
+        ("danger-full-access", "on-request"),
+    ] {
+        fixture.thread = fixture
+            .agent
+            .open(json!({ "sandbox": sandbox, "approvalPolicy": approval, "config": approved }));
         let told = fixture.call("watch_command", &watch);
         assert!(told.contains("this thread's is restricted"), "{sandbox}: {told}");
-        assert!(fixture.node.ok(&["ls"]).is_empty() && !ran.exists(), "{sandbox}: the command was started");
+        assert!(
+            fixture.node.ok(&["ls"]).is_empty() && !ran.exists(),
+            "{sandbox}: the command was started"
+        );
     }
     fixture.thread = fixture.agent.open(json!({ "config": approved }));
     let told = fixture.call("watch_command", &watch);
@@ -174,7 +212,9 @@ fn arrives_unanswered(fixture: &mut Fixture, method: &str, caught: HeldRequest) 
 
 fn is_put_off(fixture: &Fixture, why: &str) {
     until(&format!("a second offer finds that {why}"), || {
-        fixture.view()["wakes"][0]["delivery"]["error"].as_str().is_some_and(|error| error.contains(why))
+        fixture.view()["wakes"][0]["delivery"]["error"]
+            .as_str()
+            .is_some_and(|error| error.contains(why))
     });
 }
 
@@ -204,7 +244,10 @@ fn with_a_wake_in_the_queue() -> Fixture {
     fixture.hold();
     arrives_unanswered(&mut fixture, ADD, caught);
     is_put_off(&fixture, "it waits in Codex's queue");
-    assert_eq!(ask(&mut fixture, "thread/queue/list")["data"].as_array().map(Vec::len), Some(1));
+    assert_eq!(
+        ask(&mut fixture, "thread/queue/list")["data"].as_array().map(Vec::len),
+        Some(1)
+    );
     fixture
 }
 
@@ -217,7 +260,9 @@ fn a_doubtful_wake_in_the_queue_is_not_repeated() {
 fn stop_takes_a_wake_out_of_the_queue() {
     let mut fixture = with_a_wake_in_the_queue();
     interrupt(&mut fixture);
-    until("the queue is empty", || ask(&mut fixture, "thread/queue/list")["data"] == json!([]));
+    until("the queue is empty", || {
+        ask(&mut fixture, "thread/queue/list")["data"] == json!([])
+    });
     never_woken(&mut fixture);
 }
 
@@ -237,7 +282,10 @@ fn a_start_is_refused_without_the_daemon() {
     let mut fixture = Fixture::new();
     fs::remove_file(&fixture.agent.path).unwrap();
     let told = fixture.call("watch_timer", &json!({ "duration": "1h" }));
-    assert!(told.contains("daemon does not answer") && told.contains("codex app-server daemon start"), "{told}");
+    assert!(
+        told.contains("daemon does not answer") && told.contains("codex app-server daemon start"),
+        "{told}"
+    );
     assert_eq!(fixture.node.ok(&["ls"]), [] as [Value; 0]);
 }
 
@@ -245,7 +293,9 @@ fn a_start_is_refused_under_codex_exec() {
     let fixture = Fixture::new();
     let prompt = model::call("watch_timer", &json!({ "duration": "1h" }));
     let mut exec = fixture.node.program(sandbox::program("codex"));
-    let said = Running::new(exec.args(["exec", "--json", "--skip-git-repo-check", &prompt])).finish().stdout;
+    let said = Running::new(exec.args(["exec", "--json", "--skip-git-repo-check", &prompt]))
+        .finish()
+        .stdout;
     assert!(said.contains("open outside Codex's daemon"), "{said}");
     assert_eq!(fixture.node.ok(&["ls"]), [] as [Value; 0]);
 }
@@ -257,7 +307,11 @@ fn a_new_sandbox_ends_a_command_watch() {
     let settings = json!({ "threadId": fixture.thread, "sandboxPolicy": { "type": "readOnly" } });
     fixture.agent.call("thread/settings/update", settings);
     until("the watch ends", || fixture.view()["watches"][0]["state"] != "pending");
-    assert!(fixture.view().to_string().contains("no longer has the full access"), "{}", fixture.view());
+    assert!(
+        fixture.view().to_string().contains("no longer has the full access"),
+        "{}",
+        fixture.view()
+    );
 }
 
 fn archiving_is_stop() {
@@ -270,22 +324,38 @@ fn archiving_is_stop() {
 /// Codex puts its question to every client of the thread, so to the node as well.
 fn a_dialog_holds_the_wake() {
     let mut fixture = Fixture::new();
-    fixture.thread = fixture.agent.open(json!({ "sandbox": "read-only", "approvalPolicy": "on-request" }));
+    fixture.thread = fixture
+        .agent
+        .open(json!({ "sandbox": "read-only", "approvalPolicy": "on-request" }));
     let fail = fixture.watch();
     fixture.node.ok(&["thread", "set", &fixture.thread, "--mode", "steer"]);
-    fixture.agent.prompt(&fixture.thread, &model::call("watch_command", &json!({ "command": "true" })));
+    fixture.agent.prompt(
+        &fixture.thread,
+        &model::call("watch_command", &json!({ "command": "true" })),
+    );
     let question = fixture.agent.question();
     fail();
-    until("the node holds the wake", || fixture.view()["wakes"][0]["delivery"]["why"] == "turn_blocked");
-    assert_ne!(ask(&mut fixture, "thread/read")["thread"]["status"]["activeFlags"][0], Value::Null, "it was answered");
-    fixture.agent.send(&json!({ "id": question, "result": { "action": "decline" } }));
+    until("the node holds the wake", || {
+        fixture.view()["wakes"][0]["delivery"]["why"] == "turn_blocked"
+    });
+    assert_ne!(
+        ask(&mut fixture, "thread/read")["thread"]["status"]["activeFlags"][0],
+        Value::Null,
+        "it was answered"
+    );
+    fixture
+        .agent
+        .send(&json!({ "id": question, "result": { "action": "decline" } }));
     fixture.woken_once();
 }
 
 fn a_shell_knows_its_thread() {
     let mut fixture = Fixture::new();
     let command = format!("'{}' watch timer 1s", node::binary().display());
-    fixture.agent.call("thread/shellCommand", json!({ "threadId": fixture.thread, "command": command }));
+    fixture.agent.call(
+        "thread/shellCommand",
+        json!({ "threadId": fixture.thread, "command": command }),
+    );
     until("the model receives the wake", || fixture.received().iter().any(is_wake));
     assert_eq!(fixture.view()["id"], fixture.thread);
 }
@@ -296,9 +366,16 @@ fn the_terminal_is_woken() {
     fixture.agent.kill();
     let (keys, _keyboard) = io::pipe().unwrap();
     let prompt = model::call("watch_timer", &json!({ "duration": "1s" }));
-    let line = format!("stty rows 40 cols 120; exec '{}' '{prompt}'", sandbox::program("codex").display());
+    let line = format!(
+        "stty rows 40 cols 120; exec '{}' '{prompt}'",
+        sandbox::program("codex").display()
+    );
     let mut script = fixture.node.program("script");
-    script.args(["-qec", &line, "/dev/null"]).env("TERM", "xterm-256color").stdin(keys).stdout(Stdio::null());
+    script
+        .args(["-qec", &line, "/dev/null"])
+        .env("TERM", "xterm-256color")
+        .stdin(keys)
+        .stdout(Stdio::null());
     let _terminal = Running::new(&mut script);
     until("a watch is started", || !fixture.node.ok(&["ls"]).is_empty());
     fixture.agent = Codex::connect(&fixture.node, None);

@@ -34,7 +34,9 @@ fn an_id_keeps_its_text(case: &Case<'_>) -> Verdict {
     let mut first = BTreeMap::new();
     for (_, (thread, wake)) in case.offers() {
         let first_offer = *first.entry(&wake.id).or_insert(wake);
-        ensure(first_offer == wake, thread, || format!("wake {} changed between offers", wake.id))?;
+        ensure(first_offer == wake, thread, || {
+            format!("wake {} changed between offers", wake.id)
+        })?;
     }
     Ok(())
 }
@@ -52,7 +54,9 @@ fn an_accepted_wake_is_not_sent_again(case: &Case<'_>) -> Verdict {
             }
             Fact::Offered(thread, wake) => {
                 let again = confirmed[*thread].iter().any(|(_, accepted)| **accepted == wake.id);
-                ensure(!again, *thread, || format!("wake {} was sent after it was accepted", wake.id))?;
+                ensure(!again, *thread, || {
+                    format!("wake {} was sent after it was accepted", wake.id)
+                })?;
             }
             _ => {}
         }
@@ -84,7 +88,9 @@ fn turns_are_respected(case: &Case<'_>, thread: usize) -> Verdict {
             Fact::Obeyed(other, Order::Mode(Mode::Queue), _) if *other == thread => may_steer = false,
             Fact::Offered(other, wake) if *other == thread => {
                 let allowed = turn == Turn::Idle || (turn == Turn::Running && may_steer);
-                ensure(allowed, thread, || format!("wake {} was sent into a {turn} turn", wake.id))?;
+                ensure(allowed, thread, || {
+                    format!("wake {} was sent into a {turn} turn", wake.id)
+                })?;
             }
             _ => {}
         }
@@ -96,12 +102,17 @@ fn turns_are_respected(case: &Case<'_>, thread: usize) -> Verdict {
 fn quiet_is_free(case: &Case<'_>) -> Verdict {
     let from = case.place_at(case.elapsed(case.settled) - ONE_DELIVERY);
     let to = case.place_at(case.elapsed(case.idled) + ONE_DELIVERY);
-    let has_news = case.between(from..to).any(|entry| matches!(entry.fact, Fact::Offered(..)));
-    let has_bad_target = case.between(case.healed..case.calm).any(|entry| matches!(entry.fact, Fact::Spoiled(..)));
+    let has_news = case
+        .between(from..to)
+        .any(|entry| matches!(entry.fact, Fact::Offered(..)));
+    let has_bad_target = case
+        .between(case.healed..case.calm)
+        .any(|entry| matches!(entry.fact, Fact::Spoiled(..)));
     match case.history.entries[case.idled].fact {
-        Fact::Idled(writes @ 1..) if !has_news && !has_bad_target => {
-            Err(Violation { thread: None, problem: format!("{writes} writes with no news") })
-        }
+        Fact::Idled(writes @ 1..) if !has_news && !has_bad_target => Err(Violation {
+            thread: None,
+            problem: format!("{writes} writes with no news"),
+        }),
         _ => Ok(()),
     }
 }

@@ -35,12 +35,22 @@ pub(super) struct Violation {
 type Verdict = Result<(), Violation>;
 
 fn ensure(holds: bool, thread: usize, problem: impl FnOnce() -> String) -> Verdict {
-    if holds { Ok(()) } else { Err(Violation { thread: Some(thread), problem: problem() }) }
+    if holds {
+        Ok(())
+    } else {
+        Err(Violation {
+            thread: Some(thread),
+            problem: problem(),
+        })
+    }
 }
 
 pub(super) fn check(history: &History) -> Verdict {
     if let Some(problem) = history.broke_off {
-        return Err(Violation { thread: None, problem: problem.into() });
+        return Err(Violation {
+            thread: None,
+            problem: problem.into(),
+        });
     }
     let case = Case::new(history);
     delivery::check(&case)?;
@@ -70,7 +80,10 @@ struct Case<'a> {
 
 impl Order {
     fn halts(&self) -> bool {
-        matches!(self, Self::Act(ThreadAction::Stop | ThreadAction::Settle | ThreadAction::Archive))
+        matches!(
+            self,
+            Self::Act(ThreadAction::Stop | ThreadAction::Settle | ThreadAction::Archive)
+        )
     }
 }
 
@@ -111,12 +124,16 @@ impl<'a> Case<'a> {
     /// The first place at or after a time, or else the last of all.
     fn place_at(&self, elapsed: Duration) -> usize {
         let entries = &self.history.entries;
-        entries.partition_point(|entry| entry.elapsed < elapsed).min(entries.len() - 1)
+        entries
+            .partition_point(|entry| entry.elapsed < elapsed)
+            .min(entries.len() - 1)
     }
 
     /// The place at which the wake that was offered at a place had been frozen.
     fn frozen(&self, offered: usize) -> usize {
-        let Fact::Offered(_, wake) = &self.history.entries[offered].fact else { return offered };
+        let Fact::Offered(_, wake) = &self.history.entries[offered].fact else {
+            return offered;
+        };
         let is_freeze = |entry: &Entry| matches!(&entry.fact, Fact::Frozen(id) if *id == wake.id);
         self.between(0..offered).position(is_freeze).unwrap_or(offered)
     }
@@ -127,7 +144,9 @@ impl<'a> Case<'a> {
 
     /// Every fact that `pick` makes something of, with its place.
     fn all<T>(&self, pick: impl Fn(&'a Fact) -> Option<T>) -> Vec<(usize, T)> {
-        self.facts().filter_map(|(place, fact)| Some((place, pick(fact)?))).collect()
+        self.facts()
+            .filter_map(|(place, fact)| Some((place, pick(fact)?)))
+            .collect()
     }
 
     fn first<T>(&self, pick: impl Fn(&'a Fact) -> Option<T>) -> Option<(usize, T)> {
@@ -144,7 +163,9 @@ impl<'a> Case<'a> {
     }
 
     fn clock_was_set(&self, since: usize) -> bool {
-        self.facts().skip(since).any(|(_, fact)| matches!(fact, Fact::ClockSet(_)))
+        self.facts()
+            .skip(since)
+            .any(|(_, fact)| matches!(fact, Fact::ClockSet(_)))
     }
 
     /// Whether the node could have taken this much time to lie between two places.
@@ -153,12 +174,24 @@ impl<'a> Case<'a> {
     }
 
     fn offers(&self) -> Vec<(usize, (usize, &'a Wake))> {
-        self.all(|fact| if let Fact::Offered(thread, wake) = fact { Some((*thread, wake)) } else { None })
+        self.all(|fact| {
+            if let Fact::Offered(thread, wake) = fact {
+                Some((*thread, wake))
+            } else {
+                None
+            }
+        })
     }
 
     /// Each wake that the host took, once, with the place of its first offer.
     fn taken(&self) -> Vec<(usize, &'a Wake)> {
-        let took = self.all(|fact| if let Fact::Took(_, wake) = fact { Some(wake) } else { None });
+        let took = self.all(|fact| {
+            if let Fact::Took(_, wake) = fact {
+                Some(wake)
+            } else {
+                None
+            }
+        });
         let mut ids: BTreeSet<_> = took.into_iter().map(|(_, wake)| wake).collect();
         self.offers()
             .into_iter()

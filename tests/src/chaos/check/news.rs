@@ -27,7 +27,11 @@ pub(super) fn items(case: &Case<'_>, watch: &Watch<'_>, event: &EventKind) -> Ve
 
 /// The failure that a check's link leads to, which is an old one if its job was only carried along.
 fn failure(case: &Case<'_>, check: &Check) -> Item {
-    let id = check.url.as_deref().and_then(|url| url.rsplit('/').next()?.parse().ok()).unwrap_or_default();
+    let id = check
+        .url
+        .as_deref()
+        .and_then(|url| url.rsplit('/').next()?.parse().ok())
+        .unwrap_or_default();
     let carried = case.first(|fact| match *fact {
         Fact::Carried { failure, as_job } if as_job == id => Some(failure),
         _ => None,
@@ -41,14 +45,20 @@ pub(super) fn check<'a>(case: &Case<'a>, watch: &Watch<'a>, truths: &[Truth]) ->
 
     let items = |event: &EventKind| items(case, watch, event);
     let mut told = Vec::new();
-    for (place, item) in
-        watch.told.iter().flat_map(|(place, event)| items(event).into_iter().map(move |item| (*place, item)))
+    for (place, item) in watch
+        .told
+        .iter()
+        .flat_map(|(place, event)| items(event).into_iter().map(move |item| (*place, item)))
     {
         let shown = || truths.iter().filter(|truth| truth.item == item && truth.place <= place);
-        ensure(shown().next().is_some(), thread, || format!("{watch} told {item:?}, which the world never showed"))?;
-        ensure(shown().any(|truth| !is_too_early(case, watch, truth, place)), thread, || {
-            format!("{watch} told {item:?} before it had lasted")
+        ensure(shown().next().is_some(), thread, || {
+            format!("{watch} told {item:?}, which the world never showed")
         })?;
+        ensure(
+            shown().any(|truth| !is_too_early(case, watch, truth, place)),
+            thread,
+            || format!("{watch} told {item:?} before it had lasted"),
+        )?;
         if item.is_perishable() {
             let frozen = case.frozen(place);
             let last_look = case.last_look(watch, frozen);
@@ -59,7 +69,9 @@ pub(super) fn check<'a>(case: &Case<'a>, watch: &Watch<'a>, truths: &[Truth]) ->
         }
         told.push(item.clone());
         // What was still being held at the start is not part of the baseline.
-        let occasions = shown().filter(|truth| !had_baseline || truth.held || truth.place > watch.asked).count();
+        let occasions = shown()
+            .filter(|truth| !had_baseline || truth.held || truth.place > watch.asked)
+            .count();
         let times = told.iter().filter(|other| **other == item).count();
         ensure(times <= occasions, thread, || {
             format!("{watch} told {item:?} {times} times, and it was news {occasions} times")
@@ -72,12 +84,17 @@ pub(super) fn check<'a>(case: &Case<'a>, watch: &Watch<'a>, truths: &[Truth]) ->
 
 /// Whether something that must last a while was told at once. A last look does not wait.
 fn is_too_early(case: &Case<'_>, watch: &Watch<'_>, truth: &Truth, told_at: usize) -> bool {
-    let is_last_look = watch.deadline.is_some_and(|deadline| case.latest_time(told_at) >= deadline);
+    let is_last_look = watch
+        .deadline
+        .is_some_and(|deadline| case.latest_time(told_at) >= deadline);
     // The hold counts from the checks, which may be older than the end of a conflict that hid them.
-    let moved = case.facts().take(truth.place + 1).filter(|(_, fact)| match (fact, &truth.item) {
-        (Fact::Checks { head, .. }, Item::Green(commit)) => head == commit,
-        _ => false,
-    });
+    let moved = case
+        .facts()
+        .take(truth.place + 1)
+        .filter(|(_, fact)| match (fact, &truth.item) {
+            (Fact::Checks { head, .. }, Item::Green(commit)) => head == commit,
+            _ => false,
+        });
     let since = moved.last().map_or(truth.place, |(place, _)| place);
     truth.held && !is_last_look && !case.may_have_passed(SHORTEST_HOLD, since, told_at)
 }

@@ -30,9 +30,11 @@ pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>, truths: &[Truth]) -> Ver
     for truth in truths.iter().filter(|truth| is_news(case, watch, truth, truths)) {
         let item = &truth.item;
         let told_at = told.iter().find(|(_, other)| other == item).map(|(place, _)| *place);
-        ensure(told_at.is_some() || !is_owed_in_the_end(case, watch, truth), thread, || {
-            format!("{watch} never told {item:?}")
-        })?;
+        ensure(
+            told_at.is_some() || !is_owed_in_the_end(case, watch, truth),
+            thread,
+            || format!("{watch} never told {item:?}"),
+        )?;
         if let Some(due) = due_in_the_calm(case, watch, truth, truths) {
             ensure(told_at.is_some_and(|place| place < due), thread, || {
                 format!("{watch} did not tell {item:?} within two intervals, though all was calm")
@@ -49,12 +51,18 @@ fn told_items(case: &Case<'_>, watch: &Watch<'_>) -> Vec<(usize, Item)> {
         EventKind::NoChecks { head, .. } => vec![Item::Skipped(head.clone())],
         _ => items(case, watch, event),
     };
-    watch.told.iter().flat_map(|&(place, event)| items(event).into_iter().map(move |item| (place, item))).collect()
+    watch
+        .told
+        .iter()
+        .flat_map(|&(place, event)| items(event).into_iter().map(move |item| (place, item)))
+        .collect()
 }
 
 /// Whether a watch that sees a truth has to tell it.
 fn is_news(case: &Case<'_>, watch: &Watch<'_>, truth: &Truth, truths: &[Truth]) -> bool {
-    let Some((answered, read)) = watch.answered else { return false };
+    let Some((answered, read)) = watch.answered else {
+        return false;
+    };
     match truth.item {
         _ if truth.doubtful => false,
         _ if watch.fires_once() => truth.item == Item::Result,
@@ -62,9 +70,9 @@ fn is_news(case: &Case<'_>, watch: &Watch<'_>, truth: &Truth, truths: &[Truth]) 
         // With no first look, remarks are dated against a clock that may since have been set.
         Item::Words(_) => read || !case.clock_was_set(watch.asked),
         // Left and regained between two looks, it was never seen to change.
-        Item::Green(_) | Item::Conflict => {
-            !truths.iter().any(|earlier| earlier.item == truth.item && earlier.place < answered)
-        }
+        Item::Green(_) | Item::Conflict => !truths
+            .iter()
+            .any(|earlier| earlier.item == truth.item && earlier.place < answered),
         _ => true,
     }
 }
@@ -106,12 +114,21 @@ fn due_in_the_calm(case: &Case<'_>, watch: &Watch<'_>, truth: &Truth, truths: &[
 /// If a truth is news only once its checks have stood still for a while, the place at which they last moved.
 fn held_since(case: &Case<'_>, watch: &Watch<'_>, truth: &Truth, truths: &[Truth]) -> Option<usize> {
     let holds_the_result = |other: &&Truth| watch.fires_once() && other.held && other.place >= truth.place;
-    let held = if truth.held { truth } else { truths.iter().find(holds_the_result)? };
-    let (Item::Skipped(commit) | Item::Green(commit)) = &held.item else { return None };
-    let moves = case.facts().filter(|(_, fact)| matches!(fact, Fact::Checks { head, .. } if head == commit));
+    let held = if truth.held {
+        truth
+    } else {
+        truths.iter().find(holds_the_result)?
+    };
+    let (Item::Skipped(commit) | Item::Green(commit)) = &held.item else {
+        return None;
+    };
+    let moves = case
+        .facts()
+        .filter(|(_, fact)| matches!(fact, Fact::Checks { head, .. } if head == commit));
     moves.map(|(place, _)| place.max(truth.place)).last()
 }
 
 fn is_spoiled_in_the_calm(case: &Case<'_>, subject: &Subject) -> bool {
-    case.between(case.healed..case.calm).any(|entry| matches!(&entry.fact, Fact::Spoiled(bad, _) if bad == subject))
+    case.between(case.healed..case.calm)
+        .any(|entry| matches!(&entry.fact, Fact::Spoiled(bad, _) if bad == subject))
 }

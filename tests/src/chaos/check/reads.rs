@@ -39,7 +39,12 @@ pub(super) fn clear_reads(history: &History) -> Vec<ClearRead<'_>> {
         if let Fact::Read(read) = &entry.fact
             && is_clear(at, RESTARTED)
         {
-            clear.push(ClearRead { place, at, read, is_past_backoffs: is_clear(at, RESTARTED + MAX_BACKOFF) });
+            clear.push(ClearRead {
+                place,
+                at,
+                read,
+                is_past_backoffs: is_clear(at, RESTARTED + MAX_BACKOFF),
+            });
         }
     }
     clear
@@ -52,7 +57,10 @@ impl<'a> Case<'a> {
         // A pull request's look names its head too, and a watch on that commit has no share in it.
         let is_shared =
             |read: &Read| !matches!(watch.subject, Subject::Commit(_)) || read.operation == "CommitFingerprints";
-        let reads = self.clear_reads.iter().filter(move |clear| clear.at >= under_way && is_shared(clear.read));
+        let reads = self
+            .clear_reads
+            .iter()
+            .filter(move |clear| clear.at >= under_way && is_shared(clear.read));
         reads.filter(|clear| clear.read.subjects.contains(watch.subject))
     }
 
@@ -69,7 +77,10 @@ impl<'a> Case<'a> {
 
     /// The stretches before a place in which a watch may have had no good read.
     pub(super) fn gaps(&self, watch: &Watch<'a>, before: usize) -> Vec<Range<usize>> {
-        let reads = self.clear_reads_of(watch).map(|clear| clear.place).filter(|place| *place < before);
+        let reads = self
+            .clear_reads_of(watch)
+            .map(|clear| clear.place)
+            .filter(|place| *place < before);
         let bounds = Vec::from_iter([watch.asked].into_iter().chain(reads).chain([before]));
         bounds.windows(2).map(|pair| pair[0]..pair[1]).collect()
     }

@@ -21,9 +21,13 @@ pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>) -> Verdict {
             EventKind::Stalled { head, .. } => ("stalled", head, may_have_stalled(case, head, told_at)),
             _ => continue,
         };
-        ensure(has_cause, watch.thread, || format!("{watch} told {what} of {head:?} with no cause"))?;
+        ensure(has_cause, watch.thread, || {
+            format!("{watch} told {what} of {head:?} with no cause")
+        })?;
         let is_new = said.insert((what, head));
-        ensure(is_new, watch.thread, || format!("{watch} told {what} of {head:?} twice"))?;
+        ensure(is_new, watch.thread, || {
+            format!("{watch} told {what} of {head:?} twice")
+        })?;
     }
     Ok(())
 }

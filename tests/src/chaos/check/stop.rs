@@ -17,20 +17,31 @@ pub(super) fn check(case: &Case<'_>) -> Verdict {
         match fact {
             Fact::Started { thread, watch, .. } => {
                 let is_listed = case.listed(case.ended).any(|view| view.id == *watch);
-                ensure(is_listed, *thread, || format!("watch {watch} was started, and then lost"))?;
+                ensure(is_listed, *thread, || {
+                    format!("watch {watch} was started, and then lost")
+                })?;
             }
             Fact::Obeyed(thread, Order::Cancel(watch), _) => {
-                let lives =
-                    case.listed(case.settled).any(|view| view.id == *watch && view.state == WatchState::Pending);
+                let lives = case
+                    .listed(case.settled)
+                    .any(|view| view.id == *watch && view.state == WatchState::Pending);
                 ensure(!lives, *thread, || format!("watch {watch} survived being cancelled"))?;
             }
-            Fact::Refused { thread, number, code: ErrorCode::Stopped } => {
+            Fact::Refused {
+                thread,
+                number,
+                code: ErrorCode::Stopped,
+            } => {
                 let explained = case
                     .facts()
                     .take(returned)
                     .any(|(_, fact)| matches!(fact, Fact::Ordered(other, order) if other == thread && order.halts()));
                 let begun = case.first(|fact| match fact {
-                    Fact::Start { number: other, generation_from, .. } if other == number => Some(*generation_from),
+                    Fact::Start {
+                        number: other,
+                        generation_from,
+                        ..
+                    } if other == number => Some(*generation_from),
                     _ => None,
                 });
                 let begun = begun.map_or(0, |(asked, queued)| queued.unwrap_or(asked));
@@ -44,13 +55,22 @@ pub(super) fn check(case: &Case<'_>) -> Verdict {
                 })?;
             }
             Fact::Obeyed(thread, order, running) if order.halts() || *order == Order::Restrict(true) => {
-                ensure(*running == 0, *thread, || format!("a command was still running when {order:?} returned"))?;
+                ensure(*running == 0, *thread, || {
+                    format!("a command was still running when {order:?} returned")
+                })?;
                 let sent = case
                     .facts()
                     .take(returned)
                     .filter(|(_, fact)| matches!(fact, Fact::Ordered(other, _) if other == thread));
                 if let Some((sent, _)) = sent.last().filter(|_| order.halts()) {
-                    nothing_follows(case, &Stop { thread: *thread, sent, returned })?;
+                    nothing_follows(
+                        case,
+                        &Stop {
+                            thread: *thread,
+                            sent,
+                            returned,
+                        },
+                    )?;
                 }
             }
             _ => {}
@@ -62,14 +82,19 @@ pub(super) fn check(case: &Case<'_>) -> Verdict {
 fn nothing_follows(case: &Case<'_>, stop: &Stop) -> Verdict {
     let thread = stop.thread;
     let starts = case.all(|fact| match fact {
-        Fact::Start { thread: other, number, generation_from, .. } if *other == thread => {
-            Some((*number, *generation_from))
-        }
+        Fact::Start {
+            thread: other,
+            number,
+            generation_from,
+            ..
+        } if *other == thread => Some((*number, *generation_from)),
         _ => None,
     });
     // A queued call was begun when it took its generation.
     let begun_before = |number: usize| {
-        starts.iter().any(|(asked, (other, queued))| *other == number && queued.unwrap_or(*asked) <= stop.sent)
+        starts
+            .iter()
+            .any(|(asked, (other, queued))| *other == number && queued.unwrap_or(*asked) <= stop.sent)
     };
     for (_, fact) in case.facts().skip(stop.returned) {
         match fact {
@@ -79,15 +104,26 @@ fn nothing_follows(case: &Case<'_>, stop: &Stop) -> Verdict {
                     .iter()
                     .filter_map(|event| case.watches.get(&event.watch))
                     .any(|watch| begun_before(watch.number));
-                ensure(!stale, thread, || format!("wake {} came after Stop, from a watch begun before it", wake.id))?;
+                ensure(!stale, thread, || {
+                    format!("wake {} came after Stop, from a watch begun before it", wake.id)
+                })?;
             }
-            Fact::Launched { number, .. } => {
-                ensure(!begun_before(*number), thread, || format!("watch {number} ran a command after Stop"))?
-            }
+            Fact::Launched { number, .. } => ensure(!begun_before(*number), thread, || {
+                format!("watch {number} ran a command after Stop")
+            })?,
             Fact::Settled(threads) => {
-                for view in threads[thread].watches.iter().filter(|view| view.state == WatchState::Pending) {
-                    let survived = case.watches.get(&view.id).is_some_and(|watch| begun_before(watch.number));
-                    ensure(!survived, thread, || format!("watch {} was begun before Stop, and survived it", view.id))?;
+                for view in threads[thread]
+                    .watches
+                    .iter()
+                    .filter(|view| view.state == WatchState::Pending)
+                {
+                    let survived = case
+                        .watches
+                        .get(&view.id)
+                        .is_some_and(|watch| begun_before(watch.number));
+                    ensure(!survived, thread, || {
+                        format!("watch {} was begun before Stop, and survived it", view.id)
+                    })?;
                 }
             }
             _ => {}

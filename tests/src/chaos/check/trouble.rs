@@ -27,7 +27,12 @@ pub(super) fn check<'a>(case: &Case<'a>, watch: &Watch<'a>) -> Verdict {
             EventKind::Expired { .. } => case.deadline_reached(watch).is_some_and(|reached| reached <= place),
             EventKind::GaveUp { reason, .. } => may_give_up(case, watch, *reason, place),
             // A watch that ends on an incomplete read says so at once.
-            EventKind::Degraded { .. } if watch.told.get(index + 1).is_some_and(|(_, next)| watch.fires_with(next)) => {
+            EventKind::Degraded { .. }
+                if watch
+                    .told
+                    .get(index + 1)
+                    .is_some_and(|(_, next)| watch.fires_with(next)) =>
+            {
                 true
             }
             EventKind::Degraded { .. } => {
@@ -37,7 +42,9 @@ pub(super) fn check<'a>(case: &Case<'a>, watch: &Watch<'a>) -> Verdict {
             }
             _ => true,
         };
-        ensure(has_cause, watch.thread, || format!("{watch} had no cause for {event:?}"))?;
+        ensure(has_cause, watch.thread, || {
+            format!("{watch} had no cause for {event:?}")
+        })?;
     }
     let is_silent = !watch.has_told(|event| matches!(event, EventKind::Degraded { .. }));
     ensure(!(is_silent && was_long_blind(case, watch)), watch.thread, || {
@@ -46,15 +53,20 @@ pub(super) fn check<'a>(case: &Case<'a>, watch: &Watch<'a>) -> Verdict {
 }
 
 fn may_give_up<'a>(case: &Case<'a>, watch: &Watch<'a>, reason: GiveUp, told_at: usize) -> bool {
-    let times = |since, wanted: Fact| case.between(since..told_at).filter(|entry| entry.fact == wanted).count();
+    let times = |since, wanted: Fact| {
+        case.between(since..told_at)
+            .filter(|entry| entry.fact == wanted)
+            .count()
+    };
     match (reason, watch.subject) {
         (GiveUp::Failures, _) if times(watch.asked, Fact::Panic("watch")) >= MAX_CRASHES && blames_crashes(watch) => {
             true
         }
         _ if watch.attached => false,
-        (GiveUp::Failures, Subject::Pull(_) | Subject::Issue(_)) => {
-            case.gaps(watch, told_at).into_iter().any(|gap| failed_looks(case, watch.subject, gap) >= MAX_FAILURES)
-        }
+        (GiveUp::Failures, Subject::Pull(_) | Subject::Issue(_)) => case
+            .gaps(watch, told_at)
+            .into_iter()
+            .any(|gap| failed_looks(case, watch.subject, gap) >= MAX_FAILURES),
         (GiveUp::Failures, Subject::Output(_)) => times(watch.asked, Fact::RunFailed(watch.number)) >= MAX_FAILURES,
         (GiveUp::WakeLimit, _) => {
             // Only bots edit here, and their edits do not count.
@@ -101,7 +113,10 @@ fn failed_looks(case: &Case<'_>, target: &Subject, gap: Range<usize>) -> usize {
 fn fails_alone(case: &Case<'_>, read: &Read, target: &Subject) -> bool {
     let is_part = |subject: &Subject| match (subject, target) {
         (Subject::Commit(sha), &Subject::Pull(pull)) => {
-            let pushed = Fact::Pushed { pull, head: sha.clone() };
+            let pushed = Fact::Pushed {
+                pull,
+                head: sha.clone(),
+            };
             case.facts().any(|(_, fact)| *fact == pushed)
         }
         _ => subject == target,
@@ -119,7 +134,10 @@ fn may_be_a_targets(fault: Fault) -> bool {
 }
 
 fn is_a_pause(fault: Fault) -> bool {
-    matches!(fault, Fault::RateLimit { .. } | Fault::SecondaryLimit { .. } | Fault::Unavailable { .. })
+    matches!(
+        fault,
+        Fault::RateLimit { .. } | Fault::SecondaryLimit { .. } | Fault::Unavailable { .. }
+    )
 }
 
 /// How often a watch may tell `degraded` in one stretch with no clear read.
@@ -133,20 +151,28 @@ fn occasions_to_degrade(case: &Case<'_>, gap: Range<usize>) -> usize {
         return 0;
     }
     // Once the trouble has begun, only a good read makes it news again.
-    1 + reads().skip_while(|read| read.is_flawless()).filter(|read| read.fault.is_none()).count()
+    1 + reads()
+        .skip_while(|read| read.is_flawless())
+        .filter(|read| read.fault.is_none())
+        .count()
 }
 
 /// Whether a watch lived through an outage of which it had to tell.
 fn was_long_blind(case: &Case<'_>, watch: &Watch<'_>) -> bool {
     let reads_github = matches!(watch.subject, Subject::Pull(_) | Subject::Commit(_) | Subject::Issue(_));
-    let Some((answered, _)) = watch.answered.filter(|_| reads_github && case.lasted(watch, case.settled)) else {
+    let Some((answered, _)) = watch
+        .answered
+        .filter(|_| reads_github && case.lasted(watch, case.settled))
+    else {
         return false;
     };
     let enough = REREAD + LONGEST_INTERVAL + 3 * MAX_BACKOFF;
     let is_break = |fact: &Fact| fact.upsets_the_node() || matches!(fact, Fact::Mended | Fact::Outage(_));
     case.facts().skip(answered).any(|(place, fact)| {
         let Fact::Outage(outage) = fact else { return false };
-        let end = case.between(place + 1..case.settled).find(|entry| is_break(&entry.fact));
+        let end = case
+            .between(place + 1..case.settled)
+            .find(|entry| is_break(&entry.fact));
         !is_a_pause(outage.fault()) && end.is_some_and(|end| end.elapsed >= case.elapsed(place) + enough)
     })
 }

@@ -45,8 +45,19 @@ impl Truth {
 
 /// Replays the world as it bears on one subject.
 pub(super) fn truths(case: &Case<'_>, subject: &Subject) -> Vec<Truth> {
-    let head = if let Subject::Commit(sha) = subject { Some(sha.as_str()) } else { None };
-    let mut replay = Replay { subject, place: 0, head, checks: None, conflicting: false, truths: Vec::new() };
+    let head = if let Subject::Commit(sha) = subject {
+        Some(sha.as_str())
+    } else {
+        None
+    };
+    let mut replay = Replay {
+        subject,
+        place: 0,
+        head,
+        checks: None,
+        conflicting: false,
+        truths: Vec::new(),
+    };
     for (place, fact) in case.facts() {
         replay.place = place;
         replay.apply(fact);
@@ -106,7 +117,9 @@ impl<'a> Replay<'a> {
     }
 
     fn judge_checks(&mut self) {
-        let (Some(head), Some(checks)) = (self.head, self.checks) else { return };
+        let (Some(head), Some(checks)) = (self.head, self.checks) else {
+            return;
+        };
         self.outdate(|truth| matches!(truth.item, Item::Red(id) if !checks.failed.contains(&id)));
         for &id in &checks.failed {
             self.add(Item::Red(id));
@@ -126,7 +139,13 @@ impl<'a> Replay<'a> {
         self.set_held(green.clone(), gate == Gate::PassedWithNoRun);
         self.outdate(|truth| truth.doubtful);
         if gate == Gate::Doubtful {
-            self.truths.push(Truth { place: self.place, item: green, until: None, held: false, doubtful: true });
+            self.truths.push(Truth {
+                place: self.place,
+                item: green,
+                until: None,
+                held: false,
+                doubtful: true,
+            });
         }
     }
 
@@ -147,7 +166,13 @@ impl<'a> Replay<'a> {
         if !holds {
             self.outdate(is_same);
         } else if !self.truths.iter().any(is_same) {
-            self.truths.push(Truth { place: self.place, item, until: None, held, doubtful: false });
+            self.truths.push(Truth {
+                place: self.place,
+                item,
+                until: None,
+                held,
+                doubtful: false,
+            });
         }
     }
 

@@ -35,35 +35,76 @@ pub(super) struct Watch<'a> {
 
 pub(super) fn watches<'a>(case: &Case<'a>) -> BTreeMap<&'a WatchId, Watch<'a>> {
     // Only its note in a listing says which start made a watch whose answer was lost.
-    let listed = case.listed(case.ended).filter_map(|view| Some((&view.id, view.note.as_ref()?.parse().ok()?)));
+    let listed = case
+        .listed(case.ended)
+        .filter_map(|view| Some((&view.id, view.note.as_ref()?.parse().ok()?)));
     let answered = case.facts().filter_map(|(_, fact)| match fact {
-        Fact::Started { watch, number, existing: false, .. } => Some((watch, *number)),
+        Fact::Started {
+            watch,
+            number,
+            existing: false,
+            ..
+        } => Some((watch, *number)),
         _ => None,
     });
     let numbers = BTreeMap::from_iter(listed.chain(answered));
     let taken = case.taken();
-    numbers.into_iter().map(|(id, number)| (id, Watch::new(case, id, number, &taken))).collect()
+    numbers
+        .into_iter()
+        .map(|(id, number)| (id, Watch::new(case, id, number, &taken)))
+        .collect()
 }
 
 impl<'a> Watch<'a> {
     fn new(case: &Case<'a>, id: &'a WatchId, number: usize, taken: &[(usize, &'a Wake)]) -> Self {
-        let start =
-            case.facts().find(|(_, fact)| matches!(fact, Fact::Start { number: other, .. } if *other == number));
-        let Some((asked, &Fact::Start { thread, ref subject, every, deadline, attached, .. })) = start else {
+        let start = case
+            .facts()
+            .find(|(_, fact)| matches!(fact, Fact::Start { number: other, .. } if *other == number));
+        let Some((
+            asked,
+            &Fact::Start {
+                thread,
+                ref subject,
+                every,
+                deadline,
+                attached,
+                ..
+            },
+        )) = start
+        else {
             panic!("nobody asked for watch {number}");
         };
         let answered = case.first(|fact| match fact {
-            Fact::Started { watch, existing, read, .. } if watch == id => Some(*read && !existing),
+            Fact::Started {
+                watch, existing, read, ..
+            } if watch == id => Some(*read && !existing),
             _ => None,
         });
         let ends_it = |order: &Order| order.halts() || matches!(order, Order::Cancel(watch) if watch == id);
         let interrupts =
             |fact: &Fact| matches!(fact, Fact::Ordered(other, order) if *other == thread && ends_it(order));
         let interrupted = (asked..case.settled).find(|place| interrupts(&case.history.entries[*place].fact));
-        let events = taken.iter().flat_map(|(place, wake)| wake.events.iter().map(move |event| (*place, event)));
-        let told = events.filter(|(_, event)| event.watch == *id).map(|(place, event)| (place, &event.kind)).collect();
+        let events = taken
+            .iter()
+            .flat_map(|(place, wake)| wake.events.iter().map(move |event| (*place, event)));
+        let told = events
+            .filter(|(_, event)| event.watch == *id)
+            .map(|(place, event)| (place, &event.kind))
+            .collect();
         let every = every.unwrap_or(TIMER_INTERVAL);
-        Self { id, thread, number, subject, every, deadline, attached, asked, answered, interrupted, told }
+        Self {
+            id,
+            thread,
+            number,
+            subject,
+            every,
+            deadline,
+            attached,
+            asked,
+            answered,
+            interrupted,
+            told,
+        }
     }
 
     pub(super) fn fires_once(&self) -> bool {
@@ -87,7 +128,10 @@ impl<'a> Watch<'a> {
 
     /// The place at which its thread was told that it had ended.
     pub(super) fn ending(&self) -> Option<usize> {
-        self.told.iter().find(|(_, event)| self.ends_with(event)).map(|(place, _)| *place)
+        self.told
+            .iter()
+            .find(|(_, event)| self.ends_with(event))
+            .map(|(place, _)| *place)
     }
 
     pub(super) fn has_told(&self, is: impl Fn(&EventKind) -> bool) -> bool {
@@ -123,6 +167,10 @@ impl Case<'_> {
         let merged = self.facts().position(|(_, fact)| is_merge(fact));
         // The deadline fell somewhere between two places.
         let before_deadline = self.deadline_reached(watch).map(|place| place - 1);
-        [merged, before_deadline, watch.interrupted].into_iter().flatten().min().unwrap_or(self.ended)
+        [merged, before_deadline, watch.interrupted]
+            .into_iter()
+            .flatten()
+            .min()
+            .unwrap_or(self.ended)
     }
 }

@@ -43,12 +43,20 @@ pub(super) fn commit(world: &World, id: Id<CommitRow>) -> Out<'_> {
                 connection("CommitConnection", ask, parents, |id| commit(world, id))
             }
             "status" => {
-                let state = row.statuses.iter().map(|status| Context::Status(status).standing()).max();
-                state.map(|state| guard(world, row, Permission::Statuses, combined_status(row, state))).into()
+                let state = row
+                    .statuses
+                    .iter()
+                    .map(|status| Context::Status(status).standing())
+                    .max();
+                state
+                    .map(|state| guard(world, row, Permission::Statuses, combined_status(row, state)))
+                    .into()
             }
-            "statusCheckRollup" => {
-                Context::all(world, row).map(Context::standing).max().map(|state| rollup(world, row, state)).into()
-            }
+            "statusCheckRollup" => Context::all(world, row)
+                .map(Context::standing)
+                .max()
+                .map(|state| rollup(world, row, state))
+                .into(),
             _ => return None,
         })
     })
@@ -56,7 +64,11 @@ pub(super) fn commit(world: &World, id: Id<CommitRow>) -> Out<'_> {
 
 /// Withholds a node from a token that lacks the permission for it.
 fn guard<'w>(world: &World, commit: &CommitRow, needed: Permission, node: Out<'w>) -> Out<'w> {
-    if world.repos[commit.repo].denied.contains(&needed) { Out::Refused(Refusal::Forbidden) } else { node }
+    if world.repos[commit.repo].denied.contains(&needed) {
+        Out::Refused(Refusal::Forbidden)
+    } else {
+        node
+    }
 }
 
 fn combined_status(commit: &CommitRow, state: Standing) -> Out<'_> {
@@ -79,11 +91,15 @@ fn rollup<'w>(world: &'w World, commit: &'w CommitRow, state: Standing) -> Out<'
 
 fn contexts<'w>(world: &'w World, commit: &'w CommitRow, ask: &Ask) -> Out<'w> {
     let rows = move || Context::all(world, commit);
-    let page =
-        connection("StatusCheckRollupContextConnection", ask, rows().map(|row| (row.key(), row)), |row| match row {
+    let page = connection(
+        "StatusCheckRollupContextConnection",
+        ask,
+        rows().map(|row| (row.key(), row)),
+        |row| match row {
             Context::Job(row) => guard(world, commit, Permission::Checks, job(world, row)),
             Context::Status(row) => guard(world, commit, Permission::Statuses, status(row)),
-        });
+        },
+    );
     extend(page, move |ask| {
         let is_job = |row: &Context| matches!(row, Context::Job(_));
         Some(match ask.field {
@@ -186,7 +202,9 @@ fn deployment_request(wait: &Wait) -> Out<'_> {
     };
     object("DeploymentRequest", move |ask| match ask.field {
         "environment" => Some(wrapper("Environment", "name", || (&wait.environment).into())),
-        "reviewers" => Some(wrapper("DeploymentReviewerConnection", "totalCount", move || reviewers.into())),
+        "reviewers" => Some(wrapper("DeploymentReviewerConnection", "totalCount", move || {
+            reviewers.into()
+        })),
         "waitTimer" => Some(minutes.into()),
         _ => None,
     })

@@ -44,7 +44,13 @@ pub(super) fn parse(text: &str) -> Result<Document, Vec<Value>> {
     }
     let document = ExecutableDocument::parse_and_validate(&SCHEMA, text, "query.graphql")
         .map(Arc::new)
-        .map_err(|invalid| invalid.errors.iter().map(|error| json!(error.to_json())).collect::<Vec<_>>())?;
+        .map_err(|invalid| {
+            invalid
+                .errors
+                .iter()
+                .map(|error| json!(error.to_json()))
+                .collect::<Vec<_>>()
+        })?;
     let mut cache = lock(&CACHE);
     if cache.len() < MAX_CACHED {
         cache.insert(text.into(), document.clone());
@@ -61,7 +67,12 @@ pub(super) fn undefined_fields(document: &ExecutableDocument, missing: &[String]
             find(&operation.selection_set, &[root], missing, &mut errors);
         }
         for (name, fragment) in &document.fragments {
-            find(&fragment.selection_set, &[format!("fragment {name}")], missing, &mut errors);
+            find(
+                &fragment.selection_set,
+                &[format!("fragment {name}")],
+                missing,
+                &mut errors,
+            );
         }
     }
     errors
@@ -80,13 +91,27 @@ fn find(set: &SelectionSet, path: &[String], missing: &[String], errors: &mut Ve
     for selection in &set.selections {
         match selection {
             Selection::Field(field) if missing.iter().any(|name| name == field.name.as_str()) => {
-                errors.push(undefined_field(&field.name, &set.ty, &below(field.response_key().to_string())));
+                errors.push(undefined_field(
+                    &field.name,
+                    &set.ty,
+                    &below(field.response_key().to_string()),
+                ));
             }
             Selection::Field(field) => {
-                find(&field.selection_set, &below(field.response_key().to_string()), missing, errors);
+                find(
+                    &field.selection_set,
+                    &below(field.response_key().to_string()),
+                    missing,
+                    errors,
+                );
             }
             Selection::InlineFragment(inline) => {
-                find(&inline.selection_set, &below(format!("... on {}", inline.selection_set.ty)), missing, errors);
+                find(
+                    &inline.selection_set,
+                    &below(format!("... on {}", inline.selection_set.ty)),
+                    missing,
+                    errors,
+                );
             }
             Selection::FragmentSpread(_) => {}
         }

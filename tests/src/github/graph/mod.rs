@@ -70,12 +70,21 @@ impl Query {
         }
         let refuse =
             |error: apollo_compiler::request::RequestError| vec![json!({ "message": error.message().to_string() })];
-        let operation = document.operations.get(request.operation_name.as_deref()).map_err(refuse)?.clone();
+        let operation = document
+            .operations
+            .get(request.operation_name.as_deref())
+            .map_err(refuse)?
+            .clone();
         let none = JsonMap::new();
         let variables = coerce_variable_values(&SCHEMA, &operation, request.variables.as_ref().unwrap_or(&none));
         let variables = variables.map_err(refuse)?;
         let price = Price::of(&document, &operation, &variables).map_err(|error| vec![error])?;
-        Ok(Self { document, operation, variables, price })
+        Ok(Self {
+            document,
+            operation,
+            variables,
+            price,
+        })
     }
 
     /// The errors that a server without this field would give, one for each place that selects it.
@@ -89,7 +98,13 @@ impl Query {
 
     /// Panics at a field that is not modelled.
     pub(super) fn execute(&self, world: &World, quota: Quota, every_target: Option<Refusal>) -> Executed {
-        let root = Root { world, quota, cost: self.price.points(), every_target, poison: Cell::new(None) };
+        let root = Root {
+            world,
+            quota,
+            cost: self.price.points(),
+            every_target,
+            poison: Cell::new(None),
+        };
         let refusals = RefCell::default();
         let response = Execution::new(&SCHEMA, &self.document)
             .operation(&self.operation)
@@ -103,15 +118,27 @@ impl Query {
             .expect("the operation and its variables were validated");
 
         let refusals = refusals.take();
-        assert_eq!(response.errors.len(), refusals.len(), "the simulated GitHub cannot answer: {:?}", response.errors);
+        assert_eq!(
+            response.errors.len(),
+            refusals.len(),
+            "the simulated GitHub cannot answer: {:?}",
+            response.errors
+        );
         let errors = refusals.iter().zip(response.errors).map(|(refusal, reported)| {
             let mut error = refusal.to_json();
             error["path"] = json!(reported.path);
             error["locations"] = json!(reported.locations);
             error
         });
-        let response = Response { data: response.data, errors: errors.collect() };
+        let response = Response {
+            data: response.data,
+            errors: errors.collect(),
+        };
         let body = serde_json::to_vec(&response).expect("JSON values serialize");
-        Executed { body, refusals: refusals.len(), poison: root.poison.get() }
+        Executed {
+            body,
+            refusals: refusals.len(),
+            poison: root.poison.get(),
+        }
     }
 }

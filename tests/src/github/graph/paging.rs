@@ -33,12 +33,19 @@ pub(super) fn connection<'w, T: Copy + 'w>(
     node: impl Fn(T) -> Out<'w> + 'w,
 ) -> Out<'w> {
     let bound = |name| ask.text(name).map(|cursor| Key::parse(cursor).ok_or(())).transpose();
-    let (Ok(after), Ok(before)) = (bound("after"), bound("before")) else { return Out::Refused(Refusal::BadCursor) };
+    let (Ok(after), Ok(before)) = (bound("after"), bound("before")) else {
+        return Out::Refused(Refusal::BadCursor);
+    };
     let size = |name| ask.number(name).map_or(usize::MAX, |size| size as usize);
 
-    let descending = ask.argument("orderBy").and_then(|order| order.get("direction")?.as_str()) == Some("DESC");
-    let mut rows =
-        Vec::from_iter(rows.into_iter().map(|(key, row)| (if descending { key.reversed() } else { key }, row)));
+    let descending = ask
+        .argument("orderBy")
+        .and_then(|order| order.get("direction")?.as_str())
+        == Some("DESC");
+    let mut rows = Vec::from_iter(
+        rows.into_iter()
+            .map(|(key, row)| (if descending { key.reversed() } else { key }, row)),
+    );
     rows.sort_by_key(|(key, _)| *key);
     let total = rows.len();
     let start = after.map_or(0, |after| rows.partition_point(|(key, _)| *key <= after));

@@ -35,10 +35,17 @@ pub(crate) struct Price {
 impl Price {
     /// Fails with GitHub's error if the query is over a limit.
     pub(super) fn of(document: &ExecutableDocument, operation: &Operation, variables: &JsonMap) -> Result<Self, Value> {
-        let mut walk = Walk { document, variables, price: Self::default() };
+        let mut walk = Walk {
+            document,
+            variables,
+            price: Self::default(),
+        };
         walk.visit(vec![&operation.selection_set], 1)?;
         if walk.price.nodes > MAX_NODES {
-            let message = format!("This query requests up to {} nodes, over {MAX_NODES}.", walk.price.nodes);
+            let message = format!(
+                "This query requests up to {} nodes, over {MAX_NODES}.",
+                walk.price.nodes
+            );
             return Err(json!({ "type": "MAX_NODE_LIMIT_EXCEEDED", "message": message }));
         }
         Ok(walk.price)
@@ -50,7 +57,11 @@ impl Price {
 
     /// How long GitHub works on the query.
     pub(crate) fn time(&self) -> Duration {
-        let each = if self.asks_merge_state { TIME_PER_MERGE_STATE } else { TIME_PER_TARGET };
+        let each = if self.asks_merge_state {
+            TIME_PER_MERGE_STATE
+        } else {
+            TIME_PER_TARGET
+        };
         each * (self.ids + self.lookups).max(1) as u32
     }
 }
@@ -72,7 +83,10 @@ impl<'a> Walk<'a> {
         }
         for ((parent, _), fields) in merged {
             let width = self.width(parent, fields[0], parents)?;
-            self.visit(fields.iter().map(|field| &field.selection_set).collect(), parents.saturating_mul(width))?;
+            self.visit(
+                fields.iter().map(|field| &field.selection_set).collect(),
+                parents.saturating_mul(width),
+            )?;
         }
         Ok(())
     }
@@ -98,7 +112,11 @@ impl<'a> Walk<'a> {
         if parent == "Query" && matches!(field.name.as_str(), "node" | "repository") {
             self.price.lookups += 1;
         }
-        let argument = |name| field.specified_argument_by_name(name).map_or(JsonValue::Null, |given| self.value(given));
+        let argument = |name| {
+            field
+                .specified_argument_by_name(name)
+                .map_or(JsonValue::Null, |given| self.value(given))
+        };
         let refuse = |kind: &str, why: &str| {
             Err(json!({ "type": kind, "path": [field.response_key()], "message": format!("`{}` {why}.", field.name) }))
         };
@@ -133,7 +151,10 @@ impl<'a> Walk<'a> {
     }
 
     fn includes(&self, directives: &DirectiveList) -> bool {
-        let condition = |name| self.value(directives.get(name)?.specified_argument_by_name("if")?).as_bool();
+        let condition = |name| {
+            self.value(directives.get(name)?.specified_argument_by_name("if")?)
+                .as_bool()
+        };
         condition("skip") != Some(true) && condition("include") != Some(false)
     }
 

@@ -32,7 +32,10 @@ pub(super) fn pull(world: &World, id: Id<PullRow>) -> Out<'_> {
             "reviewDecision" => Out::Null,
             "isDraft" => row.draft.into(),
             "mergedBy" => {
-                let merge = ticket.timeline.iter().find(|event| matches!(event.change, Change::Merged));
+                let merge = ticket
+                    .timeline
+                    .iter()
+                    .find(|event| matches!(event.change, Change::Merged));
                 merge.map(|event| actor(&event.actor)).into()
             }
             "headRefOid" => (&world.commits[row.shown_head(world.now)].sha).into(),
@@ -70,11 +73,17 @@ pub(super) fn pulls_of_branch<'w>(world: &'w World, repo: &RepoRow, ask: &Ask) -
         let row = &world.pulls[id];
         ask.allows("states", state(world, row)) && world.ticket_access(row.ticket) != Access::Hidden
     });
-    Some(connection("PullRequestConnection", ask, wanted.map(keyed), |id| pull(world, id)))
+    Some(connection("PullRequestConnection", ask, wanted.map(keyed), |id| {
+        pull(world, id)
+    }))
 }
 
 fn state(world: &World, pull: &PullRow) -> &'static str {
-    if pull.merged { "MERGED" } else { world.tickets[pull.ticket].closed_at.map_or("OPEN", |_| "CLOSED") }
+    if pull.merged {
+        "MERGED"
+    } else {
+        world.tickets[pull.ticket].closed_at.map_or("OPEN", |_| "CLOSED")
+    }
 }
 
 fn stack<'w>() -> Out<'w> {

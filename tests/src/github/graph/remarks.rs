@@ -28,23 +28,36 @@ pub(super) fn comments<'w>(world: &'w World, ticket: &TicketRow, ask: &Ask) -> O
     let by_update = ask.argument("orderBy").is_some();
     let rows = ticket.comments.iter().map(|&id| {
         let writing = &world.comments[id].writing;
-        let time = if by_update { writing.updated_at } else { writing.created_at };
+        let time = if by_update {
+            writing.updated_at
+        } else {
+            writing.created_at
+        };
         (Key(time.as_second(), id.database_id().cast_signed()), id)
     });
-    let type_name =
-        if ticket.section == Section::Discussion { "DiscussionCommentConnection" } else { "IssueCommentConnection" };
+    let type_name = if ticket.section == Section::Discussion {
+        "DiscussionCommentConnection"
+    } else {
+        "IssueCommentConnection"
+    };
     connection(type_name, ask, rows, |id| comment(world, id))
 }
 
 pub(super) fn reviews<'w>(world: &'w World, pull: &PullRow, ask: &Ask) -> Out<'w> {
     let wanted = |row: &ReviewRow| row.is_visible() && ask.allows("states", &review_state(row));
     let rows = pull.reviews.iter().filter(|&&id| wanted(&world.reviews[id]));
-    connection("PullRequestReviewConnection", ask, rows.map(keyed), |id| review(world, id))
+    connection("PullRequestReviewConnection", ask, rows.map(keyed), |id| {
+        review(world, id)
+    })
 }
 
 /// The conversation's comments and the published inline ones. The bodies of reviews do not count.
 pub(super) fn comment_count(world: &World, pull: &PullRow) -> usize {
-    let submitted = pull.reviews.iter().map(|&id| &world.reviews[id]).filter(|row| row.submitted.is_some());
+    let submitted = pull
+        .reviews
+        .iter()
+        .map(|&id| &world.reviews[id])
+        .filter(|row| row.submitted.is_some());
     world.tickets[pull.ticket].comments.len() + submitted.map(|row| row.comments.len()).sum::<usize>()
 }
 
@@ -57,9 +70,12 @@ pub(super) fn review(world: &World, id: Id<ReviewRow>) -> Out<'_> {
             "state" => review_state(row).into(),
             "authorCanPushToRepository" => row.writing.author.may_push.into(),
             "submittedAt" => row.submitted.map(|(_, at)| at).into(),
-            "comments" => connection("PullRequestReviewCommentConnection", ask, row.comments.iter().map(keyed), |id| {
-                comment(world, id)
-            }),
+            "comments" => connection(
+                "PullRequestReviewCommentConnection",
+                ask,
+                row.comments.iter().map(keyed),
+                |id| comment(world, id),
+            ),
             field => return writing_field(&row.writing, field),
         })
     })
@@ -70,11 +86,18 @@ pub(super) fn keyed<T>(&id: &Id<T>) -> (Key, Id<T>) {
 }
 
 fn review_state(row: &ReviewRow) -> String {
-    row.submitted.map_or_else(|| "PENDING".into(), |(verdict, _)| constant(verdict))
+    row.submitted
+        .map_or_else(|| "PENDING".into(), |(verdict, _)| constant(verdict))
 }
 
 pub(super) fn comment(world: &World, id: Id<CommentRow>) -> Out<'_> {
-    let CommentRow { writing, inline, replies, deleted_at, .. } = &world.comments[id];
+    let CommentRow {
+        writing,
+        inline,
+        replies,
+        deleted_at,
+        ..
+    } = &world.comments[id];
     let (type_name, prefix) = match inline {
         None if world.tickets[writing.ticket].section == Section::Discussion => {
             ("DiscussionComment", "discussioncomment-")
@@ -86,12 +109,15 @@ pub(super) fn comment(world: &World, id: Id<CommentRow>) -> Out<'_> {
         Some(match ask.field {
             "id" => id.node_id().into(),
             "url" => anchor(world, writing, prefix, id.database_id()),
-            "state" => world.reviews[inline.as_ref()?.review].submitted.map_or("PENDING", |_| "SUBMITTED").into(),
+            "state" => world.reviews[inline.as_ref()?.review]
+                .submitted
+                .map_or("PENDING", |_| "SUBMITTED")
+                .into(),
             "path" => (&inline.as_ref()?.path).into(),
             "deletedAt" => (*deleted_at).into(),
-            "replies" => {
-                connection("DiscussionCommentConnection", ask, replies.iter().map(keyed), |id| comment(world, id))
-            }
+            "replies" => connection("DiscussionCommentConnection", ask, replies.iter().map(keyed), |id| {
+                comment(world, id)
+            }),
             field => return writing_field(writing, field),
         })
     })

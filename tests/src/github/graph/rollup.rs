@@ -32,16 +32,21 @@ impl<'w> Context<'w> {
     /// Every row, those of superseded runs too.
     pub(super) fn all(world: &'w World, commit: &'w CommitRow) -> impl Iterator<Item = Self> {
         let suites = commit.suites.iter().map(|&suite| &world.suites[suite]);
-        let jobs = suites.filter(|suite| suite.is_in_rollup()).flat_map(|suite| &suite.jobs);
-        jobs.map(|&job| Self::Job(&world.jobs[job])).chain(commit.statuses.iter().map(Self::Status))
+        let jobs = suites
+            .filter(|suite| suite.is_in_rollup())
+            .flat_map(|suite| &suite.jobs);
+        jobs.map(|&job| Self::Job(&world.jobs[job]))
+            .chain(commit.statuses.iter().map(Self::Status))
     }
 
     /// The newest row of each check.
     pub(super) fn newest(world: &'w World, commit: &'w CommitRow) -> Vec<Self> {
         let mut rows = Vec::from_iter(Self::all(world, commit));
         rows.sort_by_key(|row| row.key());
-        let by_check: HashMap<_, _> =
-            rows.into_iter().map(|row| ((row.app(world), row.workflow(world), row.name()), row)).collect();
+        let by_check: HashMap<_, _> = rows
+            .into_iter()
+            .map(|row| ((row.app(world), row.workflow(world), row.name()), row))
+            .collect();
         by_check.into_values().collect()
     }
 
@@ -91,7 +96,10 @@ impl<'w> Context<'w> {
     /// The state under which the rollup counts it.
     pub(super) fn counted_as(self) -> String {
         match self {
-            Self::Job(job) => job.progress.conclusion().map_or_else(|| constant(job.progress), constant),
+            Self::Job(job) => job
+                .progress
+                .conclusion()
+                .map_or_else(|| constant(job.progress), constant),
             Self::Status(status) => constant(status.state),
         }
     }

@@ -32,12 +32,19 @@ impl Root<'_> {
             "viewer" => wrapper("User", "login", || VIEWER.into()),
             "rateLimit" => self.rate_limit(),
             "node" => self.node(ask.text("id")?),
-            "nodes" => {
-                list(ask.argument("ids")?.as_array()?.iter().map(|id| self.node(id.as_str().unwrap_or_default())))
-            }
+            "nodes" => list(
+                ask.argument("ids")?
+                    .as_array()?
+                    .iter()
+                    .map(|id| self.node(id.as_str().unwrap_or_default())),
+            ),
             "repository" => {
                 let name = format!("{}/{}", ask.text("owner")?, ask.text("name")?);
-                let repo = self.world.repo_names.get(&name.to_lowercase()).map(|&id| &self.world.repos[id]);
+                let repo = self
+                    .world
+                    .repo_names
+                    .get(&name.to_lowercase())
+                    .map(|&id| &self.world.repos[id]);
                 let found = repo.map(|repo| (repo.access, self.repository(repo)));
                 self.admit(found, || format!("a Repository with the name '{name}'"))
             }
@@ -64,7 +71,10 @@ impl Root<'_> {
         } else if let Some(id) = world.tickets.find(node_id) {
             Some((world.ticket_access(id), ticket(world, id)))
         } else if let Some(id) = world.comments.find(node_id) {
-            Some((world.ticket_access(world.comments[id].writing.ticket), comment(world, id)))
+            Some((
+                world.ticket_access(world.comments[id].writing.ticket),
+                comment(world, id),
+            ))
         } else if let Some(id) = world.commits.find(node_id) {
             Some((world.commit_access(id), commit(world, id)))
         } else if let Some(id) = suite_of_run(world, node_id) {
@@ -101,7 +111,11 @@ impl Root<'_> {
         let (world, number) = (self.world, ask.number("number").unwrap_or_default());
         let id = repo.tickets.get((number as usize).wrapping_sub(1));
         let id = id.filter(|&&id| (world.tickets[id].section == Section::Discussion) == discussion);
-        let what = if discussion { "a Discussion" } else { "an issue or pull request" };
+        let what = if discussion {
+            "a Discussion"
+        } else {
+            "an issue or pull request"
+        };
         let found = id.map(|&id| (world.ticket_access(id), ticket(world, id)));
         self.admit(found, || format!("{what} with the number of {number}"))
     }

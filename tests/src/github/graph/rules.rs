@@ -17,11 +17,15 @@ pub(super) fn named_ref<'w>(repo: &'w RepoRow, ask: &Ask) -> Out<'w> {
 }
 
 pub(super) fn branch<'w>(repo: &'w RepoRow, name: &str) -> Out<'w> {
-    let Some(rules) = repo.rules_of(name) else { return Out::Null };
+    let Some(rules) = repo.rules_of(name) else {
+        return Out::Null;
+    };
     let is_protected = !rules.by_protection.is_empty();
     object("Ref", move |ask| {
         Some(match ask.field {
-            "refUpdateRule" => (is_protected && !repo.viewer_is_admin).then(|| update_rule(rules)).into(),
+            "refUpdateRule" => (is_protected && !repo.viewer_is_admin)
+                .then(|| update_rule(rules))
+                .into(),
             "branchProtectionRule" if repo.viewer_is_app => Out::Refused(Refusal::Forbidden),
             "branchProtectionRule" => (is_protected && repo.viewer_is_admin).then(|| protection(rules)).into(),
             "rules" => {
@@ -34,7 +38,9 @@ pub(super) fn branch<'w>(repo: &'w RepoRow, name: &str) -> Out<'w> {
 }
 
 fn update_rule(rules: &Rules) -> Out<'_> {
-    wrapper("RefUpdateRule", "requiredStatusCheckContexts", || list(&rules.by_protection))
+    wrapper("RefUpdateRule", "requiredStatusCheckContexts", || {
+        list(&rules.by_protection)
+    })
 }
 
 fn protection(rules: &Rules) -> Out<'_> {
@@ -48,9 +54,11 @@ fn protection(rules: &Rules) -> Out<'_> {
 fn ruleset_rule(rules: &Rules) -> Out<'_> {
     object("RepositoryRule", move |ask| match ask.field {
         "repositoryRuleset" => Some(wrapper("RepositoryRuleset", "enforcement", || "ACTIVE".into())),
-        "parameters" => Some(wrapper("RequiredStatusChecksParameters", "requiredStatusChecks", || {
-            required("StatusCheckConfiguration", rules, &rules.by_ruleset)
-        })),
+        "parameters" => Some(wrapper(
+            "RequiredStatusChecksParameters",
+            "requiredStatusChecks",
+            || required("StatusCheckConfiguration", rules, &rules.by_ruleset),
+        )),
         _ => None,
     })
 }

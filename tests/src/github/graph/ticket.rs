@@ -67,11 +67,14 @@ fn timeline<'w>(type_name: &'static str, world: &'w World, ticket: &'w TicketRow
     let total = shown.len();
     let rows = shown.filter(wanted).map(|row| (Key::serial(row.serial), row));
     let filtered = rows.clone().count();
-    extend(connection(type_name, ask, rows, |row| event(world, ticket, row)), move |ask| match ask.field {
-        "filteredCount" => Some(filtered.into()),
-        "totalCount" => Some(total.into()),
-        _ => None,
-    })
+    extend(
+        connection(type_name, ask, rows, |row| event(world, ticket, row)),
+        move |ask| match ask.field {
+            "filteredCount" => Some(filtered.into()),
+            "totalCount" => Some(total.into()),
+            _ => None,
+        },
+    )
 }
 
 fn event_type(change: &Change) -> &'static str {

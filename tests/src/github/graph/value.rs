@@ -139,9 +139,11 @@ impl<'w> Resolver<'_, 'w> {
         match out {
             Out::Null => ResolvedValue::null(),
             Out::Leaf(value) => ResolvedValue::Leaf(value),
-            Out::Object(type_name, fields) => {
-                ResolvedValue::object(Resolver { type_name, fields, refusals: self.refusals })
-            }
+            Out::Object(type_name, fields) => ResolvedValue::object(Resolver {
+                type_name,
+                fields,
+                refusals: self.refusals,
+            }),
             Out::List(items) => ResolvedValue::list(items.into_iter().map(|item| self.lower(item))),
             // Given an `Err` in a list, the executor nulls the whole list. Given a leaf in place of an object, it nulls
             // only that item and reports its path, as GitHub does.
@@ -159,7 +161,12 @@ impl ObjectValue for Resolver<'_, '_> {
     }
 
     fn resolve_field<'a>(&'a self, info: &'a ResolveInfo<'a>) -> Result<ResolvedValue<'a>, FieldError> {
-        let ask = Ask { field: info.field_name(), arguments: info.arguments() };
-        (self.fields)(&ask).map(|out| self.lower(out)).ok_or_else(|| self.unknown_field_error(info))
+        let ask = Ask {
+            field: info.field_name(),
+            arguments: info.arguments(),
+        };
+        (self.fields)(&ask)
+            .map(|out| self.lower(out))
+            .ok_or_else(|| self.unknown_field_error(info))
     }
 }

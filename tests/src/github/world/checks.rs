@@ -91,13 +91,15 @@ impl World {
         if jobs().any(|job| job == Stage::Waiting) {
             return Stage::Waiting;
         }
-        suite.pinned.unwrap_or_else(|| match jobs().filter_map(Stage::conclusion).max() {
-            Some(worst) if jobs().all(|job| job.conclusion().is_some()) => {
-                Stage::Completed(suite.own_conclusion.unwrap_or(worst))
-            }
-            _ if jobs().all(|job| job == Stage::Queued) => Stage::Queued,
-            _ => Stage::InProgress,
-        })
+        suite
+            .pinned
+            .unwrap_or_else(|| match jobs().filter_map(Stage::conclusion).max() {
+                Some(worst) if jobs().all(|job| job.conclusion().is_some()) => {
+                    Stage::Completed(suite.own_conclusion.unwrap_or(worst))
+                }
+                _ if jobs().all(|job| job == Stage::Queued) => Stage::Queued,
+                _ => Stage::InProgress,
+            })
     }
 
     pub(super) fn add_suite(&mut self, commit: Id<CommitRow>, app: &str, workflow: Option<Workflow>) -> Id<SuiteRow> {

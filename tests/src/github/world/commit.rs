@@ -95,12 +95,26 @@ impl Commit {
 
     /// Queues a run of a workflow for another event.
     pub fn workflow_on(&self, name: &str, event: &str) -> Run {
-        self.suite(ACTIONS, Some(Workflow { name: name.into(), event: event.into(), in_rollup: true }))
+        self.suite(
+            ACTIONS,
+            Some(Workflow {
+                name: name.into(),
+                event: event.into(),
+                in_rollup: true,
+            }),
+        )
     }
 
     /// Queues a `workflow_dispatch` run. It is listed among the suites, but the rollup leaves its jobs out.
     pub fn dispatch(&self, name: &str) -> Run {
-        self.suite(ACTIONS, Some(Workflow { name: name.into(), event: "workflow_dispatch".into(), in_rollup: false }))
+        self.suite(
+            ACTIONS,
+            Some(Workflow {
+                name: name.into(),
+                event: "workflow_dispatch".into(),
+                in_rollup: false,
+            }),
+        )
     }
 
     /// Adds the suite of an installed app. Unless it is given a job, it stays queued for ever.
@@ -120,8 +134,13 @@ impl Commit {
 
     fn post(&self, app: Option<String>, context: &str, state: StatusState) {
         self.github.world(|world| {
-            let status =
-                StatusRow { serial: world.serial(), context: context.into(), state, created_at: world.now, app };
+            let status = StatusRow {
+                serial: world.serial(),
+                context: context.into(),
+                state,
+                created_at: world.now,
+                app,
+            };
             let statuses = &mut world.commits[self.id].statuses;
             statuses.retain(|earlier| earlier.context != context);
             statuses.push(status);
@@ -129,6 +148,9 @@ impl Commit {
     }
 
     fn suite(&self, app: &str, workflow: Option<Workflow>) -> Run {
-        Run::new(&self.github, self.github.world(|world| world.add_suite(self.id, app, workflow)))
+        Run::new(
+            &self.github,
+            self.github.world(|world| world.add_suite(self.id, app, workflow)),
+        )
     }
 }

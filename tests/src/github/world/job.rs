@@ -100,7 +100,8 @@ impl Job {
 
     /// Ends it.
     pub fn finish(&self, conclusion: Conclusion) {
-        self.github.world(|world| world.advance(self.id, Stage::Completed(conclusion)));
+        self.github
+            .world(|world| world.advance(self.id, Stage::Completed(conclusion)));
     }
 
     /// Ends it with `SUCCESS`.
@@ -126,7 +127,10 @@ impl Job {
     fn wait(&self, environment: &str, guard: Guard) {
         self.github.world(|world| {
             world.advance(self.id, Stage::Waiting);
-            world.jobs[self.id].wait = Some(Wait { environment: environment.into(), guard });
+            world.jobs[self.id].wait = Some(Wait {
+                environment: environment.into(),
+                guard,
+            });
         });
     }
 }

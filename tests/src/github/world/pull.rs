@@ -92,7 +92,10 @@ impl PullRow {
         let Some(stale) = &self.stale else { return &self.commits };
         let served_at = stale.served_at.get().unwrap_or(now);
         stale.served_at.set(Some(served_at));
-        let shown = self.commits.iter().position(|&commit| commit == stale.commit && served_at == now);
+        let shown = self
+            .commits
+            .iter()
+            .position(|&commit| commit == stale.commit && served_at == now);
         shown.map_or(&self.commits, |at| &self.commits[..=at])
     }
 
@@ -105,7 +108,11 @@ impl World {
     pub(super) fn add_pull(&mut self, repo: Id<RepoRow>, author: Author, title: &str, source: Source) -> Id<PullRow> {
         let ticket = self.add_ticket(repo, Section::Pull(self.pulls.next_id()), author, title);
         let head = self.add_commit(repo, &source.branch);
-        self.repos[repo].pulls_by_branch.entry(source.branch.clone()).or_default().push(self.pulls.next_id());
+        self.repos[repo]
+            .pulls_by_branch
+            .entry(source.branch.clone())
+            .or_default()
+            .push(self.pulls.next_id());
         self.pulls.add(PullRow {
             ticket,
             source,
@@ -124,7 +131,10 @@ impl World {
 
     pub(super) fn leave_queue(&mut self, pull: Id<PullRow>, reason: &str) {
         if let Some(tested) = self.pulls[pull].queued.take() {
-            let removal = Change::RemovedFromQueue { reason: reason.into(), tested };
+            let removal = Change::RemovedFromQueue {
+                reason: reason.into(),
+                tested,
+            };
             self.record(self.pulls[pull].ticket, Author::bot("github-merge-queue"), removal);
         }
     }
@@ -133,7 +143,9 @@ impl World {
         let pull = &self.pulls[id];
         let repo = self.tickets[pull.ticket].repo;
         let head = pull.head();
-        let base = self.repos[repo].resolve(pull.base()).unwrap_or_else(|| self.add_commit(repo, BASE_BRANCH));
+        let base = self.repos[repo]
+            .resolve(pull.base())
+            .unwrap_or_else(|| self.add_commit(repo, BASE_BRANCH));
         let merge = self.add_commit(repo, &format!("refs/pull/{}/merge", id.database_id()));
         self.commits[merge].parents = vec![base, head];
         merge
@@ -162,7 +174,10 @@ impl std::ops::Deref for Pull {
 
 impl Pull {
     pub(super) fn new(github: &SimGitHub, id: Id<PullRow>) -> Self {
-        Self { ticket: Ticket::new(github, github.world(|world| world.pulls[id].ticket)), id }
+        Self {
+            ticket: Ticket::new(github, github.world(|world| world.pulls[id].ticket)),
+            id,
+        }
     }
 
     /// Its GraphQL node id.
@@ -190,7 +205,11 @@ impl Pull {
         self.ticket(|world, ticket| {
             let repo = world.touch(ticket).repo;
             let pull = &mut world.pulls[self.id];
-            let at = pull.commits.iter().position(|&commit| commit == to.id).expect("the commit is one of its own");
+            let at = pull
+                .commits
+                .iter()
+                .position(|&commit| commit == to.id)
+                .expect("the commit is one of its own");
             pull.commits.truncate(at + 1);
             pull.test_merges.outdate();
             world.repos[repo].branches.insert(pull.source.branch.clone(), to.id);
@@ -202,15 +221,24 @@ impl Pull {
     pub fn serve_previous_head_once(&self) {
         self.row(|pull| {
             let commit = *pull.commits.iter().nth_back(1).expect("there has been a push");
-            pull.stale = Some(StaleHead { commit, served_at: Cell::new(None) });
+            pull.stale = Some(StaleHead {
+                commit,
+                served_at: Cell::new(None),
+            });
         });
     }
 
     /// The test merge commit of its present head. There is none until this is called, and a push drops it.
     pub fn test_merge(&self) -> Commit {
         self.github.world(|world| {
-            let merge = world.pulls[self.id].test_merges.present.unwrap_or_else(|| world.add_test_merge(self.id));
-            world.pulls[self.id].test_merges = TestMerges { present: Some(merge), ..TestMerges::default() };
+            let merge = world.pulls[self.id]
+                .test_merges
+                .present
+                .unwrap_or_else(|| world.add_test_merge(self.id));
+            world.pulls[self.id].test_merges = TestMerges {
+                present: Some(merge),
+                ..TestMerges::default()
+            };
             Commit::new(&self.github, merge)
         })
     }
@@ -282,7 +310,10 @@ impl Pull {
 
     /// Starts a pending review, which only its author sees until it is submitted.
     pub fn start_review(&self, by: impl Into<Author>) -> Review {
-        Review::new(&self.github, self.github.world(|world| world.add_review(self.id, by.into())))
+        Review::new(
+            &self.github,
+            self.github.world(|world| world.add_review(self.id, by.into())),
+        )
     }
 
     fn row<R>(&self, visit: impl FnOnce(&mut PullRow) -> R) -> R {
@@ -296,7 +327,15 @@ impl Pull {
     fn set_draft(&self, by: Author, draft: bool) {
         self.ticket(|world, ticket| {
             world.pulls[self.id].draft = draft;
-            world.record(ticket, by, if draft { Change::ConvertedToDraft } else { Change::ReadyForReview });
+            world.record(
+                ticket,
+                by,
+                if draft {
+                    Change::ConvertedToDraft
+                } else {
+                    Change::ReadyForReview
+                },
+            );
         });
     }
 }

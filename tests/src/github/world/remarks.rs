@@ -43,13 +43,23 @@ pub(crate) enum Account {
 impl Author {
     /// A person.
     pub fn user(login: &str, association: Association) -> Self {
-        let may_push = matches!(association, Association::Owner | Association::Member | Association::Collaborator);
-        Self { account: Account::User(login.into()), association, may_push }
+        let may_push = matches!(
+            association,
+            Association::Owner | Association::Member | Association::Collaborator
+        );
+        Self {
+            account: Account::User(login.into()),
+            association,
+            may_push,
+        }
     }
 
     /// A member who may push, and whose membership the token cannot see.
     pub fn private_member(login: &str) -> Self {
-        Self { may_push: true, ..Self::user(login, Association::Contributor) }
+        Self {
+            may_push: true,
+            ..Self::user(login, Association::Contributor)
+        }
     }
 
     /// The token's own account.
@@ -59,12 +69,20 @@ impl Author {
 
     /// An app, whose login has no `[bot]` suffix in GraphQL.
     pub fn bot(login: &str) -> Self {
-        Self { account: Account::Bot(login.into()), association: Association::None, may_push: false }
+        Self {
+            account: Account::Bot(login.into()),
+            association: Association::None,
+            may_push: false,
+        }
     }
 
     /// An account that no longer exists, and reads as null.
     pub fn deleted() -> Self {
-        Self { account: Account::Deleted, association: Association::None, may_push: false }
+        Self {
+            account: Account::Deleted,
+            association: Association::None,
+            may_push: false,
+        }
     }
 
     pub(crate) fn is_viewer(&self) -> bool {
@@ -103,7 +121,14 @@ pub(crate) struct Writing {
 
 impl Writing {
     fn new(ticket: Id<TicketRow>, author: Author, body: &str, now: Timestamp) -> Self {
-        Self { ticket, author, body: body.into(), created_at: now, updated_at: now, edited_at: None }
+        Self {
+            ticket,
+            author,
+            body: body.into(),
+            created_at: now,
+            updated_at: now,
+            edited_at: None,
+        }
     }
 
     fn edit(&mut self, body: &str, now: Timestamp) {
@@ -125,7 +150,13 @@ pub(crate) struct CommentRow {
 
 impl CommentRow {
     fn new(writing: Writing) -> Self {
-        Self { writing, inline: None, parent: None, replies: Vec::new(), deleted_at: None }
+        Self {
+            writing,
+            inline: None,
+            parent: None,
+            replies: Vec::new(),
+            deleted_at: None,
+        }
     }
 }
 
@@ -157,8 +188,10 @@ impl World {
         author: Author,
         body: &str,
     ) -> Id<CommentRow> {
-        let id =
-            self.comments.add(CommentRow { parent, ..CommentRow::new(Writing::new(ticket, author, body, self.now)) });
+        let id = self.comments.add(CommentRow {
+            parent,
+            ..CommentRow::new(Writing::new(ticket, author, body, self.now))
+        });
         self.touch(ticket);
         self.siblings(id).push(id);
         id
@@ -176,7 +209,12 @@ impl World {
 
     pub(super) fn add_review(&mut self, pull: Id<PullRow>, author: Author) -> Id<ReviewRow> {
         let writing = Writing::new(self.pulls[pull].ticket, author, "", self.now);
-        let id = self.reviews.add(ReviewRow { writing, pull, submitted: None, comments: Vec::new() });
+        let id = self.reviews.add(ReviewRow {
+            writing,
+            pull,
+            submitted: None,
+            comments: Vec::new(),
+        });
         self.pulls[pull].reviews.push(id);
         id
     }
@@ -184,7 +222,10 @@ impl World {
     fn add_inline(&mut self, inline: Inline, body: &str) -> Id<CommentRow> {
         let review = &mut self.reviews[inline.review];
         let writing = Writing::new(review.writing.ticket, review.writing.author.clone(), body, self.now);
-        let id = self.comments.add(CommentRow { inline: Some(inline), ..CommentRow::new(writing) });
+        let id = self.comments.add(CommentRow {
+            inline: Some(inline),
+            ..CommentRow::new(writing)
+        });
         review.comments.push(id);
         id
     }
@@ -219,7 +260,9 @@ impl Comment {
     pub fn delete(&self) {
         self.github.world(|world| {
             let comment = &mut world.comments[self.id];
-            world.tickets[comment.writing.ticket].answer.take_if(|answer| answer.comment == self.id);
+            world.tickets[comment.writing.ticket]
+                .answer
+                .take_if(|answer| answer.comment == self.id);
             if comment.replies.is_empty() {
                 world.siblings(self.id).retain(|&id| id != self.id);
             } else {
@@ -233,7 +276,11 @@ impl Comment {
     /// Makes it the answer of its discussion, which does not move `updatedAt`.
     pub fn choose_as_answer(&self, by: impl Into<Author>) {
         self.github.world(|world| {
-            let answer = Answer { comment: self.id, by: by.into(), at: world.now };
+            let answer = Answer {
+                comment: self.id,
+                by: by.into(),
+                at: world.now,
+            };
             world.tickets[world.comments[self.id].writing.ticket].answer = Some(answer);
         });
     }
@@ -253,7 +300,10 @@ impl Comment {
         let (inline, parent, ticket) = self.row(|row| (row.inline.clone(), row.parent, row.writing.ticket));
         let id = self.github.world(|world| {
             let Some(Inline { review, path }) = inline else {
-                assert!(world.tickets[ticket].section == Section::Discussion, "this comment has no thread");
+                assert!(
+                    world.tickets[ticket].section == Section::Discussion,
+                    "this comment has no thread"
+                );
                 return world.add_comment(ticket, parent.or(Some(self.id)), by.into(), body);
             };
             let review = world.add_review(world.reviews[review].pull, by.into());
@@ -272,7 +322,10 @@ handle! {
 impl Review {
     /// Adds an inline comment on a file, which starts a thread.
     pub fn comment(&self, path: &str, body: &str) -> Comment {
-        let inline = Inline { review: self.id, path: path.into() };
+        let inline = Inline {
+            review: self.id,
+            path: path.into(),
+        };
         Comment::new(&self.github, self.github.world(|world| world.add_inline(inline, body)))
     }
 
@@ -289,6 +342,7 @@ impl Review {
 
     /// Changes its text.
     pub fn edit(&self, body: &str) {
-        self.github.world(|world| world.reviews[self.id].writing.edit(body, world.now));
+        self.github
+            .world(|world| world.reviews[self.id].writing.edit(body, world.now));
     }
 }

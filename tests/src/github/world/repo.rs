@@ -53,14 +53,21 @@ impl RepoRow {
 
     /// The rules of a branch, if there is one of that name.
     pub(crate) fn rules_of(&self, branch: &str) -> Option<&Rules> {
-        if branch == BASE_BRANCH { Some(&self.rules) } else { self.branches.contains_key(branch).then_some(&NO_RULES) }
+        if branch == BASE_BRANCH {
+            Some(&self.rules)
+        } else {
+            self.branches.contains_key(branch).then_some(&NO_RULES)
+        }
     }
 
     /// The commit that a branch name, or the start of exactly one SHA, stands for.
     pub(crate) fn resolve(&self, revision: &str) -> Option<Id<CommitRow>> {
         self.branches.get(revision).copied().or_else(|| {
             let prefix = revision.to_ascii_lowercase();
-            let mut matches = self.commits.range(prefix.clone()..).take_while(|(sha, _)| sha.starts_with(&prefix));
+            let mut matches = self
+                .commits
+                .range(prefix.clone()..)
+                .take_while(|(sha, _)| sha.starts_with(&prefix));
             let (_, &first) = matches.next()?;
             (prefix.len() >= SHORTEST_SHA && matches.next().is_none()).then_some(first)
         })
@@ -77,7 +84,12 @@ impl SimGitHub {
     /// The repository called `owner/name`, created if there is none.
     pub fn repo(&self, name: &str) -> Repo {
         let id = self.world(|world| {
-            let create = || world.repos.add(RepoRow { name: name.into(), ..RepoRow::default() });
+            let create = || {
+                world.repos.add(RepoRow {
+                    name: name.into(),
+                    ..RepoRow::default()
+                })
+            };
             *world.repo_names.entry(name.to_lowercase()).or_insert_with(create)
         });
         Repo::new(self, id)
@@ -135,7 +147,10 @@ impl Repo {
 
     /// Pushes a commit to a branch.
     pub fn push(&self, branch: &str) -> Commit {
-        Commit::new(&self.github, self.github.world(|world| world.add_commit(self.id, branch)))
+        Commit::new(
+            &self.github,
+            self.github.world(|world| world.add_commit(self.id, branch)),
+        )
     }
 
     /// Opens an issue. Issues, discussions and pull requests share one series of numbers.
@@ -149,7 +164,10 @@ impl Repo {
     }
 
     fn open(&self, section: Section, by: Author, title: &str) -> Ticket {
-        Ticket::new(&self.github, self.github.world(|world| world.add_ticket(self.id, section, by, title)))
+        Ticket::new(
+            &self.github,
+            self.github.world(|world| world.add_ticket(self.id, section, by, title)),
+        )
     }
 
     /// Opens a mergeable pull request by the token's account, with one commit and no checks. Numbers start at 1, and
@@ -161,9 +179,18 @@ impl Repo {
 
     /// Opens a pull request from a named branch, or from `owner:branch` in that owner's fork and as that owner.
     pub fn open_pull_from(&self, head: &str, title: &str) -> Pull {
-        let (fork_owner, branch) = head.split_once(':').map_or((None, head), |(owner, branch)| (Some(owner), branch));
+        let (fork_owner, branch) = head
+            .split_once(':')
+            .map_or((None, head), |(owner, branch)| (Some(owner), branch));
         let author = fork_owner.map_or_else(Author::viewer, Author::from);
-        let source = Source { branch: branch.into(), fork_owner: fork_owner.map(Into::into) };
-        Pull::new(&self.github, self.github.world(|world| world.add_pull(self.id, author, title, source)))
+        let source = Source {
+            branch: branch.into(),
+            fork_owner: fork_owner.map(Into::into),
+        };
+        Pull::new(
+            &self.github,
+            self.github
+                .world(|world| world.add_pull(self.id, author, title, source)),
+        )
     }
 }

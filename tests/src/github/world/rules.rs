@@ -15,7 +15,11 @@ pub(crate) struct Rules {
 }
 
 /// The rules of every branch but the default one.
-pub(crate) static NO_RULES: Rules = Rules { by_protection: Vec::new(), by_ruleset: Vec::new(), apps: BTreeMap::new() };
+pub(crate) static NO_RULES: Rules = Rules {
+    by_protection: Vec::new(),
+    by_ruleset: Vec::new(),
+    apps: BTreeMap::new(),
+};
 
 impl Rules {
     pub(crate) fn required(&self) -> impl Iterator<Item = &str> {

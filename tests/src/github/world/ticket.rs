@@ -128,7 +128,12 @@ impl World {
 
     /// Applies a change to a ticket, and puts it on the timeline.
     pub(super) fn record(&mut self, id: Id<TicketRow>, actor: Author, change: Change) {
-        let event = Event { serial: self.serial(), at: self.now, actor, change };
+        let event = Event {
+            serial: self.serial(),
+            at: self.now,
+            actor,
+            change,
+        };
         let ticket = self.touch(id);
         match &event.change {
             Change::Renamed { to, .. } => ticket.title.clone_from(to),
@@ -168,7 +173,8 @@ impl Ticket {
     /// Changes its title.
     pub fn edit_title(&self, by: impl Into<Author>, title: &str) {
         let from = self.row(|ticket| ticket.title.clone());
-        self.github.world(|world| world.record(self.id, by.into(), Change::Renamed { from, to: title.into() }));
+        self.github
+            .world(|world| world.record(self.id, by.into(), Change::Renamed { from, to: title.into() }));
     }
 
     /// Changes its description.
@@ -194,12 +200,14 @@ impl Ticket {
 
     /// Closes an issue or a discussion, for a reason that its kind has.
     pub fn close_as(&self, by: impl Into<Author>, reason: CloseReason) {
-        self.github.world(|world| world.record(self.id, by.into(), Change::Closed(Some(reason))));
+        self.github
+            .world(|world| world.record(self.id, by.into(), Change::Closed(Some(reason))));
     }
 
     /// Reopens it.
     pub fn reopen(&self, by: impl Into<Author>) {
-        self.github.world(|world| world.record(self.id, by.into(), Change::Reopened));
+        self.github
+            .world(|world| world.record(self.id, by.into(), Change::Reopened));
     }
 
     /// Makes its timeline lag: it shows only its first `events`, whatever happens to the ticket.
@@ -214,7 +222,11 @@ impl Ticket {
 
     /// Adds a comment to its conversation.
     pub fn comment(&self, by: impl Into<Author>, body: &str) -> Comment {
-        Comment::new(&self.github, self.github.world(|world| world.add_comment(self.id, None, by.into(), body)))
+        Comment::new(
+            &self.github,
+            self.github
+                .world(|world| world.add_comment(self.id, None, by.into(), body)),
+        )
     }
 
     /// Leaves a discussion without an answer. Like choosing one, it does not move `updatedAt`.

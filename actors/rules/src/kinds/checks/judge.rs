@@ -14,8 +14,14 @@ use crate::{
 };
 
 /// The events whose runs GitHub counts for a pull request.
-const PULL_REQUEST_EVENTS: [&str; 6] =
-    ["push", "pull_request", "pull_request_review", "pull_request_target", "deployment", "deployment_status"];
+const PULL_REQUEST_EVENTS: [&str; 6] = [
+    "push",
+    "pull_request",
+    "pull_request_review",
+    "pull_request_target",
+    "deployment",
+    "deployment_status",
+];
 /// The event of GitHub's own runs, such as code scanning. A rule can require their jobs all the same.
 const DYNAMIC_EVENT: &str = "dynamic";
 /// The longest that green waits for CI to be queued.
@@ -50,7 +56,9 @@ struct Unfinished<'a> {
 
 impl<'a> Evidence<'a> {
     fn commits(self) -> impl Iterator<Item = &'a Checks> {
-        [self.checks].into_iter().chain(self.pull.and_then(|pull| pull.test_merge.as_ref()))
+        [self.checks]
+            .into_iter()
+            .chain(self.pull.and_then(|pull| pull.test_merge.as_ref()))
     }
 
     /// Why it is not all that there is to know.
@@ -80,7 +88,11 @@ impl Standing {
             missing,
             running: judge.is_running(),
             awaits_approval: judge.runs().any(|(commit, run)| commit.awaits_approval(run)),
-            awaited: unfinished.into_iter().take(MAX_AWAITED).map(|unfinished| unfinished.check).collect(),
+            awaited: unfinished
+                .into_iter()
+                .take(MAX_AWAITED)
+                .map(|unfinished| unfinished.check)
+                .collect(),
             motion,
             moved_at: unmoved.and_then(|before| before.moved_at).or(Some(step.now)),
             doubt: None,
@@ -113,7 +125,12 @@ impl Standing {
         self.was_green = before.is_known_green() && !has_left_green;
         self.required.clone_from(&before.required);
         for done in &before.concluded {
-            let namesakes = || evidence.commits().flat_map(|it| &it.rows).filter(|row| row.name == done.check.name);
+            let namesakes = || {
+                evidence
+                    .commits()
+                    .flat_map(|it| &it.rows)
+                    .filter(|row| row.name == done.check.name)
+            };
             let may_stand = namesakes().next().is_none() || namesakes().all(|row| row.id == done.id);
             if may_stand && self.concluded.iter().all(|other| other.id != done.id) {
                 self.concluded.push(done.clone());
@@ -124,7 +141,10 @@ impl Standing {
 
 impl<'a> Judge<'a> {
     fn new(evidence: Evidence<'a>) -> Self {
-        let required = evidence.pull.and_then(|pull| pull.required.as_deref().ok()).unwrap_or_default();
+        let required = evidence
+            .pull
+            .and_then(|pull| pull.required.as_deref().ok())
+            .unwrap_or_default();
         let applies = |run: &WorkflowRun, jobs: &[&CheckRow]| {
             let has_required_job = || jobs.iter().any(|job| required.iter().any(|it| it.name == job.name));
             evidence.pull.is_none()
@@ -135,15 +155,23 @@ impl<'a> Judge<'a> {
         if commits.get(1).is_some_and(|test_merge| test_merge.rows.is_empty()) {
             commits.pop();
         }
-        Self { evidence, required, commits }
+        Self {
+            evidence,
+            required,
+            commits,
+        }
     }
 
     fn rows(&self) -> impl Iterator<Item = (&Counted<'a>, &'a CheckRow)> {
-        self.commits.iter().flat_map(|commit| commit.rows.iter().map(move |row| (commit, *row)))
+        self.commits
+            .iter()
+            .flat_map(|commit| commit.rows.iter().map(move |row| (commit, *row)))
     }
 
     fn runs(&self) -> impl Iterator<Item = (&Counted<'a>, &'a WorkflowRun)> {
-        self.commits.iter().flat_map(|commit| commit.runs.iter().map(move |run| (commit, *run)))
+        self.commits
+            .iter()
+            .flat_map(|commit| commit.runs.iter().map(move |run| (commit, *run)))
     }
 
     /// The finished runs that count by their own conclusion: they show no jobs, or were cancelled between two.
@@ -172,7 +200,11 @@ impl<'a> Judge<'a> {
 
     fn counts(&self) -> CheckCounts {
         let mut counts = CheckCounts::default();
-        for outcome in self.rows().map(|(_, row)| row.outcome).chain(self.bare_runs().map(|run| run.outcome)) {
+        for outcome in self
+            .rows()
+            .map(|(_, row)| row.outcome)
+            .chain(self.bare_runs().map(|run| run.outcome))
+        {
             match outcome {
                 Outcome::Pending => counts.pending += 1,
                 _ if has_failed(outcome) => counts.failed += 1,
@@ -186,7 +218,9 @@ impl<'a> Judge<'a> {
     fn concluded(&self, before: Option<&Standing>) -> Vec<Concluded> {
         let jobs = self.rows().filter_map(|(commit, row)| {
             let mut done = concluded(&row.id, &row.name, &row.url, row.outcome)?;
-            done.execution = row.ended.map(|ended| digest(&(&row.suite, &row.name, row.started, ended)));
+            done.execution = row
+                .ended
+                .map(|ended| digest(&(&row.suite, &row.name, row.started, ended)));
             // When one job is run again, the others come along with new ids and their old times.
             let runs_again =
                 |job: &&CheckRow| job.id != row.id && (job.outcome == Outcome::Pending || job.started >= row.ended);
@@ -195,7 +229,9 @@ impl<'a> Judge<'a> {
             let carried = original.filter(|old| old.id != row.id && commit.siblings(row).iter().any(runs_again));
             Some(carried.filter(|old| old.failed == done.failed).cloned().unwrap_or(done))
         });
-        let runs = self.bare_runs().filter_map(|run| concluded(&run.suite, &run.name, &run.url, run.outcome));
+        let runs = self
+            .bare_runs()
+            .filter_map(|run| concluded(&run.suite, &run.name, &run.url, run.outcome));
         jobs.chain(runs).collect()
     }
 
@@ -210,7 +246,12 @@ impl<'a> Judge<'a> {
             let mut bearers = self.decisive().rows.iter().filter(|row| row.name == required.name);
             bearers.any(|row| required.app.is_none_or(|app| is_from(row, app)))
         };
-        let mut names: Vec<_> = self.required.iter().filter(|it| !has_reported(it)).map(|it| it.name.clone()).collect();
+        let mut names: Vec<_> = self
+            .required
+            .iter()
+            .filter(|it| !has_reported(it))
+            .map(|it| it.name.clone())
+            .collect();
         names.dedup();
         names
     }
@@ -224,7 +265,10 @@ impl<'a> Judge<'a> {
             let commit = self.decisive();
             let in_gate = || commit.rows.iter().filter(|row| self.is_required(row));
             let is_open = |row: &&CheckRow| row.outcome == Outcome::Pending || commit.is_provisional(row);
-            (in_gate().any(|row| has_failed(row.outcome)), !standing.missing.is_empty() || in_gate().any(is_open))
+            (
+                in_gate().any(|row| has_failed(row.outcome)),
+                !standing.missing.is_empty() || in_gate().any(is_open),
+            )
         };
         if has_failure {
             Gate::Failed
@@ -243,7 +287,10 @@ impl<'a> Judge<'a> {
         let decisive = self.decisive();
         let any_matters = self.required.is_empty()
             || !missing.is_empty()
-            || decisive.rows.iter().any(|row| self.is_required(row) && decisive.is_provisional(row));
+            || decisive
+                .rows
+                .iter()
+                .any(|row| self.is_required(row) && decisive.is_provisional(row));
         let mut unfinished = Vec::new();
         for (commit, row) in self.rows().filter(|(_, row)| row.outcome == Outcome::Pending) {
             let awaits_reviewer = row.waiting && commit.run_of(row).is_some_and(|run| run.awaits_reviewer);
@@ -257,7 +304,10 @@ impl<'a> Judge<'a> {
                 unfinished.push(Unfinished { id: &row.id, check });
             }
         }
-        for (commit, run) in self.runs().filter(|(_, run)| any_matters && run.outcome == Outcome::Pending) {
+        for (commit, run) in self
+            .runs()
+            .filter(|(_, run)| any_matters && run.outcome == Outcome::Pending)
+        {
             if !run.awaits_reviewer && commit.jobs_of(run).iter().all(|job| job.outcome != Outcome::Pending) {
                 let check = Check::new(run.name.clone(), run.url.clone(), "pending".into());
                 unfinished.push(Unfinished { id: &run.suite, check });
@@ -274,12 +324,22 @@ impl<'a> Judge<'a> {
         }
         // A run with no job in observation moves when one of its jobs has come and gone between two looks.
         let finished = |id| self.rows().filter(|(_, row)| row.suite.as_deref() == Some(id)).count();
-        digest(&unfinished.iter().map(|it| (it.id, &it.check.conclusion, finished(it.id))).collect::<Vec<_>>())
+        digest(
+            &unfinished
+                .iter()
+                .map(|it| (it.id, &it.check.conclusion, finished(it.id)))
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// Why checks that have all ended, with none required, may still not be the whole story.
     fn doubt(&self, standing: &Standing, before: Option<&Standing>, step: StepContext<'_>) -> Option<Doubt> {
-        let CheckCounts { passed, skipped, failed, .. } = standing.counts;
+        let CheckCounts {
+            passed,
+            skipped,
+            failed,
+            ..
+        } = standing.counts;
         if passed + failed == 0 {
             return None;
         }
@@ -310,7 +370,12 @@ impl<'a> Judge<'a> {
 
 fn concluded(id: &str, name: &str, url: &Option<String>, outcome: Outcome) -> Option<Concluded> {
     let check = Check::new(name.into(), url.clone(), conclusion(outcome)?.into());
-    Some(Concluded { id: id.into(), failed: has_failed(outcome), check, execution: None })
+    Some(Concluded {
+        id: id.into(),
+        failed: has_failed(outcome),
+        check,
+        execution: None,
+    })
 }
 
 /// A hash that is the same in every release, since it is stored.

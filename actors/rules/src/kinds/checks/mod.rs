@@ -94,7 +94,10 @@ fn conclusion(outcome: Outcome) -> Option<&'static str> {
 }
 
 fn has_failed(outcome: Outcome) -> bool {
-    !matches!(outcome, Outcome::Pending | Outcome::Success | Outcome::Skipped | Outcome::Neutral)
+    !matches!(
+        outcome,
+        Outcome::Pending | Outcome::Success | Outcome::Skipped | Outcome::Neutral
+    )
 }
 
 /// Whether each look has to read the checks. A list that is too long is not read again.
@@ -154,7 +157,10 @@ impl Standing {
     /// The event, if what the gate waits for has not moved for `stalled_after`.
     pub(super) fn stalled(&self, head: &str, step: StepContext<'_>) -> Option<EventKind> {
         let has_stalled = !self.awaited.is_empty() && self.is_unmoved_for(step.timing.stalled_after, step.now);
-        has_stalled.then(|| EventKind::Stalled { head: head.into(), checks: self.awaited.clone() })
+        has_stalled.then(|| EventKind::Stalled {
+            head: head.into(),
+            checks: self.awaited.clone(),
+        })
     }
 
     /// Whether these are still all that it waits for.

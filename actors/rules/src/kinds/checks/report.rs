@@ -19,14 +19,27 @@ pub fn compare_gate(reading: &Reading, timing: &Timing, now: Timestamp) -> Resul
         };
     };
     // As a last look, which does not wait for CI to be queued.
-    let step = StepContext { now, started_at: now, reason: LookReason::Last, every: timing.pr_interval, timing };
-    let evidence = Evidence { checks, pull: Some(pull), conflicts: pull.conflicting == Some(true), skew: reading.skew };
+    let step = StepContext {
+        now,
+        started_at: now,
+        reason: LookReason::Last,
+        every: timing.pr_interval,
+        timing,
+    };
+    let evidence = Evidence {
+        checks,
+        pull: Some(pull),
+        conflicts: pull.conflicting == Some(true),
+        skew: reading.skew,
+    };
     let standing = Standing::judge(evidence, None, step);
     let ours = super::current(Some(&pull.head), Some(&standing)).summary;
     if let Some(gap) = evidence.gap() {
         return Err(format!("{ours}: {gap}"));
     }
-    compare(&standing, pull).map(|theirs| format!("{ours}. {theirs}")).map_err(|theirs| format!("{ours}. {theirs}"))
+    compare(&standing, pull)
+        .map(|theirs| format!("{ours}. {theirs}"))
+        .map_err(|theirs| format!("{ours}. {theirs}"))
 }
 
 fn compare(standing: &Standing, pull: &Pull) -> Result<&'static str, &'static str> {

@@ -29,7 +29,11 @@ impl<'a> Counted<'a> {
     /// Leaves out the runs that `applies` turns down, given their jobs, and those that have been replaced.
     pub(super) fn new(checks: &'a Checks, applies: impl Fn(&WorkflowRun, &[&CheckRow]) -> bool) -> Self {
         let mut all = Runs::new(checks);
-        let mut runs: Vec<_> = checks.runs.iter().filter(|run| applies(run, all.jobs_of(run))).collect();
+        let mut runs: Vec<_> = checks
+            .runs
+            .iter()
+            .filter(|run| applies(run, all.jobs_of(run)))
+            .collect();
         runs.sort_by_key(|run| run.serial);
         for run in &runs {
             if !all.was_skipped(run) {
@@ -57,7 +61,10 @@ impl<'a> Counted<'a> {
 
     /// The jobs of its suite, itself too.
     pub(super) fn siblings(&self, job: &CheckRow) -> &[&'a CheckRow] {
-        job.suite.as_deref().and_then(|suite| self.all.jobs.get(suite)).map_or(&[], Vec::as_slice)
+        job.suite
+            .as_deref()
+            .and_then(|suite| self.all.jobs.get(suite))
+            .map_or(&[], Vec::as_slice)
     }
 
     /// Whether a person has to approve the run, or one of its deployments.
@@ -80,7 +87,9 @@ impl<'a> Counted<'a> {
                 row.outcome == Outcome::Skipped && self.jobs_of(other).iter().all(|job| job.name != row.name);
             is_live && (is_ahead || self.all.cancelled_since(other).is_some())
         };
-        self.all.successor(run).is_some_and(|next| next.outcome == Outcome::Pending || could_not_start(next))
+        self.all
+            .successor(run)
+            .is_some_and(|next| next.outcome == Outcome::Pending || could_not_start(next))
             || self.runs.iter().any(may_overturn)
     }
 }
@@ -94,7 +103,11 @@ impl<'a> Runs<'a> {
             }
         }
         let by_suite = checks.runs.iter().map(|run| (run.suite.as_str(), run)).collect();
-        Self { by_suite, jobs, newest: BTreeMap::new() }
+        Self {
+            by_suite,
+            jobs,
+            newest: BTreeMap::new(),
+        }
     }
 
     fn of(&self, row: &CheckRow) -> Option<&'a WorkflowRun> {
@@ -129,12 +142,18 @@ impl<'a> Runs<'a> {
         if run.outcome != Outcome::Pending || !self.has_newer(run) {
             return None;
         }
-        self.jobs_of(run).iter().filter(|job| job.outcome == Outcome::Cancelled).filter_map(|job| job.ended).min()
+        self.jobs_of(run)
+            .iter()
+            .filter(|job| job.outcome == Outcome::Cancelled)
+            .filter_map(|job| job.ended)
+            .min()
     }
 
     /// Whether its workflow has a newer run, for any event.
     fn has_newer(&self, run: &WorkflowRun) -> bool {
-        self.newest.get(run.workflow.as_str()).is_some_and(|runs| runs.values().any(|other| other.serial > run.serial))
+        self.newest
+            .get(run.workflow.as_str())
+            .is_some_and(|runs| runs.values().any(|other| other.serial > run.serial))
     }
 
     /// A newer run of its workflow for the same event.
@@ -155,7 +174,11 @@ impl<'a> Runs<'a> {
         rows.sort_by_key(|row| row.serial);
         let mut newest = BTreeMap::new();
         for row in rows {
-            let identity = (self.of(row).map(|run| (&run.workflow, &run.event)), row.reporter, &row.name);
+            let identity = (
+                self.of(row).map(|run| (&run.workflow, &run.event)),
+                row.reporter,
+                &row.name,
+            );
             let holder = newest.entry(identity).or_insert(row);
             if replaces(row, holder) {
                 *holder = row;

@@ -29,13 +29,25 @@ fn summary(standing: &Standing) -> String {
         gate => format!("required checks {gate}"),
     };
     let parts = parts(standing);
-    if parts.is_empty() { gate } else { format!("{gate} ({})", parts.join("; ")) }
+    if parts.is_empty() {
+        gate
+    } else {
+        format!("{gate} ({})", parts.join("; "))
+    }
 }
 
 fn parts(standing: &Standing) -> Vec<String> {
-    let CheckCounts { passed, skipped, pending, .. } = standing.counts;
+    let CheckCounts {
+        passed,
+        skipped,
+        pending,
+        ..
+    } = standing.counts;
     let mut parts = Vec::new();
-    parts.extend(named("failed", standing.failures().map(|done| &done.check.name).collect()));
+    parts.extend(named(
+        "failed",
+        standing.failures().map(|done| &done.check.name).collect(),
+    ));
     for (count, what) in [(pending, "running"), (passed - skipped, "passed"), (skipped, "skipped")] {
         if count > 0 {
             parts.push(format!("{count} {what}"));
@@ -59,7 +71,11 @@ fn parts(standing: &Standing) -> Vec<String> {
 }
 
 fn named(what: &str, names: Vec<&String>) -> Option<String> {
-    let shown: Vec<_> = names.iter().take(MAX_NAMED).map(|name| text::quoted(name, 60)).collect();
+    let shown: Vec<_> = names
+        .iter()
+        .take(MAX_NAMED)
+        .map(|name| text::quoted(name, 60))
+        .collect();
     let more = if names.len() > shown.len() { ", …" } else { "" };
     (!names.is_empty()).then(|| format!("{} {what}: {}{more}", names.len(), shown.join(", ")))
 }

@@ -23,7 +23,12 @@ fn checks(runs: &[Run<'_>]) -> Checks {
         for (job, outcome) in *jobs {
             let row = status(job, *outcome, checks.rows.len() as i64);
             let reporter = Reporter::App(Some(ACTIONS));
-            checks.rows.push(CheckRow { serial, reporter, suite: Some(suite.clone()), ..row });
+            checks.rows.push(CheckRow {
+                serial,
+                reporter,
+                suite: Some(suite.clone()),
+                ..row
+            });
         }
         checks.runs.push(WorkflowRun {
             suite,
@@ -61,7 +66,13 @@ fn pull(required: &[&str]) -> Pull {
         base: "main".into(),
         conflicting: Some(false),
         merge_state: Some(MergeState::Blocked),
-        required: Ok(required.iter().map(|name| Requirement { name: (*name).into(), app: None }).collect()),
+        required: Ok(required
+            .iter()
+            .map(|name| Requirement {
+                name: (*name).into(),
+                app: None,
+            })
+            .collect()),
         awaits_review: false,
         test_merge: None,
         ejection: None,
@@ -71,9 +82,23 @@ fn pull(required: &[&str]) -> Pull {
 fn judge(checks: &Checks, pull: Option<&Pull>) -> Standing {
     let conflicts = pull.is_some_and(|pull| pull.conflicting == Some(true));
     let timing = Timing::default();
-    let step =
-        StepContext { now: at(1000), started_at: at(0), reason: LookReason::Routine, every: MINUTE, timing: &timing };
-    Standing::judge(Evidence { checks, pull, conflicts, skew: SignedDuration::ZERO }, None, step)
+    let step = StepContext {
+        now: at(1000),
+        started_at: at(0),
+        reason: LookReason::Routine,
+        every: MINUTE,
+        timing: &timing,
+    };
+    Standing::judge(
+        Evidence {
+            checks,
+            pull,
+            conflicts,
+            skew: SignedDuration::ZERO,
+        },
+        None,
+        step,
+    )
 }
 
 fn gate(runs: &[Run<'_>], required: &[&str]) -> Gate {
@@ -87,8 +112,19 @@ fn each_conclusion_passes_or_fails() {
     for outcome in [Success, Skipped, Neutral] {
         assert_eq!(gate(&[LINT, ("CI", Success, &[("test", outcome)])], &[]), Gate::Passed);
     }
-    for outcome in [Failure, Error, TimedOut, StartupFailure, Cancelled, Stale, ActionRequired] {
-        assert_eq!(gate(&[("CI", Pending, &[("lint", Pending), ("test", outcome)])], &[]), Gate::Failed);
+    for outcome in [
+        Failure,
+        Error,
+        TimedOut,
+        StartupFailure,
+        Cancelled,
+        Stale,
+        ActionRequired,
+    ] {
+        assert_eq!(
+            gate(&[("CI", Pending, &[("lint", Pending), ("test", outcome)])], &[]),
+            Gate::Failed
+        );
     }
 }
 
@@ -113,19 +149,40 @@ fn the_newest_run_of_one_identity_counts() {
     let green = &[("test", Success)][..];
     assert_eq!(gate(&[("CI", Failure, red), ("CI", Success, green)], &[]), Gate::Passed);
     assert_eq!(gate(&[("CI", Success, green), ("CI", Failure, red)], &[]), Gate::Failed);
-    assert_eq!(gate(&[("CI", Failure, red), ("Other", Success, green)], &[]), Gate::Failed);
-    assert_eq!(gate(&[("CI@push", Failure, red), ("CI", Success, green)], &[]), Gate::Failed);
+    assert_eq!(
+        gate(&[("CI", Failure, red), ("Other", Success, green)], &[]),
+        Gate::Failed
+    );
+    assert_eq!(
+        gate(&[("CI@push", Failure, red), ("CI", Success, green)], &[]),
+        Gate::Failed
+    );
 }
 
 #[test]
 fn a_skip_waives_only_a_failure_that_came_before_it() {
     let label = ("CI", Skipped, &[("test", Skipped)][..]);
     for required in [&[][..], &["test"]] {
-        assert_eq!(gate(&[LINT, ("CI", Failure, &[("test", Failure)]), label], required), Gate::Passed);
-        assert_eq!(gate(&[LINT, ("CI", Pending, &[("test", Pending)]), label], required), Gate::Pending);
-        assert_eq!(gate(&[LINT, ("CI", Pending, &[("build", Pending)]), label], required), Gate::Pending);
-        assert_eq!(gate(&[LINT, ("CI", Cancelled, &[("test", Cancelled)]), label], required), Gate::Failed);
-        assert_eq!(gate(&[("CI", Success, &[("test", Success)]), label], required), Gate::Passed);
+        assert_eq!(
+            gate(&[LINT, ("CI", Failure, &[("test", Failure)]), label], required),
+            Gate::Passed
+        );
+        assert_eq!(
+            gate(&[LINT, ("CI", Pending, &[("test", Pending)]), label], required),
+            Gate::Pending
+        );
+        assert_eq!(
+            gate(&[LINT, ("CI", Pending, &[("build", Pending)]), label], required),
+            Gate::Pending
+        );
+        assert_eq!(
+            gate(&[LINT, ("CI", Cancelled, &[("test", Cancelled)]), label], required),
+            Gate::Failed
+        );
+        assert_eq!(
+            gate(&[("CI", Success, &[("test", Success)]), label], required),
+            Gate::Passed
+        );
 
         let mut later = checks(&[LINT, ("CI", Failure, &[("test", Failure)]), label]);
         later.rows[1].ended = Some(at(60));
@@ -136,7 +193,10 @@ fn a_skip_waives_only_a_failure_that_came_before_it() {
 #[test]
 fn a_required_job_that_the_live_run_skipped_too_does_not_wait_for_that_run() {
     let live = ("CI", Pending, &[("test", Skipped), ("optional", Pending)][..]);
-    assert_eq!(gate(&[("CI@push", Skipped, &[("test", Skipped)]), live], &["test"]), Gate::Passed);
+    assert_eq!(
+        gate(&[("CI@push", Skipped, &[("test", Skipped)]), live], &["test"]),
+        Gate::Passed
+    );
 }
 
 #[test]
@@ -145,8 +205,14 @@ fn a_cancelled_run_is_replaced_whole_under_any_event() {
     let old = ("CI", Cancelled, summed_up);
     assert_eq!(gate(&[old], &[]), Gate::Failed);
     assert_eq!(gate(&[old, ("CI", Pending, &[])], &["summary"]), Gate::Pending);
-    assert_eq!(gate(&[old, ("CI@push", Success, &[("new", Success)])], &[]), Gate::Passed);
-    assert_eq!(gate(&[old, ("CI@schedule", Success, &[("new", Success)])], &[]), Gate::Failed);
+    assert_eq!(
+        gate(&[old, ("CI@push", Success, &[("new", Success)])], &[]),
+        Gate::Passed
+    );
+    assert_eq!(
+        gate(&[old, ("CI@schedule", Success, &[("new", Success)])], &[]),
+        Gate::Failed
+    );
     assert_eq!(gate(&[old, ("CI", Cancelled, &[]), LINT], &[]), Gate::Failed);
 }
 
@@ -191,13 +257,26 @@ fn a_run_of_another_event_counts_for_its_commit_and_not_for_a_pull_request() {
     let nightly = [LINT, ("Nightly@schedule", Failure, &[("soak", Failure)])];
     assert_eq!(gate(&nightly, &[]), Gate::Passed);
     assert_eq!(judge(&checks(&nightly), None).gate, Gate::Failed);
-    assert_eq!(gate(&[LINT, ("CI@workflow_dispatch", Success, &[("test", Success)])], &["test"]), Gate::Pending);
-    assert_eq!(gate(&[("Scan@dynamic", Success, &[("analyse", Success)])], &["analyse"]), Gate::Passed);
+    assert_eq!(
+        gate(
+            &[LINT, ("CI@workflow_dispatch", Success, &[("test", Success)])],
+            &["test"]
+        ),
+        Gate::Pending
+    );
+    assert_eq!(
+        gate(&[("Scan@dynamic", Success, &[("analyse", Success)])], &["analyse"]),
+        Gate::Passed
+    );
 }
 
 #[test]
 fn only_required_checks_decide_a_gate_that_has_some() {
-    let run = ("CI", Pending, &[("test", Success), ("flaky", Failure), ("slow", Pending)][..]);
+    let run = (
+        "CI",
+        Pending,
+        &[("test", Success), ("flaky", Failure), ("slow", Pending)][..],
+    );
     assert_eq!(gate(&[run], &["test"]), Gate::Passed);
     assert_eq!(gate(&[run], &["test", "slow"]), Gate::Pending);
     assert_eq!(gate(&[run], &["test", "absent"]), Gate::Pending);
@@ -207,7 +286,10 @@ fn only_required_checks_decide_a_gate_that_has_some() {
 #[test]
 fn a_required_job_is_pending_while_its_workflow_runs_again() {
     for again in [Pending, StartupFailure, ActionRequired] {
-        assert_eq!(gate(&[("CI", Success, &[("test", Success)]), ("CI", again, &[])], &["test"]), Gate::Pending);
+        assert_eq!(
+            gate(&[("CI", Success, &[("test", Success)]), ("CI", again, &[])], &["test"]),
+            Gate::Pending
+        );
     }
 }
 
@@ -230,16 +312,32 @@ fn a_required_name_must_come_from_the_app_that_its_rule_names() {
         (Reporter::Status, MergeState::Blocked, Gate::Pending),
         (Reporter::Status, MergeState::Clean, Gate::Passed),
     ] {
-        let checks = Checks { rows: vec![CheckRow { reporter, ..status("build", Success, 0) }], ..Checks::default() };
-        let required = Ok(vec![Requirement { name: "build".into(), app: Some(7) }]);
-        let pull = Pull { required, merge_state: Some(merge_state), ..pull(&[]) };
+        let checks = Checks {
+            rows: vec![CheckRow {
+                reporter,
+                ..status("build", Success, 0)
+            }],
+            ..Checks::default()
+        };
+        let required = Ok(vec![Requirement {
+            name: "build".into(),
+            app: Some(7),
+        }]);
+        let pull = Pull {
+            required,
+            merge_state: Some(merge_state),
+            ..pull(&[])
+        };
         assert_eq!(judge(&checks, Some(&pull)).gate, expected, "{reporter:?}");
     }
 }
 
 #[test]
 fn a_conflict_withholds_green_only_if_no_pull_request_run_started() {
-    let conflicting = Pull { conflicting: Some(true), ..pull(&[]) };
+    let conflicting = Pull {
+        conflicting: Some(true),
+        ..pull(&[])
+    };
     let label = ("Label@pull_request_target", Success, &[("label", Success)][..]);
     assert_eq!(judge(&checks(&[label]), Some(&conflicting)).gate, Gate::Pending);
     assert_eq!(judge(&checks(&[label, LINT]), Some(&conflicting)).gate, Gate::Passed);
@@ -251,7 +349,10 @@ fn a_conflict_withholds_green_only_if_no_pull_request_run_started() {
 #[test]
 fn part_of_a_list_proves_only_a_failure_that_nothing_has_replaced() {
     let partly = |runs: &[Run<'_>]| {
-        let checks = Checks { gap: Some(wakeful_forge::Incomplete::TooLong), ..checks(runs) };
+        let checks = Checks {
+            gap: Some(wakeful_forge::Incomplete::TooLong),
+            ..checks(runs)
+        };
         judge(&checks, Some(&pull(&[]))).gate
     };
     let red = ("CI", Failure, &[("test", Failure)][..]);

@@ -46,7 +46,10 @@ impl CiWatch {
                 "{given} is not a SHA, and a branch can move; give what `git rev-parse` prints"
             )));
         }
-        let tracker = Tracker::new(Target::Commit { repository: repository.clone(), sha: sha.clone() });
+        let tracker = Tracker::new(Target::Commit {
+            repository: repository.clone(),
+            sha: sha.clone(),
+        });
         Ok(Self {
             repository,
             sha,
@@ -61,8 +64,16 @@ impl CiWatch {
     fn judge(&mut self, checks: &Checks, reading: &Reading, step: StepContext<'_>) {
         // Every spelling of one commit shares its reads from here on.
         self.sha.clone_from(&checks.head);
-        self.tracker.respell(Target::Commit { repository: self.repository.clone(), sha: self.sha.clone() });
-        let evidence = Evidence { checks, pull: None, conflicts: false, skew: reading.skew };
+        self.tracker.respell(Target::Commit {
+            repository: self.repository.clone(),
+            sha: self.sha.clone(),
+        });
+        let evidence = Evidence {
+            checks,
+            pull: None,
+            conflicts: false,
+            skew: reading.skew,
+        };
         let mut standing = Standing::judge(evidence, self.standing.as_ref(), step);
         standing.concluded.retain(|done| done.failed);
         self.standing = Some(standing);
@@ -84,9 +95,13 @@ impl CiWatch {
                 let checks = standing.failures().map(|done| done.check.clone()).collect();
                 Some((EventKind::ChecksFailed { head, checks }, "its checks failed"))
             }
-            _ if standing.stays_skipped(step) => {
-                Some((EventKind::NoChecks { head, missing: Vec::new() }, "its checks were all skipped"))
-            }
+            _ if standing.stays_skipped(step) => Some((
+                EventKind::NoChecks {
+                    head,
+                    missing: Vec::new(),
+                },
+                "its checks were all skipped",
+            )),
             _ => None,
         }
     }
@@ -113,7 +128,13 @@ impl WatchKind for CiWatch {
 
     fn request(&self) -> Interest {
         let in_flight = checks::are_followed(self.standing.as_ref(), &self.tracker);
-        self.tracker.interest(Known { in_flight, ..Known::default() }, Some(&self.sha))
+        self.tracker.interest(
+            Known {
+                in_flight,
+                ..Known::default()
+            },
+            Some(&self.sha),
+        )
     }
 
     fn fold(&mut self, reading: &Reading, step: StepContext<'_>) -> Result<Findings, Error> {
@@ -124,14 +145,18 @@ impl WatchKind for CiWatch {
             self.judge(checks, reading, step);
         }
         if let Some((event, reason)) = self.verdict(step) {
-            findings.events.extend(self.tracker.trouble().map(|cause| EventKind::Degraded { cause }));
+            findings
+                .events
+                .extend(self.tracker.trouble().map(|cause| EventKind::Degraded { cause }));
             findings.fire(event, reason);
             return Ok(findings);
         }
         if let Some(standing) = &self.standing {
             findings.ripe_in = standing.hold();
             if standing.awaits_approval && !self.told_approval && !step.is_baseline() {
-                findings.events.push(EventKind::ApprovalNeeded { head: self.sha.clone() });
+                findings
+                    .events
+                    .push(EventKind::ApprovalNeeded { head: self.sha.clone() });
             }
             self.told_approval |= standing.awaits_approval;
             let can_stall = !self.told_stalled && !self.tracker.checks_are_too_long();
@@ -148,8 +173,10 @@ impl WatchKind for CiWatch {
         let url = self.tracker.url();
         let target = url.map_or_else(|| format!("{}/commit/{}", self.repository, self.sha), String::from);
         let short = text::short_sha(&self.sha);
-        let current =
-            checks::current(url.map(|_| &*self.sha), checks::confirmed(self.standing.as_ref(), &self.tracker));
+        let current = checks::current(
+            url.map(|_| &*self.sha),
+            checks::confirmed(self.standing.as_ref(), &self.tracker),
+        );
         let never_reported = current.checks == Some(Gate::None) && current.counts == Some(CheckCounts::default());
         Description {
             last_seen: never_reported.then(|| format!("no checks ever reported on {short}")),
@@ -166,11 +193,16 @@ impl WatchKind for CiWatch {
 
     fn event_rule(&self, event: &EventKind) -> EventRule {
         let is_perishable = matches!(event, EventKind::ApprovalNeeded { .. } | EventKind::Stalled { .. });
-        EventRule { is_perishable, ..EventRule::PLAIN }
+        EventRule {
+            is_perishable,
+            ..EventRule::PLAIN
+        }
     }
 
     fn revise(&mut self, event: EventKind) -> Option<EventKind> {
-        let Some(standing) = &self.standing else { return Some(event) };
+        let Some(standing) = &self.standing else {
+            return Some(event);
+        };
         match &event {
             EventKind::ApprovalNeeded { .. } => {
                 self.told_approval = standing.awaits_approval;

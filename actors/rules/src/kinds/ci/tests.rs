@@ -30,7 +30,10 @@ fn fail_fast_does_not_wait_for_the_others() {
 
 #[test]
 fn checks_that_stay_skipped_end_it_without_green() {
-    assert_eq!(tell(ci(), &[commit(HEAD, &[("test", Skipped)]), unchanged()]), ["", "no_checks end"]);
+    assert_eq!(
+        tell(ci(), &[commit(HEAD, &[("test", Skipped)]), unchanged()]),
+        ["", "no_checks end"]
+    );
 }
 
 #[test]
@@ -47,6 +50,10 @@ fn a_short_sha_is_the_same_watch() {
         (ci_with(HEAD, true), Some(vec!["fail_fast"])),
         (ci_with("bbbb", false), None),
     ] {
-        assert_eq!(watch(ci()).duplicate_of(&watch(asked.clone()), &asked), ignored, "{asked:?}");
+        assert_eq!(
+            watch(ci()).duplicate_of(&watch(asked.clone()), &asked),
+            ignored,
+            "{asked:?}"
+        );
     }
 }

@@ -61,7 +61,12 @@ impl CommandWatch {
             format!("a label has at most {} characters; shorten it", text::MAX_SNIPPET)
         } else {
             let command = Arc::new(command.clone());
-            return Ok(Self { command, label: tidy_label(label), trigger, inherited: Inherited::default() });
+            return Ok(Self {
+                command,
+                label: tidy_label(label),
+                trigger,
+                inherited: Inherited::default(),
+            });
         };
         Err(Error::invalid(problem))
     }
@@ -72,7 +77,9 @@ impl CommandWatch {
 }
 
 fn tidy_label(label: Option<&str>) -> Option<String> {
-    label.map(|label| text::one_line(label, text::MAX_SNIPPET)).filter(|label| !label.is_empty())
+    label
+        .map(|label| text::one_line(label, text::MAX_SNIPPET))
+        .filter(|label| !label.is_empty())
 }
 
 fn exit_words(code: i32, printed: &str) -> String {
@@ -80,14 +87,24 @@ fn exit_words(code: i32, printed: &str) -> String {
 }
 
 fn timeout_words(printed: &str, timing: &Timing) -> String {
-    with_output(format!("no exit within {}", duration::format(timing.command_timeout)), printed)
+    with_output(
+        format!("no exit within {}", duration::format(timing.command_timeout)),
+        printed,
+    )
 }
 
 /// Adds the end of what was printed to how a run ended.
 fn with_output(outcome: String, printed: &str) -> String {
     let printed = text::one_line(printed, usize::MAX);
-    let end: String = printed.chars().skip(printed.chars().count().saturating_sub(MAX_QUOTED_CHARS)).collect();
-    if end.is_empty() { outcome } else { format!("{outcome}, with {}", text::quoted(&end, MAX_QUOTED_CHARS)) }
+    let end: String = printed
+        .chars()
+        .skip(printed.chars().count().saturating_sub(MAX_QUOTED_CHARS))
+        .collect();
+    if end.is_empty() {
+        outcome
+    } else {
+        format!("{outcome}, with {}", text::quoted(&end, MAX_QUOTED_CHARS))
+    }
 }
 
 impl WatchKind for CommandWatch {
@@ -96,15 +113,27 @@ impl WatchKind for CommandWatch {
 
     fn from_spec(spec: &Spec, _: &Timing, _: Timestamp) -> Option<Result<Self, Error>> {
         if let Spec::Cmd(spec) = spec {
-            return Some(Self::new(&spec.command, None, Trigger::Until(Until::new(&spec.exit_codes))));
+            return Some(Self::new(
+                &spec.command,
+                None,
+                Trigger::Until(Until::new(&spec.exit_codes)),
+            ));
         }
         let Spec::Output(spec) = spec else { return None };
-        Some(Self::new(&spec.command, spec.label.as_deref(), Trigger::Changed(Changed::new(spec.added_lines))))
+        Some(Self::new(
+            &spec.command,
+            spec.label.as_deref(),
+            Trigger::Changed(Changed::new(spec.added_lines)),
+        ))
     }
 
     fn policy(&self) -> Policy {
         Policy {
-            ranges: Some(if self.is_output() { output_ranges } else { Ranges::firing_once }),
+            ranges: Some(if self.is_output() {
+                output_ranges
+            } else {
+                Ranges::firing_once
+            }),
             gives_up: true,
             pauses: self.is_output(),
             attached: false,
@@ -114,8 +143,16 @@ impl WatchKind for CommandWatch {
     }
 
     fn request(&self) -> Job {
-        let capture = if self.is_output() { CaptureMode::Whole } else { CaptureMode::Tail };
-        Job { command: self.command.clone(), digest: self.inherited.digest.clone(), capture }
+        let capture = if self.is_output() {
+            CaptureMode::Whole
+        } else {
+            CaptureMode::Tail
+        };
+        Job {
+            command: self.command.clone(),
+            digest: self.inherited.digest.clone(),
+            capture,
+        }
     }
 
     fn fold(&mut self, outcome: &CommandOutcome, step: StepContext<'_>) -> Result<Findings, Error> {
@@ -174,7 +211,10 @@ impl WatchKind for CommandWatch {
     }
 
     fn event_rule(&self, event: &EventKind) -> EventRule {
-        EventRule { may_loop: matches!(event, EventKind::Output { .. }), ..EventRule::PLAIN }
+        EventRule {
+            may_loop: matches!(event, EventKind::Output { .. }),
+            ..EventRule::PLAIN
+        }
     }
 
     fn source_state(&mut self) -> SourceState<'_> {

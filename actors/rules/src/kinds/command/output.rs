@@ -20,13 +20,18 @@ pub(super) struct Changed {
 
 impl Changed {
     pub(super) fn new(added_lines: bool) -> Self {
-        Self { added_lines, last: String::new() }
+        Self {
+            added_lines,
+            last: String::new(),
+        }
     }
 
     pub(super) fn fold(&mut self, outcome: &CommandOutcome, step: StepContext<'_>) -> Findings {
         match outcome {
             CommandOutcome::Exited { code: 0, stdout, .. } => {
-                let news = self.advance(text::printable(stdout).trim()).filter(|_| !step.is_baseline());
+                let news = self
+                    .advance(text::printable(stdout).trim())
+                    .filter(|_| !step.is_baseline());
                 Findings {
                     events: news.map(|text| EventKind::Output { text }).into_iter().collect(),
                     ..Findings::default()

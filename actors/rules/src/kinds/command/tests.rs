@@ -23,7 +23,11 @@ fn a_probe_fires_only_on_the_status_that_was_named() {
         (CommandOutcome::Delayed("no files".into()), ""),
         (CommandOutcome::NotStarted("gone".into()), "failure"),
     ] {
-        assert_eq!(words(&second_run(cmd(), &exit(1, "", ""), &outcome)), told, "{outcome:?}");
+        assert_eq!(
+            words(&second_run(cmd(), &exit(1, "", ""), &outcome)),
+            told,
+            "{outcome:?}"
+        );
     }
 }
 
@@ -39,17 +43,30 @@ fn output_is_news_only_when_it_differs() {
         (CommandOutcome::TimedOut(String::new()), "failure"),
         (CommandOutcome::TooLong, "gave_up end"),
     ] {
-        assert_eq!(words(&second_run(output(), &exit(0, "one", ""), &outcome)), told, "{outcome:?}");
+        assert_eq!(
+            words(&second_run(output(), &exit(0, "one", ""), &outcome)),
+            told,
+            "{outcome:?}"
+        );
     }
 }
 
 #[test]
 fn added_lines_leave_out_what_the_last_output_had() {
-    let Spec::Output(mut spec) = output() else { panic!("that is an output spec") };
+    let Spec::Output(mut spec) = output() else {
+        panic!("that is an output spec")
+    };
     spec.added_lines = true;
     for (printed, added) in [("one\ntwo\nthree", Some("three")), ("two", None)] {
-        let findings = second_run(Spec::Output(spec.clone()), &exit(0, "one\ntwo", ""), &exit(0, printed, ""));
-        assert_eq!(findings.events, Vec::from_iter(added.map(|text| EventKind::Output { text: text.into() })));
+        let findings = second_run(
+            Spec::Output(spec.clone()),
+            &exit(0, "one\ntwo", ""),
+            &exit(0, printed, ""),
+        );
+        assert_eq!(
+            findings.events,
+            Vec::from_iter(added.map(|text| EventKind::Output { text: text.into() }))
+        );
     }
 }
 
@@ -60,7 +77,11 @@ fn a_first_run_that_fails_refuses_the_start() {
         (cmd(), CommandOutcome::NotStarted("gone".into()), ErrorCode::Invalid),
         (output(), exit(2, "", "denied"), ErrorCode::Invalid),
         (output(), CommandOutcome::TooLong, ErrorCode::Invalid),
-        (output(), CommandOutcome::Delayed("no files".into()), ErrorCode::Unavailable),
+        (
+            output(),
+            CommandOutcome::Delayed("no files".into()),
+            ErrorCode::Unavailable,
+        ),
     ] {
         let refusal = fold(&mut watch(spec), Observation::Outcome(&outcome), 0).unwrap_err();
         assert_eq!(refusal.code, code, "{outcome:?}");
@@ -69,7 +90,14 @@ fn a_first_run_that_fails_refuses_the_start() {
 
 #[test]
 fn one_command_with_another_trigger_is_another_watch() {
-    for (first, second, is_same) in [(cmd(), cmd(), true), (output(), output(), true), (cmd(), output(), false)] {
-        assert_eq!(watch(first).duplicate_of(&watch(second.clone()), &second).is_some(), is_same);
+    for (first, second, is_same) in [
+        (cmd(), cmd(), true),
+        (output(), output(), true),
+        (cmd(), output(), false),
+    ] {
+        assert_eq!(
+            watch(first).duplicate_of(&watch(second.clone()), &second).is_some(),
+            is_same
+        );
     }
 }

@@ -13,7 +13,11 @@ pub(super) const TOOLS: &[ToolEntry] = &[
         required: &["command"],
         parameters: &[
             COMMAND,
-            &[Parameter("exitCodes", Type::List(&Type::Integer), "The exit statuses to wait for. Default 0.")],
+            &[Parameter(
+                "exitCodes",
+                Type::List(&Type::Integer),
+                "The exit statuses to wait for. Default 0.",
+            )],
             NOTE,
             PACE,
         ],
@@ -27,7 +31,11 @@ pub(super) const TOOLS: &[ToolEntry] = &[
         parameters: &[
             COMMAND,
             &[
-                Parameter("everyMinutes", Type::Number, "The time between runs. Default 10, at least 1."),
+                Parameter(
+                    "everyMinutes",
+                    Type::Number,
+                    "The time between runs. Default 10, at least 1.",
+                ),
                 Parameter("label", Type::Text, "A few words for the user."),
                 Parameter("addedLines", Type::Flag, "Tell only the lines that are new."),
             ],

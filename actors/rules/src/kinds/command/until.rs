@@ -24,7 +24,10 @@ pub(super) struct Until {
 
 impl Until {
     pub(super) fn new(codes: &BTreeSet<u8>) -> Self {
-        Self { codes: if codes.is_empty() { [0].into() } else { codes.clone() }, last: None }
+        Self {
+            codes: if codes.is_empty() { [0].into() } else { codes.clone() },
+            last: None,
+        }
     }
 
     pub(super) fn fold(&mut self, outcome: &CommandOutcome, through_shell: bool, step: StepContext<'_>) -> Findings {
@@ -33,7 +36,10 @@ impl Until {
             CommandOutcome::Exited { code, stdout, .. }
                 if self.codes.iter().any(|named| i32::from(*named) == *code) =>
             {
-                let event = EventKind::Exited { code: *code, text: text::printable(stdout).trim().into() };
+                let event = EventKind::Exited {
+                    code: *code,
+                    text: text::printable(stdout).trim().into(),
+                };
                 findings.fire(event, format!("it exited with status {code}"));
                 (Some(*code), exit_words(*code, ""))
             }

@@ -43,7 +43,11 @@ impl PullRequestWatch {
                 self.tracker.distrust_status();
                 return Ok(findings);
             }
-            findings.events.extend(self.tracker.missing_remarks().map(|cause| EventKind::Degraded { cause }));
+            findings.events.extend(
+                self.tracker
+                    .missing_remarks()
+                    .map(|cause| EventKind::Degraded { cause }),
+            );
             // Whatever stood in the way of a merge no longer matters.
             self.conflicting = false;
             self.behind = false;
@@ -77,7 +81,9 @@ impl PullRequestWatch {
         if head.sha != pull.head {
             head.move_to(&pull.head, step.now);
             findings.fresh_start = true;
-            findings.events.push(EventKind::HeadChanged { head: pull.head.clone() });
+            findings.events.push(EventKind::HeadChanged {
+                head: pull.head.clone(),
+            });
         }
         let Some(checks) = &reading.checks else { return };
         // GitHub shows no test merge commit while it works out whether there is a conflict.
@@ -87,7 +93,12 @@ impl PullRequestWatch {
         if checks.head != pull.head || lost_test_merge {
             return self.tracker.distrust_status();
         }
-        let evidence = Evidence { checks, pull: Some(pull), conflicts: self.conflicting, skew: reading.skew };
+        let evidence = Evidence {
+            checks,
+            pull: Some(pull),
+            conflicts: self.conflicting,
+            skew: reading.skew,
+        };
         self.tracker.record_gap(evidence.gap());
         let mut standing = Standing::judge(evidence, head.standing.as_ref(), step);
         standing.concluded.retain(|done| done.failed || keep_passed);
@@ -99,20 +110,27 @@ impl PullRequestWatch {
         // An unknown value changes nothing.
         let conflicting = pull.conflicting.unwrap_or(self.conflicting);
         if conflicting && !self.conflicting {
-            findings.events.push(EventKind::Conflict { base: pull.base.clone() });
+            findings.events.push(EventKind::Conflict {
+                base: pull.base.clone(),
+            });
         }
         self.conflicting = conflicting;
 
         let behind = pull.is_behind().unwrap_or(self.behind);
         if behind && !self.behind {
-            findings.events.push(EventKind::Behind { base: pull.base.clone() });
+            findings.events.push(EventKind::Behind {
+                base: pull.base.clone(),
+            });
         }
         self.behind = behind;
 
         let Some(ejection) = &pull.ejection else { return };
         let is_new = self.ejection.as_ref() != Some(&ejection.id);
         if is_new && (self.head.is_some() || is_since_start(ejection.at, reading, step)) {
-            findings.events.push(EventKind::QueueRemoved { cause: ejection.reason.clone(), url: ejection.url.clone() });
+            findings.events.push(EventKind::QueueRemoved {
+                cause: ejection.reason.clone(),
+                url: ejection.url.clone(),
+            });
         }
         self.ejection = Some(ejection.id.clone());
     }

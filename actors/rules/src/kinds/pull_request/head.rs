@@ -63,29 +63,47 @@ impl Head {
     }
 
     pub(super) fn move_to(&mut self, sha: &str, now: Timestamp) {
-        *self = Self { former: Some(std::mem::take(&mut self.sha)), ..Self::new(sha, now) };
+        *self = Self {
+            former: Some(std::mem::take(&mut self.sha)),
+            ..Self::new(sha, now)
+        };
     }
 
     /// Takes a read of the checks, and gives what is new in it.
     pub(super) fn advance(&mut self, now: Standing) -> Vec<EventKind> {
         let before = self.standing.take();
         let head = || self.sha.clone();
-        let is_known = |id: &str| before.iter().flat_map(|before| &before.concluded).any(|done| done.id == id);
+        let is_known = |id: &str| {
+            before
+                .iter()
+                .flat_map(|before| &before.concluded)
+                .any(|done| done.id == id)
+        };
         let newly_concluded = || now.concluded.iter().filter(|done| !is_known(&done.id));
         let finished: Vec<Check> = newly_concluded().map(|done| done.check.clone()).collect();
-        let failed: Vec<Check> = newly_concluded().filter(|done| done.failed).map(|done| done.check.clone()).collect();
+        let failed: Vec<Check> = newly_concluded()
+            .filter(|done| done.failed)
+            .map(|done| done.check.clone())
+            .collect();
 
         let mut events = Vec::new();
         if !failed.is_empty() {
-            events.push(EventKind::ChecksFailed { head: head(), checks: failed });
+            events.push(EventKind::ChecksFailed {
+                head: head(),
+                checks: failed,
+            });
         }
-        let was_green =
-            before.as_ref().is_some_and(|before| before.is_known_green() && now.required.is_subset(&before.required));
+        let was_green = before
+            .as_ref()
+            .is_some_and(|before| before.is_known_green() && now.required.is_subset(&before.required));
         if now.gate == Gate::Passed && !was_green {
             events.push(EventKind::ChecksPassed { head: head() });
         }
         if !finished.is_empty() {
-            events.push(EventKind::CheckFinished { head: head(), checks: finished });
+            events.push(EventKind::CheckFinished {
+                head: head(),
+                checks: finished,
+            });
         }
         if now.awaits_approval && !self.told_approval {
             events.push(EventKind::ApprovalNeeded { head: head() });
@@ -97,16 +115,26 @@ impl Head {
 
     /// Says, once, that checks which should have reported by now have not.
     pub(super) fn silence(&mut self, step: StepContext<'_>) -> Option<EventKind> {
-        let standing = self.standing.as_ref().filter(|standing| !self.told_no_checks && standing.is_silent())?;
+        let standing = self
+            .standing
+            .as_ref()
+            .filter(|standing| !self.told_no_checks && standing.is_silent())?;
         let is_overdue = self.first_seen + step.timing.no_checks_after <= step.now;
         let is_explained = standing.doubt == Some(Doubt::Conflict) && self.told_conflict;
         self.told_no_checks = (is_overdue && !is_explained) || standing.stays_skipped(step);
-        self.told_no_checks.then(|| EventKind::NoChecks { head: self.sha.clone(), missing: standing.missing.clone() })
+        self.told_no_checks.then(|| EventKind::NoChecks {
+            head: self.sha.clone(),
+            missing: standing.missing.clone(),
+        })
     }
 
     /// Says, once, that the checks have stopped moving.
     pub(super) fn stall(&mut self, step: StepContext<'_>) -> Option<EventKind> {
-        let event = self.standing.as_ref().filter(|_| !self.told_stalled)?.stalled(&self.sha, step)?;
+        let event = self
+            .standing
+            .as_ref()
+            .filter(|_| !self.told_stalled)?
+            .stalled(&self.sha, step)?;
         self.told_stalled = true;
         Some(event)
     }
@@ -116,7 +144,9 @@ impl Head {
         if commit_of(&event).is_some_and(|commit| commit != self.sha) {
             return None;
         }
-        let Some(standing) = &mut self.standing else { return Some(event) };
+        let Some(standing) = &mut self.standing else {
+            return Some(event);
+        };
         let still_holds = match &mut event {
             EventKind::ChecksFailed { checks, .. } | EventKind::CheckFinished { checks, .. } => {
                 checks.retain(|check| standing.concluded.iter().any(|done| done.check == *check));

@@ -67,15 +67,21 @@ impl PullRequestWatch {
         let mut item = spec.target.clone();
         item.section = item.section.or(Some(Section::Pull));
         if item.section != Some(Section::Pull) {
-            return Err(Error::invalid(format!("{item} is not a pull request; watch it as a ticket")));
+            return Err(Error::invalid(format!(
+                "{item} is not a pull request; watch it as a ticket"
+            )));
         }
         let known = [ON_BY_DEFAULT, OFF_BY_DEFAULT].concat();
         if let Some(event) = spec.on.union(&spec.ignore).find(|event| !known.contains(event)) {
             let known = known.iter().map(|event| event.as_str()).collect::<Vec<_>>().join(", ");
-            return Err(Error::invalid(format!("a pull request has no event `{event}`; use one of: {known}")));
+            return Err(Error::invalid(format!(
+                "a pull request has no event `{event}`; use one of: {known}"
+            )));
         }
         if let Some(event) = spec.on.intersection(&spec.ignore).next() {
-            return Err(Error::invalid(format!("`{event}` is turned both on and off; choose one")));
+            return Err(Error::invalid(format!(
+                "`{event}` is turned both on and off; choose one"
+            )));
         }
         let turned_on = spec.on.iter().filter(|event| OFF_BY_DEFAULT.contains(event));
         let turned_off = spec.ignore.iter().filter(|event| ON_BY_DEFAULT.contains(event));
@@ -116,12 +122,22 @@ impl WatchKind for PullRequestWatch {
     }
 
     fn policy(&self) -> Policy {
-        Policy { ranges: Some(ranges), gives_up: true, pauses: false, attached: false, starts_early: false }
+        Policy {
+            ranges: Some(ranges),
+            gives_up: true,
+            pauses: false,
+            attached: false,
+            starts_early: false,
+        }
     }
 
     fn request(&self) -> Interest {
         let in_flight = checks::are_followed(self.standing(), &self.tracker);
-        let known = Known { in_flight, seen: self.conversation.seen.clone(), ..Known::default() };
+        let known = Known {
+            in_flight,
+            seen: self.conversation.seen.clone(),
+            ..Known::default()
+        };
         self.tracker.interest(known, self.sha())
     }
 
@@ -140,7 +156,12 @@ impl WatchKind for PullRequestWatch {
         Description {
             trouble: self.tracker.trouble(),
             own: Some(self.conversation.own),
-            ..Description::new(Kind::PullRequest, target, format!("pull request #{}", self.item.number), current)
+            ..Description::new(
+                Kind::PullRequest,
+                target,
+                format!("pull request #{}", self.item.number),
+                current,
+            )
         }
     }
 
@@ -153,11 +174,17 @@ impl WatchKind for PullRequestWatch {
             ("on", asked.on.iter().any(|event| !self.is_on(*event))),
             ("ignore", asked.ignore.iter().any(|event| self.is_on(*event))),
         ];
-        Some(differing(events.into_iter().chain(self.conversation.differs_from(&asked.remarks))))
+        Some(differing(
+            events.into_iter().chain(self.conversation.differs_from(&asked.remarks)),
+        ))
     }
 
     fn event_rule(&self, event: &EventKind) -> EventRule {
-        let switch = if is_remark(event) { Some(EventType::Remark) } else { event.event_type() };
+        let switch = if is_remark(event) {
+            Some(EventType::Remark)
+        } else {
+            event.event_type()
+        };
         let is_about_merging = matches!(event, EventKind::Conflict { .. } | EventKind::Behind { .. });
         EventRule {
             is_on: switch.is_some_and(|switch| self.is_on(switch)),

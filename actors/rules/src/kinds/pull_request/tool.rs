@@ -19,7 +19,11 @@ pub(super) const TOOLS: &[ToolEntry] = &[
             PACE,
             CONVERSATION,
             &[
-                Parameter("on", Type::List(&Type::Text), "More events to wake for: head_changed, check_finished."),
+                Parameter(
+                    "on",
+                    Type::List(&Type::Text),
+                    "More events to wake for: head_changed, check_finished.",
+                ),
                 Parameter(
                     "ignore",
                     Type::List(&Type::Text),
@@ -56,8 +60,9 @@ fn pick(watches: &[WatchView], item: &Item) -> Result<WatchId, Error> {
     let mut pending = pulls.filter(|watch| watch.state == WatchState::Pending);
     match pending.find(|watch| watch.target.parse().as_ref() == Ok(item)) {
         Some(watch) => Ok(watch.id.clone()),
-        None => {
-            Err(Error::new(ErrorCode::NotFound, format!("{item} is not being watched; list_watches shows what is")))
-        }
+        None => Err(Error::new(
+            ErrorCode::NotFound,
+            format!("{item} is not being watched; list_watches shows what is"),
+        )),
     }
 }

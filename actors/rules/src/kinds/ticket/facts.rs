@@ -117,13 +117,21 @@ impl Facts {
         if known != Some(ticket.body.hash) && known != Some(ticket.body.source_hash) {
             let mut change = Change::new(ticket.body.editor.clone(), url.into());
             change.snippet = Some(ticket.body.snippet.clone());
-            found.push(Found { event: EventKind::BodyEdited, trusted: is_trusted(&change, ticket), change });
+            found.push(Found {
+                event: EventKind::BodyEdited,
+                trusted: is_trusted(&change, ticket),
+                change,
+            });
         }
         let before = std::mem::replace(&mut self.answer, ticket.answer.as_ref().map(|answer| answer.id.clone()));
         if let Some(answer) = ticket.answer.as_ref().filter(|_| self.answer != before) {
             let mut change = Change::new(answer.chosen_by.clone(), answer.url.clone());
             change.snippet = Some(answer.snippet.clone());
-            found.push(Found { event: EventKind::Answered, change, trusted: answer.trusted });
+            found.push(Found {
+                event: EventKind::Answered,
+                change,
+                trusted: answer.trusted,
+            });
         }
         found
     }
@@ -155,7 +163,11 @@ impl Facts {
             }
             _ => return None,
         };
-        Some(Found { event, trusted: is_trusted(&change, ticket), change })
+        Some(Found {
+            event,
+            trusted: is_trusted(&change, ticket),
+            change,
+        })
     }
 
     pub(super) fn summary(&self) -> String {

@@ -41,21 +41,35 @@ impl TicketWatch {
         let item = spec.target.clone();
         let tracker = Tracker::new(Target::ticket(&spec.target));
         let conversation = Conversation::new(&spec.remarks)?;
-        Ok(Self { item, attached: spec.attach, tracker, conversation, facts: None, began: None })
+        Ok(Self {
+            item,
+            attached: spec.attach,
+            tracker,
+            conversation,
+            facts: None,
+            began: None,
+        })
     }
 
     /// Leaves out the account's own changes, and the words of anyone who is not quoted.
     fn news(&self, mut found: facts::Found, reading: &Reading) -> Option<EventKind> {
-        let by_account =
-            found.change.actor.as_deref().zip(reading.account.as_deref()).is_some_and(|(a, b)| login(a) == login(b));
+        let by_account = found
+            .change
+            .actor
+            .as_deref()
+            .zip(reading.account.as_deref())
+            .is_some_and(|(a, b)| login(a) == login(b));
         if !self.conversation.quotes(found.trusted) {
             found.change.title = None;
             found.change.snippet = None;
         }
         let event = (found.event)(found.change);
         // A person may share the login, and these are what an agent waits on a ticket for.
-        let awaited =
-            !self.attached && matches!(event, EventKind::Closed(_) | EventKind::Merged(_) | EventKind::Answered(_));
+        let awaited = !self.attached
+            && matches!(
+                event,
+                EventKind::Closed(_) | EventKind::Merged(_) | EventKind::Answered(_)
+            );
         (awaited || !by_account).then_some(event)
     }
 }
@@ -80,8 +94,14 @@ impl WatchKind for TicketWatch {
     }
 
     fn request(&self) -> Interest {
-        let known = Known { seen: self.conversation.seen.clone(), ..Known::default() };
-        Interest { ticket_as_given: Some(Arc::new(Target::ticket(&self.item))), ..self.tracker.interest(known, None) }
+        let known = Known {
+            seen: self.conversation.seen.clone(),
+            ..Known::default()
+        };
+        Interest {
+            ticket_as_given: Some(Arc::new(Target::ticket(&self.item))),
+            ..self.tracker.interest(known, None)
+        }
     }
 
     fn fold(&mut self, reading: &Reading, step: StepContext<'_>) -> Result<Findings, Error> {
@@ -93,7 +113,9 @@ impl WatchKind for TicketWatch {
             let is_news = |at| !step.is_baseline() && at >= began;
             let facts = self.facts.get_or_insert_with(|| Facts::before(ticket, is_news));
             let found = facts.advance(ticket, &reading.node.url, is_news, step.now + reading.skew);
-            findings.events.extend(found.into_iter().filter_map(|found| self.news(found, reading)));
+            findings
+                .events
+                .extend(found.into_iter().filter_map(|found| self.news(found, reading)));
         }
         findings.events.extend(self.conversation.fold(reading, step));
         findings.events.extend(self.tracker.degraded(step));
@@ -108,11 +130,19 @@ impl WatchKind for TicketWatch {
             _ => "ticket",
         };
         let target = self.tracker.url().map_or_else(|| self.item.to_string(), String::from);
-        let summary = self.facts.as_ref().map_or_else(|| "nothing could be read yet".into(), Facts::summary);
+        let summary = self
+            .facts
+            .as_ref()
+            .map_or_else(|| "nothing could be read yet".into(), Facts::summary);
         Description {
             trouble: self.tracker.trouble(),
             own: Some(self.conversation.own),
-            ..Description::new(Kind::Ticket, target, format!("{noun} #{}", self.item.number), summarised(summary))
+            ..Description::new(
+                Kind::Ticket,
+                target,
+                format!("{noun} #{}", self.item.number),
+                summarised(summary),
+            )
         }
     }
 
@@ -123,7 +153,10 @@ impl WatchKind for TicketWatch {
     }
 
     fn event_rule(&self, event: &EventKind) -> EventRule {
-        EventRule { may_loop: !self.attached && is_remark(event), ..EventRule::PLAIN }
+        EventRule {
+            may_loop: !self.attached && is_remark(event),
+            ..EventRule::PLAIN
+        }
     }
 
     fn source_state(&mut self) -> SourceState<'_> {
@@ -141,5 +174,8 @@ fn ranges(timing: &Timing) -> Ranges {
 }
 
 fn ranges_when_attached(timing: &Timing) -> Ranges {
-    Ranges { deadline: None, ..ranges(timing) }
+    Ranges {
+        deadline: None,
+        ..ranges(timing)
+    }
 }

@@ -8,8 +8,13 @@ use crate::{
 };
 
 fn issue(change: impl FnOnce(&mut Ticket)) -> Reading {
-    let body =
-        wakeful_forge::Description { hash: 1, source_hash: 1, snippet: "text".into(), editor: None, edited: None };
+    let body = wakeful_forge::Description {
+        hash: 1,
+        source_hash: 1,
+        snippet: "text".into(),
+        editor: None,
+        edited: None,
+    };
     let mut ticket = Ticket {
         section: Section::Issues,
         author: Some("alice".into()),
@@ -23,11 +28,20 @@ fn issue(change: impl FnOnce(&mut Ticket)) -> Reading {
         history: Vec::new(),
     };
     change(&mut ticket);
-    Reading { ticket: Some(ticket), ..unchanged() }
+    Reading {
+        ticket: Some(ticket),
+        ..unchanged()
+    }
 }
 
 fn act(actor: &str, deed: Deed) -> Act {
-    Act { id: format!("{deed:?}"), at: at(30), actor: Some(actor.into()), url: None, deed }
+    Act {
+        id: format!("{deed:?}"),
+        at: at(30),
+        actor: Some(actor.into()),
+        url: None,
+        deed,
+    }
 }
 
 fn closed_by(actor: &str) -> Reading {
@@ -52,14 +66,20 @@ fn each_change_is_told_once_and_none_ends_the_watch() {
         (closed_by("bob"), "closed"),
         (issue(undone), "closed reopened"),
     ] {
-        assert_eq!(tell(ticket(false), &[issue(|_| {}), reading.clone(), reading]), ["", told, ""]);
+        assert_eq!(
+            tell(ticket(false), &[issue(|_| {}), reading.clone(), reading]),
+            ["", told, ""]
+        );
     }
 }
 
 #[test]
 fn a_timeline_that_lags_retells_nothing() {
     let without_act = issue(|ticket| ticket.state = TicketState::Closed);
-    assert_eq!(tell(ticket(false), &[issue(|_| {}), without_act, closed_by("bob")]), ["", "closed", ""]);
+    assert_eq!(
+        tell(ticket(false), &[issue(|_| {}), without_act, closed_by("bob")]),
+        ["", "closed", ""]
+    );
 }
 
 #[test]
@@ -72,5 +92,8 @@ fn the_accounts_own_close_wakes_only_a_thread_that_waits() {
 #[test]
 fn what_stands_at_the_start_is_only_a_baseline() {
     assert_eq!(tell(ticket(false), &[closed_by("bob"), closed_by("bob")]), ["", ""]);
-    assert_eq!(tell(ticket(false), &[comments(&["bob"]), comments(&["bob", "eve"])]), ["", "remark"]);
+    assert_eq!(
+        tell(ticket(false), &[comments(&["bob"]), comments(&["bob", "eve"])]),
+        ["", "remark"]
+    );
 }

@@ -54,7 +54,10 @@ impl Watermark {
 
     pub(super) fn covers(&self, act: &Act) -> bool {
         let is_seen = self.newest.is_some_and(|newest| act.at < newest) || self.ids.contains(&act.id);
-        let is_late = self.compared.get(&Field::of(&act.deed)).is_some_and(|compared| act.at <= *compared);
+        let is_late = self
+            .compared
+            .get(&Field::of(&act.deed))
+            .is_some_and(|compared| act.at <= *compared);
         is_seen || is_late
     }
 

@@ -27,9 +27,10 @@ impl TimerWatch {
         match spec {
             TimerSpec::After(wait) if wait <= most => Ok(Self { due: now + wait }),
             TimerSpec::At(due) if due <= now + most => Ok(Self { due }),
-            _ => {
-                Err(Error::invalid(format!("a timer runs for at most {}; set an earlier one", duration::format(most))))
-            }
+            _ => Err(Error::invalid(format!(
+                "a timer runs for at most {}; set an earlier one",
+                duration::format(most)
+            ))),
         }
     }
 }
@@ -44,7 +45,13 @@ impl WatchKind for TimerWatch {
     }
 
     fn policy(&self) -> Policy {
-        Policy { ranges: None, gives_up: true, pauses: false, attached: false, starts_early: false }
+        Policy {
+            ranges: None,
+            gives_up: true,
+            pauses: false,
+            attached: false,
+            starts_early: false,
+        }
     }
 
     fn request(&self) -> Timestamp {
@@ -55,7 +62,13 @@ impl WatchKind for TimerWatch {
         let mut findings = Findings::default();
         if self.due <= *now {
             let late_seconds = time::between(self.due, *now).as_secs();
-            findings.fire(EventKind::Timer { due: self.due, late_seconds }, "its time came");
+            findings.fire(
+                EventKind::Timer {
+                    due: self.due,
+                    late_seconds,
+                },
+                "its time came",
+            );
         }
         Ok(findings)
     }

@@ -9,7 +9,10 @@ use crate::{
 fn it_fires_at_its_time_or_late_and_never_early() {
     for (second, late) in [(0, None), (59, None), (60, Some(0)), (3660, Some(3600))] {
         let findings = fold(&mut watch(timer(60)), Observation::Time(&at(second)), second).unwrap();
-        let expected = late.map(|late_seconds| EventKind::Timer { due: at(60), late_seconds });
+        let expected = late.map(|late_seconds| EventKind::Timer {
+            due: at(60),
+            late_seconds,
+        });
         assert_eq!(findings.events, Vec::from_iter(expected), "{second}");
         assert_eq!(findings.end.is_some(), late.is_some(), "{second}");
     }
@@ -23,7 +26,11 @@ fn one_that_is_too_far_away_is_refused() {
         (TimerSpec::At(at(-5)), true),
         (TimerSpec::At(at(86_401)), false),
     ] {
-        assert_eq!(TimerWatch::new(spec, &Timing::default(), at(0)).is_ok(), is_accepted, "{spec:?}");
+        assert_eq!(
+            TimerWatch::new(spec, &Timing::default(), at(0)).is_ok(),
+            is_accepted,
+            "{spec:?}"
+        );
     }
 }
 

@@ -10,7 +10,11 @@ pub(super) const TOOLS: &[ToolEntry] = &[ToolEntry {
     description: "Be woken once after a while, in place of sleeping. End your turn after calling it.",
     required: &["duration"],
     parameters: &[
-        &[Parameter("duration", Type::Text, "Such as 90s, 20m or 1h30m, or an RFC 3339 time; at most 24 hours.")],
+        &[Parameter(
+            "duration",
+            Type::Text,
+            "Such as 90s, 20m or 1h30m, or an RFC 3339 time; at most 24 hours.",
+        )],
         NOTE,
     ],
 }];

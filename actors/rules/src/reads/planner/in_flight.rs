@@ -67,25 +67,48 @@ impl<W: Waiter> ReadPlanner<W> {
             time_is_short: cx.time_is_short,
         };
         let wants = depth::wants(&targets, savings, cx.now);
-        let asked = |(asks, want): (_, &Want)| Asked { asks, afresh: want.afresh, thrifty: want.thrifty };
+        let asked = |(asks, want): (_, &Want)| Asked {
+            asks,
+            afresh: want.afresh,
+            thrifty: want.thrifty,
+        };
         let targets = targets.into_iter().zip(&wants).map(asked).collect();
         self.serial += 1;
-        self.in_flight.insert(self.serial, InFlight { mode, issued: cx.now, targets });
-        self.actions.push(ReadAction::Send { serial: self.serial, wants, mode });
+        self.in_flight.insert(
+            self.serial,
+            InFlight {
+                mode,
+                issued: cx.now,
+                targets,
+            },
+        );
+        self.actions.push(ReadAction::Send {
+            serial: self.serial,
+            wants,
+            mode,
+        });
     }
 
     pub(super) fn take_results(&mut self, serial: u64, results: Vec<Result<Reading, ReadError>>, now: Timestamp) {
-        let Some(InFlight { mode, issued, targets }) = self.in_flight.remove(&serial) else { return };
+        let Some(InFlight { mode, issued, targets }) = self.in_flight.remove(&serial) else {
+            return;
+        };
         let was_alone = targets.len() == 1 && mode != ReadMode::Halved;
         let is_unchanged = |reading: &Reading| reading.checks.is_none() && reading.remarks.is_none();
-        let (mut unchanged, mut first): (Vec<_>, Vec<_>) =
-            targets.into_iter().zip(results).partition(|(_, result)| result.as_ref().is_ok_and(is_unchanged));
+        let (mut unchanged, mut first): (Vec<_>, Vec<_>) = targets
+            .into_iter()
+            .zip(results)
+            .partition(|(_, result)| result.as_ref().is_ok_and(is_unchanged));
         if first.is_empty() || unchanged.len() <= self.forge.batch {
             first.append(&mut unchanged);
         } else {
             let (targets, results) = unchanged.into_iter().unzip();
             self.in_flight.insert(serial, InFlight { mode, issued, targets });
-            self.actions.push(ReadAction::Postpone { serial, results, wait: HEAD_START });
+            self.actions.push(ReadAction::Postpone {
+                serial,
+                results,
+                wait: HEAD_START,
+            });
         }
 
         let mut unanswered = Vec::new();
@@ -128,7 +151,14 @@ impl<W: Waiter> ReadPlanner<W> {
         }
         let is_own_failure = blame == Some(Blame::Target);
         let is_thorough = !thrifty || result.as_ref().is_ok_and(|reading| reading.pull.is_some());
-        let answer = Arc::new(ReadAnswer { result, is_own_failure, afresh, is_thorough, issued, at: now });
+        let answer = Arc::new(ReadAnswer {
+            result,
+            is_own_failure,
+            afresh,
+            is_thorough,
+            issued,
+            at: now,
+        });
         self.hand_out(asks, &answer, |queued| answer.result.is_ok() || queued.due <= issued);
     }
 

@@ -165,7 +165,9 @@ impl<W: Waiter> ReadPlanner<W> {
         self.is_troubled = false;
         for target in self.queue.all(|ask| matches!(ask.order.when, When::AfterTrouble(_))) {
             for mut queued in self.queue.remove(&target) {
-                let (_, next) = self.queue.place(&target, When::Next, queued.ask.order.every.min(wait), false, now);
+                let (_, next) = self
+                    .queue
+                    .place(&target, When::Next, queued.ask.order.every.min(wait), false, now);
                 queued.due = queued.due.min(next);
                 self.enqueue(queued);
             }
@@ -173,7 +175,10 @@ impl<W: Waiter> ReadPlanner<W> {
     }
 
     fn take_hint(&mut self, hint: Hint, cx: &ReadContext<'_>) {
-        for target in self.queue.find(&hint.repository, |ask| hint.concerns(&ask.order.interest)) {
+        for target in self
+            .queue
+            .find(&hint.repository, |ask| hint.concerns(&ask.order.interest))
+        {
             for mut queued in self.queue.remove(&target) {
                 self.hasten(&mut queued, cx);
                 self.enqueue(queued);
@@ -189,7 +194,9 @@ impl<W: Waiter> ReadPlanner<W> {
             let gap = HINT_GAP.min(cx.timing.min_interval);
             let soonest = cx.now.max(order.last_read.min(cx.now) + gap);
             let tick = time::next_tick(self.origin, HINT_GATHER, soonest);
-            queued.due = queued.due.min(self.queue.throttled(&order.interest.target, tick, cx.now));
+            queued.due = queued
+                .due
+                .min(self.queue.throttled(&order.interest.target, tick, cx.now));
             queued.lane = Lane::Lively;
         }
     }
@@ -226,7 +233,9 @@ impl<W: Waiter> ReadPlanner<W> {
 
     fn read_isolated(&mut self, cx: &ReadContext<'_>) {
         while self.count_in_flight(ReadMode::Halved) < HALVES_AT_ONCE {
-            let Some(half) = self.isolation.next_half(cx.now) else { break };
+            let Some(half) = self.isolation.next_half(cx.now) else {
+                break;
+            };
             self.issue(ReadMode::Halved, half, cx);
         }
         while self.count_in_flight(ReadMode::Apart) < APART_AT_ONCE {

@@ -37,12 +37,22 @@ impl Scene {
         // An answer with no quota in it shows that the server has none.
         budget.charge(&Default::default(), at(0));
         let planner = ReadPlanner::new(FORGE, &Timing::default(), at(0));
-        Self { planner, budget, sent: Vec::new(), answered: Vec::new() }
+        Self {
+            planner,
+            budget,
+            sent: Vec::new(),
+            answered: Vec::new(),
+        }
     }
 
     fn give(&mut self, input: ReadInput<Watcher>, second: i64) {
         let timing = Timing::default();
-        let mut cx = ReadContext { now: at(second), timing: &timing, budget: &mut self.budget, time_is_short: false };
+        let mut cx = ReadContext {
+            now: at(second),
+            timing: &timing,
+            budget: &mut self.budget,
+            time_is_short: false,
+        };
         for action in self.planner.handle(input, &mut cx) {
             match action {
                 ReadAction::Send { serial, wants, .. } => self.sent.push((serial, wants.iter().map(number).collect())),
@@ -55,7 +65,13 @@ impl Scene {
     fn ask(&mut self, number: u32, pull: u32, when: When, second: i64) -> Watcher {
         let target = Arc::new(Target::Pull(format!("acme/app#{pull}").parse().unwrap()));
         let order = ReadOrder {
-            interest: Interest { target, node: None, head: None, known: Default::default(), ticket_as_given: None },
+            interest: Interest {
+                target,
+                node: None,
+                head: None,
+                known: Default::default(),
+                ticket_as_given: None,
+            },
             when,
             every: MINUTE,
             lively: false,
@@ -63,8 +79,17 @@ impl Scene {
             last_thorough_read: at(0),
             reread_at: Timestamp::MAX,
         };
-        let waiter = Watcher { number, is_wanted: Rc::new(Cell::new(true)) };
-        self.give(ReadInput::Ask(Box::new(Ask { order, waiter: waiter.clone() })), second);
+        let waiter = Watcher {
+            number,
+            is_wanted: Rc::new(Cell::new(true)),
+        };
+        self.give(
+            ReadInput::Ask(Box::new(Ask {
+                order,
+                waiter: waiter.clone(),
+            })),
+            second,
+        );
         waiter
     }
 
@@ -72,7 +97,11 @@ impl Scene {
     fn respond(&mut self, bad: Option<u32>, second: i64) {
         for (serial, pulls) in std::mem::take(&mut self.sent) {
             let fails = bad.is_some_and(|bad| pulls.contains(&bad));
-            let result = if fails { Err(ReadError::Unanswered("502".into())) } else { Ok(unchanged()) };
+            let result = if fails {
+                Err(ReadError::Unanswered("502".into()))
+            } else {
+                Ok(unchanged())
+            };
             self.give(ReadInput::Results(serial, vec![result; pulls.len()]), second);
         }
     }
@@ -83,7 +112,9 @@ impl Scene {
 }
 
 fn number(want: &Want) -> u32 {
-    let Target::Pull(item) = &want.target else { panic!("only pull requests are asked for") };
+    let Target::Pull(item) = &want.target else {
+        panic!("only pull requests are asked for")
+    };
     item.number
 }
 
@@ -145,7 +176,10 @@ fn one_bad_target_fails_alone() {
         scene.respond(Some(13), second);
     }
     scene.answered.sort();
-    assert_eq!(scene.answered, (1..=25).map(|watch| (watch, watch != 13)).collect::<Vec<_>>());
+    assert_eq!(
+        scene.answered,
+        (1..=25).map(|watch| (watch, watch != 13)).collect::<Vec<_>>()
+    );
 }
 
 #[test]

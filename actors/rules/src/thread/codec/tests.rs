@@ -52,10 +52,18 @@ fn a_commit_holds_only_what_differs() {
     type Change = fn(&mut ThreadState);
     let cases: [(Change, &[&str], &[&str]); 5] = [
         (|_| {}, &[], &[]),
-        (|state| state.update(&Turn::Running.into(), &Timing::default(), at(1)), &["thread"], &[]),
+        (
+            |state| state.update(&Turn::Running.into(), &Timing::default(), at(1)),
+            &["thread"],
+            &[],
+        ),
         (|state| report(state, "a", more_remarks()), &["news/w-a"], &[]),
         (freeze, &["outbox", "watch/w-a"], &["news/w-a"]),
-        (|state| _ = state.act(ThreadAction::Stop, 0, at(1)), &["thread", "watch/w-a"], &["outbox", "news/w-a"]),
+        (
+            |state| _ = state.act(ThreadAction::Stop, 0, at(1)),
+            &["thread", "watch/w-a"],
+            &["outbox", "news/w-a"],
+        ),
     ];
     for (change, put, delete) in cases {
         let before = thread_with_news();
@@ -99,7 +107,10 @@ fn a_damaged_watch_is_set_aside_and_ends_with_news() {
     assert_eq!(decoded(records).set_aside, ["watch/w-b"]);
 
     freeze(&mut mended);
-    assert_eq!(names(mended.frozen().unwrap().events.iter().map(|event| &event.kind)), ["gave_up"]);
+    assert_eq!(
+        names(mended.frozen().unwrap().events.iter().map(|event| &event.kind)),
+        ["gave_up"]
+    );
     assert_eq!(mended.pending_ids(), [id("a")]);
 }
 
@@ -109,7 +120,10 @@ fn unfrozen_events_move_out_of_the_outbox_of_format_1() {
     let outbox = r#"{"queued":[{"watch":"w-a","type":"more_remarks","count":1}],"frozen":null,"since":null}"#;
     records.insert(OUTBOX.into(), versioned(1, outbox));
     let Decoded { state, leftovers, .. } = decoded(records.clone());
-    commit(&mut records, changes(&state, &leftovers, &leftovers.mend(state.clone(), at(1))));
+    commit(
+        &mut records,
+        changes(&state, &leftovers, &leftovers.mend(state.clone(), at(1))),
+    );
     assert!(records.contains_key("news/w-a"));
     assert_eq!(records[OUTBOX], versioned(1, r#"{"frozen":null,"since":null}"#));
 }

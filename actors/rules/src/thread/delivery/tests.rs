@@ -16,7 +16,12 @@ struct Scene {
 
 impl Scene {
     fn new(reach: Reach) -> Self {
-        Self { delivery: DeliveryState::default(), state: thread_with_news(), reach, store_differs: false }
+        Self {
+            delivery: DeliveryState::default(),
+            state: thread_with_news(),
+            reach,
+            store_differs: false,
+        }
     }
 
     fn next(&mut self, second: i64) -> Option<DeliveryAction> {
@@ -44,7 +49,10 @@ impl Scene {
     }
 
     fn answer(&mut self, answer: Answer, second: i64) {
-        match self.delivery.take_answer(answer, &self.state, &Timing::default(), || 7, at(second)) {
+        match self
+            .delivery
+            .take_answer(answer, &self.state, &Timing::default(), || 7, at(second))
+        {
             AfterAnswer::Accepted(next, _) | AfterAnswer::Abandoned(next) | AfterAnswer::Deferred(next) => {
                 self.state = next;
             }
@@ -71,7 +79,10 @@ fn a_wake_is_frozen_before_it_is_offered_and_only_if_it_can_go() {
 
 #[test]
 fn a_thread_with_no_news_asks_nothing() {
-    let mut scene = Scene { state: thread([pr()]), ..Scene::new(Reach::Host) };
+    let mut scene = Scene {
+        state: thread([pr()]),
+        ..Scene::new(Reach::Host)
+    };
     scene.set_turn(Turn::Running);
     assert_eq!(scene.run(0), []);
     assert_eq!(scene.delivery.due(at(0)), None);
@@ -79,7 +90,10 @@ fn a_thread_with_no_news_asks_nothing() {
 
 #[test]
 fn nothing_is_offered_while_the_store_may_differ() {
-    let mut scene = Scene { store_differs: true, ..Scene::new(Reach::Subscriber(None)) };
+    let mut scene = Scene {
+        store_differs: true,
+        ..Scene::new(Reach::Subscriber(None))
+    };
     assert_eq!(scene.run(0), []);
 }
 
@@ -98,7 +112,9 @@ fn held_news_waits_for_a_fresh_read_but_not_for_ever() {
         scene.run(0);
         scene.set_turn(Turn::Idle);
         assert_eq!(scene.next(0), Some(Refresh));
-        scene.delivery.await_refresh([id("a")].into(), &Timing::default(), at(0));
+        scene
+            .delivery
+            .await_refresh([id("a")].into(), &Timing::default(), at(0));
         if is_refreshed {
             scene.delivery.refreshed(&id("a"), true);
         }
@@ -119,7 +135,12 @@ fn each_answer_leaves_the_thread_as_it_should() {
         scene.run(0);
         scene.answer(answer.clone(), 0);
         let state = &scene.state;
-        let found = (state.has_news(), state.frozen().is_some(), state.is_pending(&id("a")), state.turn(at(0)));
+        let found = (
+            state.has_news(),
+            state.frozen().is_some(),
+            state.is_pending(&id("a")),
+            state.turn(at(0)),
+        );
         assert_eq!(found, (has_news, is_frozen, is_pending, turn), "{answer:?}");
         assert_eq!(scene.run(0), [], "{answer:?}");
     }

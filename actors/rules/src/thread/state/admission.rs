@@ -49,8 +49,16 @@ impl ThreadState {
     pub fn permits(&self, Draft { request, watch, .. }: &Draft) -> Result<(), Error> {
         let header = &self.header;
         if header.status != Status::Active {
-            let undo = if header.status == Status::Settled { "unsettle" } else { "unarchive" };
-            let message = format!("thread {} is {}; {undo} it before it starts a watch", self.id, self.lifecycle());
+            let undo = if header.status == Status::Settled {
+                "unsettle"
+            } else {
+                "unarchive"
+            };
+            let message = format!(
+                "thread {} is {}; {undo} it before it starts a watch",
+                self.id,
+                self.lifecycle()
+            );
             return Err(Error::new(ErrorCode::ThreadInactive, message));
         }
         if header.stopped && request.generation.is_some_and(|issued| issued < header.generation) {
@@ -84,7 +92,9 @@ impl ThreadState {
         }
         let mut widened = self.clone();
         widened.update(&Access::Full.into(), timing, now);
-        widened.permits(draft).is_ok().then_some(HostCheck::AccessFirst { was: self.header.access })
+        widened.permits(draft).is_ok().then_some(HostCheck::AccessFirst {
+            was: self.header.access,
+        })
     }
 
     /// Decides on a start. `starting` are the thread's others, and `running` is how many watches the runtime has.
@@ -107,7 +117,13 @@ impl ThreadState {
 
     /// Says why there is no room for `watch`, if there is none.
     fn limit_reached(&self, watch: &Watch, starting: &[&Watch], running: u64, limits: &Limits) -> Option<String> {
-        let Limits { thread_unsent_watches, thread_watches, thread_commands, watches, .. } = *limits;
+        let Limits {
+            thread_unsent_watches,
+            thread_watches,
+            thread_commands,
+            watches,
+            ..
+        } = *limits;
         let others = || self.pending().map(|(_, watch)| watch).chain(starting.iter().copied());
         let commands = others().filter(|other| other.needs_full_access()).count();
         if self.outbox.queued_watches().len() >= thread_unsent_watches as usize {
@@ -115,11 +131,17 @@ impl ThreadState {
                 "{thread_unsent_watches} watches have news that this thread has not taken; let it wake, or stop it"
             ))
         } else if others().count() >= thread_watches as usize {
-            Some(format!("a thread has at most {thread_watches} pending watches; cancel one first"))
+            Some(format!(
+                "a thread has at most {thread_watches} pending watches; cancel one first"
+            ))
         } else if watch.needs_full_access() && commands >= thread_commands as usize {
-            Some(format!("a thread has at most {thread_commands} command watches; cancel one first"))
+            Some(format!(
+                "a thread has at most {thread_commands} command watches; cancel one first"
+            ))
         } else if running >= watches.into() {
-            Some(format!("there are {watches} pending watches already; cancel some, or raise the limit `watches`"))
+            Some(format!(
+                "there are {watches} pending watches already; cancel some, or raise the limit `watches`"
+            ))
         } else {
             None
         }
@@ -131,14 +153,21 @@ impl ThreadState {
             return None;
         }
         let mut next = self.clone();
-        next.give_up(id, GiveUp::Failures, format!("it crashed {crashes} times in a row: {error}"), now);
+        next.give_up(
+            id,
+            GiveUp::Failures,
+            format!("it crashed {crashes} times in a row: {error}"),
+            now,
+        );
         Some(next)
     }
 
     /// Ends the thread's command watches if its access is restricted.
     pub(super) fn enforce_access(&mut self, now: Timestamp) {
         let restricted = self.header.access == Some(Access::Restricted);
-        let commands = self.pending().filter(|(_, watch)| restricted && watch.needs_full_access());
+        let commands = self
+            .pending()
+            .filter(|(_, watch)| restricted && watch.needs_full_access());
         for id in commands.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
             self.give_up(
                 &id,
@@ -152,7 +181,10 @@ impl ThreadState {
     /// Ends a pending watch with a wake, on the thread's own account.
     fn give_up(&mut self, id: &WatchId, reason: GiveUp, cause: String, now: Timestamp) {
         if let Some(progress) = self.progress(id) {
-            let step = Step { progress: (**progress).clone(), findings: Findings::gave_up(reason, cause) };
+            let step = Step {
+                progress: (**progress).clone(),
+                findings: Findings::gave_up(reason, cause),
+            };
             self.apply(id, step, now);
         }
     }

@@ -23,7 +23,14 @@ impl ThreadState {
                 inherited.missing_variables = missing(&id, digest);
             }
             if progress != **before {
-                self.apply(&id, Step { progress, findings: Findings::default() }, now);
+                self.apply(
+                    &id,
+                    Step {
+                        progress,
+                        findings: Findings::default(),
+                    },
+                    now,
+                );
             }
         }
     }

@@ -111,7 +111,11 @@ impl ThreadState {
     }
 
     pub fn turn(&self, now: Timestamp) -> Turn {
-        if self.header.lapses_at.is_some_and(|at| at <= now) { Turn::Idle } else { self.header.turn }
+        if self.header.lapses_at.is_some_and(|at| at <= now) {
+            Turn::Idle
+        } else {
+            self.header.turn
+        }
     }
 
     /// Why the turn holds wakes, if it does. `mode` is the consumer's own, if it has one.

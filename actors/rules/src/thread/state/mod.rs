@@ -66,7 +66,10 @@ pub fn halts(action: ThreadAction) -> Option<&'static str> {
 impl ThreadState {
     /// A thread of which nothing is stored. `sequence` is the store's.
     pub(crate) fn blank(id: ThreadId, sequence: u64) -> Self {
-        let header = Header { generation: Generation(sequence), ..Header::default() };
+        let header = Header {
+            generation: Generation(sequence),
+            ..Header::default()
+        };
         Self {
             id,
             header,
@@ -123,7 +126,10 @@ impl ThreadState {
     /// Adds a watch, with what its first look found.
     pub fn add(&mut self, id: &WatchId, draft: &Draft, step: Step, now: Timestamp) {
         let progress = Arc::new(step.progress.clone());
-        self.watches.insert(id.clone(), WatchRecord::new(draft.terms, draft.request.note.clone(), progress));
+        self.watches.insert(
+            id.clone(),
+            WatchRecord::new(draft.terms, draft.request.note.clone(), progress),
+        );
         self.apply(id, step, now);
     }
 
@@ -134,7 +140,12 @@ impl ThreadState {
         }
         if !self.outbox.queued_for(id).is_empty() || !findings.events.is_empty() {
             let outbox = Arc::make_mut(&mut self.outbox);
-            outbox.revise(id, |events| events.into_iter().filter_map(|event| progress.watch.revise(event)).collect());
+            outbox.revise(id, |events| {
+                events
+                    .into_iter()
+                    .filter_map(|event| progress.watch.revise(event))
+                    .collect()
+            });
             for event in findings.events {
                 outbox.push(id, event, now);
             }

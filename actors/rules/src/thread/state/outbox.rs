@@ -39,7 +39,10 @@ impl Eq for Queued {}
 
 impl Queued {
     fn at(place: i64) -> Self {
-        Self { place, events: Vec::new() }
+        Self {
+            place,
+            events: Vec::new(),
+        }
     }
 
     fn push(&mut self, kind: EventKind) {
@@ -51,7 +54,8 @@ impl Queued {
             if matches!(kind, EventKind::Remark(_)) {
                 return self.push(EventKind::MoreRemarks { count: 1 });
             }
-            self.events.remove(self.events.iter().position(alike).unwrap_or_default());
+            self.events
+                .remove(self.events.iter().position(alike).unwrap_or_default());
         }
         self.events.push(kind);
     }
@@ -80,7 +84,10 @@ impl Outbox {
 
     /// The watch of each event in the frozen wake.
     pub(super) fn frozen_watches(&self) -> impl Iterator<Item = &WatchId> {
-        self.frozen.iter().flat_map(|wake| &wake.events).map(|event| &event.watch)
+        self.frozen
+            .iter()
+            .flat_map(|wake| &wake.events)
+            .map(|event| &event.watch)
     }
 
     pub(super) fn has_frozen(&self, watch: &WatchId) -> bool {
@@ -101,7 +108,9 @@ impl Outbox {
         let mut line: Vec<_> = self.queued.iter().collect();
         line.sort_by_key(|(_, queued)| queued.place);
         line.truncate(MAX_WATCHES_A_WAKE);
-        line.into_iter().map(|(watch, queued)| (watch.clone(), queued.events.clone())).collect()
+        line.into_iter()
+            .map(|(watch, queued)| (watch.clone(), queued.events.clone()))
+            .collect()
     }
 
     /// Takes a watch's queue as it was stored.
@@ -113,13 +122,21 @@ impl Outbox {
     pub(crate) fn push(&mut self, watch: &WatchId, kind: EventKind, now: Timestamp) {
         self.since = self.waiting_since().or(Some(now));
         self.last_place += 1;
-        let queued = self.queued.entry(watch.clone()).or_insert_with(|| Arc::new(Queued::at(self.last_place)));
+        let queued = self
+            .queued
+            .entry(watch.clone())
+            .or_insert_with(|| Arc::new(Queued::at(self.last_place)));
         Arc::make_mut(queued).push(kind);
     }
 
     /// Puts earlier events in front of all that are queued.
     pub(crate) fn push_front(&mut self, earlier: Grouped) {
-        let mut place = self.queued.values().map(|queued| queued.place).min().unwrap_or_default();
+        let mut place = self
+            .queued
+            .values()
+            .map(|queued| queued.place)
+            .min()
+            .unwrap_or_default();
         for (watch, events) in earlier.into_iter().rev() {
             place -= 1;
             let mut queued = Queued::at(place);
@@ -132,7 +149,9 @@ impl Outbox {
 
     /// Changes a watch's unfrozen events. One that is left with none loses its place.
     pub(super) fn revise(&mut self, watch: &WatchId, change: impl FnOnce(Vec<EventKind>) -> Vec<EventKind>) {
-        let Some(mut queued) = self.queue_of(watch).cloned() else { return };
+        let Some(mut queued) = self.queue_of(watch).cloned() else {
+            return;
+        };
         queued.events = change(queued.events);
         if queued.events.is_empty() {
             self.queued.remove(watch);
@@ -143,7 +162,8 @@ impl Outbox {
 
     /// Takes the frozen wake, if none of its watches is wanted.
     pub(super) fn withdraw_if(&mut self, unwanted: impl Fn(&WatchId) -> bool) -> Option<Arc<Wake>> {
-        self.frozen.take_if(|wake| wake.events.iter().all(|event| unwanted(&event.watch)))
+        self.frozen
+            .take_if(|wake| wake.events.iter().all(|event| unwanted(&event.watch)))
     }
 
     pub(super) fn take_accepted(&mut self, now: Timestamp) -> Option<Arc<Wake>> {

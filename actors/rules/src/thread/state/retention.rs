@@ -71,7 +71,10 @@ impl ThreadState {
             Arc::make_mut(&mut self.told).retain(|told| !is_old(told.at));
         }
         if self.header_left_at().is_some_and(is_old) {
-            self.header = Header { generation: self.header.generation, ..Header::default() };
+            self.header = Header {
+                generation: self.header.generation,
+                ..Header::default()
+            };
         }
     }
 }

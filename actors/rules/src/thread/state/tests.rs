@@ -13,11 +13,21 @@ fn update(state: &mut ThreadState, update: impl Into<ThreadUpdate>) {
 }
 
 fn frozen_names(state: &ThreadState) -> Vec<&'static str> {
-    names(state.frozen().into_iter().flat_map(|wake| &wake.events).map(|event| &event.kind))
+    names(
+        state
+            .frozen()
+            .into_iter()
+            .flat_map(|wake| &wake.events)
+            .map(|event| &event.kind),
+    )
 }
 
 fn admit(state: &ThreadState, draft: &Draft) -> Result<Admission, ErrorCode> {
-    let limits = Limits { thread_watches: 3, thread_commands: 1, ..Limits::default() };
+    let limits = Limits {
+        thread_watches: 3,
+        thread_commands: 1,
+        ..Limits::default()
+    };
     state.admit(draft, &[], 0, &limits).map_err(|refusal| refusal.code)
 }
 
@@ -52,7 +62,11 @@ fn a_command_needs_the_threads_own_agent_and_full_access() {
         let mut draft = draft(cmd());
         draft.request.assume_access = assumed;
         draft.request.caller = caller;
-        assert_eq!(state.permits(&draft).is_ok(), is_permitted, "{reported:?} {assumed:?} {caller:?}");
+        assert_eq!(
+            state.permits(&draft).is_ok(),
+            is_permitted,
+            "{reported:?} {assumed:?} {caller:?}"
+        );
     }
 }
 
@@ -78,7 +92,10 @@ fn the_host_is_asked_for_access_only_if_that_is_all_that_a_start_lacks() {
     let mut state = thread([]);
     assert_eq!(check(&state, pr(), Reach::Host), Some(HostCheck::CanWake));
     assert_eq!(check(&state, pr(), Reach::Subscriber(None)), None);
-    assert_eq!(check(&state, cmd(), Reach::Host), Some(HostCheck::AccessFirst { was: None }));
+    assert_eq!(
+        check(&state, cmd(), Reach::Host),
+        Some(HostCheck::AccessFirst { was: None })
+    );
     state.act(ThreadAction::Settle, 0, at(0));
     assert_eq!(check(&state, cmd(), Reach::Host), None);
 }
@@ -87,8 +104,16 @@ fn the_host_is_asked_for_access_only_if_that_is_all_that_a_start_lacks() {
 fn a_halt_ends_everything_and_refuses_what_was_issued_before_it() {
     for (action, old_start, new_start) in [
         (ThreadAction::Stop, ErrorCode::Stopped, Ok(Admission::New)),
-        (ThreadAction::Settle, ErrorCode::ThreadInactive, Err(ErrorCode::ThreadInactive)),
-        (ThreadAction::Archive, ErrorCode::ThreadInactive, Err(ErrorCode::ThreadInactive)),
+        (
+            ThreadAction::Settle,
+            ErrorCode::ThreadInactive,
+            Err(ErrorCode::ThreadInactive),
+        ),
+        (
+            ThreadAction::Archive,
+            ErrorCode::ThreadInactive,
+            Err(ErrorCode::ThreadInactive),
+        ),
     ] {
         let mut state = thread_with_news();
         freeze(&mut state);

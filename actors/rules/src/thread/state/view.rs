@@ -36,7 +36,8 @@ impl ThreadState {
             watch.delivery = self.delivery_of(id, delivery);
             view.watches.push(watch);
         }
-        view.watches.sort_by(|a, b| (a.started_at, &a.id).cmp(&(b.started_at, &b.id)));
+        view.watches
+            .sort_by(|a, b| (a.started_at, &a.id).cmp(&(b.started_at, &b.id)));
         for told in self.told.iter() {
             view.wakes.push(WakeView::new(
                 Some(told.id.clone()),
@@ -44,17 +45,30 @@ impl ThreadState {
                 Delivery::Accepted { at: told.at },
             ));
         }
-        view.wakes.extend(outbox.frozen.iter().map(|wake| WakeView::frozen(wake, delivery.clone())));
+        view.wakes.extend(
+            outbox
+                .frozen
+                .iter()
+                .map(|wake| WakeView::frozen(wake, delivery.clone())),
+        );
         let line = outbox.next_in_line();
         if !line.is_empty() {
             let draft = wording::render(wording, &self.news(line, now));
-            view.wakes.push(WakeView::new(None, text::prefix(&draft, MAX_WAKE_BYTES).into(), self.queued(delivery)));
+            view.wakes.push(WakeView::new(
+                None,
+                text::prefix(&draft, MAX_WAKE_BYTES).into(),
+                self.queued(delivery),
+            ));
         }
         view
     }
 
     fn queued(&self, delivery: &Delivery) -> Delivery {
-        if self.outbox.frozen.is_some() { Delivery::Held { why: Hold::EarlierWake } } else { delivery.clone() }
+        if self.outbox.frozen.is_some() {
+            Delivery::Held { why: Hold::EarlierWake }
+        } else {
+            delivery.clone()
+        }
     }
 
     /// How far a watch's latest news has got.

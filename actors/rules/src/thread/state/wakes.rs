@@ -37,17 +37,30 @@ fn flatten(groups: Grouped) -> Vec<Event> {
 
 /// Whether one watch's part of a wake leaves its loop guard alone. A bot that keeps a comment up to date is not talking.
 fn is_only_bot_edits(events: &[EventKind]) -> bool {
-    events.iter().all(|event| matches!(event, EventKind::Remark(remark) if remark.bot && remark.edited))
+    events
+        .iter()
+        .all(|event| matches!(event, EventKind::Remark(remark) if remark.bot && remark.edited))
 }
 
 /// Counts a wake that holds `events` of a pending watch. One too many in a row ends it, and says so.
 fn guard_against_loops(record: &mut WatchRecord, events: &mut Vec<EventKind>, limits: &Limits, now: Timestamp) {
-    let Some(progress) = record.progress().cloned() else { return };
-    record.streak =
-        if events.iter().all(|event| progress.watch.event_rule(event).may_loop) { record.streak + 1 } else { 0 };
+    let Some(progress) = record.progress().cloned() else {
+        return;
+    };
+    record.streak = if events.iter().all(|event| progress.watch.event_rule(event).may_loop) {
+        record.streak + 1
+    } else {
+        0
+    };
     if record.streak >= limits.loop_wakes {
-        let cause = format!("{} wakes in a row may be a loop; start it again if it is still wanted", record.streak);
-        let last = EventKind::GaveUp { reason: GiveUp::WakeLimit, cause: cause.clone() };
+        let cause = format!(
+            "{} wakes in a row may be a loop; start it again if it is still wanted",
+            record.streak
+        );
+        let last = EventKind::GaveUp {
+            reason: GiveUp::WakeLimit,
+            cause: cause.clone(),
+        };
         if progress.watch.event_rule(&last).is_on {
             events.push(last);
         }
@@ -68,9 +81,12 @@ impl ThreadState {
 
     /// The pending watches whose unfrozen news a fresh read could outdate.
     pub fn perishable(&self) -> impl Iterator<Item = &WatchId> {
-        let perishable = self
-            .pending()
-            .filter(|(id, watch)| self.outbox.queued_for(id).iter().any(|event| watch.event_rule(event).is_perishable));
+        let perishable = self.pending().filter(|(id, watch)| {
+            self.outbox
+                .queued_for(id)
+                .iter()
+                .any(|event| watch.event_rule(event).is_perishable)
+        });
         perishable.map(|(id, _)| id)
     }
 
@@ -91,11 +107,20 @@ impl ThreadState {
         let mut chosen = trial(all);
         if chosen.1.len() > MAX_WAKE_BYTES {
             let counts: Vec<_> = (1..all).collect();
-            chosen = trial(counts.partition_point(|count| trial(*count).1.len() <= MAX_WAKE_BYTES).max(1));
+            chosen = trial(
+                counts
+                    .partition_point(|count| trial(*count).1.len() <= MAX_WAKE_BYTES)
+                    .max(1),
+            );
         }
         let (state, text, events) = chosen;
         *self = state;
-        let wake = Wake::new(id.clone(), self.id.clone(), text::prefix(&text, MAX_WAKE_BYTES).into(), flatten(events));
+        let wake = Wake::new(
+            id.clone(),
+            self.id.clone(),
+            text::prefix(&text, MAX_WAKE_BYTES).into(),
+            flatten(events),
+        );
         Arc::make_mut(&mut self.outbox).frozen = Some(Arc::new(wake));
     }
 
@@ -105,14 +130,18 @@ impl ThreadState {
         for (id, events) in &mut groups {
             Arc::make_mut(&mut self.outbox).revise(id, |mut queued| queued.split_off(events.len()));
             if self.is_pending(id) && !is_only_bot_edits(events) {
-                self.watches.edit(id, |record| guard_against_loops(record, events, limits, now));
+                self.watches
+                    .edit(id, |record| guard_against_loops(record, events, limits, now));
             }
         }
         groups
     }
 
     pub(super) fn news(&self, groups: Grouped, now: Timestamp) -> Vec<News> {
-        groups.into_iter().map(|(id, events)| News::new(self.watch_view(&id, now), events)).collect()
+        groups
+            .into_iter()
+            .map(|(id, events)| News::new(self.watch_view(&id, now), events))
+            .collect()
     }
 
     fn is_muted(&self, id: &WatchId) -> bool {
@@ -121,7 +150,9 @@ impl ThreadState {
 
     /// Retires the frozen wake's id, and puts its events back in front.
     pub(crate) fn thaw(&mut self) {
-        let Some(wake) = Arc::make_mut(&mut self.outbox).frozen.take() else { return };
+        let Some(wake) = Arc::make_mut(&mut self.outbox).frozen.take() else {
+            return;
+        };
         let mut wanted = by_watch(&wake.events);
         wanted.retain(|(id, _)| !self.is_muted(id));
         Arc::make_mut(&mut self.outbox).push_front(wanted);
@@ -130,18 +161,28 @@ impl ThreadState {
 
     /// Takes back a wake's count towards each loop guard, since its events will be counted again.
     fn uncount(&mut self, wake: &Wake) {
-        for (id, _) in by_watch(&wake.events).iter().filter(|(_, events)| !is_only_bot_edits(events)) {
-            self.watches.edit(id, |record| record.streak = record.streak.saturating_sub(1));
+        for (id, _) in by_watch(&wake.events)
+            .iter()
+            .filter(|(_, events)| !is_only_bot_edits(events))
+        {
+            self.watches
+                .edit(id, |record| record.streak = record.streak.saturating_sub(1));
         }
     }
 
     pub fn accept(&mut self, now: Timestamp) {
-        let Some(wake) = Arc::make_mut(&mut self.outbox).take_accepted(now) else { return };
+        let Some(wake) = Arc::make_mut(&mut self.outbox).take_accepted(now) else {
+            return;
+        };
         for id in wake.events.iter().map(|event| &event.watch).collect::<BTreeSet<_>>() {
             self.watches.edit(id, |record| record.accepted_at = Some(now));
         }
         let told = Arc::make_mut(&mut self.told);
-        told.push(Told { id: wake.id.clone(), text: wake.text.clone(), at: now });
+        told.push(Told {
+            id: wake.id.clone(),
+            text: wake.text.clone(),
+            at: now,
+        });
         told.drain(..told.len().saturating_sub(MAX_TOLD));
     }
 

@@ -27,7 +27,9 @@ impl Watches {
     }
 
     pub(super) fn pending(&self) -> impl Iterator<Item = (&WatchId, &Watch)> {
-        self.pending.iter().filter_map(|(id, record)| Some((id, &record.progress()?.watch)))
+        self.pending
+            .iter()
+            .filter_map(|(id, record)| Some((id, &record.progress()?.watch)))
     }
 
     pub(crate) fn ended(&self) -> impl ExactSizeIterator<Item = (&WatchId, &Arc<WatchRecord>)> {
@@ -58,6 +60,8 @@ impl Watches {
 
     /// The watches that were added, changed or removed since `old`.
     pub(crate) fn changed_since<'a>(&'a self, old: &'a Self) -> BTreeSet<&'a WatchId> {
-        differences(&old.pending, &self.pending).chain(differences(&old.ended, &self.ended)).collect()
+        differences(&old.pending, &self.pending)
+            .chain(differences(&old.ended, &self.ended))
+            .collect()
     }
 }

@@ -19,7 +19,12 @@ impl Scene {
     fn new(spec: Spec, begin: Begin) -> Self {
         let draft = draft(spec);
         let poller = Poller::new(draft.terms, Arc::new(Progress::new(draft.watch)), begin, at(0));
-        Self { poller, stats: LookStats::default(), is_paused: false, reported: None }
+        Self {
+            poller,
+            stats: LookStats::default(),
+            is_paused: false,
+            reported: None,
+        }
     }
 
     /// A watch on a forge whose first look is stored, and whose next has been asked for.
@@ -65,8 +70,14 @@ impl Scene {
 fn read(result: Result<(), ReadError>, second: i64) -> PollInput {
     let is_own_failure = matches!(result, Err(ReadError::NotFound(_)));
     let result = result.map(|()| unchanged());
-    let answer =
-        ReadAnswer { result, is_own_failure, afresh: false, is_thorough: true, issued: at(second), at: at(second) };
+    let answer = ReadAnswer {
+        result,
+        is_own_failure,
+        afresh: false,
+        is_thorough: true,
+        issued: at(second),
+        at: at(second),
+    };
     PollInput::Looked(Look::Read(Arc::new(answer)))
 }
 
