@@ -13,6 +13,8 @@ IMPLEMENTATIONS = re.compile(r'id="(?:trait-)?implementations-list">(.*?)id="syn
 HEADER = re.compile(r'<h[34] class="code-header">((?:impl|pub ).*?)</h[34]>', re.DOTALL)
 # The compiler's marker, and the conversions to and from tonic.
 UNPROMISED = re.compile(r"impl (StructuralPartialEq|From<Error> for Status|From<Status> for Error)")
+# How a page links to a source file of the rules.
+RULES = "src/wakeful_rules/"
 TOGGLE = re.compile(r"<summary.*?</summary>", re.DOTALL)
 
 
@@ -20,12 +22,19 @@ def plain(markup: str) -> str:
     return html.unescape(re.sub(r"<[^>]+>", "", markup))
 
 
-def items(page: str) -> Iterator[str]:
+def as_written(header: str, name: str) -> str:
+    """Puts `Self` back in a method, where rustdoc spells it out because the type is re-exported."""
+    return re.sub(rf"\b{name}\b", "Self", header) if header.startswith("pub fn") else header
+
+
+def items(name: str, page: str) -> Iterator[str]:
     for declaration in DECLARATION.findall(page):
         yield from (line.strip() for line in plain(TOGGLE.sub("", declaration)).splitlines() if line.strip())
     for section in IMPLEMENTATIONS.findall(page):
         headers = (" ".join(plain(header).split()) for header in HEADER.findall(section))
-        yield from (header for header in headers if not UNPROMISED.match(header))
+        for header in headers:
+            if not UNPROMISED.match(header):
+                yield as_written(header, name) if RULES in page else header
 
 
 def main() -> None:
@@ -35,7 +44,7 @@ def main() -> None:
         for link, name in sorted(item for item in listed if not item[0].startswith("#")):
             print(f"{crate}::{name}")
             # That one is jiff's, and changes with it.
-            for line in [] if name == "Timestamp" else items((docs / crate / link).read_text()):
+            for line in [] if name == "Timestamp" else items(name.split("::")[-1], (docs / crate / link).read_text()):
                 print(f"    {line}")
 
 

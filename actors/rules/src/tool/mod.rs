@@ -11,4 +11,4 @@ pub(crate) use entry::Action;
 pub use entry::{Picker, ToolEntry};
 pub(crate) use options::{COMMAND, CONVERSATION, ITEM, NOTE, PACE, WATCH_ID, command, item, remarks, request};
 pub(crate) use parameter::{Parameter, Type};
-pub use public::{Effect, INSTRUCTIONS, Tool, ToolCall, ToolResult};
+pub use public::{Effect, Tool, ToolCall, ToolResult};
