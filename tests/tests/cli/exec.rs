@@ -1,6 +1,6 @@
 //! Waking through a configured command.
 
-use std::fs;
+use std::{fs, process::Command};
 
 use serde_json::{Value, json};
 use wakeful_tests::node::{Node, Signal, until};
@@ -79,6 +79,25 @@ fn a_stop_kills_the_command_and_its_children() {
     let forked = Forked::wait_for(&node);
     node.ok(&["thread", "stop", "t"]);
     until("they are killed", || forked.alive(&node) == 0);
+}
+
+#[test]
+fn a_stop_does_not_leave_the_kill_to_the_guard() {
+    let freeze_guard = "kill -STOP $(pgrep -f \"wakeful-guar[d] $WAKEFUL_RUN\" | tee guard)";
+    let node = woken_by(&format!("{freeze_guard}; {FORK}; wait"));
+    let forked = Forked::wait_for(&node);
+    node.ok(&["thread", "stop", "t"]);
+    until("they are killed", || forked.alive(&node) == 0);
+    let guard = fs::read_to_string(node.work().join("guard")).unwrap();
+    let thawed = Command::new("kill").args(["-CONT", guard.trim()]).status().unwrap();
+    assert!(thawed.success());
+}
+
+/// `setsid agent` returns at once only for a leader.
+#[test]
+fn the_command_leads_its_process_group() {
+    let node = woken_by("kill -0 -$$");
+    until_delivery_shows(&node, "accepted");
 }
 
 #[test]

@@ -13,8 +13,8 @@ use super::{capture::Capture, group::Group};
 
 /// Runs `command` on `input`, and gives its status and the last `tail_bytes` of its standard error. Internal.
 ///
-/// Dropping the future kills all that the command started. What it leaves in the background when it ends lives on,
-/// since that may be the agent.
+/// Dropping the future kills the command's group at once, and then all else that it started. What it leaves in the
+/// background when it ends lives on, since that may be the agent.
 pub async fn feed(
     mut command: Command,
     input: &[u8],
@@ -23,7 +23,7 @@ pub async fn feed(
 ) -> io::Result<(ExitStatus, String)> {
     let mut group = Group::new()?;
     let (mut stderr, pipe) = Capture::tail(tail_bytes)?;
-    let stdin = group.spawn(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(pipe))?;
+    let stdin = group.spawn_as_leader(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(pipe))?;
     let write = async {
         if let Some(mut stdin) = stdin {
             // A command need not read its input.

@@ -31,6 +31,22 @@ pub(super) struct Group {
     lifeline: Option<PipeWriter>,
     mark: String,
     child: Option<Child>,
+    is_led_by_child: bool,
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        // A child has an id only until it is reaped, so that id is still its own.
+        let leader = self.child.as_ref().filter(|_| self.is_led_by_child).and_then(pid);
+        if let Some(leader) = leader {
+            _ = rustix::process::kill_process_group(leader, Signal::KILL);
+            self.tell_guard("exited");
+        }
+    }
+}
+
+fn pid(child: &Child) -> Option<Pid> {
+    Pid::from_raw(child.id()?.cast_signed())
 }
 
 impl Group {
@@ -48,16 +64,14 @@ impl Group {
             .stderr(Stdio::null())
             .process_group(0)
             .spawn()?;
-        let id = guard
-            .id()
-            .and_then(|id| Pid::from_raw(id.cast_signed()))
-            .ok_or(io::ErrorKind::NotFound)?;
+        let id = pid(&guard).ok_or(io::ErrorKind::NotFound)?;
         Ok(Self {
             id,
             guard,
             lifeline: Some(lifeline),
             mark,
             child: None,
+            is_led_by_child: false,
         })
     }
 
@@ -67,10 +81,17 @@ impl Group {
 
     /// Gives the command's standard input, if that is piped.
     pub(super) fn spawn(&mut self, command: &mut Command) -> io::Result<Option<ChildStdin>> {
-        let mut child = command
-            .env(MARK_VARIABLE, &self.mark)
-            .process_group(self.id.as_raw_pid())
-            .spawn()?;
+        self.adopt(command.process_group(self.id.as_raw_pid()))
+    }
+
+    /// The same, but the command leads a group of its own, which can be killed at once without killing the guard.
+    pub(super) fn spawn_as_leader(&mut self, command: &mut Command) -> io::Result<Option<ChildStdin>> {
+        self.is_led_by_child = true;
+        self.adopt(command.process_group(0))
+    }
+
+    fn adopt(&mut self, command: &mut Command) -> io::Result<Option<ChildStdin>> {
+        let mut child = command.env(MARK_VARIABLE, &self.mark).spawn()?;
         self.tell_guard(&child.id().unwrap_or_default().to_string());
         let stdin = child.stdin.take();
         self.child = Some(child);

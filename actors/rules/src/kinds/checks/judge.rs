@@ -322,7 +322,7 @@ impl<'a> Judge<'a> {
             let runs: Vec<_> = self.runs().map(|(_, run)| &run.suite).collect();
             return digest(&(runs, self.rows().map(|(_, row)| &row.id).collect::<Vec<_>>()));
         }
-        // A run with no job in observation moves when one of its jobs has come and gone between two looks.
+        // A run with no job in sight moves when one of its jobs has come and gone between two looks.
         let finished = |id| self.rows().filter(|(_, row)| row.suite.as_deref() == Some(id)).count();
         digest(
             &unfinished
