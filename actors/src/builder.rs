@@ -1,13 +1,14 @@
 //! Puts a runtime together.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use jiff::Timestamp;
 use wakeful_forge::Connector;
 use wakeful_github::{GhLogin, GitHub, GitHubAccess, HttpTransport, Transport};
-use wakeful_protocol::{Error, Route};
+use wakeful_protocol::{Error, Kind, Route, WatchOptions};
 use wakeful_rules::{
     settings::{Limits, Timing},
+    watch::check_defaults,
     wording,
     wording::{News, Wording},
 };
@@ -31,6 +32,7 @@ pub struct Builder {
     path: Option<PathBuf>,
     timing: Timing,
     limits: Limits,
+    defaults: BTreeMap<Kind, WatchOptions>,
     routes: Routes,
     access: Option<Arc<dyn GitHubAccess>>,
     wording: Option<Wording>,
@@ -120,6 +122,12 @@ impl Builder {
         Self { limits, ..self }
     }
 
+    /// Gives each of these options to the starts of a kind that do not name it. Bad ones fail [`start`](Self::start).
+    pub fn defaults(mut self, kind: Kind, options: WatchOptions) -> Self {
+        self.defaults.insert(kind, options);
+        self
+    }
+
     /// Writes the text of wakes. The result is still stripped of control characters and kept within 16 KiB. It may be
     /// called more than once for one wake, and the built-in wording is used if it panics.
     pub fn wording(self, wording: impl Fn(&[News]) -> String + Send + Sync + 'static) -> Self {
@@ -150,6 +158,9 @@ impl Builder {
     pub async fn start(self) -> Result<Runtime, Error> {
         self.timing.check()?;
         self.limits.check()?;
+        for (kind, options) in &self.defaults {
+            check_defaults(*kind, options, &self.timing)?;
+        }
         let seams = self.seams;
         let ownership: Arc<dyn Ownership> = match (seams.ownership, self.path) {
             (Some(ownership), _) => ownership,
@@ -194,7 +205,7 @@ impl Builder {
             commands,
             watches: Arc::new(watches),
         };
-        Runtime::run(Arc::new(threads), ownership).await
+        Runtime::run(Arc::new(threads), ownership, self.defaults).await
     }
 }
 

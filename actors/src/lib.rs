@@ -62,6 +62,8 @@ pub use wakeful_rules::{
     commands::Mask,
     kinds::compare_gate,
     source::{CaptureMode, CommandOutcome},
+    watch::check_defaults,
+    wording::discarded,
 };
 pub use wakeful_rules::{
     reads::Hint,

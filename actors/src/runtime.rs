@@ -1,15 +1,23 @@
 //! The handle through which everything outside talks to the actors.
 
-use std::sync::{Arc, atomic::Ordering::Relaxed};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, oneshot};
 use wakeful_forge::{ForgeKey, ReadError};
 use wakeful_protocol::{
-    ActionReport, Answer, Error, ErrorCode, GitHubStatus, Item, Mode, Repository, Started, Status, ThreadAction,
-    ThreadId, ThreadUpdate, ThreadView, TicketSnapshot, WakeId, WatchId, WatchRequest, WatchView,
+    ActionReport, Answer, Error, ErrorCode, GitHubStatus, Item, Kind, Mode, Repository, Started, Status, ThreadAction,
+    ThreadId, ThreadUpdate, ThreadView, TicketSnapshot, WakeId, WatchId, WatchOptions, WatchRequest, WatchView,
 };
-use wakeful_rules::{reads::Hint, source::refusal, watch::Draft, wording::Wording};
+use wakeful_rules::{
+    reads::Hint,
+    source::refusal,
+    watch::{Draft, check_pace},
+    wording::Wording,
+};
 use wakeful_storage::Ownership;
 
 use crate::{
@@ -42,13 +50,18 @@ struct Inner {
     changes: Arc<ChangeSender>,
     routes: Routes,
     wording: Wording,
+    defaults: BTreeMap<Kind, WatchOptions>,
     root: Mutex<Option<Task>>,
     /// Mailboxes are unbounded, so the bound is here.
     admission: Semaphore,
 }
 
 impl Runtime {
-    pub(crate) async fn run(threads: Arc<ThreadPeers>, ownership: Arc<dyn Ownership>) -> Result<Self, Error> {
+    pub(crate) async fn run(
+        threads: Arc<ThreadPeers>,
+        ownership: Arc<dyn Ownership>,
+        defaults: BTreeMap<Kind, WatchOptions>,
+    ) -> Result<Self, Error> {
         let router = Arc::<Router>::default();
         let root = RootSupervisor {
             env: threads.env.clone(),
@@ -67,6 +80,7 @@ impl Runtime {
             changes: threads.changes.clone(),
             routes: threads.routes.clone(),
             wording: threads.wording.clone(),
+            defaults,
             root: Mutex::new(Some(root)),
             admission: Semaphore::new(threads.env.limits.requests as usize),
         })))
@@ -83,10 +97,14 @@ impl Runtime {
             commands,
             ..
         } = &*self.0;
-        let mut draft = Draft::new(request, &env.timing, env.now())?;
+        let defaults = self.0.defaults.get(&request.spec.kind());
+        let mut draft = Draft::new(request, defaults, &env.timing, env.now())?;
         draft.inherit(|name| commands.environments.withholds(name), || env.random())?;
         if let Some(interest) = draft.watch.interest() {
-            draft.check_pace(&forges.capabilities(interest.target.repository().host())?)?;
+            check_pace(
+                draft.terms.every,
+                &forges.capabilities(interest.target.repository().host())?,
+            )?;
         }
         let mut caller = Starting {
             router,
@@ -97,21 +115,22 @@ impl Runtime {
         started
     }
 
-    /// Ends a watch without a wake, and discards its unsent news. With `only_in`, another thread's is not found.
+    /// Changes a pending watch in place, and keeps its unsent news. With `only_in`, another thread's is not found.
+    pub async fn edit(
+        &self,
+        watch: &WatchId,
+        only_in: Option<&ThreadId>,
+        options: WatchOptions,
+    ) -> Result<WatchView, Error> {
+        let request = |reply| Request::Edit(watch.clone(), Box::new(options.clone()), reply);
+        self.ask_about(watch, only_in, request).await
+    }
+
+    /// Ends a watch without a wake, and gives the unsent news that this [`discarded`](WatchView::discarded). With
+    /// `only_in`, another thread's is not found.
     pub async fn cancel(&self, watch: &WatchId, only_in: Option<&ThreadId>) -> Result<WatchView, Error> {
-        let threads = match only_in {
-            Some(thread) => vec![thread.clone()],
-            None => self.threads_of(watch.as_str()).await?,
-        };
-        let found = self
-            .ask_each(threads, |reply| Request::Cancel(watch.clone(), reply))
-            .await?;
-        found.ok_or_else(|| {
-            Error::new(
-                ErrorCode::NotFound,
-                format!("there is no watch {watch}; list them to see the ids"),
-            )
-        })
+        self.ask_about(watch, only_in, |reply| Request::Cancel(watch.clone(), reply))
+            .await
     }
 
     /// Says how a thread and its watches stand. One that nothing is known of is idle and empty.
@@ -303,6 +322,25 @@ impl Runtime {
             Some(view) => Ok(view),
             None => self.stored_view(thread).await,
         }
+    }
+
+    /// Asks the thread that has a watch.
+    async fn ask_about<T>(
+        &self,
+        watch: &WatchId,
+        only_in: Option<&ThreadId>,
+        request: impl Fn(Reply<Option<T>>) -> Request,
+    ) -> Result<T, Error> {
+        let threads = match only_in {
+            Some(thread) => vec![thread.clone()],
+            None => self.threads_of(watch.as_str()).await?,
+        };
+        self.ask_each(threads, request).await?.ok_or_else(|| {
+            Error::new(
+                ErrorCode::NotFound,
+                format!("there is no watch {watch}; list them to see the ids"),
+            )
+        })
     }
 
     /// Asks each thread until one has what is looked for.

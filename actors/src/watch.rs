@@ -15,7 +15,7 @@ use crate::{
     env::Env,
     sources::{Commands, ForgeReader, Forges, Looked, PendingLook, Run, WatchControl},
     task,
-    task::Sink,
+    task::{Sink, Task},
 };
 
 pub(crate) enum Message {
@@ -56,6 +56,7 @@ pub(crate) struct State {
     alarm: Alarm,
     /// Set by its first read.
     forge: Option<ForgeReader>,
+    inquiry: Option<Task>,
     args: WatchArgs,
 }
 
@@ -70,6 +71,7 @@ impl Actor for WatchActor {
             peers: self.0.clone(),
             alarm: Alarm::new(&self.0.alarms),
             forge: None,
+            inquiry: None,
             args: *args,
         }))
     }
@@ -110,6 +112,9 @@ impl State {
         let action = self.poll(input);
         if !self.args.poller.is_looking() {
             self.args.control.supersede();
+        }
+        if !self.args.poller.is_inquiring() {
+            self.inquiry = None;
         }
         if let Some(action) = action {
             self.act(action, myself);
@@ -156,6 +161,11 @@ impl State {
                     look: pending_look(),
                 };
                 self.peers.commands.run(run);
+            }
+            PollAction::Inquire { inquiry, patience } => {
+                let answer = task::sink(myself, |it| Message::Input(PollInput::Explained(Box::new(it))));
+                let explanation = self.forge.as_ref().map(|forge| forge.explain(inquiry, patience));
+                self.inquiry = explanation.map(|explanation| task::spawn(async move { answer(explanation.await) }));
             }
             PollAction::Report { reason, step } => {
                 reports(Report {

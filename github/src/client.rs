@@ -5,13 +5,16 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use graphql_client::GraphQLQuery;
 use jiff::Timestamp;
-use wakeful_forge::{Capabilities, Forge, ReadError, ReadMode, Reading, Want};
+use wakeful_forge::{
+    Capabilities, CheckRef, Checks, CommitRef, FailureDetail, Forge, ReadError, ReadMode, Reading, Want,
+};
 use wakeful_protocol::{GitHubStatus, Item, Repository};
 
 use crate::{
     ClientOptions,
     batch::Pass,
     connection::Connection,
+    failure,
     graphql::{FINGERPRINTS, Viewer, viewer},
     quirks::ServerQuirks,
     read, survey,
@@ -63,6 +66,14 @@ impl Forge for Client {
         })
     }
 
+    fn failure_detail<'a>(&'a self, check: &'a CheckRef, patience: Duration) -> BoxFuture<'a, FailureDetail> {
+        Box::pin(async move { failure::read(&mut self.pass(), check, patience).await })
+    }
+
+    fn checks_of<'a>(&'a self, commit: &'a CommitRef) -> BoxFuture<'a, Result<Checks, ReadError>> {
+        Box::pin(async move { read::checks_of(&mut self.pass(), commit).await })
+    }
+
     fn find_pull_request<'a>(
         &'a self,
         repository: &'a Repository,
@@ -97,7 +108,7 @@ pub(crate) fn capabilities(is_remote: bool) -> Capabilities {
         batch: FINGERPRINTS.batch,
         least_interval: if is_remote { LEAST_INTERVAL } else { Duration::ZERO },
         target_cost: 0.3,
-        batch_cost: 5.0,
+        batch_cost: 6.0,
         limits_time: is_remote,
     }
 }

@@ -7,14 +7,17 @@ use http::{HeaderValue, Method, Request, Response, StatusCode, header};
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::{Mutex, MutexGuard};
 use secrecy::ExposeSecret;
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use tokio::time::{Instant, timeout};
 use wakeful_forge::{ReadError, ReadMode};
 use wakeful_protocol::GitHubStatus;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    ClientOptions, Token, TransportError, answer,
+    Chunks, ClientOptions, Token, TransportError, answer,
     answer::{Part, Refusal},
     intake, is_loopback,
     pause::{ClockReading, Pause, RateHeaders},
@@ -30,6 +33,11 @@ const MIN_PATIENCE: Duration = Duration::from_millis(500);
 
 /// The most points that one request usually costs.
 const REQUEST_COST: u32 = 4;
+/// How long logs are left alone once REST's quota is down to its last tenth.
+const REST_RETRY: Duration = Duration::from_secs(300);
+/// Masking anything shorter would garble ordinary text.
+const MIN_TOKEN_BYTES: usize = 4;
+const USER_AGENT: &str = concat!("wakeful/", env!("CARGO_PKG_VERSION"));
 
 /// Why a request gave no data, by what can be done about it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -77,6 +85,7 @@ pub(crate) struct Connection {
     stats: Mutex<ConnectionStats>,
     /// `None` on loopback, where there is no limit on time.
     work_time: Option<WorkTime>,
+    rest_reserved_until: Mutex<Option<Instant>>,
 }
 
 /// One GraphQL request.
@@ -107,6 +116,7 @@ impl Connection {
             token: tokio::sync::Mutex::default(),
             stats,
             work_time,
+            rest_reserved_until: Mutex::default(),
         }
     }
 
@@ -204,15 +214,74 @@ impl Connection {
 
     /// Gets a REST resource, or `None` if there is no such thing that the token may see.
     pub(crate) async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<Option<T>, Fault> {
+        let (response, token) = self.send_rest(path).await?;
+        self.classify_rest(&response, &token)
+    }
+
+    /// Gives the link that a REST resource redirects to. It spends none of the last tenth of REST's quota.
+    pub(crate) async fn link_of(&self, path: &[&str]) -> Result<Option<String>, Fault> {
+        if self
+            .rest_reserved_until
+            .lock()
+            .is_some_and(|until| Instant::now() < until)
+        {
+            return Ok(None);
+        }
+        let (response, token) = self.send_rest(path).await?;
+        if response.status() != StatusCode::FOUND {
+            return self.classify_rest::<IgnoredAny>(&response, &token).map(|_| None);
+        }
+        let location = response.headers().get(header::LOCATION);
+        Ok(location.and_then(|link| link.to_str().ok()).map(String::from))
+    }
+
+    /// Begins to download some bytes of a signed link, which gets no token.
+    pub(crate) async fn download(&self, link: &str, range: &str) -> Option<Response<Chunks>> {
+        // A remote server has no business pointing into this machine.
+        if self.work_time.is_some() && is_loopback(link) {
+            return None;
+        }
+        let request = Request::get(link)
+            .header(header::USER_AGENT, USER_AGENT)
+            .header(header::RANGE, range);
+        // An error may quote the link, so it is dropped.
+        self.options
+            .transport
+            .stream(request.body(Bytes::new()).ok()?)
+            .await
+            .ok()
+    }
+
+    /// Takes the token out of a text.
+    pub(crate) async fn mask(&self, text: &str) -> String {
+        match &*self.token.lock().await {
+            Some(token) if token.expose().len() >= MIN_TOKEN_BYTES => text.replace(token.expose(), "***"),
+            _ => text.into(),
+        }
+    }
+
+    async fn send_rest(&self, path: &[&str]) -> Result<(Response<Bytes>, Token), Fault> {
         self.check_pause()?;
         let (response, token) = self.send_with_login(Question::Rest(path), REQUEST_TIMEOUT).await?;
         let headers = RateHeaders::read(response.headers());
-        answer::classify_rest(&response).map_err(|refusal| match refusal {
+        let quota = headers.remaining.zip(headers.limit);
+        let is_low = quota.is_some_and(|(remaining, limit)| remaining <= limit / 10 && limit > 0);
+        *self.rest_reserved_until.lock() = is_low.then(|| Instant::now() + REST_RETRY);
+        Ok((response, token))
+    }
+
+    fn classify_rest<T: DeserializeOwned>(
+        &self,
+        response: &Response<Bytes>,
+        token: &Token,
+    ) -> Result<Option<T>, Fault> {
+        let headers = RateHeaders::read(response.headers());
+        answer::classify_rest(response).map_err(|refusal| match refusal {
             // REST has a quota of its own, so GraphQL can go on.
             Refusal::RateLimited if headers.retry_after.is_none() && headers.remaining == Some(0) => {
                 Fault::Failed("the token's quota for REST is spent".into())
             }
-            refusal => self.fault(refusal, &headers, &token),
+            refusal => self.fault(refusal, &headers, token),
         })
     }
 
@@ -304,7 +373,7 @@ impl Connection {
             .method(method)
             .uri(url.as_str())
             .header(header::AUTHORIZATION, authorization)
-            .header(header::USER_AGENT, concat!("wakeful/", env!("CARGO_PKG_VERSION")))
+            .header(header::USER_AGENT, USER_AGENT)
             .header(header::CONTENT_TYPE, "application/json")
             // Older servers show the merge state only to those who ask for the preview.
             .header(

@@ -21,6 +21,7 @@ pub(crate) enum Feature {
     MergeState,
     Protection,
     Rulesets,
+    RunAttempts,
     Stacks,
     TestMerges,
     PullFingerprints,
@@ -29,12 +30,13 @@ pub(crate) enum Feature {
 
 impl Feature {
     /// Those that are parts of a query, where the others are whole queries.
-    const PARTS: [Self; 7] = [
+    const PARTS: [Self; 8] = [
         Self::MergeQueue,
         Self::Mergeability,
         Self::MergeState,
         Self::Protection,
         Self::Rulesets,
+        Self::RunAttempts,
         Self::Stacks,
         Self::TestMerges,
     ];
@@ -47,6 +49,7 @@ impl Feature {
             Self::MergeState => "merge state",
             Self::Protection => "protection details",
             Self::Rulesets => "rulesets",
+            Self::RunAttempts => "run attempts",
             Self::Stacks => "stacked pull requests",
             Self::TestMerges => "test merge commits",
             Self::PullFingerprints => "fingerprints of pull requests",
@@ -64,8 +67,11 @@ impl Feature {
                 "rules",
                 "repositoryrule",
                 "requiredstatuschecksparameters",
+                "pullrequestparameters",
+                "requireddeploymentsparameters",
                 "integrationid",
             ],
+            Self::RunAttempts => &["runattempt"],
             Self::Stacks => &["stack"],
             Self::TestMerges => &["potentialmergecommit"],
             Self::Mergeability | Self::PullFingerprints | Self::CommitFingerprints => &[],

@@ -18,7 +18,7 @@ macro_rules! generate {
             query_path = $path,
             $(response_derives = $derives,)?
             fragments_other_variant = "true",
-            extern_enums("CommentAuthorAssociation", "MergeStateStatus", "MergeableState", "PullRequestState")
+            extern_enums("CommentAuthorAssociation", "MergeStateStatus", "MergeableState", "PullRequestState", "ReactionContent")
         )]
         #[allow(dead_code, reason = "an operation on ids uses only its module")]
         pub(crate) struct $name;
@@ -27,21 +27,26 @@ macro_rules! generate {
 
 generate! {
     CommitChecks: "queries/commit_checks.graphql",
+    CommitDeployments: "queries/commit_deployments.graphql",
     CommitFingerprints: "queries/commit_fingerprints.graphql" + "Serialize",
     CommitSnapshots: "queries/commit_snapshots.graphql" + "Serialize",
     DiscussionActivity: "queries/discussion_activity.graphql",
     DiscussionReplies: "queries/discussion_replies.graphql",
+    FailureDetails: "queries/failure_details.graphql",
     FindPull: "queries/find_pull.graphql",
     IssueActivity: "queries/issue_activity.graphql",
     PullActivity: "queries/pull_activity.graphql",
     PullDetails: "queries/pull_details.graphql",
     PullFingerprints: "queries/pull_fingerprints.graphql" + "Serialize",
     PullSnapshots: "queries/pull_snapshots.graphql" + "Serialize",
+    PullThreads: "queries/pull_threads.graphql",
+    Reactions: "queries/reactions.graphql",
     ResolveCommit: "queries/resolve_commit.graphql",
     ResolveItem: "queries/resolve_item.graphql",
     ResolveTicket: "queries/resolve_ticket.graphql",
     ReviewComments: "queries/review_comments.graphql",
     RunApprovals: "queries/run_approvals.graphql",
+    ThreadOpeners: "queries/thread_openers.graphql",
     TicketDetails: "queries/ticket_details.graphql",
     TicketFingerprints: "queries/ticket_fingerprints.graphql",
     Viewer: "queries/viewer.graphql",
@@ -94,6 +99,11 @@ pub(crate) const TRUNK_REQUIREMENTS: Operation = Operation {
     ..DETAILS
 };
 pub(crate) const RUN_APPROVALS: Operation = operation!(run_approvals, 100, None);
+pub(crate) const COMMIT_DEPLOYMENTS: Operation = operation!(commit_deployments, 25, None);
+pub(crate) const FAILURE_DETAILS: Operation = operation!(failure_details, 25, None);
+pub(crate) const PULL_THREADS: Operation = operation!(pull_threads, 25, None);
+pub(crate) const THREAD_OPENERS: Operation = operation!(thread_openers, 100, None);
+pub(crate) const REACTIONS: Operation = operation!(reactions, 50, None);
 pub(crate) const ACTIVITY: Operation = operation!(pull_activity, 25, None);
 pub(crate) const REVIEW_COMMENTS: Operation = operation!(review_comments, 100, None);
 pub(crate) const COMMIT_FINGERPRINTS: Operation = operation!(
@@ -126,6 +136,15 @@ pub(crate) enum CommentAuthorAssociation {
     Collaborator,
     #[serde(other)]
     Outsider,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub(crate) enum ReactionContent {
+    ThumbsUp,
+    Eyes,
+    #[serde(other)]
+    Other,
 }
 
 /// The numbers are stored as marks.

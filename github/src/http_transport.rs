@@ -8,11 +8,11 @@ use std::{
 };
 
 use bytes::{Bytes, BytesMut};
-use futures::future::BoxFuture;
+use futures::{StreamExt, future::BoxFuture, stream};
 use rustls_platform_verifier::BuilderVerifierExt;
 use url::{Host, Url};
 
-use crate::{Transport, TransportError, density::Density, transport::MAX_ANSWER_BYTES};
+use crate::{Chunks, Transport, TransportError, density::Density, transport::MAX_ANSWER_BYTES};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -42,6 +42,11 @@ pub struct HttpTransport {
 }
 
 impl HttpTransport {
+    async fn execute(&self, request: http::Request<Bytes>) -> Result<reqwest::Response, TransportError> {
+        let request = reqwest::Request::try_from(request).map_err(failure)?;
+        self.client(request.url())?.execute(request).await.map_err(failure)
+    }
+
     fn client(&self, url: &Url) -> Result<&reqwest::Client, TransportError> {
         let route = match (url.scheme(), is_loopback(url.as_str())) {
             ("http", true) => Route::LoopbackPlain,
@@ -118,8 +123,7 @@ fn failure(error: reqwest::Error) -> TransportError {
 impl Transport for HttpTransport {
     fn send(&self, request: http::Request<Bytes>) -> BoxFuture<'_, Result<http::Response<Bytes>, TransportError>> {
         Box::pin(async move {
-            let request = reqwest::Request::try_from(request).map_err(failure)?;
-            let mut incoming = self.client(request.url())?.execute(request).await.map_err(failure)?;
+            let mut incoming = self.execute(request).await?;
             let expected = incoming
                 .content_length()
                 .map_or(0, |length| length.min(MAX_ANSWER_BYTES as u64));
@@ -135,6 +139,20 @@ impl Transport for HttpTransport {
             *response.status_mut() = incoming.status();
             *response.headers_mut() = std::mem::take(incoming.headers_mut());
             Ok(response)
+        })
+    }
+
+    fn stream(&self, request: http::Request<Bytes>) -> BoxFuture<'_, Result<http::Response<Chunks>, TransportError>> {
+        Box::pin(async move {
+            let mut incoming = self.execute(request).await?;
+            let mut response = http::Response::new(());
+            *response.status_mut() = incoming.status();
+            *response.headers_mut() = std::mem::take(incoming.headers_mut());
+            let chunks = stream::try_unfold(incoming, |mut incoming| async {
+                let chunk = incoming.chunk().await.map_err(failure)?;
+                Ok(chunk.map(|chunk| (chunk, incoming)))
+            });
+            Ok(response.map(|()| chunks.boxed()))
         })
     }
 }

@@ -8,7 +8,7 @@ fn needed_for(field: &str) -> Option<&'static str> {
         "workflowRun" | "workflow" => "Actions",
         "checkSuites" | "checkSuite" => "Checks",
         "status" => "Commit statuses",
-        "pendingDeploymentRequests" => "Deployments",
+        "pendingDeploymentRequests" | "deployments" => "Deployments",
         "baseRef" | "ref" | "commit" | "commits" | "head" | "object" | "potentialMergeCommit" | "testMerge" => {
             "Contents"
         }

@@ -3,24 +3,29 @@
 mod activity;
 mod approvals;
 mod checks;
+mod deployments;
 mod details;
 mod fingerprint;
 mod gate;
 pub(crate) mod joined;
 pub(crate) mod lookup;
 pub(crate) mod protection;
+mod reactions;
 mod requirements;
+mod reviews;
 mod ticket;
 
 use std::collections::BTreeMap;
 
-use wakeful_forge::{Incomplete, Known, Node, PullState, ReadError, Reading, Remarks, Target, Ticket, Want};
+use wakeful_forge::{
+    Checks, CommitRef, Incomplete, Known, Node, PullState, ReadError, Reading, Remarks, Target, Ticket, Want,
+};
 use wakeful_protocol::Section;
 
 pub(crate) use self::requirements::FOR_ADMINISTRATORS;
 use self::{
     activity::{CONVERSATION_KINDS, RemarksRequest},
-    checks::{Commit, Reported},
+    checks::Reported,
     details::{Details, Rules},
     fingerprint::{Fingerprint, Kind, Subject},
 };
@@ -37,6 +42,8 @@ pub(crate) async fn read(pass: &mut Pass<'_>, wants: Vec<Want>) -> Vec<Result<Re
     let (chosen, ids) = jobs.choose(|job| job.id_for_details(Kind::Pull));
     jobs.apply(chosen, details::read(pass, &ids).await, Job::take_details);
     gate::complete(pass, &mut jobs).await;
+    deployments::read(pass, &mut jobs).await;
+    reviews::read_more_threads(pass, &mut jobs).await;
 
     let (chosen, ids) = jobs.choose(|job| job.id_for_details(Kind::Ticket));
     jobs.apply(chosen, ticket::read(pass, &ids).await, Job::take_ticket);
@@ -48,7 +55,15 @@ pub(crate) async fn read(pass: &mut Pass<'_>, wants: Vec<Want>) -> Vec<Result<Re
         jobs.apply(chosen, remarks, Job::take_remarks);
     }
 
+    reviews::find_resolved(pass, &mut jobs).await;
+    reactions::read(pass, &mut jobs).await;
+
     jobs.0.into_iter().map(|job| job.map(|job| job.reading)).collect()
+}
+
+pub(crate) async fn checks_of(pass: &mut Pass<'_>, commit: &CommitRef) -> Result<Checks, ReadError> {
+    let reported = checks::read(pass, std::slice::from_ref(commit)).await.remove(0)?;
+    Ok(reported.checks)
 }
 
 /// Resolves the targets that have no node, and takes every fingerprint.
@@ -95,6 +110,7 @@ async fn begin(pass: &mut Pass<'_>, wants: Vec<Want>) -> Jobs {
             ticket: None,
             checks: None,
             remarks: None,
+            reactions: None,
         };
         let mut job = Job {
             want,
@@ -184,6 +200,13 @@ async fn resolve_heads(pass: &mut Pass<'_>, jobs: &mut Jobs) {
 struct Jobs(Vec<Result<Job, ReadError>>);
 
 impl Jobs {
+    /// The same as [`Self::choose`], for jobs that each have several questions.
+    fn choose_many<'a, Q>(&'a self, questions: impl Fn(&'a Job) -> Vec<Q>) -> (Vec<usize>, Vec<Q>) {
+        let (chosen, lists) = self.choose(|job| Some(questions(job)));
+        let owned = |(owner, list): (usize, Vec<Q>)| list.into_iter().map(move |question| (owner, question));
+        chosen.into_iter().zip(lists).flat_map(owned).unzip()
+    }
+
     /// The indices of the jobs that have a question, and their questions.
     fn choose<'a, Q>(&'a self, question: impl Fn(&'a Job) -> Option<Q>) -> (Vec<usize>, Vec<Q>) {
         self.0
@@ -210,7 +233,7 @@ struct Job {
     reading: Reading,
     /// What its checks and details have left for the stages in [`gate`].
     rules: Option<Rules>,
-    test_merge: Option<Commit>,
+    test_merge: Option<CommitRef>,
     waiting: Vec<(String, usize)>,
 }
 
@@ -223,11 +246,14 @@ impl Job {
         let now = self.print.marks;
         let moved = |now: Option<u8>, then| now.is_some() && now != then;
         let has_checks = !matches!(self.print.subject, Subject::Ticket { .. });
+        // A review can change what is in the way of a merge.
+        let is_pull = matches!(self.print.subject, Subject::Pull { .. });
         self.reading.pull.is_none()
             && self.afresh_or(|known| {
                 (has_checks && known.in_flight && !self.want.thrifty)
                     || now.status.is_none()
                     || now.status != known.marks.status
+                    || (is_pull && now.remarks.is_some() && now.remarks != known.marks.remarks)
                     || moved(now.mergeable, known.marks.mergeable)
                     || moved(now.merge_state, known.marks.merge_state)
             })
@@ -255,13 +281,13 @@ impl Job {
         self.afresh_or(|known| known.seen.is_none() || now.is_none() || now != known.marks.remarks)
     }
 
-    fn head(&self) -> Option<Commit> {
+    fn head(&self) -> Option<CommitRef> {
         match &self.print.subject {
-            Subject::Pull { head, commit, .. } => Some(Commit {
+            Subject::Pull { head, commit, .. } => Some(CommitRef {
                 id: commit.clone()?,
                 sha: head.clone(),
             }),
-            Subject::Commit { sha } => Some(Commit {
+            Subject::Commit { sha } => Some(CommitRef {
                 id: self.reading.node.id.clone(),
                 sha: sha.clone(),
             }),

@@ -11,9 +11,10 @@ use crate::{
     batch::{Arguments, Pass},
     connection::Fault,
     graphql::{
-        ACTIVITY, CHECKS, COMMIT_FINGERPRINTS, COMMIT_SNAPSHOTS, DETAILS, DISCUSSION_ACTIVITY, DISCUSSION_REPLIES,
-        FINGERPRINTS, ISSUE_ACTIVITY, Operation, REVIEW_COMMENTS, RUN_APPROVALS, SNAPSHOTS, TICKET_DETAILS,
-        TICKET_FINGERPRINTS, TRUNK_REQUIREMENTS,
+        ACTIVITY, CHECKS, COMMIT_DEPLOYMENTS, COMMIT_FINGERPRINTS, COMMIT_SNAPSHOTS, DETAILS, DISCUSSION_ACTIVITY,
+        DISCUSSION_REPLIES, FAILURE_DETAILS, FINGERPRINTS, ISSUE_ACTIVITY, Operation, PULL_THREADS, REACTIONS,
+        REVIEW_COMMENTS, RUN_APPROVALS, SNAPSHOTS, THREAD_OPENERS, TICKET_DETAILS, TICKET_FINGERPRINTS,
+        TRUNK_REQUIREMENTS,
     },
     read,
     read::{joined::JOINED, lookup, protection},
@@ -82,10 +83,14 @@ impl Surveyor<'_, '_> {
             &JOINED,
             &TICKET_FINGERPRINTS,
             &TICKET_DETAILS,
+            &PULL_THREADS,
+            &REACTIONS,
         ] {
             self.ask(operation, &pull, None).await;
         }
         let details = self.ask(&DETAILS, &pull, None).await;
+        let thread = text_at(&details, "/reviewThreads/nodes/0/id");
+        self.ask(&THREAD_OPENERS, &thread, None).await;
         let activity = self.ask(&ACTIVITY, &pull, None).await;
         self.ask(&REVIEW_COMMENTS, &text_at(&activity, "/reviews/nodes/0/id"), None)
             .await;
@@ -105,7 +110,10 @@ impl Surveyor<'_, '_> {
             let commit = self.resolve("ResolveCommit", &commit).await.ok().map(|node| node.id);
             self.ask(&COMMIT_FINGERPRINTS, &commit, None).await;
             self.ask(&COMMIT_SNAPSHOTS, &commit, None).await;
+            self.ask(&COMMIT_DEPLOYMENTS, &commit, None).await;
             let checks = self.ask(&CHECKS, &commit, None).await;
+            let check = text_at(&checks, "/statusCheckRollup/contexts/nodes/0/id");
+            self.ask(&FAILURE_DETAILS, &check, None).await;
             self.ask(
                 &RUN_APPROVALS,
                 &text_at(&checks, "/checkSuites/nodes/0/workflowRun/id"),

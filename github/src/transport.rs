@@ -1,15 +1,23 @@
 //! The seam between the client and the network.
 
 use bytes::Bytes;
-use futures::future::BoxFuture;
+use futures::{StreamExt, future::BoxFuture, stream, stream::BoxStream};
 
 /// The largest answer that is read, after decompression.
 pub(crate) const MAX_ANSWER_BYTES: usize = 8 << 20;
+
+/// The body of an answer, as it comes.
+pub type Chunks = BoxStream<'static, Result<Bytes, TransportError>>;
 
 /// Sends one HTTP request.
 pub trait Transport: Send + Sync + 'static {
     /// Gives the whole answer, whatever its status.
     fn send(&self, request: http::Request<Bytes>) -> BoxFuture<'_, Result<http::Response<Bytes>, TransportError>>;
+
+    /// Gives an answer of any size, without holding it whole.
+    fn stream(&self, request: http::Request<Bytes>) -> BoxFuture<'_, Result<http::Response<Chunks>, TransportError>> {
+        Box::pin(async move { Ok(self.send(request).await?.map(|body| stream::iter([Ok(body)]).boxed())) })
+    }
 }
 
 /// Why there is no answer.

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{ThreadId, WakeId, WatchId};
+use crate::{Change, Check, Reaction, Remark, ThreadId, WakeId, WatchId, WatchView};
 
 /// One message to a thread. Every offer of it has the same id, text and events.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,6 +17,9 @@ pub struct Wake {
     pub text: String,
     /// The same news as data.
     pub events: Vec<Event>,
+    /// The watches that found it, as they stood when the wake was written.
+    #[serde(default)]
+    pub watches: Vec<WatchView>,
 }
 
 impl Wake {
@@ -27,6 +30,7 @@ impl Wake {
             thread,
             text,
             events,
+            watches: Vec::new(),
         }
     }
 }
@@ -198,6 +202,13 @@ events! {
         /// The checks that it waits for.
         checks: Vec<Check>,
     },
+    /// The last thing in the way of a merge has gone, and it was not the checks.
+    "ready" => Ready {
+        /// The commit.
+        head: String,
+    },
+    /// A bot gave the pull request a thumbs-up.
+    "reaction" => Reaction(Reaction),
 }
 
 words! {
@@ -211,92 +222,6 @@ words! {
         OutputTooLong = "output_too_long",
         /// The thread lost the full access that a command needs.
         AccessLost = "access_lost",
-    }
-}
-
-/// A check run or a commit status.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Check {
-    /// Its name, as GitHub gives it.
-    pub name: String,
-    /// Its log or details.
-    pub url: Option<String>,
-    /// How it ended, such as `failure` or `timed_out`; or where it has stalled, such as `queued`.
-    pub conclusion: String,
-}
-
-impl Check {
-    /// Describes a concluded check.
-    #[doc(hidden)]
-    pub fn new(name: String, url: Option<String>, conclusion: String) -> Self {
-        Self { name, url, conclusion }
-    }
-}
-
-/// A comment or a review.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Remark {
-    /// Who wrote it; `None` for a deleted account.
-    pub author: Option<String>,
-    /// Where it is.
-    pub url: String,
-    /// Whether this is a change to a remark that was seen before.
-    pub edited: bool,
-    /// Its first 200 characters; `None` if its author is not quoted.
-    pub snippet: Option<String>,
-    /// The file that it is about.
-    pub path: Option<String>,
-    /// The state of a review.
-    pub review: Option<Verdict>,
-    /// Whether its author is an app.
-    #[serde(default)]
-    pub bot: bool,
-}
-
-words! {
-    /// The state of a submitted review.
-    Verdict, "a review state" {
-        /// It approves.
-        Approved = "approved",
-        /// It requests changes.
-        ChangesRequested = "changes_requested",
-        /// It only comments.
-        Commented = "commented",
-        /// It was dismissed.
-        Dismissed = "dismissed",
-    }
-}
-
-/// Something that was done to a target.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Change {
-    /// Who did it, if GitHub says.
-    pub actor: Option<String>,
-    /// Where to see it.
-    pub url: String,
-    /// The new title, if it changed and its writer is quoted.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub title: Option<String>,
-    /// Why it was closed, such as `not_planned`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
-    /// The start of the new description or the chosen answer, if its writer is quoted.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub snippet: Option<String>,
-}
-
-impl Change {
-    /// Says who, and where.
-    #[doc(hidden)]
-    pub fn new(actor: Option<String>, url: String) -> Self {
-        Self {
-            actor,
-            url,
-            ..Self::default()
-        }
     }
 }
 

@@ -12,6 +12,7 @@
 mod words;
 
 mod command;
+mod detail;
 #[doc(hidden)]
 pub mod duration;
 mod environment;
@@ -21,6 +22,7 @@ mod event;
 #[doc(hidden)]
 pub mod grpc;
 mod ids;
+mod options;
 mod request;
 #[doc(hidden)]
 pub mod shard;
@@ -33,11 +35,13 @@ mod ticket;
 mod watch;
 
 pub use command::{CmdSpec, CommandLine, OutputSpec};
+pub use detail::{Change, Check, Reaction, Remark, Verdict};
 pub use environment::Environment;
 pub use error::{Error, ErrorCode};
-pub use event::{Change, Check, Event, EventKind, EventType, GiveUp, Remark, Verdict, Wake};
+pub use event::{Event, EventKind, EventType, GiveUp, Wake};
 pub use ids::{Generation, ThreadId, WakeId, WatchId};
 pub use jiff::Timestamp;
+pub use options::WatchOptions;
 pub use request::{
     Caller, CiSpec, Deadline, Own, PullRequestSpec, Quote, RemarkOptions, Spec, TicketSpec, TimerSpec, WatchRequest,
 };
@@ -48,4 +52,6 @@ pub use thread::{
     WakeView,
 };
 pub use ticket::{TicketSnapshot, TicketState};
-pub use watch::{CheckCounts, Current, Delivery, Gate, Hold, Kind, Started, WatchState, WatchView};
+pub use watch::{
+    Blocker, CheckCounts, Current, Delivery, Gate, Hold, IgnoredRemarks, Kind, Merge, Started, WatchState, WatchView,
+};

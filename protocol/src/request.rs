@@ -30,6 +30,8 @@ pub struct WatchRequest {
     pub assume_access: Access,
     /// The starter's environment, for a command. It lies over the runtime's own, and its values are never stored.
     pub environment: Option<Environment>,
+    /// How long minor news waits for more, if not ten intervals. Zero sends everything at once.
+    pub linger: Option<Duration>,
 }
 
 impl WatchRequest {
@@ -44,6 +46,7 @@ impl WatchRequest {
             generation: None,
             assume_access: Access::Restricted,
             environment: None,
+            linger: None,
         }
     }
 }
@@ -132,6 +135,8 @@ pub struct PullRequestSpec {
     pub ignore: BTreeSet<EventType>,
     /// Whose remarks count, and whose are quoted.
     pub remarks: RemarkOptions,
+    /// Patterns, with `*` and `?`, for checks to leave out of the news, and out of the gate unless they are required.
+    pub ignore_checks: BTreeSet<String>,
 }
 
 impl PullRequestSpec {
@@ -141,6 +146,7 @@ impl PullRequestSpec {
             target,
             on: BTreeSet::new(),
             ignore: BTreeSet::new(),
+            ignore_checks: BTreeSet::new(),
             remarks: RemarkOptions::default(),
         }
     }
@@ -156,6 +162,8 @@ pub struct CiSpec {
     pub sha: String,
     /// Whether to fire at the first failure, rather than when every check has concluded.
     pub fail_fast: bool,
+    /// Patterns, with `*` and `?`, for checks to leave out.
+    pub ignore_checks: BTreeSet<String>,
 }
 
 impl CiSpec {
@@ -165,6 +173,7 @@ impl CiSpec {
             repository,
             sha: sha.into(),
             fail_fast: false,
+            ignore_checks: BTreeSet::new(),
         }
     }
 }

@@ -4,6 +4,8 @@ use std::{iter::Peekable, str::Chars};
 
 /// The most characters in a snippet, a name or a title.
 pub const MAX_SNIPPET: usize = 200;
+/// The most bytes in a remark's body.
+pub const MAX_BODY_BYTES: usize = 2048;
 
 /// Whether a character can move a cursor, break a line, reorder text or hide it.
 pub fn is_unprintable(c: char) -> bool {
@@ -50,16 +52,31 @@ pub fn one_line(text: &str, max: usize) -> String {
     line.chars().take(max.saturating_sub(1)).chain(['…']).collect()
 }
 
-/// The start of a remark as its readers see it: without HTML comments, on one line.
-pub fn snippet(body: &str) -> String {
-    let (mut visible, mut rest) = (String::new(), body);
+/// A remark as its readers see it: printable, trimmed, and without HTML comments.
+pub fn visible(body: &str) -> String {
+    let printable = printable(body);
+    let mut visible = String::new();
+    let mut rest = printable.as_str();
     while let Some((before, opened)) = rest.split_once("<!--")
         && let Some((_, after)) = opened.split_once("-->")
     {
         visible.push_str(before);
         rest = after;
     }
-    one_line(&(visible + rest), MAX_SNIPPET)
+    (visible + rest).trim().into()
+}
+
+/// The start of what is [`visible`] of a remark, on one line.
+pub fn snippet(body: &str) -> String {
+    one_line(&visible(body), MAX_SNIPPET)
+}
+
+/// At most `max` bytes of a text, which end in `…` if there was more.
+pub fn shortened(text: &str, max: usize) -> String {
+    if text.len() <= max {
+        return text.into();
+    }
+    format!("{}…", prefix(text, max.saturating_sub('…'.len_utf8())))
 }
 
 /// One line between quotation marks, which it cannot close.
@@ -70,6 +87,20 @@ pub fn quoted(text: &str, max: usize) -> String {
 /// The first seven characters of a SHA.
 pub fn short_sha(sha: &str) -> String {
     sha.chars().filter(char::is_ascii_alphanumeric).take(7).collect()
+}
+
+/// An account's name, which needs no quotation marks once it has only a login's characters.
+pub fn login(name: &str) -> String {
+    if name.is_empty() {
+        return "a deleted account".into();
+    }
+    let plain = name.chars().filter(|c| c.is_ascii_alphanumeric() || "-_.".contains(*c));
+    plain.take(100).collect()
+}
+
+/// A number of things, such as `1 team` or `2 teams`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// Bad input, quoted for an error message.

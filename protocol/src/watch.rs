@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{ThreadId, WatchId};
+use crate::{Check, EventKind, ThreadId, WatchId};
 
 words! {
     /// What a watch waits for.
@@ -71,6 +71,44 @@ words! {
     }
 }
 
+words! {
+    /// Whether a pull request can be merged.
+    Merge, "a merge state" {
+        /// Its checks are green, nobody asks for changes, and its forge says that it can.
+        Ready = "ready",
+        /// Something is in the way.
+        Blocked = "blocked",
+        /// It is in the merge queue.
+        Queued = "queued",
+        /// Nothing known is in the way, but its forge has not said, or its checks could not be read.
+        Unknown = "unknown",
+    }
+}
+
+words! {
+    /// What is in the way of a merge.
+    Blocker, "a blocker" {
+        /// The gate is not green.
+        Checks = "checks",
+        /// It is a draft.
+        Draft = "draft",
+        /// It conflicts with its base.
+        Conflict = "conflict",
+        /// It is behind its base, and must not be.
+        Behind = "behind",
+        /// A rule asks for an approval.
+        ReviewRequired = "review_required",
+        /// A reviewer's request for changes stands.
+        ChangesRequested = "changes_requested",
+        /// A rule asks that every review thread be resolved.
+        UnresolvedThreads = "unresolved_threads",
+        /// A rule asks for a deployment.
+        Deployments = "deployments",
+        /// Its forge blocks it, and nothing that can be read says why.
+        Other = "other",
+    }
+}
+
 /// A watch, as a listing shows it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -112,6 +150,9 @@ pub struct WatchView {
     pub last_error: Option<String>,
     /// Where its latest news is, if it has had any.
     pub delivery: Option<Delivery>,
+    /// In the answer to a cancel, the unsent news that it discarded.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub discarded: Vec<EventKind>,
 }
 
 impl WatchView {
@@ -136,6 +177,7 @@ impl WatchView {
             next_look: None,
             last_error: None,
             delivery: None,
+            discarded: Vec::new(),
         }
     }
 }
@@ -159,6 +201,51 @@ pub struct Current {
     /// The variables of its starter's that a command has lacked since a restart.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub missing_variables: Vec<String>,
+    /// The title of a pull request or a ticket, if its author is quoted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// A pull request's base branch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
+    /// Whether an open pull request can be merged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub merge: Option<Merge>,
+    /// What is in the way of that. It is there whenever `merge` is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blockers: Option<Vec<Blocker>>,
+    /// The checks that failed in the merge queue, from its removal until a push or its return.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub queue_checks: Vec<Check>,
+    /// The remarks that did not wake the thread, if there were any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ignored_remarks: Option<IgnoredRemarks>,
+}
+
+/// How many new or edited remarks a watch has ignored, by reason.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct IgnoredRemarks {
+    /// They were the account's own.
+    pub own: u32,
+    /// The watch ignores their authors.
+    pub authors: u32,
+    /// The watch has the event `remark` turned off.
+    pub event_off: u32,
+}
+
+impl IgnoredRemarks {
+    /// The counts as a clause, for people.
+    pub fn explain(self) -> String {
+        let reasons = [
+            (self.own, "by this account"),
+            (self.authors, "by ignored authors"),
+            (self.event_off, "with `remark` off"),
+        ];
+        let counted = reasons.iter().filter(|(count, _)| *count > 0);
+        let counted: Vec<_> = counted.map(|(count, reason)| format!("{count} {reason}")).collect();
+        format!("remarks ignored: {}", counted.join(", "))
+    }
 }
 
 /// How many checks are in each state.
@@ -215,6 +302,8 @@ words! {
         Checking = "checking",
         /// The store cannot write.
         StoreFailing = "store_failing",
+        /// The news is not pressing, and waits a while for more.
+        Lingering = "lingering",
     }
 }
 
@@ -229,6 +318,7 @@ impl Hold {
             Self::EarlierWake => "an earlier wake is not accepted yet",
             Self::Checking => "checking that it still holds",
             Self::StoreFailing => "the store cannot write",
+            Self::Lingering => "it is minor, and waits a while for more news",
         }
     }
 }
@@ -246,6 +336,9 @@ pub struct Started {
     pub ignored_options: Vec<String>,
     /// The account whose remarks are ignored.
     pub account: Option<String>,
+    /// What a new watch found standing, and will not tell again: failed checks, requested changes and the like.
+    #[serde(default)]
+    pub standing: Vec<EventKind>,
     /// All of this in words, for the agent.
     pub text: String,
 }
@@ -259,6 +352,7 @@ impl Started {
             existing: false,
             ignored_options: Vec::new(),
             account: None,
+            standing: Vec::new(),
             text,
         }
     }

@@ -1,11 +1,14 @@
 //! What a model's tool call asks of the runtime, and what it is told in return.
 
 use serde_json::{Value, json};
-use wakeful_protocol::{Error, Started, WatchId, WatchRequest, WatchState, WatchView, text};
+use wakeful_protocol::{Error, Started, WatchId, WatchOptions, WatchRequest, WatchState, WatchView, text};
 
 use crate::{
     kinds::Watch,
-    tool::{Action, Arguments, Picker, Tool, ToolCall, ToolEntry, ToolResult, WATCH_ID, request},
+    tool::{
+        Action, Arguments, CONVERSATION, EDITS, IGNORE_CHECKS, NOTE, PACE, Picker, Tool, ToolCall, ToolEntry,
+        ToolResult, WATCH_ID, edits, request,
+    },
     wording,
 };
 
@@ -22,6 +25,14 @@ const GENERAL: &[ToolEntry] = &[
         parameters: &[],
     },
     ToolEntry {
+        name: "edit_watch",
+        action: Action::Edit,
+        description: "Change a pending watch's note, deadline or options. Unlike cancelling and starting again, it loses no \
+            news. Give only what should change.",
+        required: &["watchId"],
+        parameters: &[WATCH_ID, NOTE, PACE, CONVERSATION, IGNORE_CHECKS, EDITS],
+    },
+    ToolEntry {
         name: "cancel_watch",
         action: Action::Cancel,
         description: "End one of your watches, without a wake.",
@@ -34,6 +45,7 @@ const GENERAL: &[ToolEntry] = &[
 pub enum ToolRequest {
     Start(Box<WatchRequest>),
     List,
+    Edit(WatchId, Box<WatchOptions>),
     Cancel(WatchId),
     /// To cancel the one that this picks from the thread's watches.
     CancelPicked(Picker),
@@ -64,6 +76,7 @@ pub fn read(call: &ToolCall) -> Result<ToolRequest, Error> {
     Ok(match entry.action {
         Action::Start(spec) => ToolRequest::Start(Box::new(request(spec(&arguments, call)?, &arguments, call)?)),
         Action::List => ToolRequest::List,
+        Action::Edit => ToolRequest::Edit(arguments.required("watchId")?, Box::new(edits(&arguments)?)),
         Action::Cancel => ToolRequest::Cancel(arguments.required("watchId")?),
         Action::CancelPicked(picker) => ToolRequest::CancelPicked(picker(&arguments)?),
     })
@@ -77,7 +90,13 @@ pub fn started(started: Started) -> ToolResult {
 }
 
 pub fn cancelled(watch: &WatchView) -> ToolResult {
-    ToolResult::new(format!("No longer watching {}.", wording::name(watch)), outline(watch))
+    let mut lines = vec![format!("No longer watching {}.", wording::name(watch))];
+    lines.extend(wording::discarded(watch));
+    ToolResult::new(lines.join("\n"), outline(watch))
+}
+
+pub fn edited(watch: &WatchView) -> ToolResult {
+    ToolResult::new(wording::edited(watch), outline(watch))
 }
 
 pub fn listed(watches: Vec<WatchView>) -> ToolResult {
@@ -96,7 +115,10 @@ pub fn listed(watches: Vec<WatchView>) -> ToolResult {
 
 fn line(watch: &WatchView) -> String {
     let stands = watch.reason.as_ref().unwrap_or(&watch.current.summary);
-    let stands = text::one_line(stands, 2 * text::MAX_SNIPPET);
+    let mut stands = text::one_line(stands, wording::MAX_SUMMARY);
+    if let Some(ignored) = watch.current.ignored_remarks {
+        stands += &format!("; {}", ignored.explain());
+    }
     let missing = wording::missing_variables(watch)
         .map(|words| format!("\n  {words}"))
         .unwrap_or_default();
@@ -110,12 +132,16 @@ fn line(watch: &WatchView) -> String {
 
 /// What an agent needs of a watch. Every field costs it tokens.
 fn outline(watch: &WatchView) -> Value {
+    let mut current = watch.current.clone();
+    for check in &mut current.queue_checks {
+        check.log = None;
+    }
     json!({
         "watchId": watch.id,
         "kind": watch.kind,
         "target": watch.target,
         "state": watch.state,
-        "current": watch.current,
+        "current": current,
         "deadline": watch.deadline,
         "lastError": watch.last_error,
     })

@@ -4,12 +4,12 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::SignedDuration;
 use wakeful_forge::{
-    Capabilities, CheckRow, Checks, Entry, List, ListId, Listing, Marks, Node, Outcome, Post, Pull, PullState, Reading,
-    Remarks, Reporter, Version, WorkflowRun,
+    Capabilities, CheckRow, Checks, Entry, List, ListId, Listing, Marks, Merging, Node, Outcome, Post, Pull, PullState,
+    Reading, Remarks, Reporter, Reviews, Version, Words, WorkflowRun,
 };
 use wakeful_protocol::{
-    CiSpec, CmdSpec, CommandLine, Error, EventKind, OutputSpec, PullRequestSpec, Spec, TicketSpec, TimerSpec, WatchId,
-    WatchRequest,
+    Check, CiSpec, CmdSpec, CommandLine, Error, EventKind, OutputSpec, PullRequestSpec, Spec, TicketSpec, TimerSpec,
+    WatchId, WatchRequest,
 };
 
 use crate::{
@@ -61,7 +61,7 @@ pub(crate) fn timer(seconds: u64) -> Spec {
 }
 
 pub(crate) fn draft(spec: Spec) -> Draft {
-    Draft::new(WatchRequest::new(spec), &Timing::default(), at(0)).unwrap()
+    Draft::new(WatchRequest::new(spec), None, &Timing::default(), at(0)).unwrap()
 }
 
 pub(crate) fn watch(spec: Spec) -> Watch {
@@ -128,6 +128,7 @@ pub(crate) fn unchanged() -> Reading {
         ticket: None,
         checks: None,
         remarks: None,
+        reactions: None,
     }
 }
 
@@ -155,6 +156,7 @@ pub(crate) fn commit(head: &str, jobs: &[(&str, Outcome)]) -> Reading {
         outcome: if is_running { Outcome::Pending } else { Outcome::Success },
         awaits_reviewer: false,
         url: None,
+        attempt: Some(1),
     };
     let runs = if jobs.is_empty() { Vec::new() } else { vec![run] };
     let checks = Checks {
@@ -177,10 +179,13 @@ pub(crate) fn pull(head: &str, jobs: &[(&str, Outcome)], change: impl FnOnce(&mu
         base: "main".into(),
         conflicting: Some(false),
         merge_state: None,
-        awaits_review: false,
         required: Ok(Vec::new()),
         test_merge: None,
         ejection: None,
+        title: "A change".into(),
+        author_trusted: true,
+        merging: Merging::default(),
+        reviews: Some(Reviews::default()),
     };
     change(&mut pull);
     Reading {
@@ -200,16 +205,12 @@ pub(crate) fn comments(authors: &[&str]) -> Reading {
         post: Post {
             url: format!("https://github.com/acme/app/pull/1#{number}"),
             author: Some((*author).into()),
-            bot: false,
             trusted: *author != "stranger",
             by_account: *author == "agent",
-            marked: false,
-            blank: false,
             snippet: "hello".into(),
-            path: None,
-            review: None,
+            words: Words::new("hello", false),
             published: at(0),
-            edited: None,
+            ..Post::default()
         },
     };
     let newest_first = authors.iter().enumerate().rev().map(entry).map(Some).collect();
@@ -223,6 +224,10 @@ pub(crate) fn comments(authors: &[&str]) -> Reading {
         })),
         ..unchanged()
     }
+}
+
+pub(crate) fn failed_check(name: &str) -> Check {
+    Check::new(name.into(), None, "failure".into())
 }
 
 pub(crate) fn exit(code: i32, stdout: &str, stderr: &str) -> CommandOutcome {

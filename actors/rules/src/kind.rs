@@ -4,11 +4,11 @@ use std::{ops::RangeInclusive, time::Duration};
 
 use jiff::Timestamp;
 use serde::{Serialize, de::DeserializeOwned};
-use wakeful_protocol::{Current, Error, EventKind, GiveUp, Kind, Own, Spec, WatchState};
+use wakeful_protocol::{Current, Error, EventKind, GiveUp, Kind, Own, Spec, WatchOptions, WatchState};
 
 use crate::{
     settings::Timing,
-    source::{Source, SourceState, StepContext},
+    source::{Explanation, Inquiry, Source, SourceState, StepContext},
     tool::ToolEntry,
 };
 
@@ -30,7 +30,15 @@ pub trait WatchKind: Clone + PartialEq + Serialize + DeserializeOwned {
     /// Moves the watermark over what was seen. An error refuses the start, so only a baseline gives one.
     fn fold(&mut self, seen: &<Self::Source as Source>::Answer, step: StepContext<'_>) -> Result<Findings, Error>;
 
+    /// Keeps what it needs of the answer to its fold's inquiry.
+    fn explain(&mut self, _: &Explanation) {}
+
     fn describe(&self) -> Description;
+
+    /// Changes the options that its [`Policy`] names. After an error the watch is thrown away.
+    fn edit(&mut self, _: &WatchOptions) -> Result<(), Error> {
+        Ok(())
+    }
 
     /// If `other`, which was made from `asked`, is this watch again: the options that it asks for in vain.
     fn duplicate_of(&self, other: &Self, asked: &Spec) -> Option<IgnoredOptions>;
@@ -70,6 +78,8 @@ pub struct Policy {
     pub attached: bool,
     /// Whether a start is answered after `first_read`, while its first run goes on.
     pub starts_early: bool,
+    /// The options that can be edited, beside the note, the interval and the deadline.
+    pub options: &'static [&'static str],
 }
 
 /// A kind's defaults and bounds.
@@ -101,6 +111,18 @@ pub struct EventRule {
     pub is_perishable: bool,
     /// Whether a wake that holds nothing but such events counts towards the loop guard.
     pub may_loop: bool,
+    /// This is asked anew while the event waits, and may change.
+    pub urgency: Urgency,
+}
+
+/// How soon an event makes a wake. One that lingers also joins any earlier wake of its thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Urgency {
+    AtOnce,
+    /// After its watch's wait.
+    Lingers,
+    /// The same, but each wake in a row that holds only such news doubles the wait.
+    Repetitive,
 }
 
 impl EventRule {
@@ -109,6 +131,7 @@ impl EventRule {
         is_on: true,
         is_perishable: false,
         may_loop: false,
+        urgency: Urgency::AtOnce,
     };
 }
 
@@ -159,6 +182,10 @@ pub type End = (WatchState, String);
 #[derive(Debug, Default)]
 pub struct Findings {
     pub events: Vec<EventKind>,
+    /// What a baseline found standing. The start's answer tells it, and no wake does.
+    pub standing: Vec<EventKind>,
+    /// What to find out before the events are told.
+    pub inquiry: Option<Box<Inquiry>>,
     pub end: Option<End>,
     /// Whether the loop guard starts counting again.
     pub fresh_start: bool,

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use tokio::sync::oneshot;
 use wakeful_protocol::{
-    Access, ActionReport, Answer, Error, Started, ThreadAction, ThreadUpdate, ThreadView, WakeId, WatchId, WatchView,
+    Access, ActionReport, Answer, Error, Started, ThreadAction, ThreadUpdate, ThreadView, WakeId, WatchId,
+    WatchOptions, WatchView,
 };
 use wakeful_rules::{
     thread::{ThreadState, halts, lost_to_stop},
-    watch::Draft,
+    watch::{Begin, Draft, check_pace},
 };
 
 use super::{Outline, Thread, starts::PendingStart};
@@ -22,6 +23,7 @@ pub(crate) enum Request {
     Start(Box<Draft>, Reply<Started>),
     /// The caller of a start has gone.
     Abandon,
+    Edit(WatchId, Box<WatchOptions>, Reply<Option<WatchView>>),
     Cancel(WatchId, Reply<Option<WatchView>>),
     /// The shard replies `None` for a thread that is resting, which needs no actor to be shown.
     Show(Reply<Option<ThreadView>>),
@@ -37,7 +39,7 @@ impl Request {
     pub(crate) fn refuse(self, error: Error) {
         match self {
             Self::Start(_, reply) => _ = reply.send(Err(error)),
-            Self::Cancel(_, reply) => _ = reply.send(Err(error)),
+            Self::Edit(_, _, reply) | Self::Cancel(_, reply) => _ = reply.send(Err(error)),
             Self::Show(reply) => _ = reply.send(Err(error)),
             Self::Outline(reply) => _ = reply.send(Err(error)),
             Self::Update(_, reply) => _ = reply.send(Err(error)),
@@ -55,6 +57,7 @@ impl Thread {
         match request {
             Request::Start(draft, reply) => self.check_host(PendingStart { draft: *draft, reply }, now),
             Request::Abandon => self.dismiss_abandoned(),
+            Request::Edit(watch, options, reply) => _ = reply.send(self.edit(&watch, &options, now).await),
             Request::Cancel(watch, reply) => _ = reply.send(self.cancel(&watch, now).await),
             Request::Show(reply) => _ = reply.send(Ok(Some(self.view(now)))),
             Request::Outline(reply) => _ = reply.send(Ok(self.outline())),
@@ -89,19 +92,41 @@ impl Thread {
         written
     }
 
+    async fn edit(&mut self, id: &WatchId, options: &WatchOptions, now: Timestamp) -> Result<Option<WatchView>, Error> {
+        let Some(before) = self.state.record(id).cloned() else {
+            return Ok(None);
+        };
+        let mut next = self.state.clone();
+        next.edit(id, options, &self.peers.env.timing, now)?;
+        if let Some(interest) = before.progress().and_then(|progress| progress.watch.interest()) {
+            let forge = self.peers.forges.capabilities(interest.target.repository().host())?;
+            check_pace(options.every, &forge)?;
+        }
+        self.commit(next).await?;
+        // A report that is on its way was folded under the old options, and is refused with its actor.
+        if self.state.record(id).is_some_and(|record| !record.runs_like(&before)) {
+            self.resume(id, Begin::Resume);
+            self.delivery.watch_restarted(id);
+        }
+        Ok(Some(self.watch_view(id, now)))
+    }
+
     async fn cancel(&mut self, watch: &WatchId, now: Timestamp) -> Result<Option<WatchView>, Error> {
         if self.state.record(watch).is_none() {
             return Ok(None);
         }
         let mut next = self.state.clone();
         let unwanted = next.cancel(watch, now);
+        let discarded = self.state.discarded(watch, unwanted.as_deref());
         self.commit(next).await?;
         _ = self.peers.commands.sweep().await;
         if let Some(wake) = unwanted {
             self.restart_delivery().await;
             self.recall(wake, drop);
         }
-        Ok(Some(self.watch_view(watch, now)))
+        let mut view = self.watch_view(watch, now);
+        view.discarded = discarded;
+        Ok(Some(view))
     }
 
     pub(super) async fn act(&mut self, action: ThreadAction, reply: Reply<ActionReport>, now: Timestamp) {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use jiff::Timestamp;
-use wakeful_protocol::{Access, Error, Started, WatchId};
+use wakeful_protocol::{Access, Error, EventKind, Started, WatchId};
 use wakeful_rules::{
     ids,
     thread::{Admission, HostCheck},
@@ -73,7 +73,7 @@ impl Thread {
             .admit(&start.draft, &starting, env.counts.watches.load(Relaxed), &env.limits)
         {
             Ok(Admission::New) => self.take_first_look(start),
-            Ok(Admission::Existing(id)) => _ = start.reply.send(Ok(self.started(&id, &start.draft, true, now))),
+            Ok(Admission::Existing(id)) => _ = start.reply.send(Ok(self.started(&id, &start.draft, None, now))),
             Err(refusal) => start.refuse(refusal),
         }
     }
@@ -130,25 +130,28 @@ impl Thread {
         &mut self,
         id: &WatchId,
         mut draft: Draft,
-        step: Step,
+        mut step: Step,
         now: Timestamp,
     ) -> Result<Started, Error> {
         self.state.permits(&draft)?;
         // The look may have shown that this is another spelling of a watch that exists.
         draft.watch = step.progress.watch.clone();
         if let Some(existing) = self.state.duplicate_of(&draft) {
-            return Ok(self.started(existing, &draft, true, now));
+            return Ok(self.started(existing, &draft, None, now));
         }
+        let standing = std::mem::take(&mut step.findings.standing);
         let mut next = self.state.clone();
         next.add(id, &draft, step, now);
         self.commit(next).await?;
-        Ok(self.started(id, &draft, false, now))
+        Ok(self.started(id, &draft, Some(standing), now))
     }
 
-    fn started(&self, id: &WatchId, draft: &Draft, existing: bool, now: Timestamp) -> Started {
+    /// `standing` is what a new watch found. One that existed has none.
+    fn started(&self, id: &WatchId, draft: &Draft, standing: Option<Vec<EventKind>>, now: Timestamp) -> Started {
         let mut started = Started::new(self.watch_view(id, now), String::new());
-        started.existing = existing;
-        if let Some(record) = self.state.record(id).filter(|_| existing) {
+        started.existing = standing.is_none();
+        started.standing = standing.unwrap_or_default();
+        if let Some(record) = self.state.record(id).filter(|_| started.existing) {
             started.ignored_options = draft.ignored_by(record);
         }
         let watch = self.state.progress(id).map_or(&draft.watch, |progress| &progress.watch);

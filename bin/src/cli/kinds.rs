@@ -2,15 +2,14 @@
 
 use std::env::{self, VarError};
 
-use wakeful_protocol::{
-    CmdSpec, CommandLine, Error, OutputSpec, PullRequestSpec, RemarkOptions, Spec, TicketSpec, text,
-};
+use wakeful_protocol::{CmdSpec, CommandLine, Error, OutputSpec, PullRequestSpec, Spec, TicketSpec, text};
 
 use super::{
-    args::{Ci, Cmd, CommandOutput, PullRequest, Remarks, Start, Ticket},
+    args::{Ci, Cmd, CommandOutput, PullRequest, Start, Ticket},
     checkout::Target,
     commit,
     exit::Exit,
+    flag::remark_options,
     output::{Failure, Output},
     target,
     watch::{self, Plan, advise},
@@ -23,7 +22,7 @@ pub(super) async fn timer(when: &str, start: Start, out: Output) -> Result<Exit,
 
 pub(super) async fn pull_requests(args: PullRequest, out: Output) -> Result<Exit, Failure> {
     let targets = target::pull_requests(&args.targets)?;
-    let plan = Plan::new(args.start)?;
+    let plan = Plan::new(args.start)?.with_linger(args.remarks.linger.as_deref())?;
     let client = Client::connect(Autostart::Allowed).await?;
     let mut specs = Vec::new();
     for target in targets {
@@ -38,8 +37,9 @@ pub(super) async fn pull_requests(args: PullRequest, out: Output) -> Result<Exit
                 .await
                 .map_err(|error| advise(&client, error))?,
         });
-        spec.on.extend(&args.on);
-        spec.ignore.extend(&args.ignore);
+        spec.on.extend(&args.events.on);
+        spec.ignore.extend(&args.events.ignore);
+        spec.ignore_checks.extend(args.checks.ignore_check.iter().cloned());
         spec.remarks = remark_options(&args.remarks);
         specs.push(Spec::PullRequest(spec));
     }
@@ -49,6 +49,7 @@ pub(super) async fn pull_requests(args: PullRequest, out: Output) -> Result<Exit
 pub(super) async fn ci(args: Ci, out: Output) -> Result<Exit, Failure> {
     let mut spec = commit::read(args.sha.as_deref(), args.owner.as_deref(), args.repo.as_deref())?;
     spec.fail_fast = args.fail_fast;
+    spec.ignore_checks.extend(args.checks.ignore_check);
     watch::start(vec![Spec::Ci(spec)], args.start, out).await
 }
 
@@ -81,19 +82,8 @@ pub(super) async fn tickets(args: Ticket, out: Output) -> Result<Exit, Failure> 
         Spec::Ticket(spec)
     };
     let specs = target::items(&args.targets)?.into_iter().map(spec).collect();
-    watch::start(specs, args.start, out).await
-}
-
-fn remark_options(args: &Remarks) -> RemarkOptions {
-    let mut options = RemarkOptions::default();
-    let logins = args
-        .ignore_author
-        .iter()
-        .map(|login| text::trim(login).trim_start_matches('@').to_owned());
-    options.ignore_authors.extend(logins);
-    options.quote = args.quote;
-    options.own = args.own;
-    options
+    let plan = Plan::new(args.start)?.with_linger(args.remarks.linger.as_deref())?;
+    plan.run(Client::connect(Autostart::Allowed).await?, specs, out).await
 }
 
 /// A command that runs in this process's directory, with its `PATH`.

@@ -4,6 +4,7 @@ mod args;
 mod checkout;
 mod commit;
 mod doctor;
+mod edit;
 mod exit;
 mod flag;
 mod gh_host;
@@ -97,6 +98,7 @@ async fn run(command: Command, out: Output) -> Result<Exit, Failure> {
         Command::Watch(Watch::Ticket(ticket)) => return kinds::tickets(ticket, out).await,
         Command::Watch(Watch::Timer { when, start }) => return kinds::timer(&when, start, out).await,
         Command::Wait(args) => return wait::command(args, out).await,
+        Command::Watch(Watch::Edit(args)) => edit::command(args, out).await?,
         Command::Ls(args) | Command::Watch(Watch::Ls(args)) => query::ls(args, out).await?,
         Command::Cancel(args) | Command::Watch(Watch::Cancel(args)) => query::cancel(args, out).await?,
         Command::Ack { wake_id, thread: _ } => query::ack(&wake_id, out).await?,

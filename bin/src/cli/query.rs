@@ -51,9 +51,7 @@ pub(super) async fn cancel(Cancel { id, thread }: Cancel, out: Output) -> Result
     let id = id.parse()?;
     let only_in = thread.map(ThreadId::try_from).transpose()?;
     let watch = connect().await?.cancel(&id, only_in.as_ref()).await?;
-    Ok(out.print(&watch, || {
-        format!("Watch {} ({}) has ended: {}.", watch.id, watch.label, watch.state)
-    })?)
+    Ok(out.print(&watch, || show::cancelled(&watch))?)
 }
 
 pub(super) async fn ack(wake: &str, out: Output) -> Result<(), Failure> {

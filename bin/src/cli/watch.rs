@@ -10,7 +10,7 @@ use wakeful_protocol::{
 use super::{
     args::Start,
     exit::Exit,
-    flag::{name_source, seconds},
+    flag::{deadline, seconds},
     output::{Failure, Output},
     show,
     wait::{Waiter, interruptible},
@@ -37,6 +37,7 @@ pub(super) struct Plan {
     caller: Option<Identity>,
     every: Option<Duration>,
     deadline: Deadline,
+    linger: Option<Duration>,
     note: Option<String>,
     wait: bool,
     timeout: Option<Duration>,
@@ -47,10 +48,8 @@ impl Plan {
         let plan = Self {
             caller: caller::of_shell(start.thread.as_deref())?,
             every: seconds("--every", start.every.as_deref())?,
-            deadline: start
-                .deadline
-                .map_or(Ok(Deadline::Default), |given| given.parse())
-                .map_err(name_source("--deadline"))?,
+            deadline: deadline(start.deadline.as_deref())?,
+            linger: None,
             note: start.note,
             wait: start.wait,
             timeout: seconds("--timeout", start.timeout.as_deref())?,
@@ -61,6 +60,11 @@ impl Plan {
             ));
         }
         Ok(plan)
+    }
+
+    pub(super) fn with_linger(mut self, given: Option<&str>) -> Result<Self, Error> {
+        self.linger = seconds("--linger", given)?;
+        Ok(self)
     }
 
     pub(super) async fn run(&self, client: Client, specs: Vec<Spec>, out: Output) -> Result<Exit, Failure> {
@@ -130,6 +134,7 @@ impl Plan {
             request.assume_access = Access::Full;
             request.every = self.every;
             request.deadline = self.deadline;
+            request.linger = self.linger;
             request.note = self.note.clone();
             client.start(thread, request)
         };

@@ -14,7 +14,7 @@ use tonic::{
 };
 use wakeful_protocol::{
     ActionReport, Answer, Environment, Error, Item, Mode, Repository, Started, ThreadAction, ThreadId, ThreadUpdate,
-    ThreadView, TicketSnapshot, Wake, WakeId, WatchId, WatchRequest, WatchView,
+    ThreadView, TicketSnapshot, Wake, WakeId, WatchId, WatchOptions, WatchRequest, WatchView,
     grpc::v1::{self, node_client::NodeClient, notice, wakeful_client::WakefulClient},
 };
 
@@ -124,6 +124,16 @@ impl Client {
     /// This has no time limit, since it may start a command. The agent's host has its own.
     pub(crate) async fn call_tool(&self, call: v1::CallToolRequest) -> Result<v1::CallToolResponse, Error> {
         Ok(self.api().call_tool(call).await?.into_inner())
+    }
+
+    pub(crate) async fn edit(
+        &self,
+        watch: &WatchId,
+        only_in: Option<&ThreadId>,
+        options: WatchOptions,
+    ) -> Result<WatchView, Error> {
+        let request = v1::EditWatchRequest::new(watch, only_in, options);
+        call(self.api().edit_watch(request)).await?.try_into()
     }
 
     pub(crate) async fn cancel(&self, watch: &WatchId, only_in: Option<&ThreadId>) -> Result<WatchView, Error> {

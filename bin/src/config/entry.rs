@@ -1,10 +1,12 @@
 //! TOML with positions: each [`Entry`] knows where it is, so that a [`Mistake`] can name its line.
 
+use std::time::Duration;
+
 use toml::{
     Spanned,
     de::{DeTable, DeValue},
 };
-use wakeful_protocol::text;
+use wakeful_protocol::{duration, text};
 
 /// What is wrong, and at which byte.
 pub(super) struct Mistake {
@@ -75,12 +77,24 @@ impl<'a> Entry<'a> {
         if known.contains(&self.key) {
             return Ok(());
         }
+        Err(self.unknown_key(known))
+    }
+
+    pub(super) fn unknown_key(&self, known: &[&str]) -> Mistake {
         let distances = known.iter().map(|key| (strsim::levenshtein(key, self.key), key));
         let near = distances.min().filter(|(edits, _)| *edits <= 2);
-        Err(self.mistake(match near {
+        self.mistake(match near {
             Some((_, key)) => format!("no such setting; did you mean `{key}`?"),
             None => format!("no such setting; use one of: {}", known.join(", ")),
-        }))
+        })
+    }
+
+    pub(super) fn duration(&self) -> Result<Duration, Mistake> {
+        let given = self
+            .value
+            .as_str()
+            .ok_or_else(|| self.mistake("write a duration in quotes, like \"30s\""))?;
+        duration::parse(given, None).map_err(|error| self.mistake(error))
     }
 
     pub(super) fn table(&self) -> Result<Vec<Self>, Mistake> {

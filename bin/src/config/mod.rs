@@ -1,5 +1,6 @@
 //! `config.toml`. It is optional, but a [`Mistake`] in it stops the node, with the file, line and key.
 
+mod defaults;
 mod entry;
 pub(crate) mod hosts;
 pub(crate) mod t3;
@@ -8,7 +9,7 @@ use std::{io, path::Path};
 
 use toml::de::DeTable;
 use wakeful_actors::{GhLogin, Limits, Timing};
-use wakeful_protocol::{Error, duration, text};
+use wakeful_protocol::{Error, Kind, WatchOptions, text};
 
 use self::{
     entry::{Entry, Mistake, bad_syntax, entries},
@@ -21,6 +22,7 @@ pub(crate) struct Config {
     pub(crate) limits: Limits,
     pub(crate) github: GhLogin,
     pub(crate) hosts: HostsConfig,
+    pub(crate) defaults: Vec<(Kind, WatchOptions)>,
 }
 
 /// A [`Mistake`], placed on its line.
@@ -61,20 +63,27 @@ impl Config {
             limits: Limits::default(),
             github: GhLogin::new(),
             hosts: HostsConfig::default(),
+            defaults: Vec::new(),
         };
+        let mut defaults = Vec::new();
         for section in entries(document.get_ref(), "") {
-            section.expect_key(&["github", "hosts", "timing", "limits"])?;
+            section.expect_key(&["defaults", "github", "hosts", "timing", "limits"])?;
             if section.key == "hosts" {
                 config.hosts = hosts::read(&section)?;
                 continue;
             }
             for entry in section.table()? {
                 match section.key {
+                    "defaults" => defaults.push(entry),
                     "timing" => config.set_timing(&entry)?,
                     "limits" => config.set_limit(&entry)?,
                     _ => config.github = with_host(config.github, &entry)?,
                 }
             }
+        }
+        // Their ranges depend on `[timing]`, which may come after them.
+        for table in &defaults {
+            config.defaults.push(defaults::read(table, &config.timing)?);
         }
         config.hosts.ask_again = config.timing.ask_again;
         Ok(config)
@@ -82,11 +91,7 @@ impl Config {
 
     fn set_timing(&mut self, entry: &Entry<'_>) -> Result<(), Mistake> {
         entry.expect_key(Timing::KEYS)?;
-        let given = entry
-            .value
-            .as_str()
-            .ok_or_else(|| entry.mistake("write a duration in quotes, like \"30s\""))?;
-        let value = duration::parse(given, None).map_err(|error| entry.mistake(error))?;
+        let value = entry.duration()?;
         self.timing.set(entry.key, value).map_err(|error| entry.mistake(error))
     }
 
@@ -142,6 +147,23 @@ mod tests {
     }
 
     #[test]
+    fn defaults_are_read_as_options_or_as_flags() {
+        let read = |keys: &str| Config::parse(&format!("[defaults.pr]\n{keys}")).unwrap().defaults;
+        let options = read("ignore_authors = ['a', 'b']\nignore_checks = ['t (x, y)']\non = ['head_changed']");
+        let flags = read("ignore-author = '@a, b'\nignore_check = 't (x, y)'\non = 'head-changed'");
+        assert_eq!(options, flags);
+        assert_eq!(options[0].1.remarks.ignore_authors.len(), 2);
+        assert_eq!(options[0].1.ignore_checks.len(), 1);
+    }
+
+    #[test]
+    fn defaults_are_checked_against_timing_that_comes_after_them() {
+        let source = "[defaults.pr]\nevery = '2h'\ndeadline = 'none'\n[timing]\nmax_interval = '3h'";
+        let every = Config::parse(source).unwrap().defaults[0].1.every;
+        assert_eq!(every, Some(Duration::from_secs(7200)));
+    }
+
+    #[test]
     fn a_mistake_is_named_by_line_and_key() {
         let limit = format!("[limits]\n\n{} = -1", Limits::KEYS[0]);
         for (source, start, mend) in [
@@ -162,6 +184,45 @@ mod tests {
             ),
             ("[timing]\nreread\u{a0}= \"1h\"", "2: `reread`", "no-break space"),
             ("[timing]\rreread = \"1h\"\r", "1: ", "bare CR"),
+            ("[defaults.prs]", "1: `defaults.prs`", "did you mean `pr`"),
+            ("[defaults]\nlinger = \"0s\"", "2: `defaults.linger`", "[defaults.pr]"),
+            (
+                "[defaults.pr]\nlingr = \"0s\"",
+                "2: `defaults.pr.lingr`",
+                "did you mean `linger`",
+            ),
+            ("[defaults.pr]\nlinger = 0", "2: `defaults.pr.linger`", "in quotes"),
+            (
+                "[defaults.pr]\ndeadline = \"5\"",
+                "2: `defaults.pr.deadline`",
+                "not a duration",
+            ),
+            (
+                "[defaults.pr]\non = [\"pushed\"]",
+                "2: `defaults.pr.on`",
+                "head_changed",
+            ),
+            (
+                "[defaults.pr]\nignore-check = [1]",
+                "2: `defaults.pr.ignore-check`",
+                "list",
+            ),
+            ("[defaults.pr]\nquote = \"some\"", "2: `defaults.pr.quote`", "trusted"),
+            (
+                "[defaults.pr]\nnote = \"n\"\nevery = \"9d\"",
+                "3: `defaults.pr.every`",
+                "1h",
+            ),
+            (
+                "[defaults.ci]\nfail_fast = \"yes\"",
+                "2: `defaults.ci.fail_fast`",
+                "true or false",
+            ),
+            (
+                "[defaults.timer]\nquote = \"all\"",
+                "2: `defaults.timer.quote`",
+                "timer",
+            ),
             (&limit, "3: `limits.", "whole number"),
             (
                 "[github.github.com]\napi_url = \"x\"",

@@ -14,6 +14,7 @@ mod options;
 mod port;
 mod routes;
 mod service;
+mod size;
 mod socket;
 mod tls;
 mod tools;
@@ -69,10 +70,13 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
 
     // Whoever runs `serve` has chosen its environment.
     let login_for_offers = options.autostarted.then(|| config.github.clone());
-    let builder = Runtime::builder()
+    let mut builder = Runtime::builder()
         .store(home.store())
         .timing(config.timing)
         .limits(config.limits);
+    for (kind, options) in config.defaults {
+        builder = builder.defaults(kind, options);
+    }
     let secrets = config.hosts.gather_secrets();
     let builder = builder.secrets(secrets.clone()).autostarted(options.autostarted);
     let node = Arc::new(NodeHandle::new(home.clone(), config.hosts));

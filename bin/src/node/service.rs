@@ -12,11 +12,10 @@ use wakeful_protocol::{
     text,
 };
 
-use super::{dashboard::Dashboard, descriptors::Descriptor, listener::Listener, tools};
+use super::{dashboard::Dashboard, descriptors::Descriptor, listener::Listener, size, tools};
 
 const DEFAULT_PAGE_THREADS: usize = 100;
-/// Under the 4 MiB that gRPC clients accept by default.
-const MAX_PAGE_BYTES: usize = 3 << 20;
+const MAX_PAGE_BYTES: usize = size::MAX_ANSWER_BYTES;
 
 type Reply<T> = Result<Response<T>, Status>;
 
@@ -73,6 +72,11 @@ impl Wakeful for Service {
             may_run?;
         }
         reply(self.runtime.start(&thread, request).await?)
+    }
+
+    async fn edit_watch(&self, request: Request<v1::EditWatchRequest>) -> Reply<v1::Watch> {
+        let (watch, only_in, options) = request.into_inner().read()?;
+        reply(self.runtime.edit(&watch, only_in.as_ref(), options).await?)
     }
 
     async fn cancel_watch(&self, request: Request<v1::CancelWatchRequest>) -> Reply<v1::Watch> {
@@ -218,7 +222,7 @@ impl Node for Service {
 
 async fn next_notice(mut subscription: Subscription) -> Result<Option<(v1::Notice, Subscription)>, Status> {
     let kind = match subscription.next().await? {
-        Notice::Wake(wake) => Some(notice::Kind::Wake(wake.into())),
+        Notice::Wake(wake) => Some(notice::Kind::Wake(size::fit(wake.into()))),
         Notice::Drained => Some(notice::Kind::Drained(notice::Drained {})),
         _ => None,
     };

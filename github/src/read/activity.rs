@@ -2,10 +2,12 @@
 //! have seen, which are a review's inline comments or a discussion comment's replies.
 
 use wakeful_forge::{
-    Entry, Incomplete, List, ListId, Listing, Post, ReadError, Remarks, Seen, Version, needs_children, needs_page,
+    Answered, Entry, Incomplete, List, ListId, Listing, Post, ReadError, Remarks, Seen, Version, Words, needs_children,
+    needs_page,
 };
 use wakeful_protocol::{Section, Verdict, text};
 
+use super::reactions::has_reactions;
 use crate::{
     answer::{Miss, Part},
     batch::Pass,
@@ -173,6 +175,12 @@ fn inherit(child: &mut Post, parent: &Post) {
     child.published = child.published.max(parent.published);
     // Only a review says whether its author may push.
     child.trusted |= parent.trusted && parent.review.is_some() && child.author == parent.author;
+    if parent.review.is_none() {
+        child.answers = Some(Answered {
+            snippet: parent.snippet.clone(),
+            trusted: parent.trusted || parent.by_account,
+        });
+    }
 }
 
 /// Backs up `viewerDidAuthor` by comparing logins, and then takes the `[bot]` off the author's.
@@ -208,10 +216,10 @@ macro_rules! entry {
                 marked: $node.body.contains(MARKER),
                 blank: text::trim(&$node.body).is_empty(),
                 snippet: text::snippet(&$node.body),
-                path: None,
-                review: None,
+                words: Words::new(&$node.body, $node.last_edited_at.is_some()),
                 published: $node.created_at,
                 edited: $node.last_edited_at,
+                ..Post::default()
             },
         }
     }};
@@ -253,10 +261,10 @@ fn decode_inlines(node: &Part) -> Result<Lists, Miss> {
 }
 
 fn comment(node: pull_activity::Note) -> Option<Entry> {
-    Some(Entry {
-        rank: node.updated_at,
-        ..entry!(pull_activity, node)
-    })
+    let mut entry = entry!(pull_activity, node);
+    entry.rank = node.updated_at;
+    entry.post.has_reactions = has_reactions!(node);
+    Some(entry)
 }
 
 fn discussion_comment(node: discussion_activity::Note) -> Option<Entry> {
@@ -310,5 +318,17 @@ fn inline(node: review_comments::Inline) -> Option<Entry> {
     }
     let mut entry = entry!(review_comments, node);
     entry.post.path = Some(intake::name(node.path));
+    // Once the code has changed under it, it has only the line that it was written on.
+    entry.post.line = node.line.or(node.original_line).and_then(|line| line.try_into().ok());
+    entry.post.opener = Some(node.reply_to.as_ref().map_or(&entry.node, |first| &first.id).clone());
+    entry.post.answers = node.reply_to.map(|first| Answered {
+        snippet: text::snippet(&first.body),
+        trusted: first.viewer_did_author
+            || first.author_association != CommentAuthorAssociation::Outsider
+            || matches!(
+                first.author.map(|author| author.on),
+                Some(review_comments::AuthorOn::Bot)
+            ),
+    });
     Some(entry)
 }

@@ -1,9 +1,9 @@
 //! The checks of commits: the rollup's rows, and the suites that show what the rollup leaves out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use wakeful_forge::{
-    CheckRow, Checks, Incomplete, Listed, Listing, MAX_PAGES, Outcome, ReadError, Reporter, WorkflowRun,
+    CheckRow, Checks, CommitRef, Incomplete, Listed, Listing, MAX_PAGES, Outcome, ReadError, Reporter, WorkflowRun,
 };
 
 use crate::{
@@ -12,20 +12,13 @@ use crate::{
     graphql::{
         CHECKS,
         commit_checks::{
-            CheckConclusionState, CheckStatusState, Context, ContextOnCheckRun, ContextOnStatusContext,
+            Attempts, CheckConclusionState, CheckStatusState, Context, ContextOnCheckRun, ContextOnStatusContext,
             ContextOnStatusContextCreator, Reports, StatusState, Suite,
         },
     },
     intake, listing,
     listing::{Pair, page},
 };
-
-/// A commit by its node id and its full SHA.
-#[derive(Clone)]
-pub(super) struct Commit {
-    pub(super) id: String,
-    pub(super) sha: String,
-}
 
 /// A commit's checks, and what is still to be asked about them.
 pub(super) struct Reported {
@@ -70,11 +63,11 @@ impl Listed for Run {
     }
 }
 
-pub(super) async fn read(pass: &mut Pass<'_>, commits: &[Commit]) -> Vec<Result<Reported, ReadError>> {
+pub(super) async fn read(pass: &mut Pass<'_>, commits: &[CommitRef]) -> Vec<Result<Reported, ReadError>> {
     let ids: Vec<_> = commits.iter().map(|commit| commit.id.clone()).collect();
     let needs = |_, pair: &Pair<_, _>| Ok((needs_page(&pair.forward)?, needs_page(&pair.backward)?));
     let read = listing::read_partly(pass, &CHECKS, &ids, lists, needs).await;
-    let finish = |(lists, commit): (Result<_, Miss>, &Commit)| match lists.map_err(Miss::of_a_dependent) {
+    let finish = |(lists, commit): (Result<_, Miss>, &CommitRef)| match lists.map_err(Miss::of_a_dependent) {
         Ok(lists) => Ok(assemble(&commit.sha, lists)),
         Err(Miss::Incomplete(gap)) => Ok(Reported::unread(&commit.sha, gap)),
         Err(Miss::Failed(error)) => Err(error),
@@ -107,14 +100,25 @@ fn lists(node: &Part) -> Result<Pair<Row, Run>, Miss> {
         Some(rollup) => page!(forward rollup.contexts, row)?,
         None => Listing::default(),
     };
-    let backward = match commit.check_suites {
+    let mut backward = match commit.check_suites {
         Some(suites) => page!(backward suites, run)?,
         None => {
             gap.get_or_insert_with(Incomplete::gap);
             Listing::default()
         }
     };
+    let attempts = attempts(node).unwrap_or_default();
+    for listed in &mut backward.items {
+        listed.run.attempt = attempts.get(&listed.id).and_then(|it| u32::try_from(*it).ok());
+    }
     Ok(Pair { forward, backward, gap })
+}
+
+/// By the id of each run.
+fn attempts(node: &Part) -> Option<BTreeMap<String, i64>> {
+    let suites = node.optional::<Attempts>()?.check_suites?.nodes?;
+    let runs = suites.into_iter().flatten().filter_map(|suite| suite.workflow_run);
+    Some(runs.map(|run| (run.id, run.run_attempt)).collect())
 }
 
 fn assemble(sha: &str, lists: Pair<Row, Run>) -> Reported {
@@ -225,6 +229,7 @@ fn run(suite: Suite) -> Option<Run> {
         outcome: outcome(suite.conclusion.filter(|_| is_completed(&suite.status))),
         awaits_reviewer: false,
         url: intake::link(listed.url),
+        attempt: None,
     };
     Some(Run {
         id: listed.id,

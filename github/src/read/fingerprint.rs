@@ -7,7 +7,11 @@ use wakeful_forge::{Marks, ReadError, Target};
 use wakeful_protocol::{Section, TicketSnapshot};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{checks::Reported, details::Details};
+use super::{
+    checks::Reported,
+    details::{Details, SIDE_FIELDS},
+    reactions::has_reactions,
+};
 use crate::{
     answer::Part,
     batch::{Arguments, Form, Pass},
@@ -25,15 +29,15 @@ use crate::{
 /// A snapshot misses much, so its marks also move once in this many seconds.
 const BACKSTOP_SECONDS: i64 = 600;
 /// The fields of the remark half.
-const REMARK_FIELDS: [&str; 3] = ["comments", "reviews", "totalCommentsCount"];
-/// The field of a joined request whose errors its own decoder judges. All the others make up the status half.
-const BASE_FIELD: &str = "baseRef";
+const REMARK_FIELDS: [&str; 4] = ["comments", "reactionGroups", "reviews", "totalCommentsCount"];
 
 pub(super) struct Fingerprint {
     pub(super) marks: Marks,
     pub(super) url: Option<String>,
     /// Whether there are certainly no remarks.
     pub(super) silent: bool,
+    /// Whether its description may have a reaction of the sort that bots give.
+    pub(super) has_reactions: bool,
     pub(super) subject: Subject,
     /// What came in the same request, if that was a joined one.
     pub(super) detail: Option<Box<(Reported, Details)>>,
@@ -143,7 +147,7 @@ pub(super) fn decode(node: &Part, kind: Kind, form: Form, connection: &Connectio
     );
     if other_commit
         || node
-            .cause_in(|field| field != BASE_FIELD && !REMARK_FIELDS.contains(&field))
+            .cause_in(|field| !SIDE_FIELDS.contains(&field) && !REMARK_FIELDS.contains(&field))
             .is_some()
     {
         print.marks.status = None;
@@ -169,6 +173,7 @@ fn of_commit(status: Option<u64>, sha: String, url: String) -> Fingerprint {
         marks,
         url: intake::link(url),
         silent: true,
+        has_reactions: false,
         subject: Subject::Commit { sha },
         detail: None,
     }
@@ -205,6 +210,7 @@ fn full(node: &Part) -> Result<Fingerprint, ReadError> {
                 .map(|commit| commit.id.clone()),
             head: standing.head_ref_oid,
         },
+        has_reactions: has_reactions!(talk),
         silent: talk.comments.total_count == 0 && talk.reviews.is_some_and(|reviews| reviews.total_count == 0),
         detail: None,
     })
@@ -238,6 +244,7 @@ fn basic(snapshot: Snapshot, period: i64) -> Fingerprint {
             commit: last.filter(|last| last.commit.oid == head).map(|last| last.commit.id),
             head,
         },
+        has_reactions: true,
         silent: comments.total_count == 0 && reviews.is_some_and(|reviews| reviews.total_count == 0),
         detail: None,
     }

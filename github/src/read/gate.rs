@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use wakeful_forge::{Incomplete, ReadError};
+use wakeful_forge::{Incomplete, MergeState, ReadError};
 
 use super::{Job, Jobs, approvals, checks, details::Rules, is_partial, protection, requirements};
 use crate::{batch::Pass, connection::Fault};
@@ -37,15 +37,8 @@ async fn read_protections(pass: &mut Pass<'_>, jobs: &mut Jobs) {
 }
 
 async fn read_approvals(pass: &mut Pass<'_>, jobs: &mut Jobs) {
-    let (chosen, waiting) = jobs.choose(|job| Some(job.waiting.clone()));
-    let (mut owners, mut ids, mut places) = (Vec::new(), Vec::new(), Vec::new());
-    for (owner, runs) in chosen.into_iter().zip(waiting) {
-        for (id, place) in runs {
-            owners.push(owner);
-            ids.push(id);
-            places.push(place);
-        }
-    }
+    let (owners, waiting) = jobs.choose_many(|job| job.waiting.clone());
+    let (ids, places): (Vec<_>, Vec<_>) = waiting.into_iter().unzip();
     let answers = approvals::read(pass, &ids).await.into_iter().zip(places);
     let answers = answers
         .map(|(answer, place)| answer.map(|awaits| (place, awaits)))
@@ -84,6 +77,13 @@ impl Job {
                         "the branch's protection is unknown: {fault}"
                     )))
                 }
+            }
+        }
+        if let Ok(known) = &rules {
+            pull.merging.must_resolve_threads = known.must_resolve_threads;
+            // A later stage takes out those that it has reached.
+            if pull.merge_state == Some(MergeState::Blocked) {
+                pull.merging.missing_deployments = known.deployments.iter().cloned().collect();
             }
         }
         pull.required = rules.map(|rules| rules.required());

@@ -1,4 +1,4 @@
-//! The checks that a branch requires, by classic protection and by rulesets, as GraphQL shows them.
+//! What a branch requires, by classic protection and by rulesets, as GraphQL shows them.
 
 use std::collections::BTreeSet;
 
@@ -17,13 +17,16 @@ use crate::{
 /// A field that an app is always refused, which is no fault.
 pub(crate) const FOR_ADMINISTRATORS: &str = "branchProtectionRule";
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct BranchRules {
     pub(super) branch: String,
     pub(super) protected: BTreeSet<Requirement>,
     /// Whether `protected` may lack names or their apps, which only REST shows to this token.
     pub(super) protection_is_partial: bool,
     pub(super) by_ruleset: BTreeSet<Requirement>,
+    pub(super) must_resolve_threads: bool,
+    /// The environments that a head must have reached.
+    pub(super) deployments: BTreeSet<String>,
 }
 
 impl BranchRules {
@@ -73,37 +76,46 @@ pub(super) fn decode(mut branch: Part, name: &str, form: Form) -> Result<BranchR
         return Err(gap);
     }
     let binding = branch.optional::<Binding>().and_then(|branch| branch.ref_update_rule);
+    let mut rules = BranchRules {
+        branch: name.into(),
+        must_resolve_threads: binding
+            .as_ref()
+            .is_some_and(|rule| rule.requires_conversation_resolution),
+        ..BranchRules::default()
+    };
     let names = binding
         .and_then(|rule| rule.required_status_check_contexts)
         .into_iter()
         .flatten()
         .flatten();
-    let mut protected: BTreeSet<_> = names.map(|name| requirement(name, None)).collect();
+    rules.protected = names.map(|name| requirement(name, None)).collect();
     let whole_rule = branch
         .optional::<Protection>()
         .and_then(|branch| branch.branch_protection_rule);
-    let protection_is_partial = whole_rule.is_none() && (is_an_app || form.lacks_protection || !protected.is_empty());
-    if let Some(rule) = whole_rule.filter(|rule| rule.requires_status_checks) {
-        let checks = rule.required_status_checks.into_iter().flatten();
-        protected.extend(checks.map(|check| requirement(check.context, check.app.and_then(|app| app.database_id))));
+    let may_lack_apps = is_an_app || form.lacks_protection || !rules.protected.is_empty();
+    rules.protection_is_partial = whole_rule.is_none() && may_lack_apps;
+    if let Some(rule) = whole_rule {
+        rules.must_resolve_threads |= rule.requires_conversation_resolution;
+        let environments = rule.required_deployment_environments.into_iter().flatten();
+        rules.deployments.extend(environments.flatten().map(intake::name));
+        let checks = rule.required_status_checks.filter(|_| rule.requires_status_checks);
+        for check in checks.into_iter().flatten() {
+            let app = check.app.and_then(|app| app.database_id);
+            rules.protected.insert(requirement(check.context, app));
+        }
     }
-    Ok(BranchRules {
-        branch: name.into(),
-        protected,
-        protection_is_partial,
-        by_ruleset: by_ruleset(&branch)?,
-    })
+    add_rulesets(&mut rules, &branch)?;
+    Ok(rules)
 }
 
-fn by_ruleset(branch: &Part) -> Result<BTreeSet<Requirement>, Incomplete> {
-    let mut required = BTreeSet::new();
+fn add_rulesets(known: &mut BranchRules, branch: &Part) -> Result<(), Incomplete> {
     if branch.is_null() {
-        return Ok(required);
+        return Ok(());
     }
     let active: Active = branch
         .decode()
         .map_err(|error| Incomplete::Partial(error.to_string()))?;
-    let Some(page) = active.rules else { return Ok(required) };
+    let Some(page) = active.rules else { return Ok(()) };
     let rules: Vec<_> = page.nodes.into_iter().flatten().flatten().collect();
     if usize::try_from(page.total_count) != Ok(rules.len()) {
         return Err(if rules.len() == listing::PAGE {
@@ -119,10 +131,21 @@ fn by_ruleset(branch: &Part) -> Result<BTreeSet<Requirement>, Incomplete> {
                 RuleEnforcement::DISABLED | RuleEnforcement::EVALUATE
             )
         });
-        if !is_idle && let Some(ActiveRulesNodesParameters::RequiredStatusChecksParameters(rule)) = rule.parameters {
-            let checks = rule.required_status_checks.into_iter();
-            required.extend(checks.map(|check| requirement(check.context, check.integration_id)));
+        match rule.parameters.filter(|_| !is_idle) {
+            Some(ActiveRulesNodesParameters::RequiredStatusChecksParameters(rule)) => {
+                let checks = rule.required_status_checks.into_iter();
+                let required = checks.map(|check| requirement(check.context, check.integration_id));
+                known.by_ruleset.extend(required);
+            }
+            Some(ActiveRulesNodesParameters::PullRequestParameters(rule)) => {
+                known.must_resolve_threads |= rule.required_review_thread_resolution;
+            }
+            Some(ActiveRulesNodesParameters::RequiredDeploymentsParameters(rule)) => {
+                let environments = rule.required_deployment_environments.into_iter();
+                known.deployments.extend(environments.map(intake::name));
+            }
+            _ => {}
         }
     }
-    Ok(required)
+    Ok(())
 }

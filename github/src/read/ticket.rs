@@ -70,6 +70,7 @@ struct TicketDetails {
     #[serde(flatten)]
     authorship: Authorship,
     editor: Option<Person>,
+    merge_commit: Option<MergeCommit>,
     timeline_items: Option<Timeline>,
     answer: Option<Answer>,
     answer_chosen_at: Option<Timestamp>,
@@ -95,6 +96,11 @@ struct Person {
     #[serde(rename = "__typename")]
     typename: String,
     login: String,
+}
+
+#[derive(Deserialize)]
+struct MergeCommit {
+    oid: String,
 }
 
 #[derive(Deserialize)]
@@ -179,6 +185,7 @@ fn decode(node: &Part) -> Result<Ticket, ReadError> {
         state,
         close_reason,
         draft: fields.is_draft,
+        merge_commit: details.merge_commit.map(|commit| commit.oid),
         answer: details.answer.map(|answer| ChosenAnswer {
             id: answer.id,
             url: intake::link(answer.url).unwrap_or_default(),

@@ -72,7 +72,8 @@ impl Transport for Server {
         let pull = json!({
             "url": "https://github.com/acme/app/pull/1", "state": "CLOSED", "isDraft": false, "isInMergeQueue": false,
             "headRefOid": "abc", "baseRefName": "main", "mergeable": "MERGEABLE", "mergeStateStatus": "BEHIND",
-            "updatedAt": "2020-01-01T00:00:00Z",
+            "updatedAt": "2020-01-01T00:00:00Z", "title": "A change", "viewerDidAuthor": true,
+            "authorAssociation": "OWNER", "isMergeQueueEnabled": false, "reviewThreads": none, "reactions": none,
             "commits": none, "comments": none, "reviews": none, "closings": none, "removals": none,
         });
         let body = if script.old && ["PullsJoined", "PullFingerprints"].contains(&operation) {
@@ -238,13 +239,13 @@ async fn an_older_server_gets_basic_queries_and_a_backstop() {
     let refused_twice = ["PullsJoined", "PullsJoined", "PullFingerprints", "PullFingerprints"];
     assert_eq!(
         server.operations(),
-        [&refused_twice[..], &["PullSnapshots", "PullDetails"]].concat()
+        [&refused_twice[..], &["PullSnapshots", "PullDetails", "Reactions"]].concat()
     );
     assert_eq!(client.status().fallbacks, ["fingerprints of pull requests"]);
     for (wait, operations) in [
         (0, &["PullSnapshots"][..]),
         (599, &["PullSnapshots"]),
-        (1, &["PullSnapshots", "PullDetails"]),
+        (1, &["PullSnapshots", "PullDetails", "Reactions"]),
     ] {
         tokio::time::advance(Duration::from_secs(wait)).await;
         client.read(wants(1, &known), ReadMode::Routine).await;

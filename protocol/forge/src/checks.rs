@@ -72,6 +72,8 @@ pub struct WorkflowRun {
     pub awaits_reviewer: bool,
     /// Its page.
     pub url: Option<String>,
+    /// Its attempt, from 1, if the server says.
+    pub attempt: Option<u32>,
 }
 
 /// A status and a conclusion as one value.

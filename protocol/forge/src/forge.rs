@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use futures::future::BoxFuture;
 use wakeful_protocol::{Error, GitHubStatus, Item, Repository, ThreadId};
 
-use crate::{ForgeKey, Identity, ReadError, ReadMode, Reading, Want};
+use crate::{CheckRef, Checks, CommitRef, FailureDetail, ForgeKey, Identity, ReadError, ReadMode, Reading, Want};
 
 /// What the runtime needs to know of a forge, to plan its reads.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,6 +31,12 @@ pub trait Forge: Send + Sync + 'static {
 
     /// Reads each target as far as its watches need. The results are in the order of `wants`.
     fn read(&self, wants: Vec<Want>, mode: ReadMode) -> BoxFuture<'_, Vec<Result<Reading, ReadError>>>;
+
+    /// Gives as much of why a check failed as can be read within `patience`.
+    fn failure_detail<'a>(&'a self, check: &'a CheckRef, patience: Duration) -> BoxFuture<'a, FailureDetail>;
+
+    /// Reads the checks of a commit that is not watched, such as the tip of a base.
+    fn checks_of<'a>(&'a self, commit: &'a CommitRef) -> BoxFuture<'a, Result<Checks, ReadError>>;
 
     /// Finds a branch's open pull request, else its newest. `head_owner` is the owner of the fork that has the branch.
     fn find_pull_request<'a>(

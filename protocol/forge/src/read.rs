@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use wakeful_protocol::{Item, Repository, TicketSnapshot};
 
-use crate::{Checks, Incomplete, Pull, Remarks, Seen, Ticket};
+use crate::{Checks, Incomplete, Pull, Reacted, Remarks, Seen, Ticket};
 
 /// Something that can be read. Two spellings of one thing are equal once [`Item::section`] is set alike.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -167,6 +167,8 @@ pub struct Reading {
     pub checks: Option<Checks>,
     /// What people wrote.
     pub remarks: Option<Result<Remarks, Incomplete>>,
+    /// Bots' reactions to a pull request. They are read with its remarks.
+    pub reactions: Option<Vec<Reacted>>,
 }
 
 /// Why there is no reading. Each message is one printable line.

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use wakeful_protocol::Verdict;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::{Listed, Listing, visible};
+use crate::{Listed, Listing, Words, visible};
 
 /// A comment, a submitted review, or a comment inside a review.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Post {
     /// Where it is.
     pub url: String,
@@ -36,6 +36,27 @@ pub struct Post {
     pub published: Timestamp,
     /// When it was last edited.
     pub edited: Option<Timestamp>,
+    /// What it says.
+    pub words: Words,
+    /// The line of the file that it is about.
+    pub line: Option<u32>,
+    /// The id of the first comment of its review thread, if it is in one.
+    pub opener: Option<String>,
+    /// Whether that thread is resolved. This is found out only for a post that some watch has not seen.
+    pub resolved: Option<bool>,
+    /// What it replies to.
+    pub answers: Option<Answered>,
+    /// Whether it has a reaction that a bot may have given.
+    pub has_reactions: bool,
+}
+
+/// The post that a reply answers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Answered {
+    /// Its snippet.
+    pub snippet: String,
+    /// Whether its author is trusted, or is the token's account.
+    pub trusted: bool,
 }
 
 /// Enough of a conversation to explain it to every watch that it was read for.
@@ -43,6 +64,13 @@ pub struct Post {
 pub struct Remarks {
     /// Parents come before their children.
     pub lists: Vec<List>,
+}
+
+impl Remarks {
+    /// Every entry of every list.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.lists.iter().flat_map(|list| &list.listing.items)
+    }
 }
 
 /// The newest part of one list.

@@ -90,6 +90,13 @@ impl Seen {
         Fresh { posts: news, unread }
     }
 
+    /// Whether it has seen this post as it now stands.
+    pub fn has(&self, entry: &Entry) -> bool {
+        self.posts
+            .get(&entry.id())
+            .is_some_and(|seen| entry.version.reads_as(*seen))
+    }
+
     fn record(&mut self, id: ListId, listing: &Listing<Entry>) {
         let floor = match self.lists.remove(&id) {
             _ if !listing.more => None,
@@ -109,7 +116,7 @@ impl Seen {
 
     /// Only a read of the whole conversation can show which posts are gone.
     fn forget_deleted(&mut self, remarks: &Remarks) {
-        let entries = || remarks.lists.iter().flat_map(|list| &list.listing.items);
+        let entries = || remarks.entries();
         if self.posts.len() <= entries().count() + MAX_DELETED {
             return;
         }

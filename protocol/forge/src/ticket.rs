@@ -22,6 +22,8 @@ pub struct Ticket {
     pub close_reason: Option<String>,
     /// Whether it is a draft pull request.
     pub draft: bool,
+    /// The full SHA of the commit that its merge made.
+    pub merge_commit: Option<String>,
     /// A discussion's chosen answer.
     pub answer: Option<ChosenAnswer>,
     /// The latest deeds, oldest first. A discussion has no timeline, so it lists only its close, by nobody.

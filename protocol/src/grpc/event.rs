@@ -1,83 +1,42 @@
-//! Wakes and their events on the wire.
+//! Events on the wire.
 
 use super::{
-    scalar::{Numbered, number, read_time, send_time},
+    scalar::{Numbered, read_time, send_time},
     v1::{self, event::Kind},
 };
-use crate::{Change, Check, Error, Event, EventKind, GiveUp, Remark, Verdict, Wake};
+use crate::{Check, Error, Event, EventKind, GiveUp, WatchId};
 
-impl From<Wake> for v1::Wake {
-    fn from(
-        Wake {
-            id,
-            thread,
-            text,
-            events,
-        }: Wake,
-    ) -> Self {
-        let events = events
-            .into_iter()
-            .map(|e| v1::Event {
-                watch: e.watch.to_string(),
-                kind: send(e.kind),
-            })
-            .collect();
+impl From<Event> for v1::Event {
+    fn from(Event { watch, kind }: Event) -> Self {
         Self {
-            id: id.to_string(),
-            thread: thread.to_string(),
-            text,
-            events,
+            watch: watch.to_string(),
+            kind: send(kind),
         }
     }
 }
 
-impl TryFrom<v1::Wake> for Wake {
+impl TryFrom<v1::Event> for Event {
     type Error = Error;
 
-    fn try_from(
-        v1::Wake {
-            id,
-            thread,
-            text,
-            events,
-        }: v1::Wake,
-    ) -> Result<Self, Error> {
-        let event = |e: v1::Event| {
-            Ok(Event::new(
-                e.watch.parse()?,
-                e.kind.and_then(read).unwrap_or(EventKind::Unknown),
-            ))
-        };
-        let events = events.into_iter().map(event).collect::<Result<_, Error>>()?;
-        Ok(Self {
-            id: id.parse()?,
-            thread: thread.parse()?,
-            text,
-            events,
-        })
+    fn try_from(event: v1::Event) -> Result<Self, Error> {
+        Ok(Self::new(event.watch.parse()?, read_kind(event)))
     }
+}
+
+/// The findings of one watch.
+pub(super) fn send_kinds(watch: &WatchId, kinds: Vec<EventKind>) -> Vec<v1::Event> {
+    let events = kinds.into_iter().map(|kind| Event::new(watch.clone(), kind));
+    events.map(Into::into).collect()
+}
+
+pub(super) fn read_kind(event: v1::Event) -> EventKind {
+    event.kind.and_then(read).unwrap_or(EventKind::Unknown)
 }
 
 fn send(event: EventKind) -> Option<Kind> {
-    let listed = |head, checks: Vec<Check>| {
-        let check = |Check { name, url, conclusion }| v1::Check { name, url, conclusion };
-        v1::Checks {
-            head,
-            checks: checks.into_iter().map(check).collect(),
-        }
-    };
-    let changed = |Change {
-                       actor,
-                       url,
-                       title,
-                       reason,
-                       snippet,
-                   }| v1::Change {
-        actor,
-        url,
-        title,
-        reason,
-        snippet,
+    let listed = |head, checks: Vec<Check>| v1::Checks {
+        head,
+        checks: checks.into_iter().map(Into::into).collect(),
     };
     Some(match event {
         EventKind::ChecksFailed { head, checks } => Kind::ChecksFailed(listed(head, checks)),
@@ -86,35 +45,19 @@ fn send(event: EventKind) -> Option<Kind> {
         EventKind::NoChecks { head, missing } => Kind::NoChecks(v1::NoChecks { head, missing }),
         EventKind::ApprovalNeeded { head } => Kind::ApprovalNeeded(v1::Head { head }),
         EventKind::HeadChanged { head } => Kind::HeadChanged(v1::Head { head }),
-        EventKind::Remark(Remark {
-            author,
-            url,
-            edited,
-            snippet,
-            path,
-            review,
-            bot,
-        }) => Kind::Remark(v1::Remark {
-            author,
-            url,
-            edited,
-            snippet,
-            path,
-            review: number(review),
-            bot,
-        }),
+        EventKind::Remark(remark) => Kind::Remark(remark.into()),
         EventKind::MoreRemarks { count } => Kind::MoreRemarks(v1::MoreRemarks { count }),
         EventKind::Conflict { base } => Kind::Conflict(v1::Base { base }),
         EventKind::Behind { base } => Kind::Behind(v1::Base { base }),
         EventKind::QueueRemoved { cause, url } => Kind::QueueRemoved(v1::QueueRemoved { cause, url }),
         EventKind::Degraded { cause } => Kind::Degraded(v1::Degraded { cause }),
-        EventKind::Merged(change) => Kind::Merged(changed(change)),
-        EventKind::Closed(change) => Kind::Closed(changed(change)),
-        EventKind::Reopened(change) => Kind::Reopened(changed(change)),
-        EventKind::ReadyForReview(change) => Kind::ReadyForReview(changed(change)),
-        EventKind::TitleChanged(change) => Kind::TitleChanged(changed(change)),
-        EventKind::BodyEdited(change) => Kind::BodyEdited(changed(change)),
-        EventKind::Answered(change) => Kind::Answered(changed(change)),
+        EventKind::Merged(change) => Kind::Merged(change.into()),
+        EventKind::Closed(change) => Kind::Closed(change.into()),
+        EventKind::Reopened(change) => Kind::Reopened(change.into()),
+        EventKind::ReadyForReview(change) => Kind::ReadyForReview(change.into()),
+        EventKind::TitleChanged(change) => Kind::TitleChanged(change.into()),
+        EventKind::BodyEdited(change) => Kind::BodyEdited(change.into()),
+        EventKind::Answered(change) => Kind::Answered(change.into()),
         EventKind::Output { text } => Kind::Output(v1::Output { text }),
         EventKind::Exited { code, text } => Kind::Exited(v1::Exited { code, text }),
         EventKind::Timer { due, late_seconds } => Kind::Timer(v1::Timer {
@@ -127,30 +70,14 @@ fn send(event: EventKind) -> Option<Kind> {
             cause,
         }),
         EventKind::Stalled { head, checks } => Kind::Stalled(listed(head, checks)),
+        EventKind::Ready { head } => Kind::Ready(v1::Head { head }),
+        EventKind::Reaction(reaction) => Kind::Reaction(reaction.into()),
         EventKind::Unknown => return None,
     })
 }
 
 fn read(event: Kind) -> Option<EventKind> {
-    let listed = |checks: Vec<v1::Check>| {
-        checks
-            .into_iter()
-            .map(|c| Check::new(c.name, c.url, c.conclusion))
-            .collect()
-    };
-    let changed = |v1::Change {
-                       actor,
-                       url,
-                       title,
-                       reason,
-                       snippet,
-                   }| Change {
-        actor,
-        url,
-        title,
-        reason,
-        snippet,
-    };
+    let listed = |checks: Vec<v1::Check>| checks.into_iter().map(Into::into).collect();
     Some(match event {
         Kind::ChecksFailed(e) => EventKind::ChecksFailed {
             head: e.head,
@@ -171,23 +98,7 @@ fn read(event: Kind) -> Option<EventKind> {
         },
         Kind::ApprovalNeeded(e) => EventKind::ApprovalNeeded { head: e.head },
         Kind::HeadChanged(e) => EventKind::HeadChanged { head: e.head },
-        Kind::Remark(v1::Remark {
-            author,
-            url,
-            edited,
-            snippet,
-            path,
-            review,
-            bot,
-        }) => EventKind::Remark(Remark {
-            author,
-            url,
-            edited,
-            snippet,
-            path,
-            review: Verdict::known(review),
-            bot,
-        }),
+        Kind::Remark(e) => EventKind::Remark(e.into()),
         Kind::MoreRemarks(e) => EventKind::MoreRemarks { count: e.count },
         Kind::Conflict(e) => EventKind::Conflict { base: e.base },
         Kind::Behind(e) => EventKind::Behind { base: e.base },
@@ -196,13 +107,13 @@ fn read(event: Kind) -> Option<EventKind> {
             url: e.url,
         },
         Kind::Degraded(e) => EventKind::Degraded { cause: e.cause },
-        Kind::Merged(e) => EventKind::Merged(changed(e)),
-        Kind::Closed(e) => EventKind::Closed(changed(e)),
-        Kind::Reopened(e) => EventKind::Reopened(changed(e)),
-        Kind::ReadyForReview(e) => EventKind::ReadyForReview(changed(e)),
-        Kind::TitleChanged(e) => EventKind::TitleChanged(changed(e)),
-        Kind::BodyEdited(e) => EventKind::BodyEdited(changed(e)),
-        Kind::Answered(e) => EventKind::Answered(changed(e)),
+        Kind::Merged(e) => EventKind::Merged(e.into()),
+        Kind::Closed(e) => EventKind::Closed(e.into()),
+        Kind::Reopened(e) => EventKind::Reopened(e.into()),
+        Kind::ReadyForReview(e) => EventKind::ReadyForReview(e.into()),
+        Kind::TitleChanged(e) => EventKind::TitleChanged(e.into()),
+        Kind::BodyEdited(e) => EventKind::BodyEdited(e.into()),
+        Kind::Answered(e) => EventKind::Answered(e.into()),
         Kind::Output(e) => EventKind::Output { text: e.text },
         Kind::Exited(e) => EventKind::Exited {
             code: e.code,
@@ -212,6 +123,8 @@ fn read(event: Kind) -> Option<EventKind> {
             due: read_time(e.due?)?,
             late_seconds: e.late_seconds,
         },
+        Kind::Ready(e) => EventKind::Ready { head: e.head },
+        Kind::Reaction(e) => EventKind::Reaction(e.into()),
         Kind::Expired(e) => EventKind::Expired { last_seen: e.last_seen },
         Kind::GaveUp(e) => EventKind::GaveUp {
             reason: GiveUp::known(e.reason)?,

@@ -4,15 +4,18 @@
 //! The two directions treat a value from a later release differently. A request with one is refused, since ignoring
 //! it would do something other than what was asked. An answer with one is read as far as it can be.
 
+mod detail;
 mod environment;
 mod error;
 mod event;
+mod options;
 mod request;
 mod scalar;
 mod spec;
 #[cfg(test)]
 mod tests;
 mod view;
+mod wake;
 
 pub use error::CODE_TRAILER;
 

@@ -1,13 +1,14 @@
 //! Requests on the wire. Each is made with `new` and checked with `read`.
 
 use super::{
-    scalar::{Numbered, number, read_duration, send_duration, unknown},
+    options,
+    scalar::{Numbered, number, read_duration, read_optional_duration, send_duration, unknown},
     spec,
     v1::{self, start_watch_request as start},
 };
 use crate::{
-    Access, Answer, Caller, Deadline, Error, Generation, Mode, ThreadAction, ThreadId, ThreadUpdate, WakeId,
-    WatchRequest,
+    Access, Answer, Caller, Deadline, Error, Generation, Mode, ThreadAction, ThreadId, ThreadUpdate, WakeId, WatchId,
+    WatchOptions, WatchRequest,
 };
 
 impl v1::StartWatchRequest {
@@ -22,6 +23,7 @@ impl v1::StartWatchRequest {
             generation,
             assume_access,
             environment,
+            linger,
         } = request;
         Self {
             thread: thread.to_string(),
@@ -36,6 +38,7 @@ impl v1::StartWatchRequest {
             generation: generation.map(|generation| generation.0),
             assume_access: assume_access.number(),
             environment: environment.map(Into::into),
+            linger: linger.map(send_duration),
             spec: Some(spec::send(spec)),
         }
     }
@@ -44,7 +47,7 @@ impl v1::StartWatchRequest {
     pub fn read(self) -> Result<(ThreadId, WatchRequest), Error> {
         let request = WatchRequest {
             spec: spec::read(self.spec.ok_or_else(|| unknown("spec"))?)?,
-            every: self.every.map(|every| read_duration(every, "every")).transpose()?,
+            every: read_optional_duration(self.every, "every")?,
             deadline: match self.deadline {
                 None | Some(start::Deadline::NoDeadline(false)) => Deadline::Default,
                 Some(start::Deadline::NoDeadline(true)) => Deadline::Never,
@@ -55,8 +58,27 @@ impl v1::StartWatchRequest {
             generation: self.generation.map(Generation),
             assume_access: Access::asked(self.assume_access, "assume_access")?.unwrap_or(Access::Restricted),
             environment: self.environment.map(Into::into),
+            linger: read_optional_duration(self.linger, "linger")?,
         };
         Ok((self.thread.parse()?, request))
+    }
+}
+
+impl v1::EditWatchRequest {
+    /// Asks for a change to a watch, which must be that thread's if one is named.
+    pub fn new(watch: &WatchId, only_in: Option<&ThreadId>, options: WatchOptions) -> Self {
+        Self {
+            watch: watch.to_string(),
+            thread: only_in.map(ToString::to_string),
+            options: Some(options::send(options)),
+        }
+    }
+
+    /// Checks the request.
+    pub fn read(self) -> Result<(WatchId, Option<ThreadId>, WatchOptions), Error> {
+        let only_in = self.thread.map(ThreadId::try_from).transpose()?;
+        let options = options::read(self.options.unwrap_or_default())?;
+        Ok((self.watch.parse()?, only_in, options))
     }
 }
 

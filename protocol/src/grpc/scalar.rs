@@ -44,17 +44,21 @@ macro_rules! numbered {
 
 numbered! {
     Access { Full, Restricted }
+    Blocker {
+        Checks, Draft, Conflict, Behind, ReviewRequired, ChangesRequested, UnresolvedThreads, Deployments, Other
+    }
     Caller { Agent, Subagent, User }
     EventType {
         ChecksFailed, ChecksPassed, CheckFinished, NoChecks, ApprovalNeeded, HeadChanged, Remark, MoreRemarks,
         Conflict, Behind, QueueRemoved, Degraded, Merged, Closed, Timer, Expired, GaveUp, Reopened, ReadyForReview,
-        TitleChanged, BodyEdited, Answered, Output, Exited, Stalled
+        TitleChanged, BodyEdited, Answered, Output, Exited, Stalled, Ready, Reaction
     }
     Gate { None, Pending, Passed, Failed, Unknown }
     GiveUp { Failures, WakeLimit, OutputTooLong, AccessLost }
-    Hold { TurnRunning, TurnBlocked, NoConsumer, HostBusy, EarlierWake, Checking, StoreFailing }
+    Hold { TurnRunning, TurnBlocked, NoConsumer, HostBusy, EarlierWake, Checking, StoreFailing, Lingering }
     Kind { Unknown, PullRequest, Timer, Ci, Cmd, Output, Ticket }
     Lifecycle { Active, Settled, Archived }
+    Merge { Ready, Blocked, Queued, Unknown }
     Mode { Queue, Steer }
     Own { Account, Marked }
     Quote { Trusted, All, None }
@@ -99,6 +103,13 @@ pub(super) fn read_duration(duration: prost_types::Duration, field: &str) -> Res
         .ok()
         .filter(|duration| *duration <= LONGEST)
         .ok_or_else(|| Error::invalid(format!("`{field}` is negative, or longer than a hundred years")))
+}
+
+pub(super) fn read_optional_duration(
+    duration: Option<prost_types::Duration>,
+    field: &str,
+) -> Result<Option<Duration>, Error> {
+    duration.map(|duration| read_duration(duration, field)).transpose()
 }
 
 /// Keeps every sum of a duration and a time in range.

@@ -18,11 +18,13 @@ pub(super) fn send(spec: Spec) -> Wire {
             on,
             ignore,
             remarks,
+            ignore_checks,
         }) => Wire::PullRequest(v1::PullRequestSpec {
             target: target.to_string(),
             on: on.into_iter().map(Numbered::number).collect(),
             ignore: ignore.into_iter().map(Numbered::number).collect(),
             remarks: Some(send_remarks(remarks)),
+            ignore_checks: ignore_checks.into_iter().collect(),
         }),
         Spec::Timer(timer) => Wire::Timer(v1::TimerSpec {
             due: Some(match timer {
@@ -34,10 +36,12 @@ pub(super) fn send(spec: Spec) -> Wire {
             repository,
             sha,
             fail_fast,
+            ignore_checks,
         }) => Wire::Ci(v1::CiSpec {
             repository: repository.to_string(),
             sha,
             fail_fast,
+            ignore_checks: ignore_checks.into_iter().collect(),
         }),
         Spec::Cmd(CmdSpec { command, exit_codes }) => Wire::Cmd(v1::CmdSpec {
             command: Some(send_command(command)),
@@ -71,6 +75,7 @@ pub(super) fn read(spec: Wire) -> Result<Spec, Error> {
             on: read_events(pull.on, "on")?,
             ignore: read_events(pull.ignore, "ignore")?,
             remarks: read_remarks(pull.remarks)?,
+            ignore_checks: pull.ignore_checks.into_iter().collect(),
         }),
         Wire::Timer(timer) => Spec::Timer(match timer.due.ok_or_else(|| unknown("timer.due"))? {
             Due::After(after) => TimerSpec::After(read_duration(after, "after")?),
@@ -80,10 +85,12 @@ pub(super) fn read(spec: Wire) -> Result<Spec, Error> {
             repository,
             sha,
             fail_fast,
+            ignore_checks,
         }) => Spec::Ci(CiSpec {
             repository: repository.parse()?,
             sha,
             fail_fast,
+            ignore_checks: ignore_checks.into_iter().collect(),
         }),
         Wire::Cmd(cmd) => Spec::Cmd(CmdSpec {
             command: read_command(cmd.command)?,
@@ -114,7 +121,7 @@ pub(super) fn read(spec: Wire) -> Result<Spec, Error> {
     })
 }
 
-fn send_remarks(
+pub(super) fn send_remarks(
     RemarkOptions {
         ignore_authors,
         quote,
@@ -128,7 +135,7 @@ fn send_remarks(
     }
 }
 
-fn read_remarks(remarks: Option<v1::RemarkOptions>) -> Result<RemarkOptions, Error> {
+pub(super) fn read_remarks(remarks: Option<v1::RemarkOptions>) -> Result<RemarkOptions, Error> {
     let v1::RemarkOptions {
         ignore_authors,
         quote,
@@ -174,7 +181,7 @@ fn read_exit_code(code: u32) -> Result<u8, Error> {
         .map_err(|_| Error::invalid(format!("{code} is not an exit status; give one from 0 to 255")))
 }
 
-fn read_events(numbers: Vec<i32>, field: &str) -> Result<BTreeSet<EventType>, Error> {
+pub(super) fn read_events(numbers: Vec<i32>, field: &str) -> Result<BTreeSet<EventType>, Error> {
     numbers
         .into_iter()
         .map(|number| EventType::known(number).ok_or_else(|| unknown(field)))

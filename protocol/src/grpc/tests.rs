@@ -26,19 +26,31 @@ where
     value
 }
 
+fn check() -> Value {
+    json!({
+        "name": "n", "url": "u", "conclusion": "c", "workflow": "CI", "required": true, "attempt": 2, "failures": 3,
+        "fails_on_base": true, "step": "test", "log": "one\ntwo",
+    })
+}
+
 fn watch(delivery: Value) -> Value {
     json!({
         "id": "w", "thread": "t", "kind": "pr", "target": "url", "label": "label", "state": "failed", "reason": "why",
         "note": "note", "interval_seconds": 0.25, "started_at": TIME, "deadline": "2031-01-01T00:00:00Z",
         "ended_at": "2032-01-01T00:00:00Z", "last_look": "2033-01-01T00:00:00Z", "next_look": "1960-01-01T00:00:00.5Z",
         "last_error": "error", "attached": true, "delivery": delivery,
-        "current": {"summary": "s", "checks": "none", "counts": {"passed": 1, "failed": 2, "pending": 3}, "head": "h"},
+        "discarded": [{"type": "ready", "head": "h"}],
+        "current": {
+            "summary": "s", "checks": "none", "counts": {"passed": 1, "failed": 2, "pending": 3}, "head": "h",
+            "title": "title", "base": "main", "merge": "blocked", "blockers": Blocker::ALL, "queue_checks": [check()],
+            "ignored_remarks": {"own": 1, "authors": 2, "event_off": 3},
+        },
     })
 }
 
 fn thread() -> Value {
     let deliveries = [
-        json!({"state": "held", "why": "host_busy"}),
+        json!({"state": "held", "why": "lingering"}),
         json!({"state": "offered", "error": "e"}),
         json!({"state": "accepted", "at": TIME}),
     ];
@@ -58,14 +70,16 @@ fn every_event_survives_the_wire() {
     // Each event takes the fields that it has from this one object.
     let events = EventType::ALL.iter().map(|name| {
         json!({
-            "watch": "w", "type": name, "head": "head", "checks": [{"name": "n", "url": "u", "conclusion": "c"}],
+            "watch": "w", "type": name, "head": "head", "checks": [check()],
             "missing": ["m"], "author": "author", "url": "url", "edited": true, "snippet": "snippet", "path": "path",
             "review": "dismissed", "count": 3, "base": "base", "cause": "cause", "actor": "actor", "due": TIME,
             "late_seconds": 4, "last_seen": "seen", "reason": "wake_limit", "title": "title", "text": "text",
-            "code": 5, "bot": true,
+            "code": 5, "bot": true, "body": "body", "added": "added", "line": 6, "resolved": false,
+            "reply_to": "question", "commit": "commit", "content": "thumbs_up",
         })
     });
-    let wake = json!({"id": "k", "thread": "t", "text": "text", "events": events.collect::<Vec<_>>()});
+    let events: Vec<_> = events.collect();
+    let wake = json!({"id": "k", "thread": "t", "text": "text", "events": events, "watches": [watch(Value::Null)]});
     let wake = survives::<Wake, v1::Wake>(wake);
     assert!(wake.events.iter().all(|event| event.kind != EventKind::Unknown));
 }
@@ -81,7 +95,10 @@ fn every_view_survives_the_wire() {
     };
     let report = json!({"cancelled": ["w"], "recalled": {"wake": "k", "withdrawn": true}});
     survives::<ActionReport, v1::ActOnThreadResponse>(with(thread(), report));
-    let started = json!({"existing": true, "ignored_options": ["note"], "account": "me", "text": "text"});
+    let started = json!({
+        "existing": true, "ignored_options": ["note"], "account": "me", "text": "text",
+        "standing": [{"type": "checks_failed", "head": "h", "checks": [check()]}],
+    });
     survives::<Started, v1::StartWatchResponse>(with(watch(Value::Null), started));
     survives::<TicketSnapshot, v1::TicketSnapshot>(json!({
         "url": "u", "title": "t", "state": "merged", "draft": true, "answered": false, "comments": 3, "read_at": TIME,
@@ -107,6 +124,7 @@ fn every_start_survives_the_wire() {
             quote: Some(Quote::None),
             own: Some(Own::Marked),
         },
+        ignore_checks: ["codecov/*".into()].into(),
     };
     let ticket = TicketSpec {
         target: pull.target.clone(),
@@ -115,6 +133,7 @@ fn every_start_survives_the_wire() {
     };
     let ci = CiSpec {
         fail_fast: true,
+        ignore_checks: ["nightly ?".into()].into(),
         ..CiSpec::new(pull.target.repository.clone(), "abc1234")
     };
     let command = CommandLine {
@@ -153,6 +172,7 @@ fn every_start_survives_the_wire() {
             deadline,
             note,
             caller: Caller::User,
+            linger: Some(Duration::ZERO),
             generation,
             ..WatchRequest::new(spec)
         };
@@ -161,6 +181,60 @@ fn every_start_survives_the_wire() {
             Ok((thread_id(), request))
         );
     }
+}
+
+#[test]
+fn an_edit_survives_the_wire_and_names_only_what_it_was_given() {
+    let full = WatchOptions {
+        note: Some(String::new()),
+        every: Some(Duration::from_millis(250)),
+        deadline: "1h".parse().unwrap(),
+        linger: Some(Duration::ZERO),
+        on: [EventType::Ready].into(),
+        ignore: [EventType::Reaction].into(),
+        remarks: RemarkOptions {
+            ignore_authors: ["noisy".into()].into(),
+            quote: Some(Quote::Trusted),
+            own: Some(Own::Account),
+        },
+        unignore_authors: ["useful".into()].into(),
+        ignore_checks: ["codecov/*".into()].into(),
+        unignore_checks: ["lint".into()].into(),
+        fail_fast: Some(false),
+        label: Some("label".into()),
+    };
+    let endless = WatchOptions {
+        deadline: Deadline::Never,
+        ..WatchOptions::default()
+    };
+    let watch: WatchId = "w".parse().unwrap();
+    for (only_in, options) in [
+        (Some(thread_id()), full),
+        (None, endless),
+        (None, WatchOptions::default()),
+    ] {
+        let sent = v1::EditWatchRequest::new(&watch, only_in.as_ref(), options.clone());
+        assert_eq!(wire(sent).read(), Ok((watch.clone(), only_in, options)));
+    }
+}
+
+#[test]
+fn there_are_blockers_whenever_there_is_a_merge_state() {
+    survives::<Current, v1::Current>(json!({"summary": "s"}));
+    for merge in Merge::ALL {
+        survives::<Current, v1::Current>(json!({"summary": "s", "merge": merge, "blockers": []}));
+    }
+}
+
+#[test]
+fn a_merge_state_of_a_later_release_is_unknown_and_its_blockers_still_block() {
+    let read = Current::from(v1::Current {
+        merge: LATER_RELEASE,
+        blockers: vec![LATER_RELEASE, LATER_RELEASE + 1],
+        ..Default::default()
+    });
+    assert_eq!(read.merge, Some(Merge::Unknown));
+    assert_eq!(read.blockers, Some(vec![Blocker::Other]));
 }
 
 #[test]
@@ -256,7 +330,7 @@ fn a_request_that_is_not_understood_is_refused() {
 }
 
 #[test]
-fn an_event_of_a_later_release_does_not_spoil_its_wake() {
+fn an_event_or_a_watch_of_a_later_release_does_not_spoil_its_wake() {
     // Field 1 is the watch, and field 99 an empty message.
     let event = v1::Event::decode(&b"\x0a\x01w\x9a\x06\x00"[..]).unwrap();
     let wake = v1::Wake {
@@ -264,6 +338,10 @@ fn an_event_of_a_later_release_does_not_spoil_its_wake() {
         thread: "t".into(),
         text: "text".into(),
         events: vec![event],
+        watches: vec![v1::Watch {
+            state: LATER_RELEASE,
+            ..serde_json::from_value::<WatchView>(watch(Value::Null)).unwrap().into()
+        }],
     };
     assert_eq!(Wake::try_from(wake).unwrap().events[0].kind, EventKind::Unknown);
 }

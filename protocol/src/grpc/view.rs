@@ -1,36 +1,58 @@
 //! Watches, threads, tickets and status on the wire.
 
 use super::{
-    scalar::{Numbered, number, read_duration, read_time, send_duration, send_time, unknown},
+    event::{read_kind, send_kinds},
+    scalar::{Numbered, number, read_optional_duration, read_time, send_duration, send_time, unknown},
     v1::{self, delivery},
 };
 use crate::{
-    ActionReport, CheckCounts, Current, Delivery, Error, Gate, Generation, GitHubStatus, Kind, Recall, Route, Started,
-    Status, ThreadView, TicketSnapshot, Turn, WakeView, WatchView,
+    ActionReport, Blocker, Current, Delivery, Error, Gate, Generation, GitHubStatus, Kind, Merge, Recall, Route,
+    Started, Status, ThreadView, TicketSnapshot, Turn, WakeView, WatchView,
 };
+
+impl From<Current> for v1::Current {
+    fn from(current: Current) -> Self {
+        Self {
+            summary: current.summary,
+            checks: number(current.checks),
+            counts: current.counts.map(Into::into),
+            head: current.head,
+            missing_variables: current.missing_variables,
+            title: current.title,
+            base: current.base,
+            merge: number(current.merge),
+            blockers: current.blockers.into_iter().flatten().map(Numbered::number).collect(),
+            queue_checks: current.queue_checks.into_iter().map(Into::into).collect(),
+            ignored_remarks: current.ignored_remarks.map(Into::into),
+        }
+    }
+}
+
+/// A gate or a merge state of a later release is `unknown`, and such a blocker is `other`.
+impl From<v1::Current> for Current {
+    fn from(current: v1::Current) -> Self {
+        let merge = Merge::asked(current.merge, "merge").unwrap_or(Some(Merge::Unknown));
+        let blocker = |number| Blocker::known(number).unwrap_or(Blocker::Other);
+        let mut blockers: Vec<_> = current.blockers.into_iter().map(blocker).collect();
+        blockers.dedup();
+        Self {
+            summary: current.summary,
+            checks: Gate::asked(current.checks, "checks").unwrap_or(Some(Gate::Unknown)),
+            counts: current.counts.map(Into::into),
+            head: current.head,
+            missing_variables: current.missing_variables,
+            title: current.title,
+            base: current.base,
+            merge,
+            blockers: merge.is_some().then_some(blockers),
+            queue_checks: current.queue_checks.into_iter().map(Into::into).collect(),
+            ignored_remarks: current.ignored_remarks.map(Into::into),
+        }
+    }
+}
 
 impl From<WatchView> for v1::Watch {
     fn from(watch: WatchView) -> Self {
-        let Current {
-            summary,
-            checks,
-            counts,
-            head,
-            missing_variables,
-        } = watch.current;
-        let counts = counts.map(
-            |CheckCounts {
-                 passed,
-                 skipped,
-                 failed,
-                 pending,
-             }| v1::CheckCounts {
-                passed,
-                skipped,
-                failed,
-                pending,
-            },
-        );
         Self {
             id: watch.id.to_string(),
             thread: watch.thread.to_string(),
@@ -41,13 +63,7 @@ impl From<WatchView> for v1::Watch {
             state: watch.state.number(),
             reason: watch.reason,
             note: watch.note,
-            current: Some(v1::Current {
-                summary,
-                checks: number(checks),
-                counts,
-                head,
-                missing_variables,
-            }),
+            current: Some(watch.current.into()),
             interval: watch.interval.map(send_duration),
             started_at: Some(send_time(watch.started_at)),
             deadline: watch.deadline.map(send_time),
@@ -56,6 +72,7 @@ impl From<WatchView> for v1::Watch {
             next_look: watch.next_look.map(send_time),
             last_error: watch.last_error,
             delivery: watch.delivery.map(send_delivery),
+            discarded: send_kinds(&watch.id, watch.discarded),
         }
     }
 }
@@ -64,27 +81,6 @@ impl TryFrom<v1::Watch> for WatchView {
     type Error = Error;
 
     fn try_from(watch: v1::Watch) -> Result<Self, Error> {
-        let v1::Current {
-            summary,
-            checks,
-            counts,
-            head,
-            missing_variables,
-        } = watch.current.unwrap_or_default();
-        let checks = Gate::asked(checks, "checks").unwrap_or(Some(Gate::Unknown));
-        let counts = counts.map(
-            |v1::CheckCounts {
-                 passed,
-                 skipped,
-                 failed,
-                 pending,
-             }| CheckCounts {
-                passed,
-                skipped,
-                failed,
-                pending,
-            },
-        );
         Ok(Self {
             id: watch.id.parse()?,
             thread: watch.thread.parse()?,
@@ -95,17 +91,8 @@ impl TryFrom<v1::Watch> for WatchView {
             state: Numbered::known(watch.state).ok_or_else(|| unknown("state"))?,
             reason: watch.reason,
             note: watch.note,
-            current: Current {
-                summary,
-                checks,
-                counts,
-                head,
-                missing_variables,
-            },
-            interval: watch
-                .interval
-                .map(|interval| read_duration(interval, "interval"))
-                .transpose()?,
+            current: watch.current.unwrap_or_default().into(),
+            interval: read_optional_duration(watch.interval, "interval")?,
             started_at: watch
                 .started_at
                 .and_then(read_time)
@@ -116,6 +103,7 @@ impl TryFrom<v1::Watch> for WatchView {
             next_look: watch.next_look.and_then(read_time),
             last_error: watch.last_error,
             delivery: watch.delivery.and_then(read_delivery),
+            discarded: watch.discarded.into_iter().map(read_kind).collect(),
         })
     }
 }
@@ -146,10 +134,12 @@ impl From<Started> for v1::StartWatchResponse {
             existing,
             ignored_options,
             account,
+            standing,
             text,
         }: Started,
     ) -> Self {
         Self {
+            standing: send_kinds(&watch.id, standing),
             watch: Some(watch.into()),
             existing,
             ignored_options,
@@ -168,6 +158,7 @@ impl TryFrom<v1::StartWatchResponse> for Started {
             existing,
             ignored_options,
             account,
+            standing,
             text,
         } = response;
         Ok(Self {
@@ -175,6 +166,7 @@ impl TryFrom<v1::StartWatchResponse> for Started {
             existing,
             ignored_options,
             account,
+            standing: standing.into_iter().map(read_kind).collect(),
             text,
         })
     }

@@ -5,6 +5,7 @@ mod churn;
 mod fleet;
 mod history;
 mod latency;
+mod log;
 mod peer;
 mod process;
 mod quota;
@@ -31,6 +32,7 @@ pub const GROUPS: &[(&str, Group)] = &[
     ("latency", latency::answer_to_offer),
     ("idle", scale::idle),
     ("churn", churn::rows),
+    ("log", log::rows),
 ];
 
 /// How large a run is.

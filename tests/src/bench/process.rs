@@ -26,6 +26,16 @@ impl Process {
         Ok(self.field("smaps_rollup", "Pss:")? / 1024.0)
     }
 
+    /// The most that its resident memory has been, in MiB.
+    pub(super) fn peak_rss(self) -> Result<f64> {
+        Ok(self.field("status", "VmHWM:")? / 1024.0)
+    }
+
+    /// Makes the present its peak.
+    pub(super) fn reset_peak_rss(self) -> Result<()> {
+        fs::write(format!("/proc/{}/clear_refs", self.0), "5").context("the peak RSS cannot be reset")
+    }
+
     /// The bytes that it has caused to be written to a disk.
     pub(super) fn bytes_written(self) -> Result<f64> {
         self.field("io", "write_bytes:")

@@ -16,6 +16,14 @@ struct Options {
 /// Time to read one step before the next.
 const BEAT: Duration = Duration::from_millis(1200);
 
+const LINT_OUTPUT: &str = "\
+error: unused `Result` that must be used
+  --> src/upload.rs:42:9
+   |
+42 |         self.send(chunk);
+   |         ^^^^^^^^^^^^^^^^
+error: could not compile `app` (lib) due to 1 previous error";
+
 fn main() {
     let Options { ui } = Options::parse();
     let pause = |next: &str| {
@@ -61,10 +69,12 @@ fn main() {
         node.github.atomically(happen);
         show(&node, &["wait"]);
     };
-    scene("lint fails while the tests still run", &|| lint.fail());
+    scene("lint fails while the tests still run", &|| {
+        lint.fail_in("cargo clippy", LINT_OUTPUT)
+    });
     scene("a maintainer reviews", &|| {
         let review = pull.start_review("maintainer");
-        review.comment("src/upload.rs", "This retries for ever. Give it a limit.");
+        review.comment_on_line("src/upload.rs", 40, "This retries for ever. Give it a limit.");
         review.submit(Verdict::ChangesRequested, "Nearly there.");
     });
     scene("the agent pushes a fix, and its checks pass", &|| {

@@ -10,7 +10,7 @@ use tokio::{sync::watch, task::JoinSet};
 use wakeful_actors::Runtime;
 use wakeful_protocol::{
     Access, CiSpec, CmdSpec, CommandLine, Deadline, Error, ErrorCode, Generation, Mode, OutputSpec, PullRequestSpec,
-    Spec, ThreadAction, ThreadId, ThreadUpdate, TicketSpec, TimerSpec, Turn, WatchId, WatchRequest,
+    Spec, ThreadAction, ThreadId, ThreadUpdate, TicketSpec, TimerSpec, Turn, WatchId, WatchOptions, WatchRequest,
 };
 
 use super::{
@@ -24,6 +24,15 @@ use crate::sim::{HOUR, MINUTE, SECOND, pass};
 pub(super) const THREADS: usize = 3;
 /// No watch's deadline is later than this.
 pub(super) const LONGEST_DEADLINE: std::time::Duration = HOUR.saturating_mul(3);
+
+fn any_interval(rng: &mut Rng) -> std::time::Duration {
+    if rng.bool() { MINUTE } else { LONGEST_INTERVAL }
+}
+
+/// Most are shorter than the default, so that they run out within the calm.
+fn any_linger(rng: &mut Rng) -> Option<std::time::Duration> {
+    [None, Some(0), Some(1), Some(1), Some(3)][rng.usize(..5)].map(|minutes| minutes * MINUTE)
+}
 
 pub(super) fn thread_id(thread: usize) -> ThreadId {
     format!("t{thread}").parse().unwrap()
@@ -107,7 +116,7 @@ impl Agents {
         request.note = Some(number.to_string());
         request.assume_access = Access::Full;
         if !matches!(subject, Subject::Time(_)) {
-            request.every = Some(if rng.bool() { MINUTE } else { LONGEST_INTERVAL });
+            request.every = Some(any_interval(rng));
             let brief = matches!(subject, Subject::Probe(_)) || rng.u8(..5) == 0;
             let deadline = if brief {
                 rng.u32(5..900) * SECOND
@@ -120,6 +129,9 @@ impl Agents {
                 Deadline::After(deadline)
             };
         }
+        if matches!(subject, Subject::Pull(_) | Subject::Issue(_)) {
+            request.linger = any_linger(rng);
+        }
         let shared = self.shared.clone();
         self.calls
             .spawn(async move { shared.start(thread, number, subject, request).await });
@@ -129,7 +141,7 @@ impl Agents {
     pub(super) fn direct(&mut self, halts: bool, rng: &mut Rng) {
         use ThreadAction::*;
         let thread = rng.usize(..THREADS);
-        let orders = match rng.u8(..100) {
+        let orders = match rng.u8(..108) {
             0..30 => vec![Order::Turn(Turn::Running)],
             30..35 => vec![Order::Turn(Turn::Blocked)],
             35..70 => vec![Order::Turn(Turn::Idle)],
@@ -143,6 +155,15 @@ impl Agents {
                 let chosen = rng.choice(self.shared.watches.lock().unwrap().iter()).cloned();
                 if let Some((thread, watch)) = chosen {
                     self.order(thread, vec![Order::Cancel(watch)]);
+                }
+                return;
+            }
+            100.. => {
+                let chosen = rng.choice(self.shared.watches.lock().unwrap().iter()).cloned();
+                if let Some((thread, watch)) = chosen {
+                    let every = rng.bool().then(|| any_interval(rng));
+                    let linger = any_linger(rng);
+                    self.order(thread, vec![Order::Edit { watch, every, linger }]);
                 }
                 return;
             }
@@ -214,12 +235,12 @@ impl Shared {
             None
         };
         let attached = matches!(&request.spec, Spec::Ticket(spec) if spec.attach);
-        let every = request.every;
         self.history.note(Fact::Start {
             thread,
             number,
             subject,
-            every,
+            every: request.every,
+            linger: request.linger,
             deadline,
             attached,
             generation_from,
@@ -274,6 +295,12 @@ async fn carry_out(node: &Runtime, thread: &ThreadId, order: &Order) -> Result<(
         }
         Order::Act(action) => return node.act(thread, *action).await.map(drop),
         Order::Cancel(watch) => return node.cancel(watch, None).await.map(drop),
+        Order::Edit { watch, every, linger } => {
+            let mut options = WatchOptions::default();
+            options.every = *every;
+            options.linger = *linger;
+            return node.edit(watch, Some(thread), options).await.map(drop);
+        }
     }
     node.update(thread, update).await.map(drop)
 }

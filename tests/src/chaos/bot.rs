@@ -38,11 +38,7 @@ impl Bot {
                 visible: words.clone(),
                 written_at: now,
             });
-            return Some(Fact::Remark {
-                on,
-                text: words,
-                own: false,
-            });
+            return Some(Fact::BotCommented { on, text: words });
         };
         // The time of an edit is in whole seconds, so nothing would show a second one within it.
         if report.written_at == now {

@@ -38,6 +38,11 @@ pub(super) enum Order {
     Restrict(bool),
     Act(ThreadAction),
     Cancel(WatchId),
+    Edit {
+        watch: WatchId,
+        every: Option<Duration>,
+        linger: Option<Duration>,
+    },
 }
 
 /// How the checks of a commit stand.
@@ -118,11 +123,18 @@ pub(super) enum Fact {
         as_job: u64,
     },
     Conflicting(usize, bool),
+    Draft(usize, bool),
+    /// The bot of this name gave the description a thumbs-up.
+    Reacted(usize, String),
     Merged(usize),
     Remark {
         on: Subject,
         text: String,
         own: bool,
+    },
+    BotCommented {
+        on: Subject,
+        text: String,
     },
     /// A bot changed the visible text of its comment.
     Edited {
@@ -142,6 +154,7 @@ pub(super) enum Fact {
         number: usize,
         subject: Subject,
         every: Option<Duration>,
+        linger: Option<Duration>,
         deadline: Option<Timestamp>,
         attached: bool,
         generation_from: Option<usize>,
@@ -171,6 +184,8 @@ pub(super) enum Fact {
     Read(Read),
     /// The node looked for a token, and found none.
     NoToken,
+    /// The node sent its token to the host of logs.
+    TokenLeaked,
 
     /// The store was asked to hold this wake.
     Frozen(WakeId),
@@ -289,7 +304,12 @@ impl Fact {
     pub(super) fn upsets_the_node(&self) -> bool {
         matches!(
             self,
-            Self::Crash(_) | Self::Panic(_) | Self::Fault("store" | "load", _) | Self::Slept(_) | Self::ClockSet(_)
+            Self::Crash(_)
+                | Self::Panic(_)
+                | Self::Fault("store" | "load", _)
+                | Self::Slept(_)
+                | Self::ClockSet(_)
+                | Self::Ordered(_, Order::Edit { .. })
         )
     }
 

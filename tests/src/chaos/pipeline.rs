@@ -5,12 +5,29 @@ use fastrand::Rng;
 use jiff::Timestamp;
 
 use super::history::{Checks, Fact, Gate, Recorder};
-use crate::github::{Commit, Conclusion, Job, Run, StatusState};
+use crate::{
+    github::{Commit, Conclusion, Job, LogFault, Run, StatusState, runner_log},
+    sim::SECOND,
+};
 
-const WORKFLOW: &str = "CI";
+pub(super) const WORKFLOW: &str = "CI";
 const JOBS: [&str; 3] = ["build", "test", "docs"];
 /// What a repository with rules requires.
 pub(super) const REQUIRED: [&str; 2] = ["build", "test"];
+
+const LOG_FAULTS: [LogFault; 6] = [
+    LogFault::Expired,
+    LogFault::Slow(SECOND.saturating_mul(3)),
+    LogFault::Slow(SECOND.saturating_mul(30)),
+    LogFault::Hang,
+    LogFault::Dropped,
+    LogFault::IgnoresRange,
+];
+
+/// What the log of a failure says, by the id that its job had when it failed.
+pub(super) fn cause(failure: u64) -> String {
+    format!("error: job {failure} went wrong")
+}
 
 pub(super) struct Pipeline {
     commit: Commit,
@@ -230,11 +247,12 @@ impl LiveRun {
 
     fn finish_some(&mut self, may_fail: bool, rng: &mut Rng) {
         for job in self.unfinished().take(rng.usize(1..=JOBS.len())) {
-            job.finish(if may_fail && rng.u8(..4) == 0 {
-                Conclusion::Failure
+            if may_fail && rng.u8(..4) == 0 {
+                job.write_log(rng);
+                job.finish(Conclusion::Failure);
             } else {
-                Conclusion::Success
-            });
+                job.finish(Conclusion::Success);
+            }
         }
     }
 
@@ -281,6 +299,17 @@ impl LiveJob {
             name,
             job: run.job(name),
             state: JobState::Unfinished,
+        }
+    }
+
+    /// Some logs are missing, and some cannot be had.
+    fn write_log(&self, rng: &mut Rng) {
+        self.job.step("make", Conclusion::Failure);
+        if rng.u8(..8) > 0 {
+            self.job.set_log(runner_log("make", &cause(self.job.database_id())));
+        }
+        if let Some(&fault) = LOG_FAULTS.get(rng.usize(..2 * LOG_FAULTS.len())) {
+            self.job.spoil_log(fault);
         }
     }
 

@@ -16,7 +16,7 @@ use super::{
     world::Shell,
 };
 use crate::{
-    github::{Fault, SimGitHub},
+    github::{Fault, SIGNATURE, SimGitHub},
     sim::{MINUTE, SECOND, SimClock, SimLogin, StoreFault, exit},
 };
 
@@ -203,6 +203,10 @@ impl Transport for Seam {
             {
                 machine.github.fail_next(1, fault);
             }
+            let has_credentials = request.headers().contains_key(http::header::AUTHORIZATION);
+            if has_credentials && request.uri().query().is_some_and(|query| query.contains(SIGNATURE)) {
+                life.faults.history.note(Fact::TokenLeaked);
+            }
             let exchange = machine.github.receive(&request);
             let is_slow = life.faults.strikes("github", life.faults.plan.github);
             life.faults.history.note(Fact::Read(Read {
@@ -210,7 +214,7 @@ impl Transport for Seam {
                 subjects: machine.directory.named_in(request.body()),
                 fault: exchange.logged.fault,
                 is_partial: exchange.logged.refusals > 0,
-                is_slow,
+                is_slow: is_slow || !exchange.logged.took.is_zero(),
             }));
             let answer = exchange.answer().await;
             life.faults

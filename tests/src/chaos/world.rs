@@ -10,11 +10,11 @@ use super::{
     bot::Bot,
     directory::Directory,
     history::{Fact, Recorder, Subject},
-    pipeline::{Pipeline, REQUIRED},
+    pipeline::{Pipeline, REQUIRED, WORKFLOW},
     seams::Machine,
 };
 use crate::{
-    github::{Author, Commit, Fault, Mergeable, Permission, Pull, Repo, SimGitHub, Ticket, Verdict},
+    github::{Author, Commit, Emoji, Fault, Mergeable, Permission, Pull, Repo, SimGitHub, Ticket, Verdict},
     sim::exit,
 };
 
@@ -33,6 +33,11 @@ const POISONS: [Option<Fault>; 8] = [
     Some(Fault::SlowTimeout),
     Some(Fault::Hang),
 ];
+
+/// Whether a pull request's repository requires checks.
+pub(super) fn has_rules(pull: usize) -> bool {
+    pull % 2 == 1
+}
 
 struct Change {
     pull: Pull,
@@ -69,6 +74,7 @@ impl World {
         } = machine.clone();
         let repos = [github.repo("acme/open"), github.repo("acme/gated")];
         repos[1].require(&REQUIRED);
+        repos[0].tip().workflow(WORKFLOW).job("docs").fail();
         let change = |number: usize| {
             let pull = repos[number % 2].open_pull("A change");
             history.note(Fact::Pushed {
@@ -78,7 +84,7 @@ impl World {
             directory.add(pull.node_id(), Subject::Pull(number));
             directory.add(pull.reference(), Subject::Pull(number));
             add_commit(&directory, &pull.head());
-            let has_rules = number % 2 == 1;
+            let has_rules = has_rules(number);
             let pipeline = Pipeline::new(pull.head(), has_rules, history.clone());
             let bot = Bot::new(Ticket::clone(&pull), Subject::Pull(number));
             Change {
@@ -132,8 +138,8 @@ impl World {
         let (pull, issue, command) = (rng.usize(..PULLS), rng.usize(..ISSUES), rng.usize(..COMMANDS));
         let change = &mut self.changes[pull];
         let now = self.github.now();
-        let fact = match rng.u8(..116) {
-            0..70 | 100..112 if change.merged => return,
+        let fact = match rng.u8(..124) {
+            0..70 | 100..112 | 116.. if change.merged => return,
             0..40 => return change.pipeline.advance(now, rng),
             40..45 => {
                 let head = change.pull.push();
@@ -189,6 +195,20 @@ impl World {
             97..100 => {
                 self.shell.state.lock().unwrap().ready[command] = true;
                 Fact::Ready(command)
+            }
+            116..121 => {
+                let draft = rng.u8(..3) == 0;
+                if draft {
+                    change.pull.make_draft("alice");
+                } else {
+                    change.pull.make_ready("alice");
+                }
+                Fact::Draft(pull, draft)
+            }
+            121.. => {
+                let bot = format!("reviewer-{}", self.words);
+                change.pull.react(Author::bot(&bot), Emoji::ThumbsUp);
+                Fact::Reacted(pull, bot)
             }
             lot => {
                 let bot = if lot < 112 {

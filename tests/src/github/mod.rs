@@ -8,6 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 
 mod fault;
 mod graph;
+mod logs;
 mod request_log;
 mod rest;
 mod service;
@@ -17,6 +18,7 @@ mod transport;
 mod world;
 
 pub use fault::Fault;
+pub use logs::{Download, LINK_OPERATION, SIGNATURE};
 pub use request_log::{Logged, Totals};
 use service::Service;
 pub use transport::Server;
@@ -25,9 +27,12 @@ pub use world::{
     checks::{Conclusion, Run},
     commit::{Commit, StatusState},
     job::Job,
+    output::{Level, LogFault, runner_log},
     pull::{Mergeable, Pull},
+    reactions::Emoji,
     remarks::{Association, Author, Comment, Review, Verdict},
     repo::{Permission, Repo},
+    rules::RuleSource,
     ticket::{CloseReason, Ticket},
 };
 

@@ -22,7 +22,7 @@ pub struct Logged {
     pub began: Timestamp,
     /// All the time until its answer, or until it was left to hang.
     pub took: Duration,
-    /// The name of its operation, `GET branch` for REST, or empty.
+    /// The name of its operation, `GET branch` or `GET log link` for REST, or empty.
     pub operation: String,
     /// The points that it was charged.
     pub cost: u64,

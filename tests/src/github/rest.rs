@@ -1,4 +1,4 @@
-//! The one REST route that the client uses: a branch, with what its classic protection requires.
+//! The REST route for a branch, with what its classic protection requires.
 
 use http::StatusCode;
 use serde_json::{Value, json};

@@ -14,6 +14,7 @@ use super::{
     SimGitHub, TOKEN,
     fault::{Fault, Faults, JSON, Outcome, QUERY_TIME_LIMIT, response},
     graph::{Query, Request},
+    logs::{Download, LINK_OPERATION, LogPath},
     request_log::{Logged, Quota, RequestLog},
     rest::{self, BranchPath},
     world::World,
@@ -30,6 +31,7 @@ pub(super) struct Service {
     missing_fields: Vec<String>,
     pub(super) faults: Faults,
     pub(super) request_log: RequestLog,
+    pub(super) downloads: Vec<Download>,
 }
 
 impl Default for Service {
@@ -42,6 +44,7 @@ impl Default for Service {
             missing_fields: Vec::new(),
             faults: Faults::default(),
             request_log: RequestLog::default(),
+            downloads: Vec::new(),
         }
     }
 }
@@ -108,14 +111,30 @@ impl Service {
             fault: None,
             refusals: 0,
         };
+        if let Some(download) = Download::parse(request) {
+            let (outcome, took) = download.serve(world, request.uri().query());
+            self.downloads.push(download);
+            entry.operation = "GET log".into();
+            entry.took = took;
+            entry.fault = matches!(outcome, Outcome::Hang).then_some(Fault::Hang);
+            return Exchange { logged: entry, outcome };
+        }
         let path = request.uri().path();
-        let outcome = match (request.method(), BranchPath::parse(path)) {
-            (&Method::POST, _) if GRAPHQL_PATHS.contains(&path) => {
+        let outcome = match (request.method(), BranchPath::parse(path), LogPath::parse(path)) {
+            (&Method::POST, ..) if GRAPHQL_PATHS.contains(&path) => {
                 let outcome = self.graphql(world, request, &mut entry);
                 stamp(outcome, &entry, "graphql", *self.request_log.quota(world.now))
             }
-            (&Method::GET, Some(branch)) => {
-                let outcome = self.rest(world, request.headers(), &branch, &mut entry);
+            (&Method::GET, Some(branch), _) => {
+                entry.operation = rest::OPERATION.into();
+                let outcome = self.rest(request.headers(), branch.poison(world), &mut entry, |fault| {
+                    Ok(success(branch.read(world)?.to_string().into(), fault))
+                });
+                stamp(outcome, &entry, "core", Quota::fresh(world.now))
+            }
+            (&Method::GET, _, Some(log)) => {
+                entry.operation = LINK_OPERATION.into();
+                let outcome = self.rest(request.headers(), None, &mut entry, |_| log.redirect(world, request));
                 stamp(outcome, &entry, "core", Quota::fresh(world.now))
             }
             _ => Outcome::status(StatusCode::NOT_FOUND),
@@ -158,22 +177,24 @@ impl Service {
         })
     }
 
-    fn rest(&mut self, world: &World, headers: &HeaderMap, branch: &BranchPath, entry: &mut Logged) -> Outcome {
-        entry.operation = rest::OPERATION.into();
+    fn rest(
+        &mut self,
+        headers: &HeaderMap,
+        poison: Option<Fault>,
+        entry: &mut Logged,
+        route: impl FnOnce(Option<Fault>) -> Result<Outcome, StatusCode>,
+    ) -> Outcome {
         entry.fault = self.faults.next_for_rest();
         entry.fault = entry.fault.or_else(|| self.bad_credentials(headers));
         entry.fault = entry.fault.or_else(|| self.timeout(entry));
-        entry.fault = entry.fault.or_else(|| branch.poison(world));
+        entry.fault = entry.fault.or(poison);
 
         let read = match (entry.fault, self.faults.rest_status) {
             (Some(Fault::Saml), _) => Err(StatusCode::FORBIDDEN),
             (_, Some(status)) => Err(status),
-            _ => branch.read(world),
+            _ => route(entry.fault),
         };
-        turned_away(entry.fault, headers).unwrap_or_else(|| match read {
-            Ok(body) => success(body.to_string().into(), entry.fault),
-            Err(status) => Outcome::status(status),
-        })
+        turned_away(entry.fault, headers).unwrap_or_else(|| read.unwrap_or_else(Outcome::status))
     }
 
     fn bad_credentials(&self, headers: &HeaderMap) -> Option<Fault> {

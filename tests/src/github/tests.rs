@@ -67,14 +67,24 @@ async fn every_query_of_the_client_is_answered_in_full() {
     repo.require(&["build"]);
     repo.require_by_ruleset(&["lint"]);
     let pull = repo.open_pull_from("ann:fix", "Fix");
-    pull.head().check("build").fail();
+    repo.require_approvals(1);
+    repo.require_resolved_threads(RuleSource::Ruleset);
+    repo.require_deployment(RuleSource::Ruleset, "staging");
+    let build = pull.head().check("build");
+    build.fail_in("make", "no rule to make all");
+    pull.head().deploy("staging");
+    pull.request_review("bob");
+    pull.request_team_review();
+    pull.set_auto_merge(true);
+    pull.react(Author::bot("reviewer"), Emoji::ThumbsUp);
     pull.head().status("deploy", StatusState::Pending);
     pull.head().app_suite("idle");
     pull.head().check("release").await_review("production");
     pull.test_merge().app_status("ci", "merged", StatusState::Success);
     pull.comment(Author::bot("linter"), "hello").edit("hello again");
     let review = pull.review("ann", Verdict::Approved, "fine");
-    review.comment("src/lib.rs", "why?").reply(Author::deleted(), "because");
+    let opener = review.comment_on_line("src/lib.rs", 7, "why?");
+    opener.reply(Author::deleted(), "because");
     pull.enqueue();
     pull.merge("ann");
     let (issue, discussion) = (repo.open_issue("ann", "Bug"), repo.open_discussion("ann", "Question"));
@@ -95,6 +105,8 @@ async fn every_query_of_the_client_is_answered_in_full() {
         issue.node_id(),
         discussion.node_id(),
         placeholder.node_id(),
+        format!("CR_{}", build.database_id()),
+        format!("PRRT_{}", opener.node_id()),
     ];
     let variables =
         json!({ "ids": ids, "owner": "acme", "name": "app", "number": 1, "branch": "fix", "sha": pull.head().sha() });

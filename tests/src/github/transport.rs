@@ -7,27 +7,48 @@ use std::{
 
 use axum::{Router, body::Body, extract::State};
 use bytes::Bytes;
-use futures::future::{BoxFuture, pending};
+use futures::{
+    StreamExt,
+    future::{BoxFuture, pending},
+    stream,
+};
 use http::{Request, Response, request::Parts};
 use tokio::{net::TcpListener, task::JoinHandle};
-use wakeful_github::{Transport, TransportError};
+use wakeful_github::{Chunks, Transport, TransportError};
 
 use super::{SimGitHub, fault::Outcome, service::Exchange};
 
 /// A transport refuses an answer that is larger than this.
 const MAX_ANSWER_BYTES: usize = 8 << 20;
+/// Odd, so that chunks end inside lines and characters.
+const CHUNK_BYTES: usize = 16_381;
 
 impl Transport for SimGitHub {
     fn send(&self, request: Request<Bytes>) -> BoxFuture<'_, Result<Response<Bytes>, TransportError>> {
         Box::pin(async move { self.receive(&request).answer().await })
     }
+
+    fn stream(&self, request: Request<Bytes>) -> BoxFuture<'_, Result<Response<Chunks>, TransportError>> {
+        Box::pin(async move { Ok(self.receive(&request).answer_of_any_size().await?.map(chunks)) })
+    }
+}
+
+fn chunks(body: Bytes) -> Chunks {
+    let starts = (0..body.len()).step_by(CHUNK_BYTES);
+    stream::iter(starts.map(move |start| Ok(body.slice(start..body.len().min(start + CHUNK_BYTES))))).boxed()
 }
 
 impl Exchange {
     /// What a transport gives, when it comes.
     pub(crate) async fn answer(self) -> Result<Response<Bytes>, TransportError> {
+        match self.answer_of_any_size().await? {
+            answer if answer.body().len() > MAX_ANSWER_BYTES => Err(TransportError::TooLarge),
+            answer => Ok(answer),
+        }
+    }
+
+    async fn answer_of_any_size(self) -> Result<Response<Bytes>, TransportError> {
         match self.outcome().await {
-            Outcome::Answer(answer) if answer.body().len() > MAX_ANSWER_BYTES => Err(TransportError::TooLarge),
             Outcome::Answer(answer) => Ok(answer),
             Outcome::Dropped => Err(TransportError::Broken("the connection was reset".into())),
             Outcome::Offline => Err(TransportError::Offline("the network is unreachable".into())),
@@ -78,7 +99,7 @@ async fn answer(State(github): State<SimGitHub>, head: Parts, body: Bytes) -> Re
         // A body that fails makes the server close the connection.
         Outcome::Dropped | Outcome::Offline => {
             let reset = io::Error::from(io::ErrorKind::ConnectionReset);
-            Response::new(Body::from_stream(futures::stream::iter([Err::<Bytes, _>(reset)])))
+            Response::new(Body::from_stream(stream::iter([Err::<Bytes, _>(reset)])))
         }
         Outcome::Hang => pending().await,
     }

@@ -17,8 +17,8 @@ pub use host::ScriptedHost;
 pub use store::{FlakyStore, StoreFault, Traffic};
 use wakeful_actors::{BoxFuture, Builder, GitHubAccess, Runtime, Seams, Token};
 use wakeful_protocol::{
-    Error, EventKind, PullRequestSpec, Spec, Started, ThreadAction, ThreadId, ThreadUpdate, ThreadView, Wake,
-    WatchRequest, WatchView,
+    CiSpec, Error, EventKind, PullRequestSpec, Spec, Started, ThreadAction, ThreadId, ThreadUpdate, ThreadView, Wake,
+    WatchOptions, WatchRequest, WatchView,
 };
 use wakeful_storage::SoleOwner;
 
@@ -154,6 +154,18 @@ pub fn pr(pull: &Pull) -> WatchRequest {
     pr_with(pull, |_| {})
 }
 
+/// A request to watch a commit of `acme/app`, with whatever `change` does to its options.
+pub fn ci_with(sha: &str, change: impl FnOnce(&mut CiSpec)) -> WatchRequest {
+    let mut spec = CiSpec::new("acme/app".parse().unwrap(), sha);
+    change(&mut spec);
+    WatchRequest::new(Spec::Ci(spec))
+}
+
+/// A request to watch a commit of `acme/app`.
+pub fn ci(sha: &str) -> WatchRequest {
+    ci_with(sha, |_| {})
+}
+
 /// A request for a timer, such as `5m`.
 pub fn timer(when: &str) -> WatchRequest {
     WatchRequest::new(Spec::Timer(when.parse().unwrap()))
@@ -228,6 +240,15 @@ impl Rig {
         let pull = self.repo.open_pull("A change");
         self.start(pr(&pull)).await;
         pull
+    }
+
+    /// Changes the thread's newest watch, which may be refused.
+    pub async fn edit(&self, change: impl FnOnce(&mut WatchOptions)) -> Result<WatchView, Error> {
+        let mut options = WatchOptions::default();
+        change(&mut options);
+        self.runtime
+            .edit(&self.watch().await.id, Some(&self.thread), options)
+            .await
     }
 
     /// Reports on the thread.

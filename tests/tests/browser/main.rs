@@ -8,7 +8,7 @@ use futures::{StreamExt, stream};
 use serde_json::json;
 use wakeful_protocol::grpc::v1::{StartWatchRequest, wakeful_client::WakefulClient};
 use wakeful_tests::{
-    github::{Fault, Verdict},
+    github::{Author, Fault, Verdict},
     node::{Node, Signal, until},
     sim::timer,
 };
@@ -73,6 +73,8 @@ fn it_says_what_each_thread_waits_for_at_any_size_and_in_either_scheme() {
         "1 failed",
         "1 running",
         "2 passed",
+        "Retry failed uploads",
+        "Blocked: checks",
         "Every 15s · next look",
         "Deadline in 7d",
         "Watching while the thread runs",
@@ -145,6 +147,27 @@ fn a_wake_is_followed_live_with_one_toast_and_its_text_stays_text() {
         browser.value("all('main img, #toasts img, a:not([href^=https])').length"),
         0
     );
+    assert_eq!(browser.errors(), json!([]));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_quiet_pull_request_explains_its_silence_and_is_found_by_its_title() {
+    let node = Node::started();
+    let pull = node.github.repo("acme/app").open_pull("Retry failed uploads");
+    watch(&node, "other", &["timer", "1h"]);
+    watch(
+        &node,
+        "t",
+        &["pr", &pull.url(), "--linger", "1h", "--ignore-author", "noisy"],
+    );
+    pull.comment("noisy", "+1");
+    pull.comment(Author::bot("vercel"), "Preview is ready");
+    let browser = Browser::on_dashboard(&node);
+    browser.sees(".watch", "Minor news is held");
+    browser.sees(".watch", "Remarks ignored: 1 by ignored authors");
+    browser.press("/failed UPLOADS");
+    until("one thread is left", || browser.texts(".thread h3") == ["t"]);
     assert_eq!(browser.errors(), json!([]));
 }
 

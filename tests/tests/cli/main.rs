@@ -16,6 +16,7 @@ mod listing;
 mod mcp;
 mod opencode;
 mod operation;
+mod options;
 mod pull_request;
 mod remote;
 mod removal;

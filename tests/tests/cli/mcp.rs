@@ -131,12 +131,26 @@ fn a_session_starts_the_node_and_outlasts_it() {
 }
 
 #[test]
+fn a_tool_takes_the_configured_defaults_and_can_change_them() {
+    let mut node = Node::stopped();
+    node.configure("[defaults.timer]\nnote = 'house rules'");
+    node.start(&[]);
+    let mut session = Session::open(&node, &[]);
+    let started = session.call("watch_timer", json!({"duration": "1h"}));
+    assert_eq!(node.one(&["ls"])["note"], "house rules");
+    session.call("edit_watch", json!({"watchId": started["watchId"], "note": "my own"}));
+    assert_eq!(node.one(&["ls"])["note"], "my own");
+}
+
+#[test]
 fn the_model_cannot_choose_its_thread() {
     let mut node = Node::started();
     let theirs = node.one(&["watch", "timer", "1h"]);
     let mut session = Session::open(&node, &["--thread", "mine"]);
     assert_eq!(session.call("list_watches", json!({}))["watches"], json!([]));
     session.refused("cancel_watch", json!({"watchId": theirs["id"]}), text(&theirs["id"]));
+    let edit = json!({"watchId": theirs["id"], "note": "mine now"});
+    session.refused("edit_watch", edit, text(&theirs["id"]));
     node.env.remove("WAKEFUL_THREAD");
     Session::open(&node, &[]).refused("watch_timer", json!({"duration": "2h", "thread": "t"}), "wakeful setup");
     assert_eq!(node.one(&["ls"])["state"], "pending");

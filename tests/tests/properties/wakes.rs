@@ -5,10 +5,13 @@ use std::collections::BTreeSet;
 use proptest::{collection::vec, prelude::*, sample::select};
 use wakeful_actors::News;
 use wakeful_protocol::{
-    Access, Change, Check, CiSpec, CmdSpec, CommandLine, Deadline, EventKind, GiveUp, Kind, OutputSpec, Remark, Spec,
-    TicketSpec, Timestamp, Turn, Wake, WatchRequest, WatchView,
+    Access, Change, Check, CiSpec, CmdSpec, CommandLine, Deadline, EventKind, GiveUp, Kind, OutputSpec, Reaction,
+    Remark, Spec, TicketSpec, Timestamp, Turn, Wake, WatchRequest, WatchView,
 };
-use wakeful_tests::{github::Verdict, sim::*};
+use wakeful_tests::{
+    github::{Author, Emoji, Level, Verdict},
+    sim::*,
+};
 
 use crate::{hostile, reader::assert_unforged, seeded};
 
@@ -17,17 +20,32 @@ fn events(a: &str, b: &str) -> Vec<EventKind> {
     use EventKind::*;
     let (a, b) = (|| a.to_owned(), || b.to_owned());
     let checks = || {
-        vec![Check::new(
-            a(),
-            Some(format!("https://ci.example/{}", b())),
-            "failure".into(),
-        )]
+        let mut check = Check::new(a(), Some(format!("https://ci.example/{}", b())), "failure".into());
+        check.workflow = Some(b());
+        check.step = Some(b());
+        check.log = Some(a());
+        vec![check]
     };
     let mut remark = self::Remark::default();
     remark.author = Some(a());
     remark.url = b();
     remark.snippet = Some(a());
     remark.path = Some(b());
+    let mut reply = remark.clone();
+    reply.body = Some(a());
+    reply.line = Some(7);
+    reply.reply_to = Some(b());
+    let mut edit = remark.clone();
+    edit.edited = true;
+    edit.added = Some(b());
+    edit.body = Some(b() + "\n" + &a());
+    let mut reaction = self::Reaction::default();
+    reaction.author = a();
+    reaction.content = b();
+    reaction.url = b();
+    reaction.head = a();
+    let mut merged = Change::new(Some(a()), b());
+    merged.commit = Some(a());
     let [mut titled, mut closed, mut edited] = [(); 3].map(|()| Change::new(Some(b()), a()));
     titled.title = Some(a());
     closed.reason = Some(a());
@@ -47,6 +65,11 @@ fn events(a: &str, b: &str) -> Vec<EventKind> {
             missing: vec![a(), b()],
         },
         Remark(remark),
+        Remark(reply),
+        Remark(edit),
+        Reaction(reaction),
+        Ready { head: a() },
+        Merged(merged),
         Conflict { base: a() },
         Behind { base: a() },
         QueueRemoved {
@@ -127,11 +150,25 @@ async fn wakes_from(own: &Own, texts: &[String]) -> Vec<Wake> {
     commit.check(text);
     for (index, text) in texts.iter().enumerate() {
         let name = format!("{index}{text}");
-        pull.head().check(&name).fail();
-        commit.check(&name).fail();
-        pull.review("bob", Verdict::ChangesRequested, text).comment(text, text);
+        pull.head().check(&name).fail_in(text, text);
+        let job = commit.app_suite("scanner").job(&name);
+        job.summarise(text, text);
+        if index % 2 == 1 {
+            job.annotate(Level::Failure, text, 1, text);
+        }
+        job.fail();
+        let review = pull.review("bob", Verdict::ChangesRequested, text);
+        review.comment_on_line(text, 7, text).reply("carol", text);
         issue.comment("bob", text);
     }
+    pull.request_review(text.as_str());
+    pull.review(text.as_str(), Verdict::ChangesRequested, "no");
+    pull.react(Author::bot(text), Emoji::Eyes);
+    pull.enqueue()
+        .workflow_on(text, "merge_group")
+        .job(text)
+        .fail_in(text, text);
+    pull.eject("failed_checks");
     issue.edit_title("alice", &format!("Now {text}"));
     issue.edit_body("alice", text);
     // Each watch's news alone first, and then all the endings together.
@@ -184,6 +221,11 @@ proptest! {
         watch.label = a.clone();
         watch.target = b.clone();
         watch.note = Some(b.clone());
+        let mut queued = Check::new(a.clone(), Some(b.clone()), "failure".into());
+        queued.log = Some(b.clone());
+        watch.current.title = Some(b.clone());
+        watch.current.base = Some(a.clone());
+        watch.current.queue_checks = vec![queued];
         // One event a section, so that no list is cut short.
         let news: Vec<_> = events(&a, &b).into_iter().map(|event| News::new(watch.clone(), vec![event])).collect();
         assert_unforged(&News::default_text(&news), news.len());

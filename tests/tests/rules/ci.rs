@@ -1,19 +1,8 @@
 //! A CI watch: one commit, and one wake.
 
-use wakeful_protocol::{CiSpec, Spec, WatchRequest};
 use wakeful_tests::github::Commit;
 
 use crate::prelude::*;
-
-fn ci_with(sha: &str, change: impl FnOnce(&mut CiSpec)) -> WatchRequest {
-    let mut spec = CiSpec::new("acme/app".parse().unwrap(), sha);
-    change(&mut spec);
-    WatchRequest::new(Spec::Ci(spec))
-}
-
-fn ci(sha: &str) -> WatchRequest {
-    ci_with(sha, |_| {})
-}
 
 /// A rig that watches a new commit for up to a day.
 async fn watched_commit() -> (Rig, Commit) {

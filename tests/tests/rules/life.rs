@@ -27,7 +27,7 @@ async fn the_start_says_how_things_stand_and_that_is_not_told_again() {
         "conflicts",
         "until 2027-01-22",
         "Remarks by agent",
-        "End your turn",
+        "Deal with what stands first",
     ] {
         assert!(started.text.contains(part), "{part}: {}", started.text);
     }

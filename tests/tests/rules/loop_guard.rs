@@ -9,8 +9,9 @@ async fn after_remarks(wakes: u32) -> (Rig, Pull, Comment) {
     let rig = Rig::new().await;
     let pull = rig.repo.open_pull("A change");
     let status = pull.comment(Author::bot("preview"), "Building");
-    rig.start(pr_with(&pull, |spec| spec.ignore = [EventType::NoChecks].into()))
-        .await;
+    let mut request = pr_with(&pull, |spec| spec.ignore = [EventType::NoChecks].into());
+    request.linger = Some(std::time::Duration::ZERO);
+    rig.start(request).await;
     for _ in 0..wakes {
         pull.comment("bob", "again");
         assert_eq!(rig.news().await, ["remark"]);

@@ -189,7 +189,7 @@ async fn pull_requests_with_ci_running_are_still_read_25_a_request() {
         jobs.push(pull.head().workflow("CI").job("test"));
         rig.start(pr(&pull)).await;
     }
-    assert_eq!(rig.github.requests_in(2 * MINUTE + SECOND).await, [(25, 3); 4]);
+    assert_eq!(rig.github.requests_in(2 * MINUTE + SECOND).await, [(25, 4); 4]);
     jobs[49].fail();
     assert_eq!(types(&rig.events_in(MINUTE).await), ["checks_failed"]);
 }

@@ -167,7 +167,7 @@ async fn remarks_past_a_hundred_are_counted() {
         (wake.events.len(), &wake.events[100].kind),
         (101, &EventKind::MoreRemarks { count: 30 })
     );
-    assert!(wake.text.contains("and 120 more"), "{}", wake.text);
+    assert!(wake.text.contains("and 30 more"), "{}", wake.text);
 }
 
 #[tokio::test(start_paused = true)]
@@ -199,7 +199,7 @@ async fn an_edit_is_news_only_if_it_shows() {
     inline.edit("`<!-- 1 -->` <!-- seen -->");
     assert_eq!(rig.events_in(35 * MINUTE).await, []);
     comment.edit("[vc]: #two\nReady <!-- 2 -->");
-    assert_eq!(rig.news().await, ["remark"]);
+    assert_eq!(types(&rig.events_in(12 * MINUTE).await), ["remark"]);
 }
 
 #[tokio::test(start_paused = true)]

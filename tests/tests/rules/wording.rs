@@ -34,7 +34,9 @@ async fn other_peoples_text_cannot_forge_a_line() {
             .count(),
         1
     );
-    assert_eq!(text.matches('“').count(), text.matches('”').count());
+    for line in text.lines().filter(|line| !line.starts_with("  > ")) {
+        assert_eq!(line.matches('“').count(), line.matches('”').count(), "{line}");
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -59,6 +59,11 @@ fn the_fields_of_its_json() {
     node.github.atomically(|| (lint.fail(), pull.comment("bob", "hello")));
     run("wake", &["wait"]);
     run("watch", &["ls"]);
+    let id = node.one(&["ls"])["id"].take();
+    run(
+        "watch",
+        &["watch", "edit", id.as_str().unwrap(), "--note", "then merge"],
+    );
     node.ok(&["watch", "ticket", &pull.url()]);
     run("ticket", &["ticket", &pull.url()]);
     run("status", &["status"]);

@@ -79,7 +79,7 @@ fn event(name: EventType) -> Event {
         "missing": ["m"], "author": "author", "url": "url", "edited": true, "snippet": "snippet", "path": "path",
         "review": "dismissed", "count": 3, "base": "base", "cause": "cause", "actor": "actor",
         "due": "2030-01-31T09:00:00.5Z", "late_seconds": 4, "last_seen": "seen", "reason": "wake_limit",
-        "title": "title", "text": "text", "code": 5, "bot": true,
+        "title": "title", "text": "text", "code": 5, "bot": true, "content": "thumbs_up",
     });
     let event: Event = serde_json::from_value(fields).unwrap_or_else(|error| panic!("`{name}` needs more: {error}"));
     assert_eq!(event.kind.event_type(), Some(name));

@@ -60,6 +60,21 @@ macro_rules! watch_kinds {
                 }
             }
 
+            pub(crate) fn explain(&mut self, explanation: &$crate::source::Explanation) {
+                match self {
+                    $(Self::$variant(watch) => watch.explain(explanation),)+
+                }
+            }
+
+            pub(crate) fn edit(
+                &mut self,
+                options: &wakeful_protocol::WatchOptions,
+            ) -> Result<(), wakeful_protocol::Error> {
+                match self {
+                    $(Self::$variant(watch) => watch.edit(options),)+
+                }
+            }
+
             pub fn describe(&self) -> $crate::kind::Description {
                 match self {
                     $(Self::$variant(watch) => watch.describe(),)+

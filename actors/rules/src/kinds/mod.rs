@@ -11,7 +11,7 @@ mod remarks;
 mod ticket;
 mod timer;
 
-pub use checks::compare_gate;
+pub use checks::{compare_gate, failed_checks};
 
 use crate::source::{Interest, Job, Request};
 

@@ -6,6 +6,7 @@
 mod command;
 mod digest;
 mod forge;
+mod inquiry;
 mod look;
 mod tracker;
 
@@ -15,6 +16,7 @@ pub use command::{CaptureMode, CommandOutcome, Inherited, Job, MARK_VARIABLE, MA
 pub use digest::Digest;
 pub(crate) use forge::cure;
 pub use forge::{Interest, ReadAnswer, ReadOrder, refusal};
+pub use inquiry::{Disclosure, Explanation, Inquiry, MAX_EXPLAINED, Question};
 use jiff::Timestamp;
 pub use look::{Look, LookReason, StepContext, When};
 pub use tracker::Tracker;

@@ -108,6 +108,16 @@ impl Tracker {
         self.marks.status = None;
     }
 
+    /// Has the next look that shows a merge state read the detail again.
+    pub(crate) fn distrust_merge_state(&mut self) {
+        self.marks.merge_state = None;
+    }
+
+    /// Whether a read shows anything but the fingerprint that was last recorded.
+    pub(crate) fn has_moved(&self, reading: &Reading) -> bool {
+        (reading.marks.status, reading.marks.remarks) != (self.marks.status, self.marks.remarks)
+    }
+
     /// Records why a gate could not be judged, which may lie in its rules or on another commit.
     pub(crate) fn record_gap(&mut self, gap: Option<&Incomplete>) {
         self.checks_gap = gap.cloned();

@@ -177,7 +177,7 @@ impl Leftovers {
     /// Gives the state that the thread goes on with.
     pub fn mend(&self, mut state: ThreadState, now: Timestamp) -> ThreadState {
         if !self.queued.is_empty() {
-            Arc::make_mut(&mut state.outbox).push_front(by_watch(&self.queued));
+            Arc::make_mut(&mut state.outbox).push_front(by_watch(&self.queued), None);
         }
         if !self.damaged.is_empty() {
             self.report_damage(&mut state, now);

@@ -56,6 +56,7 @@ impl Situation {
     /// `store_differs` says that a write failed, and the store may not hold `state`.
     pub fn of(state: &ThreadState, reach: Reach, store_differs: bool, now: Timestamp) -> Self {
         let hold = match state.hold(reach.mode(), now) {
+            _ if state.lingers_until(now).is_some() => Some(Hold::Lingering),
             None if reach == Reach::Nobody => Some(Hold::NoConsumer),
             // That write may have thawed the frozen wake on disk, and a crash would then tell it under a second id.
             None if store_differs => Some(Hold::StoreFailing),
@@ -143,7 +144,8 @@ impl DeliveryState {
         };
         self.stage = Stage::Ready;
         if !situation.has_news || must_wait {
-            let wants_turn = situation.paused || (situation.has_news && situation.hold.is_some());
+            let is_held_up = situation.has_news && situation.hold.is_some_and(|why| why != Hold::Lingering);
+            let wants_turn = situation.paused || is_held_up;
             let may_ask = situation.can_ask && !is_waiting(self.asked, now);
             return if wants_turn && may_ask {
                 Some(self.ask(timing, now))
@@ -186,6 +188,12 @@ impl DeliveryState {
         } else {
             self.held = true;
         }
+    }
+
+    /// A watch has been changed, and looks afresh in a new actor. Its news is in doubt until then.
+    pub fn watch_restarted(&mut self, watch: &WatchId) {
+        self.held = true;
+        self.stop_awaiting(|other| other == watch);
     }
 
     /// Stops waiting for the fresh reads of some watches.
@@ -253,7 +261,7 @@ impl DeliveryState {
             Answer::Busy => {
                 // After an earlier offer the host may have the wake, so its id has to stand.
                 if self.is_offering() && self.offers == 1 {
-                    next.thaw();
+                    next.thaw(now);
                 }
                 self.retry_after(timing.ask_again, Delivery::Held { why: Hold::HostBusy }, now);
                 AfterAnswer::Deferred(next)

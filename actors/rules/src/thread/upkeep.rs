@@ -21,7 +21,7 @@ const SUBSCRIBER_RETURNING: Duration = Duration::from_secs(3);
 /// A thread with more ended watches than this keeps its actor for a while after a write. Otherwise each start would
 /// load them all again.
 const LONG_HISTORY: usize = 16;
-const LINGER: Duration = Duration::from_secs(600);
+const STAY: Duration = Duration::from_secs(600);
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Chore {
@@ -53,7 +53,7 @@ pub struct Plan {
 pub struct Upkeep {
     /// Failed writes in a row, and the wait before the next try. Set while the store may be behind the state.
     behind: Option<(u32, Wait)>,
-    linger: Option<Wait>,
+    stay: Option<Wait>,
     orphaned: Option<Wait>,
     last_chance: Option<Wait>,
 }
@@ -70,13 +70,13 @@ impl Upkeep {
 
     pub fn write_succeeded(&mut self, now: Timestamp) {
         self.behind = None;
-        self.linger = Some(Wait::new(now, LINGER));
+        self.stay = Some(Wait::new(now, STAY));
     }
 
     pub fn write_failed(&mut self, timing: &Timing, random: u64, now: Timestamp) {
         let failures = self.behind.map_or(1, |(failures, _)| failures + 1);
         self.behind = Some((failures, Wait::new(now, crashes::backoff(failures, timing, random))));
-        self.linger = Some(Wait::new(now, LINGER));
+        self.stay = Some(Wait::new(now, STAY));
     }
 
     pub fn is_behind(&self) -> bool {
@@ -93,7 +93,7 @@ impl Upkeep {
         self.orphaned = is_orphan.then(|| self.orphaned.unwrap_or(Wait::new(now, SUBSCRIBER_COMING)));
 
         // The time may have passed in the machine's sleep, so the host gets one more chance.
-        let is_hopeless = hopeless_at(state, timing).is_some_and(|at| at <= now);
+        let is_hopeless = hopeless_at(state, timing, now).is_some_and(|at| at <= now);
         let patience = timing.network_grace.min(timing.undeliverable_after);
         self.last_chance = is_hopeless.then(|| self.last_chance.unwrap_or(Wait::new(now, patience)));
 
@@ -125,19 +125,18 @@ impl Upkeep {
         timing: &Timing,
         now: Timestamp,
     ) -> Plan {
-        let lingers = !activity.is_live && state.ended_count() > LONG_HISTORY && is_waiting(self.linger, now);
-        let linger = self.linger.filter(|_| lingers);
-        let waits = [
-            self.behind.map(|(_, wait)| wait),
-            linger,
-            self.orphaned,
-            self.last_chance,
-        ];
+        let stays = !activity.is_live && state.ended_count() > LONG_HISTORY && is_waiting(self.stay, now);
+        let stay = self.stay.filter(|_| stays);
+        let waits = [self.behind.map(|(_, wait)| wait), stay, self.orphaned, self.last_chance];
         let wait_ends = waits.into_iter().flatten().map(|wait| wait.until);
-        let ahead = [hopeless_at(state, timing), state.lapses_at()]
-            .into_iter()
-            .flatten()
-            .filter(|at| *at > now);
+        let ahead = [
+            hopeless_at(state, timing, now),
+            state.lapses_at(),
+            state.lingers_until(now),
+        ]
+        .into_iter()
+        .flatten()
+        .filter(|at| *at > now);
         let prune_at = prune_at.filter(|_| !self.is_behind());
         Plan {
             ring_at: wait_ends
@@ -145,11 +144,15 @@ impl Upkeep {
                 .chain(activity.delivery_due)
                 .chain(prune_at)
                 .min(),
-            is_idle: !(activity.is_live || activity.is_engaged || self.is_behind() || lingers),
+            is_idle: !(activity.is_live || activity.is_engaged || self.is_behind() || stays),
         }
     }
 }
 
-fn hopeless_at(state: &ThreadState, timing: &Timing) -> Option<Timestamp> {
-    state.waiting_since().map(|since| since + timing.undeliverable_after)
+fn hopeless_at(state: &ThreadState, timing: &Timing, now: Timestamp) -> Option<Timestamp> {
+    let is_due = state.lingers_until(now).is_none();
+    state
+        .waiting_since()
+        .filter(|_| is_due)
+        .map(|since| since + timing.undeliverable_after)
 }

@@ -19,6 +19,8 @@ pub enum Action {
     /// Starts a watch with the spec that this reads.
     Start(fn(&Arguments, &ToolCall) -> Result<Spec, Error>),
     List,
+    /// Changes the watch that `watchId` names.
+    Edit,
     /// Cancels the watch that `watchId` names.
     Cancel,
     /// Cancels a watch that the arguments name in some other way.
@@ -44,7 +46,7 @@ impl ToolEntry {
         input_schema.insert("required".into(), self.required.into());
         let effect = match self.action {
             Action::Start(_) if needs_full_access => Effect::RunsCommands,
-            Action::Start(_) => Effect::Watches,
+            Action::Start(_) | Action::Edit => Effect::Watches,
             Action::List => Effect::Lists,
             Action::Cancel | Action::CancelPicked(_) => Effect::Cancels,
         };

@@ -1,6 +1,10 @@
 //! The parameters that several tools share, and how each is read.
 
-use wakeful_protocol::{CommandLine, Deadline, Error, Item, RemarkOptions, Repository, Spec, WatchRequest};
+use std::time::Duration;
+
+use wakeful_protocol::{
+    CommandLine, Deadline, Error, Item, RemarkOptions, Repository, Spec, WatchOptions, WatchRequest,
+};
 
 use super::{Arguments, Parameter, ToolCall, Type};
 use crate::time::{MINUTE, SECOND};
@@ -48,6 +52,25 @@ pub(crate) const CONVERSATION: &[Parameter] = &[
         Type::OneOf(&["account", "marked"]),
         "Use marked if the user writes from your GitHub login too.",
     ),
+    Parameter(
+        "lingerSeconds",
+        Type::Integer,
+        "How long bots' comments and further failures wait for more news. Default 600.",
+    ),
+];
+pub(crate) const IGNORE_CHECKS: &[Parameter] = &[Parameter(
+    "ignoreChecks",
+    Type::List(&Type::Text),
+    "Checks to leave out, such as codecov/*.",
+)];
+/// What only an edit takes, or takes in another sense.
+pub(crate) const EDITS: &[Parameter] = &[
+    Parameter("on", Type::List(&Type::Text), "Events to turn on."),
+    Parameter("ignore", Type::List(&Type::Text), "Events to turn off."),
+    Parameter("unignoreAuthors", Type::List(&Type::Text), "Logins to hear again."),
+    Parameter("unignoreChecks", Type::List(&Type::Text), "Patterns to drop."),
+    Parameter("failFast", Type::Flag, "For watch_ci."),
+    Parameter("label", Type::Text, "For watch_command."),
 ];
 pub(crate) const COMMAND: &[Parameter] = &[Parameter(
     "command",
@@ -59,25 +82,52 @@ pub(crate) const WATCH_ID: &[Parameter] = &[Parameter("watchId", Type::Text, "Th
 /// Adds the options that every start has.
 pub(crate) fn request(spec: Spec, arguments: &Arguments, call: &ToolCall) -> Result<WatchRequest, Error> {
     let mut request = WatchRequest::new(spec);
-    let seconds = arguments.duration("intervalSeconds", SECOND)?;
-    let minutes = arguments.duration("everyMinutes", MINUTE)?;
-    request.every = match (seconds, minutes) {
-        (Some(one), Some(other)) if one != other => {
-            return Err(Error::invalid("give `everyMinutes` or `intervalSeconds`, not both"));
-        }
-        (one, other) => one.or(other),
-    };
-    request.deadline = match (arguments.optional("deadlineMinutes")?, arguments.flag("noDeadline")?) {
-        (Some(_), true) => return Err(Error::invalid("give `deadlineMinutes` or `noDeadline`, not both")),
-        (None, true) => Deadline::Never,
-        (deadline, false) => deadline.unwrap_or_default(),
-    };
+    request.every = interval(arguments)?;
+    request.deadline = deadline(arguments)?;
     request.note = arguments.optional("note")?;
+    request.linger = arguments.duration("lingerSeconds", SECOND)?;
     request.environment.clone_from(&call.environment);
     request.caller = call.caller;
     request.generation = call.generation;
     request.assume_access = call.assume_access;
     Ok(request)
+}
+
+/// The options that an edit names.
+pub(crate) fn edits(arguments: &Arguments) -> Result<WatchOptions, Error> {
+    let mut options = WatchOptions::default();
+    options.note = arguments.optional("note")?;
+    options.every = interval(arguments)?;
+    options.deadline = deadline(arguments)?;
+    options.linger = arguments.duration("lingerSeconds", SECOND)?;
+    options.on = arguments.list("on")?;
+    options.ignore = arguments.list("ignore")?;
+    options.remarks = remarks(arguments)?;
+    options.unignore_authors = arguments.list("unignoreAuthors")?;
+    options.ignore_checks = arguments.list("ignoreChecks")?;
+    options.unignore_checks = arguments.list("unignoreChecks")?;
+    options.fail_fast = arguments.optional("failFast")?;
+    options.label = arguments.optional("label")?;
+    Ok(options)
+}
+
+fn interval(arguments: &Arguments) -> Result<Option<Duration>, Error> {
+    let seconds = arguments.duration("intervalSeconds", SECOND)?;
+    let minutes = arguments.duration("everyMinutes", MINUTE)?;
+    match (seconds, minutes) {
+        (Some(one), Some(other)) if one != other => {
+            Err(Error::invalid("give `everyMinutes` or `intervalSeconds`, not both"))
+        }
+        (one, other) => Ok(one.or(other)),
+    }
+}
+
+fn deadline(arguments: &Arguments) -> Result<Deadline, Error> {
+    match (arguments.optional("deadlineMinutes")?, arguments.flag("noDeadline")?) {
+        (Some(_), true) => Err(Error::invalid("give `deadlineMinutes` or `noDeadline`, not both")),
+        (None, true) => Ok(Deadline::Never),
+        (deadline, false) => Ok(deadline.unwrap_or_default()),
+    }
 }
 
 pub(crate) fn item(arguments: &Arguments) -> Result<Item, Error> {

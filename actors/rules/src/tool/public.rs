@@ -29,7 +29,7 @@ pub struct Tool {
 pub enum Effect {
     /// Nothing.
     Lists,
-    /// Starts a watch that only reads GitHub or the clock.
+    /// Starts a watch that only reads GitHub or the clock, or changes the options of one that is running.
     Watches,
     /// Ends one of the thread's own watches.
     Cancels,

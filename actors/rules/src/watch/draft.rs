@@ -1,63 +1,55 @@
-//! Checks a request, and fills in its defaults. What is out of range is refused, never clamped.
+//! Checks a request, and fills in its defaults.
 
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use wakeful_forge::Capabilities;
-use wakeful_protocol::{Deadline, Error, WatchRequest, duration, text};
+use wakeful_protocol::{Deadline, Error, WatchOptions, WatchRequest};
 
-use super::{Terms, WatchRecord};
+use super::{Terms, WatchRecord, defaults, options};
 use crate::{
-    kind::{Ranges, differing},
+    kind::differing,
     kinds::Watch,
     settings::Timing,
     source::{Digest, SourceState},
     time,
 };
 
-const MAX_NOTE_BYTES: usize = 1024;
-
 /// A watch that has not taken its first look.
 #[derive(Debug)]
 pub struct Draft {
     pub watch: Watch,
     pub terms: Terms,
+    pub note: Option<String>,
+    pub linger: Option<Duration>,
+    /// As it was asked, without any default.
     pub request: WatchRequest,
 }
 
 impl Draft {
-    pub fn new(mut request: WatchRequest, timing: &Timing, now: Timestamp) -> Result<Self, Error> {
-        request.note = request
-            .note
-            .map(|note| text::trim(&note).to_owned())
-            .filter(|note| !note.is_empty());
-        if let Some(note) = request.note.as_ref().filter(|note| note.len() > MAX_NOTE_BYTES) {
-            let length = note.len();
-            return Err(Error::invalid(format!(
-                "the note has {length} bytes; shorten it to {MAX_NOTE_BYTES}"
-            )));
-        }
-        let watch = Watch::new(&request.spec, timing, now)?;
+    /// `defaults` are those that were configured for its kind.
+    pub fn new(
+        mut request: WatchRequest,
+        defaults: Option<&WatchOptions>,
+        timing: &Timing,
+        now: Timestamp,
+    ) -> Result<Self, Error> {
+        request.note = options::note(request.note.as_deref())?;
+        let filled = defaults.map(|defaults| defaults::fill(request.clone(), defaults));
+        let whole = filled.as_ref().unwrap_or(&request);
+        let watch = Watch::new(&whole.spec, timing, now)?;
+        let (every, lifetime) = options::pace(&watch, whole.every, whole.deadline, timing)?;
+        let note = options::note(whole.note.as_deref())?;
+        let linger = options::linger(&watch, whole.linger)?;
         request.environment = request.environment.filter(|_| watch.job().is_some());
-        let (every, deadline) = match watch.policy().ranges.map(|ranges| ranges(timing)) {
-            Some(ranges) => (
-                Some(interval(&ranges, request.every)?),
-                lifetime(&ranges, request.deadline)?,
-            ),
-            None if request.every.is_none() && request.deadline == Deadline::Default => (None, None),
-            None => {
-                return Err(Error::invalid(
-                    "a timer takes no interval and no deadline: it fires once, at its time",
-                ));
-            }
-        };
         Ok(Self {
             watch,
             terms: Terms {
                 started_at: now,
                 every,
-                deadline: deadline.map(|wait| now + wait),
+                deadline: lifetime.map(|wait| now + wait),
             },
+            note,
+            linger,
             request,
         })
     }
@@ -77,17 +69,6 @@ impl Draft {
         Ok(())
     }
 
-    pub fn check_pace(&self, forge: &Capabilities) -> Result<(), Error> {
-        if self.terms.every.is_some_and(|every| every < forge.least_interval) {
-            let least = duration::format(forge.least_interval);
-            return Err(Error::invalid(format!(
-                "{} is polled at most every {least}; ask for a longer interval",
-                forge.name
-            )));
-        }
-        Ok(())
-    }
-
     /// The options that were asked for and that `existing` does not have.
     pub fn ignored_by(&self, existing: &WatchRecord) -> Vec<String> {
         let lifetime = |terms: &Terms| terms.deadline.map(|deadline| time::between(terms.started_at, deadline));
@@ -100,6 +81,10 @@ impl Draft {
                 asked.deadline != Deadline::Default && lifetime(&self.terms) != lifetime(&existing.terms),
             ),
             ("note", asked.note.is_some() && asked.note != existing.note),
+            (
+                "linger",
+                asked.linger.is_some_and(|wait| wait != existing.base_linger()),
+            ),
             (
                 "environment",
                 running.is_some_and(|running| self.has_other_environment(running)),
@@ -122,46 +107,5 @@ impl Draft {
             .zip(digest(&self.watch))
             .is_some_and(|(old, new)| !old.is_like(&new, environment));
         differs || !running.describe().current.missing_variables.is_empty()
-    }
-}
-
-fn interval(ranges: &Ranges, asked: Option<Duration>) -> Result<Duration, Error> {
-    let least = *ranges.intervals.start();
-    let most = *ranges.intervals.end();
-    match asked {
-        None => Ok(ranges.every.min(most).max(least)),
-        Some(every) if ranges.intervals.contains(&every) => Ok(every),
-        Some(every) => {
-            let [every, least, most] = [every, least, most].map(duration::format);
-            Err(Error::invalid(format!(
-                "an interval of {every} is out of range; use {least} to {most}"
-            )))
-        }
-    }
-}
-
-fn lifetime(ranges: &Ranges, asked: Deadline) -> Result<Option<Duration>, Error> {
-    let Some((default, most)) = ranges.deadline else {
-        return match asked {
-            Deadline::Default | Deadline::Never => Ok(None),
-            _ => Err(Error::invalid(
-                "nobody waits on an attached watch, so it takes no deadline",
-            )),
-        };
-    };
-    let longest = duration::format(most);
-    match asked {
-        Deadline::Default => Ok(Some(default.min(most))),
-        Deadline::Never if ranges.may_be_endless => Ok(None),
-        Deadline::After(wait) if !wait.is_zero() && wait <= most => Ok(Some(wait)),
-        Deadline::After(wait) => {
-            let wait = duration::format(wait);
-            Err(Error::invalid(format!(
-                "a deadline of {wait} is out of range; use more than 0s, up to {longest}"
-            )))
-        }
-        _ => Err(Error::invalid(format!(
-            "this kind of watch needs a deadline; use up to {longest}"
-        ))),
     }
 }

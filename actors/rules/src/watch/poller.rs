@@ -1,4 +1,4 @@
-//! A watch's phases: look, fold, report, and wait for the commit before the next look.
+//! A watch's phases: look, fold, find out why it is red, report, and wait for the commit before the next look.
 
 #[cfg(test)]
 mod tests;
@@ -15,7 +15,9 @@ use crate::{
     kind::Findings,
     kinds::Watch,
     settings::{Limits, Timing},
-    source::{Interest, Job, Look, LookReason, ReadAnswer, ReadOrder, Request, StepContext, When},
+    source::{
+        Explanation, Inquiry, Interest, Job, Look, LookReason, ReadAnswer, ReadOrder, Request, StepContext, When,
+    },
     time,
     time::{SECOND, Wait},
 };
@@ -40,6 +42,8 @@ pub enum PollInput {
     Looked(Look),
     /// That look was lost, as in a crash of its source.
     LookLost,
+    /// The inquiry that was last made is answered.
+    Explained(Box<Explanation>),
     /// The thread has stored the report as this.
     Stored(Arc<Progress>),
     NotStored,
@@ -55,6 +59,11 @@ pub enum PollAction {
     Run {
         job: Job,
         urgent: bool,
+    },
+    /// Find out what can be within `patience`.
+    Inquire {
+        inquiry: Box<Inquiry>,
+        patience: Duration,
     },
     /// Tell the thread, which answers with `Stored` or `NotStored`. Only a first look can be an error.
     Report {
@@ -83,6 +92,8 @@ enum Phase {
     Beginning(Begin),
     /// A look has been asked for. One that someone waits on has a time limit.
     Looking(LookReason, Option<Wait>),
+    /// A report is held back while its failures are explained, for this long at most.
+    Inquiring(LookReason, Wait),
     /// The thread has a report; this is when to look once it is stored.
     Reporting(When),
     /// Waiting out a backoff or a command's interval, before a look for this reason.
@@ -99,6 +110,8 @@ pub struct Poller {
     /// As it was last stored.
     progress: Arc<Progress>,
     phase: Phase,
+    /// The report that is held back, and when to look after it.
+    held_back: Option<Box<(Step, When)>>,
     refresh_wanted: bool,
     /// Whether the thread has yet to confirm a start that did not wait for its first run.
     started_early: bool,
@@ -119,6 +132,7 @@ impl Poller {
             terms,
             progress,
             phase: Phase::Beginning(begin),
+            held_back: None,
             refresh_wanted: false,
             started_early: false,
             setbacks: 0,
@@ -140,10 +154,14 @@ impl Poller {
         matches!(self.phase, Phase::Looking(..))
     }
 
+    pub fn is_inquiring(&self) -> bool {
+        matches!(self.phase, Phase::Inquiring(..))
+    }
+
     /// When it next needs a [`PollInput::Ring`].
     pub fn ring_at(&self) -> Option<Timestamp> {
         let wait = match self.phase {
-            Phase::Looking(_, Some(wait)) | Phase::Resting(_, wait) => Some(wait.until),
+            Phase::Looking(_, Some(wait)) | Phase::Inquiring(_, wait) | Phase::Resting(_, wait) => Some(wait.until),
             _ => None,
         };
         wait.into_iter().chain(self.cutoff()).min()
@@ -165,6 +183,7 @@ impl Poller {
             (PollInput::Begin, Phase::Beginning(begin)) => self.begin(begin, cx),
             (PollInput::Looked(look), Phase::Looking(reason, _)) => self.fold(reason, &look, cx),
             (PollInput::LookLost, Phase::Looking(reason, _)) => self.set_back(reason, cx),
+            (PollInput::Explained(explanation), Phase::Inquiring(reason, _)) => self.release(reason, &explanation),
             (PollInput::Stored(_) | PollInput::NotStored, _) if self.started_early => {
                 self.started_early = false;
                 None
@@ -200,7 +219,9 @@ impl Poller {
     fn refresh(&mut self, cx: &mut PollContext<'_>) -> Option<PollAction> {
         self.refresh_wanted = true;
         match self.phase {
-            Phase::Reporting(_) | Phase::Looking(LookReason::First | LookReason::Last, _) => None,
+            Phase::Inquiring(..) | Phase::Reporting(_) | Phase::Looking(LookReason::First | LookReason::Last, _) => {
+                None
+            }
             _ => self.plan(When::Now, cx),
         }
     }
@@ -215,6 +236,7 @@ impl Poller {
                     self.fold(reason, &Look::TimedOut, cx)
                 }
             }
+            Phase::Inquiring(reason, wait) if wait.is_over(now) => self.release(reason, &Explanation::default()),
             _ if self.cutoff().is_some_and(|cutoff| cutoff <= now) => self.plan(When::Now, cx),
             Phase::Resting(LookReason::Routine, wait) if wait.is_over(now) => self.plan(When::At(now), cx),
             Phase::Resting(reason, wait) if wait.is_over(now) => self.look(reason, When::Now, cx),
@@ -320,8 +342,38 @@ impl Poller {
             self.setbacks = 0;
             return self.plan(when, cx);
         }
+        match step {
+            Ok(step) => Some(self.inquire(reason, step, when, cx)),
+            refusal => Some(self.report(reason, refusal, when)),
+        }
+    }
+
+    /// Holds a report back, if it has an inquiry. Whoever waits on the look waits no longer for that.
+    fn inquire(&mut self, reason: LookReason, mut step: Step, when: When, cx: &PollContext<'_>) -> PollAction {
+        let left = match self.phase {
+            Phase::Looking(_, Some(wait)) => time::between(cx.now, wait.until),
+            _ => cx.timing.first_read,
+        };
+        // A tenth is for storing the report, and another for an inquiry that runs out of time to say what it has.
+        let tenth = cx.timing.first_read / 10;
+        let patience = left.saturating_sub(2 * tenth);
+        let Some(inquiry) = step.findings.inquiry.take().filter(|_| !patience.is_zero()) else {
+            return self.report(reason, Ok(step), when);
+        };
+        self.phase = Phase::Inquiring(reason, Wait::new(cx.now, patience + tenth));
+        self.held_back = Some(Box::new((step, when)));
+        PollAction::Inquire { inquiry, patience }
+    }
+
+    fn release(&mut self, reason: LookReason, explanation: &Explanation) -> Option<PollAction> {
+        let (mut step, when) = *self.held_back.take()?;
+        step.explain(explanation);
+        Some(self.report(reason, Ok(step), when))
+    }
+
+    fn report(&mut self, reason: LookReason, step: Result<Step, Error>, when: When) -> PollAction {
         self.phase = Phase::Reporting(when);
-        Some(PollAction::Report { reason, step })
+        PollAction::Report { reason, step }
     }
 
     fn next_look(&self, look: &Look, step: Option<&Step>, cx: &PollContext<'_>) -> When {

@@ -22,12 +22,20 @@ pub struct WatchRecord {
     /// Whether someone cancelled it, perhaps after it had ended, so that its news is not wanted.
     pub muted: bool,
     pub accepted_at: Option<Timestamp>,
+    /// How long its minor news waits, if not [`LINGER_INTERVALS`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub linger: Option<Duration>,
+    /// Wakes in a row that held only repetitive news.
+    #[serde(default)]
+    pub repeats: u8,
 }
+
+const LINGER_INTERVALS: u32 = 10;
 
 /// So that two `Arc`s of one record are equal at a glance.
 impl Eq for WatchRecord {}
 
-/// What is fixed at the start.
+/// When it looks, and for how long.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Terms {
     pub started_at: Timestamp,
@@ -114,6 +122,8 @@ impl WatchRecord {
             streak: 0,
             muted: false,
             accepted_at: None,
+            linger: None,
+            repeats: 0,
         }
     }
 
@@ -143,6 +153,8 @@ impl WatchRecord {
             streak: 0,
             muted: false,
             accepted_at: None,
+            linger: None,
+            repeats: 0,
         }
     }
 
@@ -154,6 +166,12 @@ impl WatchRecord {
             (_, Value::String(kind)) => kind.parse::<Kind>().is_err(),
             _ => false,
         }
+    }
+
+    /// How long its minor news waits, before any doubling.
+    pub(crate) fn base_linger(&self) -> Duration {
+        self.linger
+            .unwrap_or_else(|| self.terms.every.unwrap_or_default() * LINGER_INTERVALS)
     }
 
     pub fn progress(&self) -> Option<&Arc<Progress>> {

@@ -9,7 +9,7 @@ use super::Progress;
 use crate::{
     kind::Findings,
     settings::Limits,
-    source::{Look, LookReason, Observation, SourceState, StepContext, cure, refusal},
+    source::{Explanation, Look, LookReason, Observation, SourceState, StepContext, cure, refusal},
 };
 
 /// A watch's new state and its events, which are one durable write.
@@ -22,6 +22,16 @@ pub struct Step {
 impl Step {
     pub fn changes(&self, before: &Progress) -> bool {
         !self.findings.events.is_empty() || self.findings.end.is_some() || self.progress != *before
+    }
+
+    /// Adds the answer to its inquiry.
+    pub(super) fn explain(&mut self, explanation: &Explanation) {
+        for event in self.findings.events.iter_mut().chain(&mut self.findings.standing) {
+            if let EventKind::ChecksFailed { checks, .. } = event {
+                explanation.add_to(checks);
+            }
+        }
+        self.progress.watch.explain(explanation);
     }
 }
 
@@ -59,7 +69,9 @@ pub(super) fn step(
         findings.events.push(EventKind::Expired { last_seen });
         findings.end = Some((WatchState::Expired, "its deadline passed".into()));
     }
-    findings.events.retain(|event| progress.watch.event_rule(event).is_on);
+    let is_on = |event: &EventKind| progress.watch.event_rule(event).is_on;
+    findings.events.retain(is_on);
+    findings.standing.retain(is_on);
     Ok(Step { progress, findings })
 }
 

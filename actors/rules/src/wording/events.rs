@@ -2,66 +2,60 @@
 
 use std::time::Duration;
 
-use wakeful_protocol::{
-    Change, Check, EventKind, Remark, Verdict, WatchView, duration, text,
-    text::{MAX_SNIPPET, short_sha},
+use wakeful_protocol::{Change, EventKind, WatchView, duration, text, text::short_sha};
+
+use super::{
+    budget::Allowance,
+    failures,
+    failures::described,
+    quote::{fenced, link, quote},
+    remarks,
 };
 
 /// A list stops here, and counts the rest.
 const MAX_ITEMS: usize = 10;
-pub(super) const MAX_LINK: usize = 512;
 const MAX_CAUSE: usize = 600;
+/// The most characters in the line that says how things stand.
+pub const MAX_SUMMARY: usize = 1200;
 
-/// Failed checks, passed checks, remarks, and then the rest in the order that it happened.
-pub(super) fn lines(events: &[EventKind], watch: &WatchView) -> Vec<String> {
+/// People's verdicts, failed checks, passed checks, other changes in their order, remarks, and the end.
+pub(super) fn lines(events: &[EventKind], watch: &WatchView, allowance: &Allowance) -> Vec<String> {
     let mut failed = vec![];
     let mut passed = vec![];
-    let mut remarks = vec![];
-    let mut rest = vec![];
+    let mut said = vec![];
+    let mut changes = vec![];
     let mut ending = vec![];
-    let mut uncounted_remarks = 0;
+    let mut unread_remarks = 0;
     for event in events {
         match event {
             EventKind::ChecksFailed { head, checks } => {
-                failed.extend(list(
-                    format!("Checks failed on {}:", short_sha(head)),
-                    checks.iter().map(check),
-                    0,
-                ));
+                let heading = format!("Checks failed on {}:", short_sha(head));
+                failed.extend(failures::lines(heading, checks, watch, allowance.failures));
             }
             EventKind::ChecksPassed { head } => passed.push(green(head, watch)),
-            EventKind::Remark(found) => remarks.push(found),
-            EventKind::MoreRemarks { count } => uncounted_remarks += *count as usize,
-            EventKind::CheckFinished { head, checks } => {
-                rest.push(
-                    list(
-                        format!("Checks finished on {}:", short_sha(head)),
-                        checks.iter().map(check),
-                        0,
-                    )
-                    .join("\n"),
-                );
-            }
+            EventKind::Remark(remark) => said.push(remark),
+            EventKind::MoreRemarks { count } => unread_remarks += *count as usize,
             EventKind::Expired { .. } | EventKind::GaveUp { .. } => ending.push(sentence(event)),
-            // Why it is not a pass, and what it waits for, are in how things stand.
-            EventKind::NoChecks { .. } | EventKind::Stalled { .. } => {
-                rest.push(format!(
-                    "{}\nNow: {}.",
-                    sentence(event),
-                    text::one_line(&watch.current.summary, MAX_CAUSE)
-                ));
-            }
-            _ => rest.push(sentence(event)),
+            _ => changes.push(sentence(event)),
         }
     }
-    let remarks = list("Remarks:".into(), remarks.into_iter().map(remark), uncounted_remarks);
     // The latest say how things stand now.
-    let earlier = rest.len().saturating_sub(MAX_ITEMS);
-    rest.splice(
+    let earlier = changes.len().saturating_sub(MAX_ITEMS);
+    changes.splice(
         ..earlier,
         (earlier > 0).then(|| format!("There were {earlier} earlier changes, and then:")),
     );
-    [failed, passed, remarks, rest, ending].concat()
+    let was_ejected = events
+        .iter()
+        .any(|event| matches!(event, EventKind::QueueRemoved { .. }));
+    let in_queue = &watch.current.queue_checks;
+    if was_ejected && !in_queue.is_empty() {
+        let heading = "These checks failed in the queue:".into();
+        changes.extend(failures::lines(heading, in_queue, watch, allowance.failures));
+    }
+    let verdicts = remarks::verdicts(&said, allowance);
+    let others = remarks::others(&said, unread_remarks, watch, allowance);
+    [verdicts, failed, passed, changes, others, ending].concat()
 }
 
 fn green(head: &str, watch: &WatchView) -> String {
@@ -82,16 +76,12 @@ fn green(head: &str, watch: &WatchView) -> String {
     }
 }
 
-fn list(heading: String, items: impl ExactSizeIterator<Item = String>, uncounted: usize) -> Vec<String> {
-    let more = items.len().saturating_sub(MAX_ITEMS) + uncounted;
+fn list(heading: String, items: impl ExactSizeIterator<Item = String>) -> String {
+    let more = items.len().saturating_sub(MAX_ITEMS);
     let items = items
         .take(MAX_ITEMS)
         .chain((more > 0).then(|| format!("and {more} more")));
-    let mut lines: Vec<_> = items.map(|item| format!("- {item}")).collect();
-    if !lines.is_empty() {
-        lines.insert(0, heading);
-    }
-    lines
+    items.fold(heading, |list, item| format!("{list}\n- {item}"))
 }
 
 fn sentence(event: &EventKind) -> String {
@@ -107,7 +97,7 @@ fn sentence(event: &EventKind) -> String {
                 "Nothing is running on {}, and these required checks have not reported:",
                 short_sha(head)
             );
-            list(heading, missing.iter().map(|name| quote(name)), 0).join("\n")
+            list(heading, missing.iter().map(|name| quote(name)))
         }
         EventKind::ApprovalNeeded { head } => {
             let who = "a maintainer, or the reviewer of an environment";
@@ -121,8 +111,19 @@ fn sentence(event: &EventKind) -> String {
                 "These checks on {} have not been seen to move for a long time:",
                 short_sha(head)
             );
-            list(heading, checks.iter().map(check), 0).join("\n")
+            list(heading, checks.iter().map(described))
         }
+        EventKind::CheckFinished { head, checks } => {
+            let heading = format!("Checks finished on {}:", short_sha(head));
+            list(heading, checks.iter().map(described))
+        }
+        EventKind::Ready { head } => format!("Nothing is in the way of merging {}.", short_sha(head)),
+        EventKind::Reaction(reaction) => format!(
+            "{}[bot] gave a thumbs-up while the head was {}, which is how some review bots approve.{}",
+            text::login(&reaction.author),
+            short_sha(&reaction.head),
+            link(Some(&reaction.url))
+        ),
         EventKind::HeadChanged { head } => format!("The head is now {}.", short_sha(head)),
         EventKind::Conflict { base } => format!("It conflicts with {}.", quote(base)),
         EventKind::Behind { base } => format!("It is behind {}, which blocks the merge.", quote(base)),
@@ -163,7 +164,7 @@ fn sentence(event: &EventKind) -> String {
         EventKind::Expired { last_seen } => {
             format!(
                 "The deadline passed. Last seen: {}",
-                text::one_line(last_seen, MAX_CAUSE)
+                text::one_line(last_seen, MAX_SUMMARY)
             )
         }
         EventKind::GaveUp { cause, .. } => format!("The watch gave up: {}", explain(cause)),
@@ -171,89 +172,29 @@ fn sentence(event: &EventKind) -> String {
     }
 }
 
-fn check(check: &Check) -> String {
-    format!(
-        "{} ({}){}",
-        quote(&check.name),
-        text::one_line(&check.conclusion, 20),
-        link(check.url.as_deref())
-    )
-}
-
-fn remark(remark: &Remark) -> String {
-    let verb = match (remark.review, remark.edited) {
-        (Some(Verdict::Dismissed), _) => "had a review dismissed",
-        (Some(_), true) => "edited a review",
-        (Some(Verdict::Approved), _) => "approved",
-        (Some(Verdict::ChangesRequested), _) => "requested changes",
-        (Some(_), _) => "reviewed",
-        (None, true) => "edited a comment",
-        (None, false) => "commented",
-    };
-    let author = remark
-        .author
-        .as_deref()
-        .map_or_else(|| "a deleted account".into(), login);
-    let path = remark
-        .path
-        .as_deref()
-        .map(|path| format!(" on {}", quote(path)))
-        .unwrap_or_default();
-    let words = match remark.snippet.as_deref() {
-        None => " (not quoted)".into(),
-        Some("") => String::new(),
-        Some(snippet) => format!(": {}", quote(snippet)),
-    };
-    format!("{author} {verb}{path}{words}{}", link(Some(&remark.url)))
-}
-
 fn done(what: &str, change: &Change) -> String {
     let by = change
         .actor
         .as_deref()
-        .map(|actor| format!(" by {}", login(actor)))
+        .map(|actor| format!(" by {}", text::login(actor)))
         .unwrap_or_default();
+    let commit = change
+        .commit
+        .as_deref()
+        .map(|sha| format!(", as the commit {}", text::login(sha)));
+    let commit = commit.unwrap_or_default();
     let words = [&change.title, &change.reason, &change.snippet]
         .into_iter()
         .flatten()
         .next();
     format!(
-        "{what}{by}{}{}",
+        "{what}{by}{commit}{}{}",
         words.map_or_else(|| ".".into(), |words| format!(": {}", quote(words))),
         link(Some(&change.url))
     )
 }
 
-/// Command output, in a fence that it cannot close.
-fn fenced(output: &str) -> String {
-    let output = text::printable(output);
-    let longest = output.split(|c| c != '`').map(str::len).max().unwrap_or_default();
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}\n{output}\n{fence}")
-}
-
-fn quote(words: &str) -> String {
-    text::quoted(words, MAX_SNIPPET)
-}
-
 /// A cause can hold what GitHub or a command said.
 fn explain(cause: &str) -> String {
     text::quoted(cause, MAX_CAUSE)
-}
-
-fn login(name: &str) -> String {
-    name.chars()
-        .filter(|c| c.is_ascii_alphanumeric() || "-_.".contains(*c))
-        .take(100)
-        .collect()
-}
-
-/// Anyone can set a check's link, so only a plain http(s) URL is shown.
-fn link(url: Option<&str>) -> String {
-    let is_plain = |url: &&str| {
-        (url.starts_with("https://") || url.starts_with("http://"))
-            && url.len() <= MAX_LINK
-            && url.bytes().all(|byte| byte.is_ascii_graphic())
-    };
-    url.filter(is_plain).map(|url| format!(" {url}")).unwrap_or_default()
 }

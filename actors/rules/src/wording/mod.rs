@@ -1,14 +1,20 @@
 //! wakeful's own words: the text of a wake, and the answer to a start.
 //!
-//! Other people's text appears only on a line that wakeful began, between quotation marks that it cannot close.
+//! Other people's text appears only between quotation marks, behind a prefix or inside a fence, and can escape none.
 
+mod budget;
 mod events;
+mod failures;
+mod quote;
+mod remarks;
 mod start;
 
 use std::{panic::AssertUnwindSafe, sync::Arc};
 
-pub use start::started;
-use wakeful_protocol::{EventKind, WatchState, WatchView, text};
+use budget::Allowance;
+pub use events::MAX_SUMMARY;
+pub use start::{edited, started};
+use wakeful_protocol::{EventKind, Kind, WatchState, WatchView, text};
 
 /// The most bytes in a wake's text.
 pub const MAX_WAKE_BYTES: usize = 16 * 1024;
@@ -56,13 +62,27 @@ pub fn render(wording: &Wording, news: &[News]) -> String {
 }
 
 pub fn wake(news: &[News]) -> String {
-    let sections: Vec<_> = news.iter().map(section).collect();
-    format!("{OPENING}\n\n{}\n\n{CLOSING}", sections.join("\n\n"))
+    budget::fit(MAX_WAKE_BYTES, news.len(), |allowance| {
+        let sections: Vec<_> = news.iter().map(|news| section(news, allowance)).collect();
+        format!("{OPENING}\n\n{}\n\n{CLOSING}", sections.join("\n\n"))
+    })
 }
 
-fn section(News { watch, events, more }: &News) -> String {
+/// The unsent news that a cancel discarded, as a wake would have told it. Internal.
+pub fn discarded(watch: &WatchView) -> Option<String> {
+    let write = |allowance: &Allowance| {
+        let lines = events::lines(&watch.discarded, watch, allowance).join("\n");
+        format!("This unsent news was discarded:\n{lines}\n{CLOSING}")
+    };
+    (!watch.discarded.is_empty()).then(|| budget::fit(MAX_WAKE_BYTES, 1, write))
+}
+
+fn section(News { watch, events, more }: &News, allowance: &Allowance) -> String {
     let mut lines = vec![format!("About {}:", name(watch))];
-    lines.extend(events::lines(events, watch));
+    lines.extend(events::lines(events, watch, allowance));
+    if needs_standing(watch, events) {
+        lines.push(now(watch));
+    }
     lines.extend(missing_variables(watch));
     lines.extend(
         watch
@@ -79,6 +99,18 @@ fn section(News { watch, events, more }: &News) -> String {
     lines.join("\n")
 }
 
+/// Whether there is more to say of how things stand than these events do.
+fn needs_standing(watch: &WatchView, events: &[EventKind]) -> bool {
+    use EventKind::{Closed, Expired, Merged};
+    let says_it_all = |event: &EventKind| matches!(event, Merged(_) | Closed(_) | Expired { .. });
+    let has_state = watch.current.checks.is_some() || watch.kind == Kind::Ticket;
+    has_state && !events.last().is_some_and(says_it_all)
+}
+
+fn now(watch: &WatchView) -> String {
+    format!("Now: {}.", text::one_line(&watch.current.summary, MAX_SUMMARY))
+}
+
 /// Names what a restart took from a command's environment.
 pub fn missing_variables(watch: &WatchView) -> Option<String> {
     let names = &watch.current.missing_variables;
@@ -92,11 +124,13 @@ pub fn missing_variables(watch: &WatchView) -> Option<String> {
     ))
 }
 
-/// A watch's label with its link.
+/// A watch's label, with its title and its link.
 pub fn name(watch: &WatchView) -> String {
     let target = match watch.kind {
         kind if kind.runs_commands() => text::quoted(&watch.target, text::MAX_SNIPPET),
-        _ => text::one_line(&watch.target, events::MAX_LINK),
+        _ => text::one_line(&watch.target, quote::MAX_LINK),
     };
-    format!("{} ({target})", text::one_line(&watch.label, text::MAX_SNIPPET))
+    let title = watch.current.title.as_deref().map(quote::quote);
+    let title = title.map(|title| format!(" {title}")).unwrap_or_default();
+    format!("{}{title} ({target})", text::one_line(&watch.label, text::MAX_SNIPPET))
 }

@@ -1,46 +1,56 @@
-//! The answer to a start.
+//! The answers to a start and to an edit.
 
 use std::time::Duration;
 
-use wakeful_protocol::{Own, Started, WatchState, duration};
+use wakeful_protocol::{Blocker, Gate, Merge, Own, Started, WatchState, WatchView, duration};
 
-use super::{missing_variables, name};
+use super::{CLOSING, MAX_WAKE_BYTES, budget, events, missing_variables, name, now};
 
 /// Says how things stand and what the agent should do. `own` is given for a watch that reads remarks, and
 /// `run_limit` for a command that may not end within it.
 pub fn started(answer: &Started, own: Option<Own>, run_limit: Option<Duration>) -> String {
+    let opening = opening(answer);
+    let closing = closing(answer, own, run_limit);
+    budget::fit(MAX_WAKE_BYTES, 1, |allowance| {
+        let mut standing = events::lines(&answer.standing, &answer.watch, allowance);
+        if !standing.is_empty() {
+            standing.insert(0, "This stands already, and you will not be told it again:".into());
+        }
+        [&opening[..], &standing, &closing].concat().join("\n")
+    })
+}
+
+pub fn edited(watch: &WatchView) -> String {
+    let mut lines = vec![format!("Changed the watch {} on {}.", watch.id, name(watch))];
+    lines.extend(pace(watch));
+    lines.join("\n")
+}
+
+fn opening(answer: &Started) -> Vec<String> {
     let watch = &answer.watch;
-    let mut lines = Vec::new();
-    if answer.existing {
-        lines.push(format!(
-            "Already watching {} as {}, which is unchanged.",
-            name(watch),
-            watch.id
-        ));
+    let mut lines = vec![if answer.existing {
+        format!("Already watching {} as {}, which is unchanged.", name(watch), watch.id)
     } else {
-        lines.push(format!("Watching {} as {}.", name(watch), watch.id));
-    }
+        format!("Watching {} as {}.", name(watch), watch.id)
+    }];
     if !answer.ignored_options.is_empty() {
         lines.push(format!(
-            "Ignored: {}. To change those, cancel it and start again.",
+            "Ignored: {}. To change those, edit the watch, or cancel it and start again.",
             answer.ignored_options.join(", ")
         ));
     }
-    if let Some(every) = watch.interval {
-        lines.push(format!("Now: {}.", watch.current.summary));
-        lines.extend(
-            watch
-                .last_error
-                .iter()
-                .map(|error| format!("The last look could not tell: {error}")),
-        );
-        if watch.state == WatchState::Pending {
-            let until = watch
-                .deadline
-                .map_or_else(|| "with no deadline".into(), |at| format!("until {at:.0}"));
-            lines.push(format!("It looks every {}, {until}.", duration::format(every)));
-        }
+    lines
+}
+
+fn closing(answer: &Started, own: Option<Own>, run_limit: Option<Duration>) -> Vec<String> {
+    let watch = &answer.watch;
+    let mut lines = Vec::new();
+    if watch.interval.is_some() {
+        lines.push(now(watch));
+        let error = watch.last_error.as_ref();
+        lines.extend(error.map(|error| format!("The last look could not tell: {error}")));
     }
+    lines.extend(pace(watch));
     lines.extend(missing_variables(watch));
     lines.extend(run_limit.map(|limit| {
         format!(
@@ -56,12 +66,41 @@ pub fn started(answer: &Started, own: Option<Own>, run_limit: Option<Duration>) 
         }
         _ => format!("Remarks by {account} are ignored."),
     }));
-    lines.push(match watch.state {
-        WatchState::Pending if watch.attached => {
-            "It is attached: nobody waits on it, and changes wake the thread.".into()
+    if !answer.standing.is_empty() {
+        lines.push(CLOSING.into());
+    }
+    lines.push(next_step(answer).into());
+    lines
+}
+
+fn pace(watch: &WatchView) -> Option<String> {
+    let every = duration::format(watch.interval.filter(|_| watch.state == WatchState::Pending)?);
+    let until = watch
+        .deadline
+        .map_or_else(|| "with no deadline".into(), |at| format!("until {at:.0}"));
+    Some(format!("It looks every {every}, {until}."))
+}
+
+fn next_step(answer: &Started) -> &'static str {
+    let watch = &answer.watch;
+    match watch.state {
+        WatchState::Pending if watch.attached => "It is attached: nobody waits on it, and changes wake the thread.",
+        WatchState::Pending if !answer.standing.is_empty() || shows_work(watch) => {
+            "Deal with what stands first, since no wake will come for it. Then end your turn, and do not poll: you will \
+             be woken when there is news."
         }
-        WatchState::Pending => "End your turn now, and do not poll: you will be woken when there is news.".into(),
-        _ => "That is settled already. End your turn now: the wake is on its way.".into(),
-    });
-    lines.join("\n")
+        WatchState::Pending => "End your turn now, and do not poll: you will be woken when there is news.",
+        _ => "That is settled already. End your turn now: the wake is on its way.",
+    }
+}
+
+/// Whether a pull request waits for its agent, and not for anyone else.
+fn shows_work(watch: &WatchView) -> bool {
+    use Blocker::{Behind, ChangesRequested, Conflict, UnresolvedThreads};
+    let current = &watch.current;
+    let Some(blockers) = &current.blockers else {
+        return false;
+    };
+    let is_work = |blocker: &Blocker| matches!(blocker, Conflict | Behind | ChangesRequested | UnresolvedThreads);
+    current.merge == Some(Merge::Ready) || current.checks == Some(Gate::Failed) || blockers.iter().any(is_work)
 }

@@ -1,6 +1,8 @@
 //! Reads of forges. Each host and identity has one [`Reader`], and nothing is shared between two.
 
+mod cache;
 mod coalescer;
+mod explainer;
 mod reader;
 mod snapshots;
 

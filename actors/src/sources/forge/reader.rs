@@ -1,6 +1,6 @@
 //! One forge as one identity reads it, and a watch's connection to that.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -9,11 +9,12 @@ use wakeful_forge::{Forge, Reading, Target};
 use wakeful_protocol::{GitHubStatus, Item, TicketSnapshot};
 use wakeful_rules::{
     reads::{Ask, Budget, Hint, ReadInput, Shortage},
-    source::{Look, ReadOrder},
+    source::{Explanation, Inquiry, Look, ReadOrder},
 };
 
 use super::{
     coalescer::{Message, ReadCoalescer},
+    explainer::Explainer,
     snapshots::{Claim, Snapshots},
 };
 use crate::{alarm::Alarms, env::Env, service::Service, sources::PendingLook};
@@ -23,6 +24,7 @@ pub(crate) struct Reader {
     pub(crate) forge: Arc<dyn Forge>,
     budget: Arc<Mutex<Budget>>,
     snapshots: Arc<Snapshots>,
+    explainer: Explainer,
     coalescer: Service<Message>,
 }
 
@@ -40,6 +42,7 @@ impl Reader {
             budget: budget.clone(),
         };
         Self {
+            explainer: Explainer::new(forge.clone()),
             forge,
             budget,
             snapshots: Arc::default(),
@@ -99,6 +102,15 @@ impl ForgeReader {
         self.reader
             .coalescer
             .send(Message::Input(ReadInput::Ask(Box::new(Ask { order, waiter }))));
+    }
+
+    pub(crate) fn explain(
+        &self,
+        inquiry: Box<Inquiry>,
+        patience: Duration,
+    ) -> impl Future<Output = Explanation> + use<> {
+        let reader = self.reader.clone();
+        async move { reader.explainer.explain(&inquiry, patience).await }
     }
 
     /// Keeps the snapshot in a look, if it has one.

@@ -12,7 +12,7 @@ use clap::{
 };
 use wakeful_protocol::{Access, Error, Mode, Turn};
 
-pub(super) use self::watch::{Ci, Cmd, CommandOutput, PullRequest, Remarks, Start, Ticket, Watch};
+pub(super) use self::watch::{Ci, Cmd, CommandOutput, Edit, PullRequest, Remarks, Start, Ticket, Watch};
 use crate::node;
 
 const EXAMPLES: &str = "\
@@ -243,7 +243,7 @@ mod tests {
             panic!("not a pull request watch")
         };
         assert_eq!(
-            pull.on,
+            pull.events.on,
             [EventType::HeadChanged, EventType::CheckFinished, EventType::Merged]
         );
     }

@@ -36,6 +36,13 @@ Examples:
   wakeful watch ticket https://github.com/acme/app/issues/12 --wait
   wakeful watch ticket acme/app#12 --attach --thread t";
 
+const EDIT_EXAMPLES: &str = "\
+Whatever is not named stays as it is, and so do what the watch has seen and its unsent news.
+
+Examples:
+  wakeful watch edit ID --note 'then tag the release' --deadline 2d
+  wakeful watch edit ID --ignore-check 'codecov/*' --ignore-author vercel --linger 30m";
+
 #[derive(Debug, Subcommand)]
 pub(in crate::cli) enum Watch {
     /// Wake when checks fail or pass, someone remarks, it conflicts, or it ends
@@ -61,6 +68,9 @@ pub(in crate::cli) enum Watch {
         #[command(flatten)]
         start: Start,
     },
+    /// Change a pending watch's note, deadline, interval or options
+    #[command(after_help = EDIT_EXAMPLES)]
+    Edit(Edit),
     /// The same as `wakeful ls`
     Ls(Ls),
     /// The same as `wakeful cancel`
@@ -72,14 +82,10 @@ pub(in crate::cli) struct PullRequest {
     /// A URL or owner/repo#7; in a checkout, 7 or '#7' [default: the branch's pull request]
     #[arg(value_name = "TARGET")]
     pub(in crate::cli) targets: Vec<String>,
-    /// Also wake for this event, such as head_changed or check_finished
-    #[arg(long, value_name = "EVENT", value_delimiter = ',', hide_possible_values = true)]
-    #[arg(value_parser = Word(EventType::ALL, EventType::as_str))]
-    pub(in crate::cli) on: Vec<EventType>,
-    /// Do not wake for this event, such as checks_passed, remark or merged
-    #[arg(long, value_name = "EVENT", value_delimiter = ',', hide_possible_values = true)]
-    #[arg(value_parser = Word(EventType::ALL, EventType::as_str))]
-    pub(in crate::cli) ignore: Vec<EventType>,
+    #[command(flatten)]
+    pub(in crate::cli) events: Events,
+    #[command(flatten)]
+    pub(in crate::cli) checks: Checks,
     #[command(flatten)]
     pub(in crate::cli) remarks: Remarks,
     #[command(flatten)]
@@ -99,6 +105,8 @@ pub(in crate::cli) struct Ci {
     /// Wake at the first failure
     #[arg(long)]
     pub(in crate::cli) fail_fast: bool,
+    #[command(flatten)]
+    pub(in crate::cli) checks: Checks,
     #[command(flatten)]
     pub(in crate::cli) start: Start,
 }
@@ -148,7 +156,67 @@ pub(in crate::cli) struct Ticket {
     pub(in crate::cli) start: Start,
 }
 
-/// Whose remarks count, and whose are quoted.
+#[derive(Debug, Args)]
+pub(in crate::cli) struct Edit {
+    /// The watch's id, as `wakeful ls` shows it
+    pub(in crate::cli) id: String,
+    /// Only if it is this thread's
+    #[arg(long)]
+    pub(in crate::cli) thread: Option<String>,
+    /// Up to 1 KiB that comes back in each wake; '' removes it
+    #[arg(long, value_name = "TEXT")]
+    pub(in crate::cli) note: Option<String>,
+    /// The time between looks; a bare number is seconds
+    #[arg(long, value_name = "DURATION", allow_negative_numbers = true)]
+    pub(in crate::cli) every: Option<String>,
+    /// When to give up, counted from now, or `none`; a bare number is minutes
+    #[arg(long, value_name = "DURATION", allow_negative_numbers = true)]
+    pub(in crate::cli) deadline: Option<String>,
+    #[command(flatten)]
+    pub(in crate::cli) events: Events,
+    #[command(flatten)]
+    pub(in crate::cli) checks: Checks,
+    /// Take this pattern off the ignored checks
+    #[arg(long, value_name = "GLOB")]
+    pub(in crate::cli) unignore_check: Vec<String>,
+    #[command(flatten)]
+    pub(in crate::cli) remarks: Remarks,
+    /// Wake for this author's remarks again
+    #[arg(long, value_name = "LOGIN", value_delimiter = ',')]
+    pub(in crate::cli) unignore_author: Vec<String>,
+    /// Wake at a commit's first failure
+    #[arg(long)]
+    pub(in crate::cli) fail_fast: bool,
+    /// Wake when all of a commit's checks have concluded
+    #[arg(long, conflicts_with = "fail_fast")]
+    pub(in crate::cli) no_fail_fast: bool,
+    /// A few words for a command, in listings and wakes
+    #[arg(long, value_name = "TEXT")]
+    pub(in crate::cli) label: Option<String>,
+}
+
+/// Which events wake.
+#[derive(Debug, Args)]
+pub(in crate::cli) struct Events {
+    /// Also wake for this event, such as head_changed or check_finished
+    #[arg(long, value_name = "EVENT", value_delimiter = ',', hide_possible_values = true)]
+    #[arg(value_parser = Word(EventType::ALL, EventType::as_str))]
+    pub(in crate::cli) on: Vec<EventType>,
+    /// Do not wake for this event, such as checks_passed, remark or merged
+    #[arg(long, value_name = "EVENT", value_delimiter = ',', hide_possible_values = true)]
+    #[arg(value_parser = Word(EventType::ALL, EventType::as_str))]
+    pub(in crate::cli) ignore: Vec<EventType>,
+}
+
+/// Which checks count.
+#[derive(Debug, Args)]
+pub(in crate::cli) struct Checks {
+    /// Leave out checks whose name matches, with * and ?; repeat it for more. A required check still gates
+    #[arg(long, value_name = "GLOB")]
+    pub(in crate::cli) ignore_check: Vec<String>,
+}
+
+/// Whose remarks count, whose are quoted, and how long minor ones wait.
 #[derive(Debug, Args)]
 pub(in crate::cli) struct Remarks {
     /// Do not wake for this author's remarks
@@ -160,6 +228,9 @@ pub(in crate::cli) struct Remarks {
     /// Which of your account's remarks to ignore: all, or those with <!-- wakeful --> [default: account]
     #[arg(long, value_name = "WHICH", value_parser = Word(Own::ALL, Own::as_str))]
     pub(in crate::cli) own: Option<Own>,
+    /// How long minor news, such as a bot's comment, waits for more; 0s sends it at once [default: ten intervals]
+    #[arg(long, value_name = "DURATION", allow_negative_numbers = true)]
+    pub(in crate::cli) linger: Option<String>,
 }
 
 /// What every kind of watch takes.

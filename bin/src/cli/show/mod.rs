@@ -11,7 +11,7 @@ pub(super) use table::fit;
 pub(super) use thread::{headline, stop_report, thread};
 pub(super) use ticket::ticket;
 use wakeful_protocol::{Timestamp, duration};
-pub(super) use watch::{listing, progress, watching};
+pub(super) use watch::{cancelled, edited, listing, progress, watching};
 
 /// `in 5m`, or `now` once it is due.
 fn until(time: Timestamp, now: Timestamp) -> String {

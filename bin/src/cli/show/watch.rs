@@ -1,6 +1,8 @@
 //! Watches in words: what each last saw, when it looks next, and where its news is.
 
-use wakeful_protocol::{Delivery, Item, Kind, Repository, Started, ThreadView, Timestamp, WatchState, WatchView, text};
+use wakeful_protocol::{
+    Current, Delivery, Item, Kind, Repository, Started, ThreadView, Timestamp, WatchState, WatchView, duration, text,
+};
 
 use super::{fit, since, table, until};
 
@@ -8,7 +10,7 @@ const SEEN_COLUMNS: usize = 60;
 const LABEL_COLUMNS: usize = 24;
 const COMMAND_COLUMNS: usize = 32;
 
-/// A row for each watch, with any long command, error or reason for ending on a line below it.
+/// A row for each watch, with whatever does not fit in one on lines below it.
 pub(in crate::cli) fn listing(watches: &[WatchView], with_threads: bool, now: Timestamp) -> String {
     let heading = ["ID", "THREAD", "WATCH", "STATE", "LAST SAW", "NEXT LOOK", "WAKE"]
         .map(String::from)
@@ -26,23 +28,57 @@ pub(in crate::cli) fn listing(watches: &[WatchView], with_threads: bool, now: Ti
     let mut out = Vec::from_iter(lines.next());
     for (line, watch) in lines.zip(watches) {
         out.push(line);
-        let reason = watch.reason.as_ref().filter(|_| watch.state != WatchState::Fired);
-        let details = [
-            ("runs", cut_command(watch)),
-            ("ended", reason),
-            ("last error", watch.last_error.as_ref()),
-        ];
-        for (what, detail) in details {
-            if let Some(detail) = detail {
-                out.push(format!("  {what}: {}", text::one_line(detail, 500)));
-            }
-        }
-        if !watch.current.missing_variables.is_empty() {
-            let names = text::one_line(&watch.current.missing_variables.join(", "), usize::MAX);
-            out.push(format!("  lacks since a restart: {names}"));
-        }
+        let details = details(watch).into_iter();
+        out.extend(details.map(|detail| format!("  {}", text::one_line(&detail, usize::MAX))));
     }
     out.join("\n")
+}
+
+fn details(watch: &WatchView) -> Vec<String> {
+    let current = &watch.current;
+    let is_pending = watch.state == WatchState::Pending;
+    let merge = merge(current).filter(|_| is_pending);
+    // Its end names the reviewers that a merge waits for.
+    let is_summary_cut = merge.is_some() && is_cut(&current.summary, SEEN_COLUMNS);
+    let named = [
+        ("title", current.title.as_ref()),
+        ("runs", cut_command(watch)),
+        ("last saw", is_summary_cut.then_some(&current.summary)),
+        ("merge", merge.as_ref()),
+        (
+            "ended",
+            watch.reason.as_ref().filter(|_| watch.state != WatchState::Fired),
+        ),
+        ("last error", watch.last_error.as_ref()),
+    ];
+    let mut lines = Vec::new();
+    for (what, detail) in named {
+        if let Some(detail) = detail {
+            lines.push(format!("{what}: {}", text::one_line(detail, 500)));
+        }
+    }
+    if let Some(ignored) = current.ignored_remarks {
+        lines.push(ignored.explain());
+    }
+    if !current.missing_variables.is_empty() {
+        lines.push(format!(
+            "lacks since a restart: {}",
+            current.missing_variables.join(", ")
+        ));
+    }
+    lines
+}
+
+/// `ready`, or `blocked (checks, review required)`.
+fn merge(current: &Current) -> Option<String> {
+    let state = current.merge?;
+    let blockers = current.blockers.iter().flatten();
+    let blockers: Vec<_> = blockers.map(|blocker| blocker.as_str().replace('_', " ")).collect();
+    Some(if blockers.is_empty() {
+        state.to_string()
+    } else {
+        format!("{state} ({})", blockers.join(", "))
+    })
 }
 
 fn row(watch: &WatchView, now: Timestamp) -> Vec<String> {
@@ -112,8 +148,11 @@ fn short(repository: &Repository) -> String {
 
 /// The command, if its watch's name does not hold all of it.
 fn cut_command(watch: &WatchView) -> Option<&String> {
-    let is_cut = || fit(&watch.target, COMMAND_COLUMNS) != fit(&watch.target, usize::MAX);
-    (watch.kind.runs_commands() && is_cut()).then_some(&watch.target)
+    (watch.kind.runs_commands() && is_cut(&watch.target, COMMAND_COLUMNS)).then_some(&watch.target)
+}
+
+fn is_cut(words: &str, columns: usize) -> bool {
+    fit(words, columns) != fit(words, usize::MAX)
 }
 
 pub(super) fn delivery(delivery: &Delivery, now: Timestamp) -> String {
@@ -150,6 +189,32 @@ pub(in crate::cli) fn watching(started: &Started) -> String {
     words
 }
 
+/// The answer to an edit: the watch's row, and the options that a row lacks.
+pub(in crate::cli) fn edited(watch: &WatchView, now: Timestamp) -> String {
+    let mut lines = vec![
+        format!("Watch {} is changed.", watch.id),
+        listing(std::slice::from_ref(watch), false, now),
+    ];
+    if let Some(interval) = watch.interval {
+        lines.push(format!("  every: {}", duration::format(interval)));
+    }
+    let deadline = watch.deadline.map_or_else(|| "none".into(), |at| until(at, now));
+    lines.push(format!("  deadline: {deadline}"));
+    if let Some(note) = &watch.note {
+        lines.push(format!("  note: {}", text::one_line(note, usize::MAX)));
+    }
+    lines.join("\n")
+}
+
+/// The answer to a cancel.
+pub(in crate::cli) fn cancelled(watch: &WatchView) -> String {
+    let ended = format!("Watch {} ({}) has ended: {}.", watch.id, watch.label, watch.state);
+    match wakeful_actors::discarded(watch) {
+        Some(discarded) => format!("{ended}\n{discarded}"),
+        None => ended,
+    }
+}
+
 /// The status line: news that is held, or else the watch that looks soonest, attached ones last.
 pub(in crate::cli) fn progress(thread: &ThreadView, now: Timestamp) -> String {
     if let Some(held @ Delivery::Held { .. }) = thread.wakes.last().map(|wake| &wake.delivery) {
@@ -179,7 +244,7 @@ pub(in crate::cli) fn progress(thread: &ThreadView, now: Timestamp) -> String {
 
 #[cfg(test)]
 mod tests {
-    use wakeful_protocol::{Hold, WakeView};
+    use wakeful_protocol::{Blocker, Hold, IgnoredRemarks, Merge, WakeView};
 
     use super::*;
 
@@ -212,6 +277,26 @@ w1   acme/app#7  pending           lint failed  in 45s     held: the turn is run
 w22  acme/app#7  cancelled 1m ago  lint failed  -          -
   ended: stopped";
         assert_eq!(listing(&[held, ended], false, at(100)), expected);
+    }
+
+    #[test]
+    fn a_pull_request_is_listed_with_its_title_and_what_is_in_its_way() {
+        let mut ignored = IgnoredRemarks::default();
+        ignored.own = 2;
+        let mut watch = pull("w");
+        watch.current.title = Some("Fix\x1b[2J\n\u{202e}it".into());
+        watch.current.merge = Some(Merge::Blocked);
+        watch.current.blockers = Some(vec![Blocker::Checks, Blocker::ReviewRequired]);
+        watch.current.ignored_remarks = Some(ignored);
+        let expected = [
+            "title: Fix it",
+            "merge: blocked (checks, review required)",
+            "remarks ignored: 2 by this account",
+        ];
+        assert_eq!(details(&watch), expected);
+
+        watch.state = WatchState::Cancelled;
+        assert_eq!(details(&watch), [expected[0], expected[2]]);
     }
 
     #[test]

@@ -55,10 +55,10 @@ impl Index {
         } else {
             Rank::Ended
         };
-        let words = thread
-            .watches
-            .iter()
-            .flat_map(|watch| [&*watch.target, &*watch.label, watch.id.as_str()]);
+        let words = thread.watches.iter().flat_map(|watch| {
+            let title = watch.current.title.as_deref().unwrap_or_default();
+            [&*watch.target, &*watch.label, title, watch.id.as_str()]
+        });
         let entry = Entry {
             place: (rank, Reverse(thread.watches.iter().map(|watch| watch.started_at).max())),
             matches: words.chain([thread.id.as_str()]).any(|words| self.matches(words)),
@@ -153,6 +153,16 @@ mod tests {
     fn a_target_is_found_however_it_is_spelt() {
         let finds = |search| Index::new(search).matches("https://github.com/acme/app/pull/17");
         assert!(finds("Acme/App#17") && finds("github.com/acme/app/pull/17/files") && !finds("acme/app/pull/1"));
+    }
+
+    #[test]
+    fn a_thread_is_found_by_a_title() {
+        let mut titled = thread("a", true, 0);
+        titled.watches[0].current.title = Some("Retry the Upload".into());
+        let mut index = Index::new("upload");
+        index.note(&titled);
+        index.note(&thread("b", true, 0));
+        assert_eq!(index.first(9), (vec![titled.id], 1));
     }
 
     #[test]

@@ -85,6 +85,7 @@ pub(super) fn decode(node: &Part, now: Timestamp, skew: SignedDuration) -> Resul
         marks,
         url,
         silent,
+        has_reactions: false,
         detail: None,
         subject: Subject::Ticket { section, snapshot },
     })

@@ -14,17 +14,8 @@ fn at(second: i64) -> Timestamp {
 fn entry(number: i64, second: i64) -> Entry {
     let post = Post {
         url: number.to_string(),
-        author: None,
-        bot: false,
-        trusted: true,
-        by_account: false,
-        marked: false,
-        blank: false,
-        snippet: String::new(),
-        path: None,
-        review: None,
         published: at(second),
-        edited: None,
+        ..Post::default()
     };
     Entry {
         node: number.to_string(),

@@ -6,9 +6,12 @@ use jiff::Timestamp;
 use wakeful_protocol::{Mode, Turn, WakeId};
 
 use super::{Case, Verdict, Violation, ensure};
-use crate::chaos::{
-    agent::{THREADS, thread_number},
-    history::{Fact, Order},
+use crate::{
+    chaos::{
+        agent::{THREADS, thread_number},
+        history::{Fact, Order},
+    },
+    github::SIGNATURE,
 };
 
 const TURN_LAPSE: Duration = Duration::from_secs(3600);
@@ -22,6 +25,7 @@ const RESIDENT_TASKS: usize = 5 + 3 * 3;
 
 pub(super) fn check(case: &Case<'_>) -> Verdict {
     an_id_keeps_its_text(case)?;
+    secrets_stay_where_they_are(case)?;
     an_accepted_wake_is_not_sent_again(case)?;
     for thread in 0..THREADS {
         turns_are_respected(case, thread)?;
@@ -37,6 +41,21 @@ fn an_id_keeps_its_text(case: &Case<'_>) -> Verdict {
         ensure(first_offer == wake, thread, || {
             format!("wake {} changed between offers", wake.id)
         })?;
+    }
+    Ok(())
+}
+
+fn secrets_stay_where_they_are(case: &Case<'_>) -> Verdict {
+    for (_, (thread, wake)) in case.offers() {
+        ensure(!format!("{wake:?}").contains(SIGNATURE), thread, || {
+            format!("wake {} holds a signed link", wake.id)
+        })?;
+    }
+    if case.facts().any(|(_, fact)| *fact == Fact::TokenLeaked) {
+        return Err(Violation {
+            thread: None,
+            problem: "the token went to the host of logs".into(),
+        });
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 //! with the folds. A **place** is an index into the history, so "before" is exact even within one instant.
 
 mod delivery;
+mod linger;
 mod news;
 mod owed;
 mod reads;
@@ -55,6 +56,7 @@ pub(super) fn check(history: &History) -> Verdict {
     let case = Case::new(history);
     delivery::check(&case)?;
     stop::check(&case)?;
+    linger::check(&case)?;
     for watch in case.watches.values() {
         let truths = truth::truths(&case, watch.subject);
         news::check(&case, watch, &truths)?;

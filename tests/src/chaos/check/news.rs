@@ -6,7 +6,10 @@ use super::{
     Case, Verdict, Watch, ensure,
     truth::{Item, Truth},
 };
-use crate::chaos::history::{Fact, Subject};
+use crate::chaos::{
+    history::{Fact, Subject},
+    pipeline::cause,
+};
 
 /// How long green is held on a commit that has no workflow run, less the second that GitHub's times may round away.
 const SHORTEST_HOLD: std::time::Duration = std::time::Duration::from_secs(29);
@@ -19,6 +22,8 @@ pub(super) fn items(case: &Case<'_>, watch: &Watch<'_>, event: &EventKind) -> Ve
         EventKind::ChecksFailed { checks, .. } => return checks.iter().map(|check| failure(case, check)).collect(),
         EventKind::ChecksPassed { head } => Item::Green(head.clone()),
         EventKind::NoChecks { head, .. } if matches!(watch.subject, Subject::Commit(_)) => Item::Skipped(head.clone()),
+        EventKind::Ready { head } => Item::Mergeable(head.clone()),
+        EventKind::Reaction(reaction) => Item::Reaction(reaction.author.trim_end_matches("[bot]").into()),
         EventKind::Conflict { .. } => Item::Conflict,
         EventKind::Merged(_) | EventKind::Exited { .. } | EventKind::Timer { .. } => Item::Result,
         _ => return Vec::new(),
@@ -78,8 +83,25 @@ pub(super) fn check<'a>(case: &Case<'a>, watch: &Watch<'a>, truths: &[Truth]) ->
         })?;
     }
 
+    logs_are_their_jobs_own(case, watch)?;
     let endings = watch.told.iter().filter(|(_, event)| watch.ends_with(event)).count();
     ensure(endings <= 1, thread, || format!("{watch} ended {endings} times"))
+}
+
+fn logs_are_their_jobs_own(case: &Case<'_>, watch: &Watch<'_>) -> Verdict {
+    for (_, event) in &watch.told {
+        let EventKind::ChecksFailed { checks, .. } = event else {
+            continue;
+        };
+        for check in checks {
+            if let (Some(log), Item::Red(id)) = (&check.log, failure(case, check)) {
+                ensure(log.contains(&cause(id)), watch.thread, || {
+                    format!("{watch} gave a log for job {id} that lacks its cause: {log:?}")
+                })?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Whether something that must last a while was told at once. A last look does not wait.

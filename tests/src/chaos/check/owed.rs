@@ -3,11 +3,14 @@
 use wakeful_protocol::EventKind;
 
 use super::{
-    Case, Verdict, Watch, ensure,
+    Case, Verdict, Watch, ensure, linger,
     news::items,
     truth::{Item, Truth},
 };
-use crate::chaos::history::{Fact, Subject};
+use crate::chaos::{
+    history::{Fact, Subject},
+    world::has_rules,
+};
 
 /// The time for which the run goes on in real steps after its idle stretch.
 const LAST_CALM: std::time::Duration = std::time::Duration::from_secs(300);
@@ -37,7 +40,7 @@ pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>, truths: &[Truth]) -> Ver
         )?;
         if let Some(due) = due_in_the_calm(case, watch, truth, truths) {
             ensure(told_at.is_some_and(|place| place < due), thread, || {
-                format!("{watch} did not tell {item:?} within two intervals, though all was calm")
+                format!("{watch} did not tell {item:?} within two intervals and any lingering, though all was calm")
             })?;
         }
     }
@@ -69,12 +72,42 @@ fn is_news(case: &Case<'_>, watch: &Watch<'_>, truth: &Truth, truths: &[Truth]) 
         _ if truth.place < answered => false,
         // With no first look, remarks are dated against a clock that may since have been set.
         Item::Words(_) => read || !case.clock_was_set(watch.asked),
+        Item::Draft => false,
+        // Only a look that saw a blocker makes it news. Where there are rules, GitHub may block for reasons of its own.
+        Item::Mergeable(ref head) => {
+            let was_lifted = |blocker: &Truth| {
+                matches!(blocker.item, Item::Conflict | Item::Draft)
+                    && blocker.until == Some(truth.place)
+                    && was_seen(case, watch, blocker.place, truth.place)
+            };
+            let is_green = |green: &Truth| {
+                green.item == Item::Green(head.clone()) && !green.held && green.place < truth.place && green.stands()
+            };
+            matches!(*watch.subject, Subject::Pull(pull) if !has_rules(pull))
+                && truths.iter().any(was_lifted)
+                && truths.iter().any(is_green)
+        }
+        // One from before its head was first seen may be about an earlier head.
+        Item::Reaction(_) => {
+            let is_push =
+                |fact: &Fact| matches!(fact, Fact::Pushed { pull, .. } if *watch.subject == Subject::Pull(*pull));
+            let pushes = case.facts().take(truth.place).filter(|(_, fact)| is_push(fact));
+            let pushed = pushes.last().map_or(0, |(place, _)| place);
+            was_seen(case, watch, pushed, truth.place) && !case.clock_was_set(0)
+        }
         // Left and regained between two looks, it was never seen to change.
         Item::Green(_) | Item::Conflict => !truths
             .iter()
             .any(|earlier| earlier.item == truth.item && earlier.place < answered),
         _ => true,
     }
+}
+
+/// Whether a watch must have had a good look between two places.
+fn was_seen(case: &Case<'_>, watch: &Watch<'_>, from: usize, to: usize) -> bool {
+    watch.answered.is_some_and(|(answered, _)| {
+        case.elapsed(from.max(answered).max(case.calm)) + 2 * watch.every <= case.elapsed(to)
+    })
 }
 
 /// A watch that gave up, or whose deadline came before the calm had done its work, has said so and owes no more.
@@ -106,7 +139,8 @@ fn due_in_the_calm(case: &Case<'_>, watch: &Watch<'_>, truth: &Truth, truths: &[
         Some(place) => (place, 3),
         None => (truth.place, 2),
     };
-    let due = case.place_at(case.elapsed(since.max(answered).max(case.calm)) + intervals * watch.every);
+    let seen = case.elapsed(since.max(answered).max(case.calm));
+    let due = case.place_at(linger::released(case, watch, truth, truths, seen) + intervals * watch.every);
     let lasts = truth.until.is_none_or(|until| until > due) && case.lasted(watch, due);
     (due <= case.idled && lasts && !is_spoiled_in_the_calm(case, watch.subject)).then_some(due)
 }

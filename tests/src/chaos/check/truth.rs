@@ -14,6 +14,12 @@ pub(super) enum Item {
     /// A commit whose checks were all skipped.
     Skipped(String),
     Conflict,
+    /// It is no news, but its end may be.
+    Draft,
+    /// A head that is green, with nothing else in the way of its merge.
+    Mergeable(String),
+    /// A thumbs-up, by its bot. The world never uses the same bot twice.
+    Reaction(String),
     /// What the watch was waiting for.
     Result,
 }
@@ -21,7 +27,7 @@ pub(super) enum Item {
 impl Item {
     /// Whether a later read can take it back.
     pub(super) fn is_perishable(&self) -> bool {
-        !matches!(self, Self::Words(_) | Self::Result)
+        !matches!(self, Self::Words(_) | Self::Reaction(_) | Self::Result)
     }
 }
 
@@ -56,6 +62,7 @@ pub(super) fn truths(case: &Case<'_>, subject: &Subject) -> Vec<Truth> {
         head,
         checks: None,
         conflicting: false,
+        draft: false,
         truths: Vec::new(),
     };
     for (place, fact) in case.facts() {
@@ -76,6 +83,7 @@ struct Replay<'a> {
     /// Those of the head.
     checks: Option<&'a Checks>,
     conflicting: bool,
+    draft: bool,
     truths: Vec<Truth>,
 }
 
@@ -86,7 +94,9 @@ impl<'a> Replay<'a> {
             (Fact::Pushed { pull, head }, Subject::Pull(mine)) if pull == mine => {
                 self.head = Some(head);
                 self.checks = None;
-                self.outdate(|truth| matches!(truth.item, Item::Red(_) | Item::Green(_) | Item::Skipped(_)));
+                self.outdate(|truth| {
+                    !matches!(truth.item, Item::Words(_) | Item::Conflict | Item::Draft | Item::Result)
+                });
             }
             (Fact::Checks { head, checks, .. }, _) if self.head == Some(head) => {
                 self.checks = Some(checks);
@@ -97,7 +107,15 @@ impl<'a> Replay<'a> {
                 self.set(Item::Conflict, *conflicting);
                 self.judge_checks();
             }
-            (Fact::Remark { on, text, own: false }, subject) if on == subject => self.add(words(text)),
+            (Fact::Draft(pull, draft), Subject::Pull(mine)) if pull == mine => {
+                self.draft = *draft;
+                self.set(Item::Draft, *draft);
+                self.judge_checks();
+            }
+            (Fact::Reacted(pull, bot), Subject::Pull(mine)) if pull == mine => self.add(Item::Reaction(bot.clone())),
+            (Fact::Remark { on, text, own: false } | Fact::BotCommented { on, text }, subject) if on == subject => {
+                self.add(words(text))
+            }
             (Fact::Edited { on, before, text }, subject) if on == subject => {
                 self.set(words(before), false);
                 self.add(words(text));
@@ -137,6 +155,11 @@ impl<'a> Replay<'a> {
         let green = Item::Green(head.into());
         self.set(green.clone(), gate == Gate::Passed);
         self.set_held(green.clone(), gate == Gate::PassedWithNoRun);
+        let may_be_green = matches!(gate, Gate::Passed | Gate::PassedWithNoRun | Gate::Doubtful);
+        self.set(
+            Item::Mergeable(head.into()),
+            may_be_green && !self.conflicting && !self.draft,
+        );
         self.outdate(|truth| truth.doubtful);
         if gate == Gate::Doubtful {
             self.truths.push(Truth {

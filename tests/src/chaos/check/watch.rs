@@ -1,6 +1,6 @@
 //! A [`Watch`] as its caller and its host knew it: what was asked for, what was answered, and what was told.
 
-use std::{collections::BTreeMap, fmt, time::Duration};
+use std::{collections::BTreeMap, fmt, ops::RangeInclusive, time::Duration};
 
 use jiff::Timestamp;
 use wakeful_protocol::{EventKind, Wake, WatchId};
@@ -14,13 +14,19 @@ use crate::{
 /// How late a timer may be, which has no interval of its own.
 const TIMER_INTERVAL: Duration = SECOND.saturating_mul(10);
 
+/// How many intervals minor news waits, unless a watch says otherwise.
+const LINGER_INTERVALS: u32 = 10;
+
 /// A watch that came to exist, whether or not its caller heard so.
 pub(super) struct Watch<'a> {
     id: &'a WatchId,
     pub(super) thread: usize,
     pub(super) number: usize,
     pub(super) subject: &'a Subject,
+    /// The longest interval that its start or an edit can have given it.
     pub(super) every: Duration,
+    /// The same for the wait of its minor news, from the shortest to the longest.
+    pub(super) linger: RangeInclusive<Duration>,
     pub(super) deadline: Option<Timestamp>,
     pub(super) attached: bool,
     /// The place at which its start was issued.
@@ -66,6 +72,7 @@ impl<'a> Watch<'a> {
                 thread,
                 ref subject,
                 every,
+                linger,
                 deadline,
                 attached,
                 ..
@@ -91,13 +98,28 @@ impl<'a> Watch<'a> {
             .filter(|(_, event)| event.watch == *id)
             .map(|(place, event)| (place, &event.kind))
             .collect();
-        let every = every.unwrap_or(TIMER_INTERVAL);
+        let mut intervals = vec![every.unwrap_or(TIMER_INTERVAL)];
+        let mut waits = Vec::from_iter(linger);
+        for (_, fact) in case.facts() {
+            if let Fact::Ordered(_, Order::Edit { watch, every, linger }) = fact
+                && watch == id
+            {
+                intervals.extend(every);
+                waits.extend(linger);
+            }
+        }
+        if linger.is_none() {
+            waits.extend(intervals.iter().map(|every| LINGER_INTERVALS * *every));
+        }
+        intervals.sort();
+        waits.sort();
         Self {
             id,
             thread,
             number,
             subject,
-            every,
+            every: intervals[intervals.len() - 1],
+            linger: waits[0]..=waits[waits.len() - 1],
             deadline,
             attached,
             asked,

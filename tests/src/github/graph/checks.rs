@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
+    output::output_field,
     paging::{Key, connection, extend},
     rollup::{Context, Standing},
     value::{Ask, Out, Refusal, constant, list, object, wrapper},
@@ -12,7 +13,7 @@ use crate::github::{
     world::{
         World,
         checks::{Stage, SuiteRow, Workflow},
-        commit::{CommitRow, StatusRow},
+        commit::{CommitRow, Deployment, StatusRow},
         job::{Guard, JobRow, Wait},
         rules::app_id,
         table::Id,
@@ -38,6 +39,10 @@ pub(super) fn commit(world: &World, id: Id<CommitRow>) -> Out<'_> {
                     guard(world, row, Permission::Checks, suite(world, id))
                 })
             }
+            "deployments" => {
+                let rows = (0..).map(Key::serial).zip(&row.deployments);
+                connection("DeploymentConnection", ask, rows, deployment)
+            }
             "parents" => {
                 let parents = (0..).map(Key::serial).zip(row.parents.iter().copied());
                 connection("CommitConnection", ask, parents, |id| commit(world, id))
@@ -60,6 +65,33 @@ pub(super) fn commit(world: &World, id: Id<CommitRow>) -> Out<'_> {
             _ => return None,
         })
     })
+}
+
+fn deployment(row: &Deployment) -> Out<'_> {
+    object("Deployment", move |ask| match ask.field {
+        "environment" => Some((&row.environment).into()),
+        "latestStatus" if row.succeeded => Some(wrapper("DeploymentStatus", "state", || "SUCCESS".into())),
+        "latestStatus" => Some(Out::Null),
+        _ => None,
+    })
+}
+
+/// The check run or status that has this node id, and the commit that it is on.
+pub(super) fn context<'w>(world: &'w World, node_id: &str) -> Option<(Id<CommitRow>, Out<'w>)> {
+    let (kind, serial) = node_id.split_once('_')?;
+    let serial = serial.parse().ok()?;
+    let (commit, needed, node) = match kind {
+        "CR" => {
+            let row = world.job_with(serial)?;
+            (world.suites[row.suite].commit, Permission::Checks, job(world, row))
+        }
+        "SC" => world.commits.rows().find_map(|(id, commit)| {
+            let row = commit.statuses.iter().find(|row| row.serial == serial)?;
+            Some((id, Permission::Statuses, status(row)))
+        })?,
+        _ => return None,
+    };
+    Some((commit, guard(world, &world.commits[commit], needed, node)))
 }
 
 /// Withholds a node from a token that lacks the permission for it.
@@ -181,6 +213,7 @@ pub(super) fn workflow_run(world: &World, id: Id<SuiteRow>) -> Option<Out<'_>> {
         Some(match ask.field {
             "id" => format!("{RUN_PREFIX}{}", id.node_id()).into(),
             "databaseId" => id.database_id().into(),
+            "runAttempt" => suite.attempt.into(),
             "event" => (&row.event).into(),
             "url" => run_url(world, id).into(),
             "workflow" => workflow(row),
@@ -225,7 +258,7 @@ fn job<'w>(world: &'w World, row: &'w JobRow) -> Out<'w> {
                 let repo = &world.repos[world.commits[world.suites[row.suite].commit].repo];
                 repo.rules.required().any(|name| name == row.name).into()
             }
-            field => return progress_field(row.progress, field),
+            field => return progress_field(row.progress, field).or_else(|| output_field(&row.output, ask)),
         })
     })
 }
@@ -237,6 +270,7 @@ fn status(row: &StatusRow) -> Out<'_> {
             "context" => (&row.context).into(),
             "state" => constant(row.state).into(),
             "createdAt" => row.created_at.into(),
+            "description" => row.description.as_ref().into(),
             "creator" => match &row.app {
                 Some(app) => wrapper("Bot", "login", move || app.into()),
                 None => wrapper("User", "login", || "ci-user".into()),

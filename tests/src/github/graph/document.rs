@@ -23,7 +23,13 @@ extend type Query { node(id: ID!): Node }
 extend type Repository { pullRequest(number: Int!): PullRequest }
 extend type PullRequest { headRefName: String! }
 extend type CheckRun { isRequired(pullRequestId: ID): Boolean! }
-extend type StatusContext { description: String isRequired(pullRequestId: ID): Boolean! }
+extend type StatusContext { isRequired(pullRequestId: ID): Boolean! }
+";
+
+/// GitHub sends teams, though the cut schema leaves them out since no query selects one.
+const TEAMS: &str = "
+type Team { id: ID! }
+extend union RequestedReviewer = Team
 ";
 
 pub(super) type Document = Arc<Valid<ExecutableDocument>>;
@@ -31,7 +37,7 @@ pub(super) type Document = Arc<Valid<ExecutableDocument>>;
 /// GitHub declares `databaseId` as `Int` but sends more than 32 bits, which a strict executor refuses.
 pub(super) static SCHEMA: LazyLock<Valid<Schema>> = LazyLock::new(|| {
     let source = include_str!("../../../../github/queries/schema.graphql");
-    let widened = source.replace("databaseId: Int", "databaseId: WideInt") + "\nscalar WideInt\n" + FOR_GH;
+    let widened = source.replace("databaseId: Int", "databaseId: WideInt") + "\nscalar WideInt\n" + FOR_GH + TEAMS;
     Schema::parse_and_validate(widened, "schema.graphql").unwrap_or_else(|invalid| panic!("{}", invalid.errors))
 });
 

@@ -11,10 +11,13 @@ use serde_json::{Value, json};
 
 mod checks;
 mod document;
+mod output;
 mod paging;
 mod price;
 mod pull;
+mod reactions;
 mod remarks;
+mod reviewing;
 mod rollup;
 mod root;
 mod rules;

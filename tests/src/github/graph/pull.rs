@@ -1,9 +1,12 @@
 //! Resolvers for a pull request.
 
+use jiff::Timestamp;
+
 use super::{
     checks::commit,
     paging::connection,
     remarks::{actor, comment_count, keyed, reviews},
+    reviewing::{Decision, decision, has_unresolved_threads, reviewing_field},
     rollup::{Context, Standing},
     rules::{branch, named_ref},
     ticket::ticket_field,
@@ -15,6 +18,7 @@ use crate::github::{
         Access, World,
         pull::PullRow,
         repo::{BASE_BRANCH, RepoRow},
+        rules::Rules,
         table::Id,
         ticket::Change,
     },
@@ -28,8 +32,12 @@ pub(super) fn pull(world: &World, id: Id<PullRow>) -> Out<'_> {
         Some(match ask.field {
             "id" => id.node_id().into(),
             "state" => state(world, row).into(),
-            "merged" => row.merged.into(),
-            "reviewDecision" => Out::Null,
+            "merged" => row.merge_commit.is_some().into(),
+            "mergeCommit" => row.merge_commit.map(|id| commit(world, id)).into(),
+            "autoMergeRequest" => {
+                let request = |since: Timestamp| wrapper("AutoMergeRequest", "enabledAt", move || since.into());
+                row.auto_merge_since.map(request).into()
+            }
             "isDraft" => row.draft.into(),
             "mergedBy" => {
                 let merge = ticket
@@ -46,13 +54,17 @@ pub(super) fn pull(world: &World, id: Id<PullRow>) -> Out<'_> {
                 None => wrapper("Organization", "login", || repo.name.split('/').next().into()),
             },
             "baseRefName" => row.base().into(),
-            "baseRef" => branch(repo, row.base()),
+            "baseRef" => branch(world, repo, row.base()),
+            "baseRepository" => wrapper("Repository", "defaultBranchRef", || branch(world, repo, BASE_BRANCH)),
             "stack" => row.stacked_on.as_ref().map(|_| stack()).into(),
-            "repository" => object("Repository", |ask| (ask.field == "ref").then(|| named_ref(repo, ask))),
+            "repository" => object("Repository", |ask| {
+                (ask.field == "ref").then(|| named_ref(world, repo, ask))
+            }),
             "potentialMergeCommit" => row.test_merges.shown().map(|id| commit(world, id)).into(),
             "mergeable" => constant(row.mergeable).into(),
             "mergeStateStatus" => merge_state(world, row, repo).into(),
             "isInMergeQueue" => row.queued.is_some().into(),
+            "isMergeQueueEnabled" => repo.has_merge_queue.into(),
             "commits" => connection(
                 "PullRequestCommitConnection",
                 ask,
@@ -61,7 +73,7 @@ pub(super) fn pull(world: &World, id: Id<PullRow>) -> Out<'_> {
             ),
             "reviews" => reviews(world, row, ask),
             "totalCommentsCount" => comment_count(world, row).into(),
-            _ => return ticket_field(world, ticket, ask),
+            _ => return reviewing_field(world, row, &repo.rules, ask).or_else(|| ticket_field(world, ticket, ask)),
         })
     })
 }
@@ -79,7 +91,7 @@ pub(super) fn pulls_of_branch<'w>(world: &'w World, repo: &RepoRow, ask: &Ask) -
 }
 
 fn state(world: &World, pull: &PullRow) -> &'static str {
-    if pull.merged {
+    if pull.merge_commit.is_some() {
         "MERGED"
     } else {
         world.tickets[pull.ticket].closed_at.map_or("OPEN", |_| "CLOSED")
@@ -103,9 +115,27 @@ fn merge_state(world: &World, pull: &PullRow, repo: &RepoRow) -> &'static str {
         Mergeable::Conflicting => "DIRTY",
         Mergeable::Mergeable if pull.behind => "BEHIND",
         Mergeable::Mergeable if !repo.rules.required().all(is_met) => "BLOCKED",
+        Mergeable::Mergeable if breaks_another_rule(world, pull, &repo.rules) => "BLOCKED",
         Mergeable::Mergeable if !rows.iter().all(passed) => "UNSTABLE",
         Mergeable::Mergeable => "CLEAN",
     }
+}
+
+/// Whether a rule that is not about checks blocks the merge.
+fn breaks_another_rule(world: &World, pull: &PullRow, rules: &Rules) -> bool {
+    let is_deployed = |environment: &String| {
+        let deployments = &world.commits[pull.shown_head(world.now)].deployments;
+        deployments
+            .iter()
+            .any(|done| done.succeeded && done.environment == *environment)
+    };
+    pull.blocked
+        || decision(world, pull, rules).is_some_and(|decision| decision != Decision::Approved)
+        || (rules.resolved_threads.is_some() && has_unresolved_threads(world, pull))
+        || rules
+            .deployment
+            .as_ref()
+            .is_some_and(|(_, environment)| !is_deployed(environment))
 }
 
 /// The rows that decide the merge: those of the test merge commit if it has any, else the head's.

@@ -2,6 +2,7 @@
 
 use super::{
     paging::{Key, connection},
+    reactions::reaction_field,
     value::{Ask, Out, constant, object, wrapper},
 };
 use crate::github::{
@@ -96,6 +97,8 @@ pub(super) fn comment(world: &World, id: Id<CommentRow>) -> Out<'_> {
         inline,
         replies,
         deleted_at,
+        parent,
+        reactions,
         ..
     } = &world.comments[id];
     let (type_name, prefix) = match inline {
@@ -114,11 +117,18 @@ pub(super) fn comment(world: &World, id: Id<CommentRow>) -> Out<'_> {
                 .map_or("PENDING", |_| "SUBMITTED")
                 .into(),
             "path" => (&inline.as_ref()?.path).into(),
+            "line" => inline
+                .as_ref()
+                .filter(|inline| !inline.outdated)
+                .and_then(|inline| inline.line)
+                .into(),
+            "originalLine" => inline.as_ref()?.line.into(),
+            "replyTo" => parent.map(|id| comment(world, id)).into(),
             "deletedAt" => (*deleted_at).into(),
             "replies" => connection("DiscussionCommentConnection", ask, replies.iter().map(keyed), |id| {
                 comment(world, id)
             }),
-            field => return writing_field(writing, field),
+            field => return writing_field(writing, field).or_else(|| reaction_field(reactions, ask)),
         })
     })
 }

@@ -3,9 +3,10 @@
 use std::cell::Cell;
 
 use super::{
-    checks::{commit, suite_of_run, workflow_run},
+    checks::{commit, context, suite_of_run, workflow_run},
     pull::{pull, pulls_of_branch},
     remarks::{comment, review},
+    reviewing::{opener_of_thread, thread},
     rules::named_ref,
     ticket::ticket,
     value::{Ask, Out, Refusal, list, object, wrapper},
@@ -79,6 +80,13 @@ impl Root<'_> {
             Some((world.commit_access(id), commit(world, id)))
         } else if let Some(id) = suite_of_run(world, node_id) {
             workflow_run(world, id).map(|run| (world.commit_access(world.suites[id].commit), run))
+        } else if let Some(id) = opener_of_thread(world, node_id) {
+            Some((
+                world.ticket_access(world.comments[id].writing.ticket),
+                thread(world, id),
+            ))
+        } else if let Some((commit, node)) = context(world, node_id) {
+            Some((world.commit_access(commit), node))
         } else {
             let visible = world.reviews.find(node_id).filter(|&id| world.reviews[id].is_visible());
             visible.map(|id| (world.ticket_access(world.reviews[id].writing.ticket), review(world, id)))
@@ -90,7 +98,7 @@ impl Root<'_> {
         let world = self.world;
         object("Repository", move |ask| {
             Some(match ask.field {
-                "ref" => named_ref(repo, ask),
+                "ref" => named_ref(world, repo, ask),
                 "pullRequests" => pulls_of_branch(world, repo, ask)?,
                 "issueOrPullRequest" | "pullRequest" => self.numbered(repo, ask, false),
                 "discussion" => self.numbered(repo, ask, true),

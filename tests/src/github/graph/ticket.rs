@@ -4,6 +4,7 @@ use super::{
     checks::commit,
     paging::{Key, connection, extend},
     pull::pull,
+    reactions::reaction_field,
     remarks::{actor, comment, comments},
     value::{Ask, Out, constant, object},
 };
@@ -49,6 +50,7 @@ pub(super) fn ticket_field<'w>(world: &'w World, ticket: &'w TicketRow, ask: &As
         ("body", _) => (&ticket.body).into(),
         ("author", _) => actor(&ticket.author),
         ("authorAssociation", _) => constant(ticket.author.association).into(),
+        ("viewerDidAuthor", _) => ticket.author.is_viewer().into(),
         ("editor", _) => ticket.last_edit.as_ref().map(|(by, _)| actor(by)).into(),
         ("lastEditedAt", _) => ticket.last_edit.as_ref().map(|(_, at)| *at).into(),
         ("updatedAt", _) => ticket.updated_at.into(),
@@ -57,7 +59,7 @@ pub(super) fn ticket_field<'w>(world: &'w World, ticket: &'w TicketRow, ask: &As
         ("comments", _) => comments(world, ticket, ask),
         ("timelineItems", Section::Issue) => timeline("IssueTimelineItemsConnection", world, ticket, ask),
         ("timelineItems", Section::Pull(_)) => timeline("PullRequestTimelineItemsConnection", world, ticket, ask),
-        _ => return None,
+        _ => return reaction_field(&ticket.reactions, ask),
     })
 }
 

@@ -66,6 +66,7 @@ pub(crate) struct SuiteRow {
     pinned: Option<Stage>,
     /// Overrides only the conclusion that its jobs imply, until the next attempt.
     own_conclusion: Option<Conclusion>,
+    pub(crate) attempt: u32,
     pub(crate) updated_at: Timestamp,
 }
 
@@ -82,6 +83,7 @@ impl SuiteRow {
 
     pub(super) fn begin_attempt(&mut self) {
         self.own_conclusion = None;
+        self.attempt += 1;
     }
 }
 
@@ -110,6 +112,7 @@ impl World {
             jobs: Vec::new(),
             pinned: None,
             own_conclusion: None,
+            attempt: 1,
             updated_at: self.now,
         });
         self.commits[commit].suites.push(id);
@@ -198,6 +201,7 @@ impl Run {
     /// Begins a new attempt, which queues these jobs again. The others keep their results and times under new ids.
     pub fn rerun(&self, jobs: &[&Job]) {
         self.github.world(|world| {
+            world.suites[self.id].begin_attempt();
             for id in world.suites[self.id].jobs.clone() {
                 if jobs.iter().any(|job| job.id == id) {
                     world.requeue(id);

@@ -33,6 +33,12 @@ pub(crate) struct StatusRow {
     pub(crate) created_at: Timestamp,
     /// The app that posted it, unless a user did.
     pub(crate) app: Option<String>,
+    pub(crate) description: Option<String>,
+}
+
+pub(crate) struct Deployment {
+    pub(crate) environment: String,
+    pub(crate) succeeded: bool,
 }
 
 pub(crate) struct CommitRow {
@@ -41,6 +47,7 @@ pub(crate) struct CommitRow {
     pub(crate) parents: Vec<Id<CommitRow>>,
     pub(crate) suites: Vec<Id<SuiteRow>>,
     pub(crate) statuses: Vec<StatusRow>,
+    pub(crate) deployments: Vec<Deployment>,
     pub(crate) access: Access,
 }
 
@@ -55,6 +62,7 @@ impl World {
             parents,
             suites: Vec::new(),
             statuses: Vec::new(),
+            deployments: Vec::new(),
             access: Access::Open,
         };
         let id = self.commits.add(row);
@@ -132,6 +140,29 @@ impl Commit {
         self.post(Some(app.into()), context, state);
     }
 
+    /// Gives a description to the status of that context.
+    pub fn describe_status(&self, context: &str, description: &str) {
+        self.row(|commit| {
+            let status = commit.statuses.iter_mut().find(|status| status.context == context);
+            status.expect("the status was posted").description = Some(description.into());
+        });
+    }
+
+    /// Starts to deploy it to an environment.
+    pub fn start_deployment(&self, environment: &str) {
+        self.add_deployment(environment, false);
+    }
+
+    /// Deploys it to an environment, with success.
+    pub fn deploy(&self, environment: &str) {
+        self.add_deployment(environment, true);
+    }
+
+    fn add_deployment(&self, environment: &str, succeeded: bool) {
+        let environment = environment.into();
+        self.row(|commit| commit.deployments.push(Deployment { environment, succeeded }));
+    }
+
     fn post(&self, app: Option<String>, context: &str, state: StatusState) {
         self.github.world(|world| {
             let status = StatusRow {
@@ -140,6 +171,7 @@ impl Commit {
                 state,
                 created_at: world.now,
                 app,
+                description: None,
             };
             let statuses = &mut world.commits[self.id].statuses;
             statuses.retain(|earlier| earlier.context != context);

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::{
     World,
     checks::{Conclusion, Run, Stage, SuiteRow},
+    output::Output,
     table::Id,
 };
 
@@ -31,9 +32,18 @@ pub(crate) struct JobRow {
     pub(crate) wait: Option<Wait>,
     /// Whether it shows as in progress although it has ended.
     pub(crate) stuck: bool,
+    pub(crate) output: Output,
 }
 
 impl World {
+    /// The job whose present attempt has this `databaseId`.
+    pub(crate) fn job_with(&self, database_id: u64) -> Option<&JobRow> {
+        self.jobs
+            .rows()
+            .map(|(_, job)| job)
+            .rfind(|job| job.database_id == database_id)
+    }
+
     pub(super) fn queued_job(&mut self, suite: Id<SuiteRow>, name: String) -> JobRow {
         self.suites[suite].reopen(self.now);
         JobRow {
@@ -45,13 +55,13 @@ impl World {
             completed_at: None,
             wait: None,
             stuck: false,
+            output: Output::default(),
         }
     }
 
     pub(super) fn requeue(&mut self, id: Id<JobRow>) {
         let JobRow { suite, ref name, .. } = self.jobs[id];
         self.jobs[id] = self.queued_job(suite, name.clone());
-        self.suites[suite].begin_attempt();
     }
 
     pub(super) fn advance(&mut self, id: Id<JobRow>, progress: Stage) {
@@ -121,7 +131,10 @@ impl Job {
 
     /// Replaces its row with a queued one that has a new id. This handle then stands for the new attempt.
     pub fn rerun(&self) {
-        self.github.world(|world| world.requeue(self.id));
+        self.github.world(|world| {
+            world.requeue(self.id);
+            world.suites[world.jobs[self.id].suite].begin_attempt();
+        });
     }
 
     fn wait(&self, environment: &str, guard: Guard) {

@@ -69,7 +69,9 @@ macro_rules! target {
 pub(super) mod checks;
 pub(super) mod commit;
 pub(super) mod job;
+pub(super) mod output;
 pub(super) mod pull;
+pub(super) mod reactions;
 pub(super) mod remarks;
 pub(super) mod repo;
 pub(super) mod rules;

@@ -31,6 +31,13 @@ pub(crate) struct Source {
     pub(crate) fork_owner: Option<String>,
 }
 
+/// Whose review has been asked for.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Reviewer {
+    One(Author),
+    Team,
+}
+
 /// A head that one read is shown in place of the real one.
 struct StaleHead {
     commit: Id<CommitRow>,
@@ -70,7 +77,11 @@ pub(crate) struct PullRow {
     pub(crate) behind: bool,
     /// The commit that the merge queue tests, while it is queued.
     pub(crate) queued: Option<Id<CommitRow>>,
-    pub(crate) merged: bool,
+    /// Whether a rule that no field shows blocks the merge.
+    pub(crate) blocked: bool,
+    pub(crate) auto_merge_since: Option<Timestamp>,
+    pub(crate) merge_commit: Option<Id<CommitRow>>,
+    pub(crate) requested: Vec<Reviewer>,
     pub(crate) reviews: Vec<Id<ReviewRow>>,
 }
 
@@ -124,7 +135,10 @@ impl World {
             mergeable: Mergeable::Mergeable,
             behind: false,
             queued: None,
-            merged: false,
+            blocked: false,
+            auto_merge_since: None,
+            merge_commit: None,
+            requested: Vec::new(),
             reviews: Vec::new(),
         })
     }
@@ -274,11 +288,39 @@ impl Pull {
         self.row(|pull| pull.behind = behind);
     }
 
+    /// Whether a rule that no field shows, such as one on signatures, blocks the merge.
+    pub fn set_blocked(&self, blocked: bool) {
+        self.row(|pull| pull.blocked = blocked);
+    }
+
+    /// Turns auto-merge on or off. Only [`merge`](Self::merge) merges it.
+    pub fn set_auto_merge(&self, enabled: bool) {
+        let since = enabled.then(|| self.github.now());
+        self.row(|pull| pull.auto_merge_since = since);
+    }
+
+    /// Asks for a review. The request lasts until that reviewer submits one.
+    pub fn request_review(&self, from: impl Into<Author>) {
+        self.row(|pull| pull.requested.push(Reviewer::One(from.into())));
+    }
+
+    /// Asks a team for a review.
+    pub fn request_team_review(&self) {
+        self.row(|pull| pull.requested.push(Reviewer::Team));
+    }
+
+    /// The commit that its merge made, if it has been merged.
+    pub fn merge_commit(&self) -> Option<Commit> {
+        self.row(|pull| pull.merge_commit)
+            .map(|id| Commit::new(&self.github, id))
+    }
+
     /// Puts it in the merge queue, and returns the commit that the queue tests.
     pub fn enqueue(&self) -> Commit {
         self.ticket(|world, ticket| {
             let tested = world.commit_for(ticket, "gh-readonly-queue/main");
             world.pulls[self.id].queued = Some(tested);
+            world.repos[world.tickets[ticket].repo].has_merge_queue = true;
             Commit::new(&self.github, tested)
         })
     }
@@ -293,8 +335,10 @@ impl Pull {
         let by = by.into();
         self.ticket(|world, ticket| {
             world.leave_queue(self.id, "merged");
+            let base = world.pulls[self.id].base().to_owned();
+            let merge = world.commit_for(ticket, &base);
             let pull = &mut world.pulls[self.id];
-            pull.merged = true;
+            pull.merge_commit = Some(merge);
             pull.mergeable = Mergeable::Unknown;
             world.record(ticket, by.clone(), Change::Merged);
             world.record(ticket, by, Change::Closed(None));

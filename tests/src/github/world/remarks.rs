@@ -4,7 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     World,
-    pull::PullRow,
+    pull::{PullRow, Reviewer},
+    reactions::Reaction,
     table::Id,
     ticket::{Answer, Section, TicketRow},
 };
@@ -141,11 +142,14 @@ impl Writing {
 pub(crate) struct CommentRow {
     pub(crate) writing: Writing,
     pub(crate) inline: Option<Inline>,
-    /// The discussion comment that it replies to.
+    /// The first comment of its thread, if it is a reply.
     pub(crate) parent: Option<Id<CommentRow>>,
     pub(crate) replies: Vec<Id<CommentRow>>,
     /// When it became a placeholder that holds its replies.
     pub(crate) deleted_at: Option<Timestamp>,
+    /// Whether the review thread that it opens is resolved.
+    pub(crate) resolved: bool,
+    pub(crate) reactions: Vec<Reaction>,
 }
 
 impl CommentRow {
@@ -156,6 +160,8 @@ impl CommentRow {
             parent: None,
             replies: Vec::new(),
             deleted_at: None,
+            resolved: false,
+            reactions: Vec::new(),
         }
     }
 }
@@ -164,11 +170,15 @@ impl CommentRow {
 pub(crate) struct Inline {
     pub(crate) review: Id<ReviewRow>,
     pub(crate) path: String,
+    /// `None` for a comment on the whole file.
+    pub(crate) line: Option<u32>,
+    /// Whether a push has changed that line.
+    pub(crate) outdated: bool,
 }
 
 pub(crate) struct ReviewRow {
     pub(crate) writing: Writing,
-    pull: Id<PullRow>,
+    pub(crate) pull: Id<PullRow>,
     /// `None` while it is pending.
     pub(crate) submitted: Option<(Verdict, Timestamp)>,
     pub(crate) comments: Vec<Id<CommentRow>>,
@@ -219,11 +229,12 @@ impl World {
         id
     }
 
-    fn add_inline(&mut self, inline: Inline, body: &str) -> Id<CommentRow> {
+    fn add_inline(&mut self, inline: Inline, parent: Option<Id<CommentRow>>, body: &str) -> Id<CommentRow> {
         let review = &mut self.reviews[inline.review];
         let writing = Writing::new(review.writing.ticket, review.writing.author.clone(), body, self.now);
         let id = self.comments.add(CommentRow {
             inline: Some(inline),
+            parent,
             ..CommentRow::new(writing)
         });
         review.comments.push(id);
@@ -235,6 +246,8 @@ impl World {
         let review = &mut self.reviews[id];
         review.submitted = Some((verdict, review.submitted.map_or(self.now, |(_, at)| at)));
         review.writing.updated_at = self.now;
+        let reviewer = Reviewer::One(review.writing.author.clone());
+        self.pulls[review.pull].requested.retain(|asked| *asked != reviewer);
         self.touch(self.reviews[id].writing.ticket);
     }
 }
@@ -294,21 +307,34 @@ impl Comment {
         });
     }
 
+    /// Resolves its review thread, or opens that again. It moves no time and no count.
+    pub fn set_resolved(&self, resolved: bool) {
+        self.github.world(|world| {
+            let opener = world.comments[self.id].parent.unwrap_or(self.id);
+            world.comments[opener].resolved = resolved;
+        });
+    }
+
+    /// Makes an inline comment outdated, so that only its original line is known.
+    pub fn outdate(&self) {
+        self.row(|comment| comment.inline.as_mut().expect("the comment is inline").outdated = true);
+    }
+
     /// Replies in its thread. An inline reply is wrapped in an empty `COMMENTED` review, as on GitHub. Panics unless it
     /// is inline or in a discussion.
     pub fn reply(&self, by: impl Into<Author>, body: &str) -> Comment {
         let (inline, parent, ticket) = self.row(|row| (row.inline.clone(), row.parent, row.writing.ticket));
         let id = self.github.world(|world| {
-            let Some(Inline { review, path }) = inline else {
+            let Some(inline) = inline else {
                 assert!(
                     world.tickets[ticket].section == Section::Discussion,
                     "this comment has no thread"
                 );
                 return world.add_comment(ticket, parent.or(Some(self.id)), by.into(), body);
             };
-            let review = world.add_review(world.reviews[review].pull, by.into());
+            let review = world.add_review(world.reviews[inline.review].pull, by.into());
             world.conclude(review, Verdict::Commented);
-            world.add_inline(Inline { review, path }, body)
+            world.add_inline(Inline { review, ..inline }, parent.or(Some(self.id)), body)
         });
         Comment::new(&self.github, id)
     }
@@ -322,11 +348,25 @@ handle! {
 impl Review {
     /// Adds an inline comment on a file, which starts a thread.
     pub fn comment(&self, path: &str, body: &str) -> Comment {
+        self.open_thread(path, None, body)
+    }
+
+    /// Adds an inline comment on one line of a file, which starts a thread.
+    pub fn comment_on_line(&self, path: &str, line: u32, body: &str) -> Comment {
+        self.open_thread(path, Some(line), body)
+    }
+
+    fn open_thread(&self, path: &str, line: Option<u32>, body: &str) -> Comment {
         let inline = Inline {
             review: self.id,
             path: path.into(),
+            line,
+            outdated: false,
         };
-        Comment::new(&self.github, self.github.world(|world| world.add_inline(inline, body)))
+        Comment::new(
+            &self.github,
+            self.github.world(|world| world.add_inline(inline, None, body)),
+        )
     }
 
     /// Submits it. It keeps its place in the list of reviews, and its comments keep their `createdAt`.

@@ -7,7 +7,7 @@ use super::{
     commit::{Commit, CommitRow},
     pull::{Pull, PullRow, Source},
     remarks::Author,
-    rules::{NO_RULES, Rules},
+    rules::{NO_RULES, RuleSource, Rules},
     table::Id,
     ticket::{Section, Ticket, TicketRow},
 };
@@ -37,13 +37,14 @@ pub(crate) struct RepoRow {
     pub(crate) denied: BTreeSet<Permission>,
     pub(crate) viewer_is_admin: bool,
     pub(crate) viewer_is_app: bool,
+    pub(crate) has_merge_queue: bool,
     /// Those of the default branch.
     pub(crate) rules: Rules,
     /// In the order of their numbers, which start at 1.
     pub(crate) tickets: Vec<Id<TicketRow>>,
     pub(crate) pulls_by_branch: HashMap<String, Vec<Id<PullRow>>>,
     pub(super) commits: BTreeMap<String, Id<CommitRow>>,
-    pub(super) branches: HashMap<String, Id<CommitRow>>,
+    pub(crate) branches: HashMap<String, Id<CommitRow>>,
 }
 
 impl RepoRow {
@@ -125,6 +126,26 @@ impl Repo {
         self.row(|repo| repo.rules.apps.insert(name.into(), app.into()));
     }
 
+    /// Requires this many approvals, and no standing request for changes.
+    pub fn require_approvals(&self, count: usize) {
+        self.row(|repo| repo.rules.approvals = count);
+    }
+
+    /// Requires that every review thread be resolved.
+    pub fn require_resolved_threads(&self, source: RuleSource) {
+        self.row(|repo| repo.rules.resolved_threads = Some(source));
+    }
+
+    /// Requires a deployment of the head. Only an administrator can read that of classic protection.
+    pub fn require_deployment(&self, source: RuleSource, environment: &str) {
+        self.row(|repo| repo.rules.deployment = Some((source, environment.into())));
+    }
+
+    /// Gives the default branch a merge queue. Putting a pull request in it does so too.
+    pub fn enable_merge_queue(&self) {
+        self.row(|repo| repo.has_merge_queue = true);
+    }
+
     /// Whether the token is an administrator's, who is shown `branchProtectionRule` in place of `refUpdateRule`.
     pub fn set_admin(&self, admin: bool) {
         self.row(|repo| repo.viewer_is_admin = admin);
@@ -151,6 +172,14 @@ impl Repo {
             &self.github,
             self.github.world(|world| world.add_commit(self.id, branch)),
         )
+    }
+
+    /// The newest commit of the default branch, which has none until one is pushed or this is called.
+    pub fn tip(&self) -> Commit {
+        match self.row(|repo| repo.branches.get(BASE_BRANCH).copied()) {
+            Some(id) => Commit::new(&self.github, id),
+            None => self.push(BASE_BRANCH),
+        }
     }
 
     /// Opens an issue. Issues, discussions and pull requests share one series of numbers.

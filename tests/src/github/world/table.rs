@@ -64,6 +64,13 @@ impl<T> Table<T> {
         Id(self.0.len(), PhantomData)
     }
 
+    pub(crate) fn rows(&self) -> impl DoubleEndedIterator<Item = (Id<T>, &T)> {
+        self.0
+            .iter()
+            .enumerate()
+            .map(|(index, row)| (Id(index, PhantomData), row))
+    }
+
     pub(crate) fn add(&mut self, row: T) -> Id<T> {
         let id = self.next_id();
         self.0.push(row);

@@ -7,6 +7,7 @@ use super::{
     Access, World,
     commit::CommitRow,
     pull::PullRow,
+    reactions::Reaction,
     remarks::{Author, Comment, CommentRow},
     repo::RepoRow,
     table::Id,
@@ -53,6 +54,7 @@ pub(crate) struct TicketRow {
     pub(crate) closed_at: Option<Timestamp>,
     pub(crate) answer: Option<Answer>,
     pub(crate) comments: Vec<Id<CommentRow>>,
+    pub(crate) reactions: Vec<Reaction>,
     pub(crate) timeline: Vec<Event>,
     /// How many events the timeline shows, while it lags.
     pub(crate) shown_events: Option<usize>,
@@ -113,6 +115,7 @@ impl World {
             closed_at: None,
             answer: None,
             comments: Vec::new(),
+            reactions: Vec::new(),
             timeline: Vec::new(),
             shown_events: None,
             access: Access::Open,
@@ -168,6 +171,11 @@ impl Ticket {
             let ticket = &world.tickets[self.id];
             format!("{}#{}", world.repos[ticket.repo].name, ticket.number)
         })
+    }
+
+    /// Makes it someone else's, as if they had opened it.
+    pub fn set_author(&self, author: impl Into<Author>) {
+        self.row(|ticket| ticket.author = author.into());
     }
 
     /// Changes its title.

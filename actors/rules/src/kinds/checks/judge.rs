@@ -7,7 +7,7 @@ use wakeful_forge::{CheckRow, Checks, Incomplete, Outcome, Pull, Reporter, Requi
 use wakeful_protocol::{Check, CheckCounts, Gate};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Concluded, Doubt, Standing, conclusion, has_failed, runs::Counted};
+use super::{Concluded, Doubt, IgnoredChecks, Standing, conclusion, has_failed, runs::Counted};
 use crate::{
     source::{LookReason, StepContext},
     time::SECOND,
@@ -39,6 +39,7 @@ pub(in crate::kinds) struct Evidence<'a> {
     pub(in crate::kinds) conflicts: bool,
     /// GitHub's clock less ours.
     pub(in crate::kinds) skew: SignedDuration,
+    pub(in crate::kinds) ignored: &'a IgnoredChecks,
 }
 
 /// The checks that count, on the commit and then on any test merge commit.
@@ -46,6 +47,9 @@ struct Judge<'a> {
     evidence: Evidence<'a>,
     required: &'a [Requirement],
     commits: Vec<Counted<'a>>,
+    /// Whether any workflow has a run that counts, even one that is ignored.
+    has_runs: bool,
+    ignored: usize,
 }
 
 /// A check or a run that has not ended.
@@ -98,6 +102,7 @@ impl Standing {
             doubt: None,
             on_test_merge: judge.commits.len() > 1,
             was_green: false,
+            ignored: judge.ignored as u32,
         };
         standing.gate = judge.gate(&standing);
         if evidence.gap().is_some() {
@@ -155,10 +160,18 @@ impl<'a> Judge<'a> {
         if commits.get(1).is_some_and(|test_merge| test_merge.rows.is_empty()) {
             commits.pop();
         }
+        let has_runs = commits.iter().any(|commit| !commit.runs.is_empty());
+        let is_required = |row: &CheckRow| required.iter().any(|it| it.name == row.name);
+        let mut ignored = 0;
+        for commit in &mut commits {
+            ignored += commit.leave_out(evidence.ignored, is_required);
+        }
         Self {
             evidence,
             required,
             commits,
+            has_runs,
+            ignored,
         }
     }
 
@@ -217,7 +230,8 @@ impl<'a> Judge<'a> {
 
     fn concluded(&self, before: Option<&Standing>) -> Vec<Concluded> {
         let jobs = self.rows().filter_map(|(commit, row)| {
-            let mut done = concluded(&row.id, &row.name, &row.url, row.outcome)?;
+            let mut done = concluded(&row.id, &row.name, &row.url, row.outcome, commit.run_of(row))?;
+            done.check.required = self.is_required(row);
             done.execution = row
                 .ended
                 .map(|ended| digest(&(&row.suite, &row.name, row.started, ended)));
@@ -231,7 +245,7 @@ impl<'a> Judge<'a> {
         });
         let runs = self
             .bare_runs()
-            .filter_map(|run| concluded(&run.suite, &run.name, &run.url, run.outcome));
+            .filter_map(|run| concluded(&run.suite, &run.name, &run.url, run.outcome, Some(run)));
         jobs.chain(runs).collect()
     }
 
@@ -352,7 +366,7 @@ impl<'a> Judge<'a> {
             return Some(Doubt::Conflict);
         }
         let may_conflict = self.evidence.pull.is_some_and(|pull| pull.conflicting.is_none());
-        let may_be_early = self.runs().next().is_none() || (may_conflict && lacks_pull_request_run);
+        let may_be_early = !self.has_runs || (may_conflict && lacks_pull_request_run);
         // Once green has been told, holding it back would only tell it twice.
         let can_wait = step.reason != LookReason::Last && !before.is_some_and(Standing::is_known_green);
         let settles_at = self.newest_check(standing)? + step.every.min(MAX_HOLD);
@@ -368,8 +382,30 @@ impl<'a> Judge<'a> {
     }
 }
 
-fn concluded(id: &str, name: &str, url: &Option<String>, outcome: Outcome) -> Option<Concluded> {
-    let check = Check::new(name.into(), url.clone(), conclusion(outcome)?.into());
+/// The failures on a commit that no watch follows, such as the tip of a base.
+pub fn failed_checks(checks: &Checks) -> Vec<Check> {
+    let evidence = Evidence {
+        checks,
+        pull: None,
+        conflicts: false,
+        skew: SignedDuration::ZERO,
+        ignored: &IgnoredChecks::default(),
+    };
+    let concluded = Judge::new(evidence).concluded(None).into_iter();
+    concluded.filter(|done| done.failed).map(|done| done.check).collect()
+}
+
+fn concluded(
+    id: &str,
+    name: &str,
+    url: &Option<String>,
+    outcome: Outcome,
+    run: Option<&WorkflowRun>,
+) -> Option<Concluded> {
+    let mut check = Check::new(name.into(), url.clone(), conclusion(outcome)?.into());
+    check.workflow = run.map(|run| run.name.clone());
+    check.attempt = run.and_then(|run| run.attempt);
+    check.failures = has_failed(outcome).into();
     Some(Concluded {
         id: id.into(),
         failed: has_failed(outcome),

@@ -3,6 +3,7 @@
 //! The **gate** is what decides a merge: the required checks, or all of them if none is required. Green means that the
 //! tests ran and passed, so where there is a [`Doubt`] about that, the gate is not green.
 
+mod ignored;
 mod judge;
 mod report;
 mod runs;
@@ -12,8 +13,10 @@ mod tests;
 
 use std::{collections::BTreeSet, time::Duration};
 
+pub(super) use ignored::IgnoredChecks;
 use jiff::Timestamp;
 pub(super) use judge::Evidence;
+pub use judge::failed_checks;
 pub use report::compare_gate;
 use serde::{Deserialize, Serialize};
 pub(super) use summary::current;
@@ -50,6 +53,13 @@ pub(super) struct Standing {
     /// Whether it was green at the last complete read, and no later one has shown otherwise.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     was_green: bool,
+    /// How many checks were left out at the watch's wish.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    ignored: u32,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }
 
 /// Why checks that have not failed are not green either.

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use wakeful_forge::{MergeState, Pull, PullState, Reading};
 use wakeful_protocol::Gate;
 
-use super::{Evidence, Standing};
+use super::{Evidence, IgnoredChecks, Standing};
 use crate::{
     settings::Timing,
     source::{LookReason, StepContext},
@@ -31,6 +31,7 @@ pub fn compare_gate(reading: &Reading, timing: &Timing, now: Timestamp) -> Resul
         pull: Some(pull),
         conflicts: pull.conflicting == Some(true),
         skew: reading.skew,
+        ignored: &IgnoredChecks::default(),
     };
     let standing = Standing::judge(evidence, None, step);
     let ours = super::current(Some(&pull.head), Some(&standing)).summary;
@@ -49,7 +50,7 @@ fn compare(standing: &Standing, pull: &Pull) -> Result<&'static str, &'static st
         None => Ok("GitHub gives no merge state yet, so there is nothing to compare; try again shortly"),
         Some(MergeState::Dirty) => Ok("GitHub says only that it conflicts"),
         Some(MergeState::Behind) => Ok("GitHub says only that it is behind its base"),
-        Some(MergeState::Blocked) if is_green && pull.awaits_review => {
+        Some(MergeState::Blocked) if is_green && pull.awaits_review() => {
             Ok("GitHub blocks the merge until it is approved, so it says nothing of the checks")
         }
         Some(MergeState::Blocked) if is_green => Err(

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use wakeful_forge::{CheckRow, Checks, Outcome, WorkflowRun};
 
-use super::has_failed;
+use super::{IgnoredChecks, has_failed};
 
 /// The checks of one commit that count.
 pub(super) struct Counted<'a> {
@@ -49,6 +49,28 @@ impl<'a> Counted<'a> {
         };
         let rows = all.newest_of_each(checks.rows.iter().filter(counts).collect());
         Self { rows, runs, all }
+    }
+
+    /// Leaves out the ignored checks that are not required, and the runs that only they keep going. Gives how many.
+    pub(super) fn leave_out(&mut self, ignored: &IgnoredChecks, is_required: impl Fn(&CheckRow) -> bool) -> usize {
+        let all = &self.all;
+        let is_left_out = |row: &CheckRow| {
+            let workflow = all.of(row).map(|run| run.name.as_str());
+            ignored.matches(workflow, &row.name) && !is_required(row)
+        };
+        self.runs.retain(|run| {
+            let jobs = all.jobs_of(run);
+            if jobs.is_empty() {
+                return !ignored.matches(None, &run.name) && !ignored.matches(Some(&run.name), "");
+            }
+            let pending: Vec<_> = jobs.iter().filter(|job| job.outcome == Outcome::Pending).collect();
+            let only_they_run = !pending.is_empty() && pending.iter().all(|job| is_left_out(job));
+            let were_all = run.outcome != Outcome::Pending && jobs.iter().all(|job| is_left_out(job));
+            !only_they_run && !were_all
+        });
+        let before = self.rows.len();
+        self.rows.retain(|row| !is_left_out(row));
+        before - self.rows.len()
     }
 
     pub(super) fn run_of(&self, row: &CheckRow) -> Option<&'a WorkflowRun> {

@@ -44,11 +44,18 @@ fn parts(standing: &Standing) -> Vec<String> {
         ..
     } = standing.counts;
     let mut parts = Vec::new();
-    parts.extend(named(
-        "failed",
-        standing.failures().map(|done| &done.check.name).collect(),
-    ));
-    for (count, what) in [(pending, "running"), (passed - skipped, "passed"), (skipped, "skipped")] {
+    let all_cancelled = standing.failures().all(|done| done.check.is_cancelled());
+    let (stopped, failed): (Vec<_>, Vec<_>) = standing
+        .failures()
+        .partition(|done| done.check.is_cancelled() && !all_cancelled);
+    parts.extend(named("failed", failed.iter().map(|done| &done.check.name).collect()));
+    for (count, what) in [
+        (stopped.len() as u32, "more stopped"),
+        (pending, "running"),
+        (passed - skipped, "passed"),
+        (skipped, "skipped"),
+        (standing.ignored, "ignored"),
+    ] {
         if count > 0 {
             parts.push(format!("{count} {what}"));
         }

@@ -1,9 +1,10 @@
 use Outcome::*;
 use jiff::SignedDuration;
-use wakeful_forge::{CheckRow, Checks, MergeState, Pull, PullState, Reporter, Requirement, WorkflowRun};
+use wakeful_forge::{CheckRow, Checks, MergeState, Pull, Reporter, Requirement, WorkflowRun};
 
 use super::*;
 use crate::{
+    examples,
     settings::Timing,
     source::LookReason,
     time::{MINUTE, at},
@@ -38,6 +39,7 @@ fn checks(runs: &[Run<'_>]) -> Checks {
             event: event.into(),
             outcome: *outcome,
             awaits_reviewer: false,
+            attempt: None,
             url: None,
         });
     }
@@ -61,10 +63,6 @@ fn status(name: &str, outcome: Outcome, second: i64) -> CheckRow {
 
 fn pull(required: &[&str]) -> Pull {
     Pull {
-        state: PullState::Open,
-        head: String::new(),
-        base: "main".into(),
-        conflicting: Some(false),
         merge_state: Some(MergeState::Blocked),
         required: Ok(required
             .iter()
@@ -73,9 +71,7 @@ fn pull(required: &[&str]) -> Pull {
                 app: None,
             })
             .collect()),
-        awaits_review: false,
-        test_merge: None,
-        ejection: None,
+        ..examples::pull("", &[], |_| {}).pull.unwrap()
     }
 }
 
@@ -95,6 +91,7 @@ fn judge(checks: &Checks, pull: Option<&Pull>) -> Standing {
             pull,
             conflicts,
             skew: SignedDuration::ZERO,
+            ignored: &IgnoredChecks::default(),
         },
         None,
         step,

@@ -7,16 +7,16 @@ mod tool;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use wakeful_forge::{Checks, Known, Reading, Target};
-use wakeful_protocol::{CheckCounts, CiSpec, Error, EventKind, Gate, Kind, Repository, Spec, text};
+use wakeful_protocol::{CheckCounts, CiSpec, Error, EventKind, Gate, Kind, Repository, Spec, WatchOptions, text};
 
 use super::{
     checks,
-    checks::{Doubt, Evidence, Standing},
+    checks::{Doubt, Evidence, IgnoredChecks, Standing},
 };
 use crate::{
     kind::{Description, EventRule, Findings, IgnoredOptions, Policy, Ranges, WatchKind, differing},
     settings::Timing,
-    source::{ForgeRead, Interest, LookReason, SourceState, StepContext, Tracker},
+    source::{Disclosure, ForgeRead, Inquiry, Interest, LookReason, SourceState, StepContext, Tracker},
     tool::ToolEntry,
 };
 
@@ -29,6 +29,8 @@ pub struct CiWatch {
     /// As it was given, until a read has shown all of it.
     sha: String,
     fail_fast: bool,
+    #[serde(default, skip_serializing_if = "IgnoredChecks::is_empty")]
+    ignored_checks: IgnoredChecks,
     tracker: Tracker,
     standing: Option<Standing>,
     told_approval: bool,
@@ -54,6 +56,7 @@ impl CiWatch {
             repository,
             sha,
             fail_fast: spec.fail_fast,
+            ignored_checks: IgnoredChecks::new(&spec.ignore_checks)?,
             tracker,
             standing: None,
             told_approval: false,
@@ -73,10 +76,21 @@ impl CiWatch {
             pull: None,
             conflicts: false,
             skew: reading.skew,
+            ignored: &self.ignored_checks,
         };
         let mut standing = Standing::judge(evidence, self.standing.as_ref(), step);
         standing.concluded.retain(|done| done.failed);
         self.standing = Some(standing);
+    }
+
+    /// Its caller chose the commit, so nothing that the code printed is withheld.
+    fn inquiry(&self, event: &EventKind, reading: &Reading) -> Option<Box<Inquiry>> {
+        let EventKind::ChecksFailed { checks, .. } = event else {
+            return None;
+        };
+        let mut inquiry = Inquiry::new(&self.repository, Disclosure::Everything);
+        inquiry.questions = inquiry.questions_about(checks, &[reading.checks.as_ref()?]);
+        inquiry.if_any()
     }
 
     /// The event that ends it and the reason, once its checks have concluded.
@@ -123,6 +137,7 @@ impl WatchKind for CiWatch {
             pauses: false,
             attached: false,
             starts_early: false,
+            options: &["fail_fast", "ignore_checks"],
         }
     }
 
@@ -148,15 +163,19 @@ impl WatchKind for CiWatch {
             findings
                 .events
                 .extend(self.tracker.trouble().map(|cause| EventKind::Degraded { cause }));
+            findings.inquiry = self.inquiry(&event, reading);
             findings.fire(event, reason);
             return Ok(findings);
         }
         if let Some(standing) = &self.standing {
             findings.ripe_in = standing.hold();
-            if standing.awaits_approval && !self.told_approval && !step.is_baseline() {
-                findings
-                    .events
-                    .push(EventKind::ApprovalNeeded { head: self.sha.clone() });
+            if standing.awaits_approval && !self.told_approval {
+                let list = if step.is_baseline() {
+                    &mut findings.standing
+                } else {
+                    &mut findings.events
+                };
+                list.push(EventKind::ApprovalNeeded { head: self.sha.clone() });
             }
             self.told_approval |= standing.awaits_approval;
             let can_stall = !self.told_stalled && !self.tracker.checks_are_too_long();
@@ -185,10 +204,25 @@ impl WatchKind for CiWatch {
         }
     }
 
-    fn duplicate_of(&self, other: &Self, _: &Spec) -> Option<IgnoredOptions> {
+    fn edit(&mut self, options: &WatchOptions) -> Result<(), Error> {
+        let before = (self.fail_fast, self.ignored_checks.clone());
+        self.fail_fast = options.fail_fast.unwrap_or(self.fail_fast);
+        self.ignored_checks.edit(options)?;
+        if before != (self.fail_fast, self.ignored_checks.clone()) {
+            self.tracker.distrust_status();
+        }
+        Ok(())
+    }
+
+    fn duplicate_of(&self, other: &Self, asked: &Spec) -> Option<IgnoredOptions> {
+        let Spec::Ci(asked) = asked else { return None };
         let abbreviates = self.sha.starts_with(&other.sha) || other.sha.starts_with(&self.sha);
         let is_same = (self.repository == other.repository && abbreviates) || self.tracker.is_same(&other.tracker);
-        is_same.then(|| differing([("fail_fast", other.fail_fast != self.fail_fast)]))
+        let options = [
+            ("fail_fast", other.fail_fast != self.fail_fast),
+            ("ignore_checks", self.ignored_checks.lacks_any_of(&asked.ignore_checks)),
+        ];
+        is_same.then(|| differing(options))
     }
 
     fn event_rule(&self, event: &EventKind) -> EventRule {

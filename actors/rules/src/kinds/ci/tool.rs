@@ -2,7 +2,7 @@
 
 use wakeful_protocol::{CiSpec, Error, Spec};
 
-use crate::tool::{Action, Arguments, NOTE, PACE, Parameter, ToolCall, ToolEntry, Type};
+use crate::tool::{Action, Arguments, IGNORE_CHECKS, NOTE, PACE, Parameter, ToolCall, ToolEntry, Type};
 
 pub(super) const TOOLS: &[ToolEntry] = &[ToolEntry {
     name: "watch_ci",
@@ -16,6 +16,7 @@ pub(super) const TOOLS: &[ToolEntry] = &[ToolEntry {
             Parameter("repository", Type::Text, "owner/repo, or its URL."),
             Parameter("failFast", Type::Flag, "Wake at the first failure."),
         ],
+        IGNORE_CHECKS,
         NOTE,
         PACE,
     ],
@@ -24,5 +25,6 @@ pub(super) const TOOLS: &[ToolEntry] = &[ToolEntry {
 fn spec(arguments: &Arguments, _: &ToolCall) -> Result<Spec, Error> {
     let mut spec = CiSpec::new(arguments.required("repository")?, arguments.required::<String>("sha")?);
     spec.fail_fast = arguments.flag("failFast")?;
+    spec.ignore_checks = arguments.list("ignoreChecks")?;
     Ok(Spec::Ci(spec))
 }

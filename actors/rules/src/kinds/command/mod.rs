@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use output::Changed;
 use serde::{Deserialize, Serialize};
 use until::Until;
-use wakeful_protocol::{CommandLine, Error, EventKind, Kind, Spec, duration, text};
+use wakeful_protocol::{CommandLine, Error, EventKind, Kind, Spec, WatchOptions, duration, text};
 
 use crate::{
     kind::{Description, EventRule, Findings, IgnoredOptions, Policy, Ranges, WatchKind, differing, summarised},
@@ -57,13 +57,11 @@ impl CommandWatch {
                 "{} is not an absolute path in UTF-8; give one to run in",
                 text::excerpt(&directory.to_string_lossy())
             )
-        } else if label.is_some_and(|label| label.chars().count() > text::MAX_SNIPPET) {
-            format!("a label has at most {} characters; shorten it", text::MAX_SNIPPET)
         } else {
             let command = Arc::new(command.clone());
             return Ok(Self {
                 command,
-                label: tidy_label(label),
+                label: tidy_label(label.unwrap_or_default())?,
                 trigger,
                 inherited: Inherited::default(),
             });
@@ -76,10 +74,14 @@ impl CommandWatch {
     }
 }
 
-fn tidy_label(label: Option<&str>) -> Option<String> {
-    label
-        .map(|label| text::one_line(label, text::MAX_SNIPPET))
-        .filter(|label| !label.is_empty())
+fn tidy_label(label: &str) -> Result<Option<String>, Error> {
+    if label.chars().count() > text::MAX_SNIPPET {
+        return Err(Error::invalid(format!(
+            "a label has at most {} characters; shorten it",
+            text::MAX_SNIPPET
+        )));
+    }
+    Ok(Some(text::one_line(label, text::MAX_SNIPPET)).filter(|label| !label.is_empty()))
 }
 
 fn exit_words(code: i32, printed: &str) -> String {
@@ -139,6 +141,7 @@ impl WatchKind for CommandWatch {
             attached: false,
             // An `output` watch needs its first run, as its baseline.
             starts_early: !self.is_output(),
+            options: if self.is_output() { &["label"] } else { &[] },
         }
     }
 
@@ -189,6 +192,13 @@ impl WatchKind for CommandWatch {
             may_overrun: matches!(&self.trigger, Trigger::Until(until) if !until.has_exited()),
             ..Description::new(kind, self.command.to_string(), label, current)
         }
+    }
+
+    fn edit(&mut self, options: &WatchOptions) -> Result<(), Error> {
+        if let Some(label) = &options.label {
+            self.label = tidy_label(label)?;
+        }
+        Ok(())
     }
 
     fn duplicate_of(&self, other: &Self, asked: &Spec) -> Option<IgnoredOptions> {

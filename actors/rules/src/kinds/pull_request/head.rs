@@ -4,15 +4,17 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use wakeful_protocol::{Check, EventKind, Gate};
 
+use super::failures::Failures;
 use crate::{
-    kinds::checks::{Doubt, Standing},
+    kind::Urgency,
+    kinds::checks::{Doubt, IgnoredChecks, Standing},
     source::StepContext,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Head {
     pub(super) sha: String,
-    first_seen: Timestamp,
+    pub(super) first_seen: Timestamp,
     /// As of the last read of its checks.
     pub(super) standing: Option<Standing>,
     told_no_checks: bool,
@@ -25,6 +27,8 @@ pub(super) struct Head {
     former: Option<String>,
     /// Whether the last read showed the former head.
     pub(super) in_doubt: bool,
+    #[serde(default, skip_serializing_if = "Failures::is_empty")]
+    failures: Failures,
 }
 
 /// The commit that an event is about.
@@ -36,7 +40,9 @@ pub(super) fn commit_of(event: &EventKind) -> Option<&str> {
         | EventKind::NoChecks { head, .. }
         | EventKind::Stalled { head, .. }
         | EventKind::ApprovalNeeded { head }
+        | EventKind::Ready { head }
         | EventKind::HeadChanged { head } => Some(head),
+        EventKind::Reaction(reaction) => Some(&reaction.head),
         _ => None,
     }
 }
@@ -53,6 +59,7 @@ impl Head {
             told_conflict: false,
             former: None,
             in_doubt: false,
+            failures: Failures::default(),
         }
     }
 
@@ -70,7 +77,7 @@ impl Head {
     }
 
     /// Takes a read of the checks, and gives what is new in it.
-    pub(super) fn advance(&mut self, now: Standing) -> Vec<EventKind> {
+    pub(super) fn advance(&mut self, now: Standing, ignored: &IgnoredChecks) -> Vec<EventKind> {
         let before = self.standing.take();
         let head = || self.sha.clone();
         let is_known = |id: &str| {
@@ -79,12 +86,19 @@ impl Head {
                 .flat_map(|before| &before.concluded)
                 .any(|done| done.id == id)
         };
-        let newly_concluded = || now.concluded.iter().filter(|done| !is_known(&done.id));
+        // An ignored check is still here if it is required.
+        let newly_concluded = || {
+            let unknown = now.concluded.iter().filter(|done| !is_known(&done.id));
+            unknown.filter(|done| !ignored.covers(&done.check))
+        };
         let finished: Vec<Check> = newly_concluded().map(|done| done.check.clone()).collect();
-        let failed: Vec<Check> = newly_concluded()
+        let mut failed: Vec<Check> = newly_concluded()
             .filter(|done| done.failed)
             .map(|done| done.check.clone())
             .collect();
+        for check in &mut failed {
+            self.failures.add(check);
+        }
 
         let mut events = Vec::new();
         if !failed.is_empty() {
@@ -111,6 +125,12 @@ impl Head {
         self.told_approval |= now.awaits_approval;
         self.standing = Some(now);
         events
+    }
+
+    /// How soon these unsent failures are worth a wake.
+    pub(super) fn urgency(&self, unsent: &[Check]) -> Urgency {
+        let is_running = self.standing.as_ref().is_some_and(|standing| standing.running);
+        self.failures.urgency(unsent, is_running)
     }
 
     /// Says, once, that checks which should have reported by now have not.
@@ -147,9 +167,16 @@ impl Head {
         let Some(standing) = &mut self.standing else {
             return Some(event);
         };
+        let is_gone = |check: &Check| !standing.concluded.iter().any(|done| done.check.is_same(check));
         let still_holds = match &mut event {
-            EventKind::ChecksFailed { checks, .. } | EventKind::CheckFinished { checks, .. } => {
-                checks.retain(|check| standing.concluded.iter().any(|done| done.check == *check));
+            EventKind::ChecksFailed { checks, .. } => {
+                for gone in checks.extract_if(.., |check| is_gone(check)) {
+                    self.failures.withdraw(&gone);
+                }
+                !checks.is_empty()
+            }
+            EventKind::CheckFinished { checks, .. } => {
+                checks.retain(|check| !is_gone(check));
                 !checks.is_empty()
             }
             EventKind::ChecksPassed { .. } => {

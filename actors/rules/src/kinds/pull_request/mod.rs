@@ -1,53 +1,50 @@
 //! A pull request watch: its options, and what it remembers between reads.
 
+mod failures;
 mod fold;
 mod head;
+mod reactions;
+mod readiness;
+mod summary;
+mod switches;
 #[cfg(test)]
 mod tests;
 mod tool;
 
-use std::collections::BTreeSet;
-
 use head::Head;
 use jiff::Timestamp;
+use reactions::Reactions;
+use readiness::{Branch, Readiness};
 use serde::{Deserialize, Serialize};
+use switches::Switches;
 use wakeful_forge::{Known, Reading, Target};
-use wakeful_protocol::{Error, EventKind, EventType, Item, Kind, PullRequestSpec, Section, Spec, text};
+use wakeful_protocol::{
+    Check, Error, EventKind, EventType, Gate, Item, Kind, Merge, PullRequestSpec, Section, Spec, WatchOptions,
+};
 
 use super::{
     checks,
+    checks::IgnoredChecks,
+    remarks,
     remarks::{Conversation, is_remark},
 };
 use crate::{
     kind::{Description, EventRule, Findings, IgnoredOptions, Policy, Ranges, WatchKind, differing},
     settings::Timing,
-    source::{ForgeRead, Interest, SourceState, StepContext, Tracker},
+    source::{Explanation, ForgeRead, Interest, SourceState, StepContext, Tracker},
     tool::ToolEntry,
 };
 
-const ON_BY_DEFAULT: &[EventType] = &[
-    EventType::ChecksFailed,
-    EventType::ChecksPassed,
-    EventType::NoChecks,
-    EventType::ApprovalNeeded,
-    EventType::Stalled,
-    EventType::Remark,
-    EventType::Conflict,
-    EventType::Behind,
-    EventType::QueueRemoved,
-    EventType::Degraded,
-    EventType::Merged,
-    EventType::Closed,
-    EventType::Expired,
-    EventType::GaveUp,
-];
-const OFF_BY_DEFAULT: &[EventType] = &[EventType::HeadChanged, EventType::CheckFinished];
+/// The most failures in the merge queue that are kept.
+const MAX_QUEUE_CHECKS: usize = 50;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PullRequestWatch {
     item: Item,
-    /// The events that are not at their default.
-    toggled: BTreeSet<EventType>,
+    #[serde(rename = "toggled")]
+    switches: Switches,
+    #[serde(default, skip_serializing_if = "IgnoredChecks::is_empty")]
+    ignored_checks: IgnoredChecks,
     tracker: Tracker,
     conversation: Conversation,
     /// `None` until the pull request has been read.
@@ -60,6 +57,20 @@ pub struct PullRequestWatch {
     /// The looks that saw it end without all its remarks.
     #[serde(default)]
     end_put_off: u8,
+    #[serde(default)]
+    title: Option<Box<str>>,
+    #[serde(default)]
+    author_trusted: bool,
+    #[serde(default)]
+    readiness: Readiness,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    reactions: Option<Box<Reactions>>,
+    /// What failed in the merge queue, from its removal until a push or its return.
+    #[serde(default, skip_serializing_if = "<[Check]>::is_empty")]
+    queue_checks: Box<[Check]>,
+    /// Only its last description needs this.
+    #[serde(skip)]
+    has_ended: bool,
 }
 
 impl PullRequestWatch {
@@ -71,22 +82,11 @@ impl PullRequestWatch {
                 "{item} is not a pull request; watch it as a ticket"
             )));
         }
-        let known = [ON_BY_DEFAULT, OFF_BY_DEFAULT].concat();
-        if let Some(event) = spec.on.union(&spec.ignore).find(|event| !known.contains(event)) {
-            let known = known.iter().map(|event| event.as_str()).collect::<Vec<_>>().join(", ");
-            return Err(Error::invalid(format!(
-                "a pull request has no event `{event}`; use one of: {known}"
-            )));
-        }
-        if let Some(event) = spec.on.intersection(&spec.ignore).next() {
-            return Err(Error::invalid(format!(
-                "`{event}` is turned both on and off; choose one"
-            )));
-        }
-        let turned_on = spec.on.iter().filter(|event| OFF_BY_DEFAULT.contains(event));
-        let turned_off = spec.ignore.iter().filter(|event| ON_BY_DEFAULT.contains(event));
+        let mut switches = Switches::default();
+        switches.set(&spec.on, &spec.ignore)?;
         Ok(Self {
-            toggled: turned_on.chain(turned_off).copied().collect(),
+            switches,
+            ignored_checks: IgnoredChecks::new(&spec.ignore_checks)?,
             tracker: Tracker::new(Target::Pull(item.clone())),
             conversation: Conversation::new(&spec.remarks)?,
             item,
@@ -96,11 +96,32 @@ impl PullRequestWatch {
             behind: false,
             ejection: None,
             end_put_off: 0,
+            title: None,
+            author_trusted: false,
+            readiness: Readiness::default(),
+            reactions: None,
+            queue_checks: Box::default(),
+            has_ended: false,
         })
     }
 
     fn is_on(&self, event: EventType) -> bool {
-        OFF_BY_DEFAULT.contains(&event) == self.toggled.contains(&event)
+        self.switches.is_on(event)
+    }
+
+    fn branch(&self) -> Branch {
+        let standing = checks::confirmed(self.standing(), &self.tracker);
+        Branch {
+            gate: standing.map_or(Gate::Unknown, |standing| standing.gate),
+            conflicting: self.conflicting,
+            behind: self.behind,
+        }
+    }
+
+    /// Whether it may be called ready, which it may not while the forge shows another head.
+    fn is_ready(&self) -> bool {
+        let is_sure = self.head.as_ref().is_some_and(|head| !head.in_doubt);
+        is_sure && !self.has_ended && self.readiness.judge(self.branch()).0 == Merge::Ready
     }
 
     fn sha(&self) -> Option<&str> {
@@ -128,6 +149,15 @@ impl WatchKind for PullRequestWatch {
             pauses: false,
             attached: false,
             starts_early: false,
+            options: &[
+                "linger",
+                "on",
+                "ignore",
+                "ignore_authors",
+                "quote",
+                "own",
+                "ignore_checks",
+            ],
         }
     }
 
@@ -145,13 +175,23 @@ impl WatchKind for PullRequestWatch {
         self.fold_reading(reading, step)
     }
 
-    fn describe(&self) -> Description {
-        let mut current = checks::current(self.sha(), checks::confirmed(self.standing(), &self.tracker));
-        for (holds, relation) in [(self.conflicting, "conflicts with"), (self.behind, "is behind")] {
-            if holds {
-                current.summary += &format!("; it {relation} {}", text::quoted(&self.base, 60));
-            }
+    fn explain(&mut self, explanation: &Explanation) {
+        if explanation.queue_failures.is_empty() {
+            return;
         }
+        let mut failed = explanation.queue_failures.clone();
+        failed.retain(|check| !self.ignored_checks.covers(check));
+        explanation.add_to(&mut failed);
+        let required = self.standing().map(|standing| &standing.required);
+        for check in &mut failed {
+            check.required = required.is_some_and(|required| required.contains(&check.name));
+        }
+        failed.sort_by_key(|check| (check.log.is_none(), check.is_cancelled()));
+        failed.truncate(MAX_QUEUE_CHECKS);
+        self.queue_checks = failed.into();
+    }
+
+    fn describe(&self) -> Description {
         let target = self.tracker.url().map_or_else(|| self.item.to_string(), String::from);
         Description {
             trouble: self.tracker.trouble(),
@@ -160,9 +200,19 @@ impl WatchKind for PullRequestWatch {
                 Kind::PullRequest,
                 target,
                 format!("pull request #{}", self.item.number),
-                current,
+                self.current(),
             )
         }
+    }
+
+    fn edit(&mut self, options: &WatchOptions) -> Result<(), Error> {
+        let before = self.ignored_checks.clone();
+        self.ignored_checks.edit(options)?;
+        if self.ignored_checks != before {
+            self.tracker.distrust_status();
+        }
+        self.switches.set(&options.on, &options.ignore)?;
+        self.conversation.edit(options)
     }
 
     fn duplicate_of(&self, other: &Self, asked: &Spec) -> Option<IgnoredOptions> {
@@ -173,6 +223,7 @@ impl WatchKind for PullRequestWatch {
         let events = [
             ("on", asked.on.iter().any(|event| !self.is_on(*event))),
             ("ignore", asked.ignore.iter().any(|event| self.is_on(*event))),
+            ("ignore_checks", self.ignored_checks.lacks_any_of(&asked.ignore_checks)),
         ];
         Some(differing(
             events.into_iter().chain(self.conversation.differs_from(&asked.remarks)),
@@ -186,7 +237,12 @@ impl WatchKind for PullRequestWatch {
             event.event_type()
         };
         let is_about_merging = matches!(event, EventKind::Conflict { .. } | EventKind::Behind { .. });
+        let urgency = match (event, &self.head) {
+            (EventKind::ChecksFailed { checks, .. }, Some(head)) => head.urgency(checks),
+            _ => remarks::urgency(event),
+        };
         EventRule {
+            urgency,
             is_on: switch.is_some_and(|switch| self.is_on(switch)),
             is_perishable: head::commit_of(event).is_some() || is_about_merging,
             may_loop: is_remark(event),
@@ -197,6 +253,12 @@ impl WatchKind for PullRequestWatch {
         match (&event, &mut self.head) {
             (EventKind::Conflict { .. }, _) => self.conflicting.then_some(event),
             (EventKind::Behind { .. }, _) => self.behind.then_some(event),
+            (EventKind::Ready { head }, Some(present)) => {
+                let holds = *head == present.sha && self.is_ready();
+                // One that is taken back is told by the next look that finds it so.
+                self.readiness.was_blocked |= !holds;
+                holds.then_some(event)
+            }
             (_, Some(head)) => head.revise(event, self.tracker.checks_are_incomplete()),
             (_, None) => Some(event),
         }

@@ -3,21 +3,24 @@
 use wakeful_protocol::{Error, ErrorCode, Item, Kind, PullRequestSpec, Section, Spec, WatchId, WatchState, WatchView};
 
 use crate::tool::{
-    Action, Arguments, CONVERSATION, ITEM, NOTE, PACE, Parameter, Picker, ToolCall, ToolEntry, Type, item, remarks,
+    Action, Arguments, CONVERSATION, IGNORE_CHECKS, ITEM, NOTE, PACE, Parameter, Picker, ToolCall, ToolEntry, Type,
+    item, remarks,
 };
 
 pub(super) const TOOLS: &[ToolEntry] = &[
     ToolEntry {
         name: "watch_pull_request",
         action: Action::Start(spec),
-        description: "Be woken when a pull request's checks fail or pass, someone remarks, it conflicts, or it is merged or \
-            closed. It follows new pushes, and goes on after each wake for up to 7 days. End your turn after calling it.",
+        description: "Be woken when a pull request's checks fail or pass, someone remarks, it conflicts, becomes ready to \
+            merge, or is merged or closed. A wake has the failed log and what blocks the merge. It follows new pushes, and \
+            goes on after each wake for up to 7 days. End your turn after calling it.",
         required: &[],
         parameters: &[
             ITEM,
             NOTE,
             PACE,
             CONVERSATION,
+            IGNORE_CHECKS,
             &[
                 Parameter(
                     "on",
@@ -45,6 +48,7 @@ fn spec(arguments: &Arguments, _: &ToolCall) -> Result<Spec, Error> {
     let mut spec = PullRequestSpec::new(item(arguments)?);
     spec.on = arguments.list("on")?;
     spec.ignore = arguments.list("ignore")?;
+    spec.ignore_checks = arguments.list("ignoreChecks")?;
     spec.remarks = remarks(arguments)?;
     Ok(Spec::PullRequest(spec))
 }

@@ -150,6 +150,7 @@ impl Facts {
             }
             Deed::Merged if self.state != TicketState::Merged => {
                 self.state = TicketState::Merged;
+                change.commit.clone_from(&ticket.merge_commit);
                 EventKind::Merged
             }
             Deed::Readied if self.draft => {
@@ -168,6 +169,10 @@ impl Facts {
             trusted: is_trusted(&change, ticket),
             change,
         })
+    }
+
+    pub(super) fn title(&self) -> String {
+        text::one_line(&self.title, text::MAX_SNIPPET)
     }
 
     pub(super) fn summary(&self) -> String {

@@ -13,9 +13,9 @@ use facts::Facts;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use wakeful_forge::{Known, Reading, Target};
-use wakeful_protocol::{Error, EventKind, Item, Kind, Section, Spec, TicketSpec};
+use wakeful_protocol::{Error, EventKind, Item, Kind, Section, Spec, TicketSpec, WatchOptions};
 
-use super::remarks::{Conversation, is_remark, login};
+use super::remarks::{Conversation, is_remark, login, urgency};
 use crate::{
     kind::{Description, EventRule, Findings, IgnoredOptions, Policy, Ranges, WatchKind, differing, summarised},
     settings::Timing,
@@ -34,6 +34,8 @@ pub struct TicketWatch {
     /// The start by GitHub's clock. It is worked out once, since our own clock may later be set.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     began: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    author_trusted: bool,
 }
 
 impl TicketWatch {
@@ -48,6 +50,7 @@ impl TicketWatch {
             conversation,
             facts: None,
             began: None,
+            author_trusted: false,
         })
     }
 
@@ -90,6 +93,7 @@ impl WatchKind for TicketWatch {
             pauses: false,
             attached: self.attached,
             starts_early: false,
+            options: &["linger", "ignore_authors", "quote", "own"],
         }
     }
 
@@ -109,6 +113,7 @@ impl WatchKind for TicketWatch {
         self.tracker.record(reading);
         if let Some(ticket) = &reading.ticket {
             self.item.section = Some(ticket.section);
+            self.author_trusted = ticket.author_trusted;
             let began = *self.began.get_or_insert_with(|| start_by_forge(reading, step));
             let is_news = |at| !step.is_baseline() && at >= began;
             let facts = self.facts.get_or_insert_with(|| Facts::before(ticket, is_news));
@@ -117,7 +122,7 @@ impl WatchKind for TicketWatch {
                 .events
                 .extend(found.into_iter().filter_map(|found| self.news(found, reading)));
         }
-        findings.events.extend(self.conversation.fold(reading, step));
+        findings.events.extend(self.conversation.fold(reading, true, step));
         findings.events.extend(self.tracker.degraded(step));
         Ok(findings)
     }
@@ -134,16 +139,22 @@ impl WatchKind for TicketWatch {
             .facts
             .as_ref()
             .map_or_else(|| "nothing could be read yet".into(), Facts::summary);
+        let mut current = summarised(summary);
+        let quoted = self
+            .facts
+            .as_ref()
+            .filter(|_| self.conversation.quotes(self.author_trusted));
+        current.title = quoted.map(Facts::title);
+        current.ignored_remarks = self.conversation.passed_over;
         Description {
             trouble: self.tracker.trouble(),
             own: Some(self.conversation.own),
-            ..Description::new(
-                Kind::Ticket,
-                target,
-                format!("{noun} #{}", self.item.number),
-                summarised(summary),
-            )
+            ..Description::new(Kind::Ticket, target, format!("{noun} #{}", self.item.number), current)
         }
+    }
+
+    fn edit(&mut self, options: &WatchOptions) -> Result<(), Error> {
+        self.conversation.edit(options)
     }
 
     fn duplicate_of(&self, other: &Self, asked: &Spec) -> Option<IgnoredOptions> {
@@ -155,6 +166,7 @@ impl WatchKind for TicketWatch {
     fn event_rule(&self, event: &EventKind) -> EventRule {
         EventRule {
             may_loop: !self.attached && is_remark(event),
+            urgency: urgency(event),
             ..EventRule::PLAIN
         }
     }

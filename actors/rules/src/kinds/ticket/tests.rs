@@ -24,6 +24,7 @@ fn issue(change: impl FnOnce(&mut Ticket)) -> Reading {
         state: TicketState::Open,
         close_reason: None,
         draft: false,
+        merge_commit: None,
         answer: None,
         history: Vec::new(),
     };

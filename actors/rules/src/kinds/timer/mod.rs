@@ -51,6 +51,7 @@ impl WatchKind for TimerWatch {
             pauses: false,
             attached: false,
             starts_early: false,
+            options: &[],
         }
     }
 

@@ -7,6 +7,8 @@ mod admission;
 mod by_watch;
 mod environment;
 mod header;
+mod linger;
+mod merging;
 mod outbox;
 mod retention;
 #[cfg(test)]
@@ -23,7 +25,9 @@ use jiff::Timestamp;
 pub(super) use outbox::Outbox;
 pub use retention::Finished;
 use serde::{Deserialize, Serialize};
-use wakeful_protocol::{Generation, ThreadAction, ThreadId, ThreadUpdate, Wake, WakeId, WatchId, WatchState};
+use wakeful_protocol::{
+    Error, EventKind, Generation, ThreadAction, ThreadId, ThreadUpdate, Wake, WakeId, WatchId, WatchOptions, WatchState,
+};
 pub(super) use wakes::by_watch;
 use watches::Watches;
 
@@ -126,11 +130,18 @@ impl ThreadState {
     /// Adds a watch, with what its first look found.
     pub fn add(&mut self, id: &WatchId, draft: &Draft, step: Step, now: Timestamp) {
         let progress = Arc::new(step.progress.clone());
-        self.watches.insert(
-            id.clone(),
-            WatchRecord::new(draft.terms, draft.request.note.clone(), progress),
-        );
+        let mut record = WatchRecord::new(draft.terms, draft.note.clone(), progress);
+        record.linger = draft.linger;
+        self.watches.insert(id.clone(), record);
         self.apply(id, step, now);
+    }
+
+    /// Changes a watch's options, if the thread has that watch. Its unsent news stays.
+    pub fn edit(&mut self, id: &WatchId, options: &WatchOptions, timing: &Timing, now: Timestamp) -> Result<(), Error> {
+        if let Some(record) = self.record(id) {
+            self.watches.insert(id.clone(), record.edited(options, timing, now)?);
+        }
+        Ok(())
     }
 
     /// Takes a watch's new state and its events together, and drops unsent news that the new state outdates.
@@ -140,12 +151,7 @@ impl ThreadState {
         }
         if !self.outbox.queued_for(id).is_empty() || !findings.events.is_empty() {
             let outbox = Arc::make_mut(&mut self.outbox);
-            outbox.revise(id, |events| {
-                events
-                    .into_iter()
-                    .filter_map(|event| progress.watch.revise(event))
-                    .collect()
-            });
+            outbox.revise(id, |event| progress.watch.revise(event));
             for event in findings.events {
                 outbox.push(id, event, now);
             }
@@ -173,8 +179,15 @@ impl ThreadState {
             }
         });
         let outbox = Arc::make_mut(&mut self.outbox);
-        outbox.revise(id, |_| Vec::new());
+        outbox.revise(id, |_| None);
         outbox.withdraw_if(|watch| self.watches.get(watch).is_none_or(|record| record.muted))
+    }
+
+    /// A watch's news that a cancel discards. `withdrawn` is the wake that the cancel gave.
+    pub fn discarded(&self, id: &WatchId, withdrawn: Option<&Wake>) -> Vec<EventKind> {
+        let frozen = withdrawn.into_iter().flat_map(|wake| &wake.events);
+        let own = frozen.filter(|event| event.watch == *id).map(|event| &event.kind);
+        own.chain(self.outbox.queued_events(id)).cloned().collect()
     }
 
     /// Applies an action. Gives the frozen wake that it discards.

@@ -6,7 +6,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use wakeful_protocol::{EventKind, Wake, WatchId};
 
-use super::by_watch::{ByWatch, differences};
+use super::{
+    by_watch::{ByWatch, differences},
+    merging::{merge, tell_of_one_thing},
+};
 
 /// The most unsent events of one type from one watch. More remarks are counted; of other types the oldest goes.
 const MAX_OF_A_TYPE: usize = 100;
@@ -31,7 +34,16 @@ pub(crate) struct Outbox {
 pub(crate) struct Queued {
     /// Its place in line. The lowest is told first.
     place: i64,
-    events: Vec<EventKind>,
+    events: Vec<Unsent>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Unsent {
+    #[serde(flatten)]
+    pub(super) event: EventKind,
+    /// When any lingering began. `None` is due at once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) found_at: Option<Timestamp>,
 }
 
 /// So that two `Arc`s of one queue are equal at a glance.
@@ -45,19 +57,45 @@ impl Queued {
         }
     }
 
-    fn push(&mut self, kind: EventKind) {
-        let alike = |event: &EventKind| discriminant(event) == discriminant(&kind);
-        if let Some(old) = self.events.iter_mut().find(|old| tell_of_one_thing(old, &kind)) {
-            return merge(old, kind);
+    fn push(&mut self, new: Unsent) {
+        if let Some(old) = self
+            .events
+            .iter_mut()
+            .find(|old| tell_of_one_thing(&old.event, &new.event))
+        {
+            return merge(&mut old.event, new.event);
         }
-        if self.events.iter().filter(|event| alike(event)).count() >= MAX_OF_A_TYPE {
-            if matches!(kind, EventKind::Remark(_)) {
-                return self.push(EventKind::MoreRemarks { count: 1 });
-            }
+        let sort = discriminant(&new.event);
+        let is_alike = |other: &Unsent| discriminant(&other.event) == sort;
+        let is_remark = matches!(new.event, EventKind::Remark(_));
+        let found_at = new.found_at;
+        self.events.push(new);
+        if self.events.iter().filter(|other| is_alike(other)).count() <= MAX_OF_A_TYPE {
+            return;
+        }
+        if !is_remark {
             self.events
-                .remove(self.events.iter().position(alike).unwrap_or_default());
+                .remove(self.events.iter().position(is_alike).unwrap_or_default());
+            return;
         }
-        self.events.push(kind);
+        self.events.remove(self.least_wanted_remark());
+        self.push(Unsent {
+            event: EventKind::MoreRemarks { count: 1 },
+            found_at,
+        });
+    }
+
+    /// The place of the newest remark of a bot, else of the newest that is no review, else of the newest.
+    fn least_wanted_remark(&self) -> usize {
+        let ranks = self
+            .events
+            .iter()
+            .enumerate()
+            .filter_map(|(place, unsent)| match &unsent.event {
+                EventKind::Remark(remark) => Some((remark.bot, remark.review.is_none(), place)),
+                _ => None,
+            });
+        ranks.max().map_or(0, |(.., place)| place)
     }
 }
 
@@ -74,8 +112,12 @@ impl Outbox {
         self.queued.get(watch).map(Arc::as_ref)
     }
 
-    pub(super) fn queued_for(&self, watch: &WatchId) -> &[EventKind] {
+    pub(super) fn queued_for(&self, watch: &WatchId) -> &[Unsent] {
         self.queue_of(watch).map_or(&[], |queued| &queued.events)
+    }
+
+    pub(super) fn queued_events(&self, watch: &WatchId) -> impl Iterator<Item = &EventKind> {
+        self.queued_for(watch).iter().map(|unsent| &unsent.event)
     }
 
     pub(super) fn queued_watches(&self) -> impl ExactSizeIterator<Item = &WatchId> {
@@ -109,7 +151,7 @@ impl Outbox {
         line.sort_by_key(|(_, queued)| queued.place);
         line.truncate(MAX_WATCHES_A_WAKE);
         line.into_iter()
-            .map(|(watch, queued)| (watch.clone(), queued.events.clone()))
+            .map(|(watch, _)| (watch.clone(), self.queued_events(watch).cloned().collect()))
             .collect()
     }
 
@@ -126,11 +168,14 @@ impl Outbox {
             .queued
             .entry(watch.clone())
             .or_insert_with(|| Arc::new(Queued::at(self.last_place)));
-        Arc::make_mut(queued).push(kind);
+        Arc::make_mut(queued).push(Unsent {
+            event: kind,
+            found_at: Some(now),
+        });
     }
 
-    /// Puts earlier events in front of all that are queued.
-    pub(crate) fn push_front(&mut self, earlier: Grouped) {
+    /// Puts earlier events in front of all that are queued, as if they had been `found_at` that time.
+    pub(crate) fn push_front(&mut self, earlier: Grouped, found_at: Option<Timestamp>) {
         let mut place = self
             .queued
             .values()
@@ -140,19 +185,26 @@ impl Outbox {
         for (watch, events) in earlier.into_iter().rev() {
             place -= 1;
             let mut queued = Queued::at(place);
-            for event in events.iter().chain(self.queued_for(&watch)) {
-                queued.push(event.clone());
+            let earlier = events.into_iter().map(|event| Unsent { event, found_at });
+            for unsent in earlier.chain(self.queued_for(&watch).iter().cloned()) {
+                queued.push(unsent);
             }
             self.restore(watch, queued);
         }
     }
 
-    /// Changes a watch's unfrozen events. One that is left with none loses its place.
-    pub(super) fn revise(&mut self, watch: &WatchId, change: impl FnOnce(Vec<EventKind>) -> Vec<EventKind>) {
+    /// Changes or drops each of a watch's unfrozen events, oldest first. One that is left with none loses its place.
+    pub(super) fn revise(&mut self, watch: &WatchId, mut change: impl FnMut(EventKind) -> Option<EventKind>) {
         let Some(mut queued) = self.queue_of(watch).cloned() else {
             return;
         };
-        queued.events = change(queued.events);
+        let revise = |Unsent { event, found_at }| {
+            Some(Unsent {
+                event: change(event)?,
+                found_at,
+            })
+        };
+        queued.events = queued.events.into_iter().filter_map(revise).collect();
         if queued.events.is_empty() {
             self.queued.remove(watch);
         } else {
@@ -169,36 +221,5 @@ impl Outbox {
     pub(super) fn take_accepted(&mut self, now: Timestamp) -> Option<Arc<Wake>> {
         self.since = Some(now);
         self.frozen.take()
-    }
-}
-
-fn tell_of_one_thing(old: &EventKind, new: &EventKind) -> bool {
-    use EventKind::{CheckFinished, ChecksFailed, ChecksPassed, MoreRemarks, Remark};
-    match (old, new) {
-        (ChecksFailed { head, .. }, ChecksFailed { head: other, .. })
-        | (CheckFinished { head, .. }, CheckFinished { head: other, .. })
-        | (ChecksPassed { head }, ChecksPassed { head: other }) => head == other,
-        (Remark(old), Remark(new)) => old.url == new.url,
-        (MoreRemarks { .. }, MoreRemarks { .. }) => true,
-        _ => false,
-    }
-}
-
-/// Merges `new` into an unsent event that tells of the same thing.
-fn merge(old: &mut EventKind, new: EventKind) {
-    use EventKind::{CheckFinished, ChecksFailed, MoreRemarks, Remark};
-    match (old, new) {
-        (ChecksFailed { checks, .. }, ChecksFailed { checks: more, .. })
-        | (CheckFinished { checks, .. }, CheckFinished { checks: more, .. }) => {
-            checks.retain(|check| !more.contains(check));
-            checks.extend(more);
-        }
-        (Remark(old), Remark(mut new)) => {
-            // A remark that is edited before it was told is still a new one.
-            new.edited &= old.edited;
-            *old = new;
-        }
-        (MoreRemarks { count }, MoreRemarks { count: more }) => *count = count.saturating_add(more),
-        _ => {}
     }
 }

@@ -156,7 +156,7 @@ fn news_after_a_freeze_forms_the_next_wake_unless_that_one_thaws() {
         report(&mut state, "a", EventKind::Degraded { cause: "down".into() });
         assert_eq!(frozen_names(&state), ["more_remarks"]);
         if thaws {
-            state.thaw();
+            state.thaw(at(0));
         } else {
             state.accept(at(1));
         }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use jiff::Timestamp;
 use wakeful_protocol::{Event, EventKind, GiveUp, Wake, WakeId, WatchId, WatchState, text};
 
-use super::{ThreadState, Told, outbox::Grouped};
+use super::{ThreadState, Told, merging::lead_with_added, outbox::Grouped};
 use crate::{
     settings::Limits,
     watch::WatchRecord,
@@ -15,6 +15,8 @@ use crate::{
 
 /// The accepted wakes that a thread remembers.
 const MAX_TOLD: usize = 10;
+/// The most bytes in a wake's events, as JSON. The text can count far more than a message could carry.
+const MAX_EVENT_BYTES: usize = 1 << 20;
 
 /// Each watch's events together, with the watches in the order of their first news.
 pub(crate) fn by_watch(events: &[Event]) -> Grouped {
@@ -33,6 +35,11 @@ fn flatten(groups: Grouped) -> Vec<Event> {
         .into_iter()
         .flat_map(|(watch, kinds)| kinds.into_iter().map(move |kind| Event::new(watch.clone(), kind)))
         .collect()
+}
+
+fn fits(wake: &Wake) -> bool {
+    wake.text.len() <= MAX_WAKE_BYTES
+        && serde_json::to_vec(&wake.events).is_ok_and(|json| json.len() <= MAX_EVENT_BYTES)
 }
 
 /// Whether one watch's part of a wake leaves its loop guard alone. A bot that keeps a comment up to date is not talking.
@@ -83,8 +90,7 @@ impl ThreadState {
     pub fn perishable(&self) -> impl Iterator<Item = &WatchId> {
         let perishable = self.pending().filter(|(id, watch)| {
             self.outbox
-                .queued_for(id)
-                .iter()
+                .queued_events(id)
                 .any(|event| watch.event_rule(event).is_perishable)
         });
         perishable.map(|(id, _)| id)
@@ -92,43 +98,50 @@ impl ThreadState {
 
     /// Fixes the id and text of the next wake, with as many events as fit.
     pub fn freeze(&mut self, id: &WakeId, wording: &Wording, limits: &Limits, now: Timestamp) {
-        let line = flatten(self.outbox.next_in_line());
-        let trial = |count| {
-            let mut state = self.clone();
-            let events = state.take_events(&line[..count], limits, now);
-            let mut news = state.news(events.clone(), now);
-            for news in &mut news {
-                news.more = !state.outbox.queued_for(&news.watch.id).is_empty();
-            }
-            let text = wording::render(wording, &news);
-            (state, text, events)
-        };
-        let all = line.len();
-        let mut chosen = trial(all);
-        if chosen.1.len() > MAX_WAKE_BYTES {
-            let counts: Vec<_> = (1..all).collect();
-            chosen = trial(
-                counts
-                    .partition_point(|count| trial(*count).1.len() <= MAX_WAKE_BYTES)
-                    .max(1),
-            );
+        let mut line = flatten(self.outbox.next_in_line());
+        for event in &mut line {
+            lead_with_added(&mut event.kind);
         }
-        let (state, text, events) = chosen;
+        let trial = |count| self.with_wake_of(&line[..count], id, wording, limits, now);
+        let mut chosen = trial(line.len());
+        if !fits(&chosen.1) {
+            let counts: Vec<_> = (1..line.len()).collect();
+            chosen = trial(counts.partition_point(|count| fits(&trial(*count).1)).max(1));
+        }
+        let (state, mut wake) = chosen;
+        wake.text = text::prefix(&wake.text, MAX_WAKE_BYTES).into();
         *self = state;
-        let wake = Wake::new(
-            id.clone(),
-            self.id.clone(),
-            text::prefix(&text, MAX_WAKE_BYTES).into(),
-            flatten(events),
-        );
         Arc::make_mut(&mut self.outbox).frozen = Some(Arc::new(wake));
+    }
+
+    /// The wake that holds the `first` events in line, and the state that it leaves.
+    fn with_wake_of(
+        &self,
+        first: &[Event],
+        id: &WakeId,
+        wording: &Wording,
+        limits: &Limits,
+        now: Timestamp,
+    ) -> (Self, Wake) {
+        let mut state = self.clone();
+        let events = state.take_events(first, limits, now);
+        let mut news = state.news(events.clone(), now);
+        for news in &mut news {
+            news.more = !state.outbox.queued_for(&news.watch.id).is_empty();
+        }
+        let text = wording::render(wording, &news);
+        let mut wake = Wake::new(id.clone(), self.id.clone(), text, flatten(events));
+        wake.watches = news.into_iter().map(|news| news.watch).collect();
+        (state, wake)
     }
 
     /// Takes the events at the head of the line for a wake, and counts that wake towards each watch's loop guard.
     fn take_events(&mut self, first: &[Event], limits: &Limits, now: Timestamp) -> Grouped {
         let mut groups = by_watch(first);
+        self.count_repeats(&groups);
         for (id, events) in &mut groups {
-            Arc::make_mut(&mut self.outbox).revise(id, |mut queued| queued.split_off(events.len()));
+            let mut taken = events.iter();
+            Arc::make_mut(&mut self.outbox).revise(id, |event| taken.next().is_none().then_some(event));
             if self.is_pending(id) && !is_only_bot_edits(events) {
                 self.watches
                     .edit(id, |record| guard_against_loops(record, events, limits, now));
@@ -149,24 +162,27 @@ impl ThreadState {
     }
 
     /// Retires the frozen wake's id, and puts its events back in front.
-    pub(crate) fn thaw(&mut self) {
+    pub(crate) fn thaw(&mut self, now: Timestamp) {
         let Some(wake) = Arc::make_mut(&mut self.outbox).frozen.take() else {
             return;
         };
         let mut wanted = by_watch(&wake.events);
         wanted.retain(|(id, _)| !self.is_muted(id));
-        Arc::make_mut(&mut self.outbox).push_front(wanted);
+        // Minor news that went alone has had its wait. Any that rode along may yet be left alone, and then has it.
+        let found_at = (!self.is_minor(&wanted)).then_some(now);
+        Arc::make_mut(&mut self.outbox).push_front(wanted, found_at);
         self.uncount(&wake);
     }
 
-    /// Takes back a wake's count towards each loop guard, since its events will be counted again.
+    /// Takes back a wake's counts, since its events will be counted again.
     fn uncount(&mut self, wake: &Wake) {
-        for (id, _) in by_watch(&wake.events)
-            .iter()
-            .filter(|(_, events)| !is_only_bot_edits(events))
-        {
-            self.watches
-                .edit(id, |record| record.streak = record.streak.saturating_sub(1));
+        for (id, events) in by_watch(&wake.events) {
+            self.watches.edit(&id, |record| {
+                record.repeats = record.repeats.saturating_sub(1);
+                if !is_only_bot_edits(&events) {
+                    record.streak = record.streak.saturating_sub(1);
+                }
+            });
         }
     }
 

@@ -1,9 +1,9 @@
-use wakeful_forge::ReadError;
+use wakeful_forge::{Outcome, ReadError, Reading};
 use wakeful_protocol::Spec;
 
 use super::*;
 use crate::{
-    examples::{ci, cmd, draft, exit, output, pr, timer, unchanged, words},
+    examples::{ci, cmd, draft, exit, output, pr, pull, timer, unchanged, words},
     time::at,
 };
 
@@ -53,6 +53,7 @@ impl Scene {
             Some(PollAction::Read(order)) => format!("read {:?}", order.when).split('(').next().unwrap().into(),
             Some(PollAction::Run { urgent: true, .. }) => "run urgently".into(),
             Some(PollAction::Run { urgent: false, .. }) => "run".into(),
+            Some(PollAction::Inquire { patience, .. }) => format!("inquire for {patience:?}"),
             Some(PollAction::Report { step: Err(refusal), .. }) => format!("refuse: {}", refusal.code),
             Some(PollAction::Report { reason, step: Ok(step) }) => {
                 self.reported = Some(step.progress);
@@ -68,8 +69,11 @@ impl Scene {
 }
 
 fn read(result: Result<(), ReadError>, second: i64) -> PollInput {
+    answer(result.map(|()| unchanged()), second)
+}
+
+fn answer(result: Result<Reading, ReadError>, second: i64) -> PollInput {
     let is_own_failure = matches!(result, Err(ReadError::NotFound(_)));
-    let result = result.map(|()| unchanged());
     let answer = ReadAnswer {
         result,
         is_own_failure,
@@ -185,4 +189,35 @@ fn a_paused_command_runs_once_the_pause_is_lifted() {
     assert_eq!(scene.stats.next_look, None);
     scene.is_paused = false;
     assert_eq!(scene.give(PollInput::Unpaused, 700), "run");
+}
+
+fn failure(second: i64) -> PollInput {
+    answer(Ok(pull("aaaaaaaa", &[("test", Outcome::Failure)], |_| {})), second)
+}
+
+#[test]
+fn a_failure_is_reported_once_it_is_explained_or_its_time_is_up() {
+    for (input, second, action) in [
+        (
+            PollInput::Explained(Box::default()),
+            61,
+            "report Routine: checks_failed",
+        ),
+        (PollInput::Refresh, 61, ""),
+        (PollInput::Ring, 68, ""),
+        (PollInput::Ring, 69, "report Routine: checks_failed"),
+    ] {
+        let mut scene = Scene::started(pr());
+        assert_eq!(scene.give(failure(60), 60), "inquire for 8s");
+        assert_eq!(scene.give(input, second), action);
+    }
+}
+
+#[test]
+fn an_inquiry_has_only_what_is_left_of_a_starts_time() {
+    for (second, action) in [(5, "inquire for 3s"), (9, "report First: ")] {
+        let mut scene = Scene::new(pr(), Begin::Start);
+        scene.give(PollInput::Begin, 0);
+        assert_eq!(scene.give(failure(second), second), action);
+    }
 }

@@ -18,12 +18,17 @@ interface Watch {
     checks?: string;
     counts?: { passed: number; failed: number; pending: number };
     missing_variables?: string[];
+    title?: string;
+    merge?: string;
+    blockers?: string[];
+    ignored_remarks?: { own: number; authors: number; event_off: number };
   };
   interval_seconds: number | null;
   deadline: string | null;
   ended_at: string | null;
   next_look: string | null;
   last_error: string | null;
+  delivery: Delivery | null;
 }
 
 interface Wake {

@@ -6,6 +6,9 @@ import { since, span, until } from "./time.js";
 /** @type {Record<string, string>} */
 const KINDS = { pr: "PR", ci: "CI", cmd: "Command", output: "Output", ticket: "Ticket", timer: "Timer" };
 
+/** @type {Record<string, [tone: string, words: string]>} */
+const MERGES = { ready: ["passed", "Ready to merge"], blocked: ["", "Blocked"], queued: ["running", "In the queue"] };
+
 /** @param {Watch} watch */
 export function watchRow(watch) {
   const isPending = watch.state === "pending";
@@ -17,10 +20,13 @@ export function watchRow(watch) {
       "div",
       { class: "what" },
       element("p", { class: "target" }, ...target(watch)),
+      watch.current.title && element("p", {}, element("bdi", {}, watch.current.title)),
       isPending ? seen(watch) : ending(watch),
       isPending && watch.last_error && element("p", { class: "error" }, watch.last_error),
       watch.current.missing_variables &&
         element("p", { class: "note" }, `Lacks since a restart: ${watch.current.missing_variables.join(", ")}`),
+      isLingering(watch) && element("p", { class: "note" }, "Minor news is held a while, in case more comes."),
+      isPending && ignored(watch),
       isPending && watch.note && element("p", { class: "note" }, `Note: ${watch.note}`),
     ),
     element("p", { class: "pace" }, ...(isPending ? pace(watch) : [watch.ended_at && since(watch.ended_at)])),
@@ -46,7 +52,7 @@ function minor(words) {
 }
 
 /** @param {Watch} watch */
-function seen({ current: { counts, summary } }) {
+function seen({ current: { counts, summary, merge, blockers } }) {
   /** @type {[number | undefined, string, string][]} */
   const tallies = [
     [counts?.failed, "failed", "✕"],
@@ -56,7 +62,39 @@ function seen({ current: { counts, summary } }) {
   const marks = tallies.flatMap(([count, state, sign]) =>
     count ? element("span", { class: `chip ${state}` }, `${sign} ${count} ${state}`) : [],
   );
-  return element("p", { class: "seen" }, ...marks, element("span", {}, summary));
+  return element(
+    "p",
+    { class: "seen" },
+    ...marks,
+    merge && mergeChip(merge, blockers ?? []),
+    element("span", {}, summary),
+  );
+}
+
+/**
+ * @param {string} merge
+ * @param {string[]} blockers
+ */
+function mergeChip(merge, blockers) {
+  const [tone, words] = MERGES[merge] ?? ["", "Merge state unknown"];
+  const causes = blockers.join(", ").replaceAll("_", " ");
+  return element("span", { class: `chip merge ${tone}` }, causes ? `${words}: ${causes}` : words);
+}
+
+/** @param {Watch} watch */
+function isLingering({ delivery }) {
+  return delivery?.state === "held" && delivery.why === "lingering";
+}
+
+/** @param {Watch} watch */
+function ignored({ current: { ignored_remarks: counts } }) {
+  if (!counts) return null;
+  const reasons = [
+    counts.own && `${counts.own} by this account`,
+    counts.authors && `${counts.authors} by ignored authors`,
+    counts.event_off && `${counts.event_off} with remarks turned off`,
+  ];
+  return element("p", { class: "note" }, `Remarks ignored: ${reasons.filter(Boolean).join(", ")}`);
 }
 
 /** @param {Watch} watch */
