@@ -63,7 +63,7 @@ pub use wakeful_rules::{
     kinds::compare_gate,
     source::{CaptureMode, CommandOutcome},
     watch::check_defaults,
-    wording::discarded,
+    wording::{discarded, standing},
 };
 pub use wakeful_rules::{
     reads::Hint,

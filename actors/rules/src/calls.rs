@@ -1,7 +1,7 @@
 //! What a model's tool call asks of the runtime, and what it is told in return.
 
 use serde_json::{Value, json};
-use wakeful_protocol::{Error, Started, WatchId, WatchOptions, WatchRequest, WatchState, WatchView, text};
+use wakeful_protocol::{Delivery, Error, Started, WatchId, WatchOptions, WatchRequest, WatchState, WatchView, text};
 
 use crate::{
     kinds::Watch,
@@ -118,6 +118,9 @@ fn line(watch: &WatchView) -> String {
     let mut stands = text::one_line(stands, wording::MAX_SUMMARY);
     if let Some(ignored) = watch.current.ignored_remarks {
         stands += &format!("; {}", ignored.explain());
+    }
+    if let Some(Delivery::Held { why }) = watch.delivery {
+        stands += &format!("; it has news that is held ({})", why.explain());
     }
     let missing = wording::missing_variables(watch)
         .map(|words| format!("\n  {words}"))

@@ -4,7 +4,7 @@ use std::{ops::RangeInclusive, time::Duration};
 
 use jiff::Timestamp;
 use serde::{Serialize, de::DeserializeOwned};
-use wakeful_protocol::{Current, Error, EventKind, GiveUp, Kind, Own, Spec, WatchOptions, WatchState};
+use wakeful_protocol::{Current, Error, EventKind, GiveUp, Kind, Own, Quote, Spec, WatchOptions, WatchState};
 
 use crate::{
     settings::Timing,
@@ -149,6 +149,8 @@ pub struct Description {
     pub trouble: Option<String>,
     /// Which remarks it takes for the agent's own, if it reads remarks.
     pub own: Option<Own>,
+    /// Whose words it quotes, if it reads remarks.
+    pub quote: Option<Quote>,
     /// Whether its command may be one that takes too long to be a probe.
     pub may_overrun: bool,
 }
@@ -163,6 +165,7 @@ impl Description {
             last_seen: None,
             trouble: None,
             own: None,
+            quote: None,
             may_overrun: false,
         }
     }

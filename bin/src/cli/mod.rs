@@ -89,18 +89,27 @@ fn block_on(command: Command, out: Output) -> Result<Exit, Failure> {
     exit
 }
 
+async fn run_watch(command: Watch, out: Output) -> Result<Exit, Failure> {
+    match command {
+        Watch::Pr(pull) => return kinds::pull_requests(pull, out).await,
+        Watch::Ci(ci) => return kinds::ci(ci, out).await,
+        Watch::Cmd(cmd) => return kinds::cmd(cmd, out).await,
+        Watch::Output(output) => return kinds::output(output, out).await,
+        Watch::Ticket(ticket) => return kinds::tickets(ticket, out).await,
+        Watch::Timer { when, start } => return kinds::timer(&when, start, out).await,
+        Watch::Edit(args) => edit::command(args, out).await?,
+        Watch::Ls(args) => query::ls(args, out).await?,
+        Watch::Cancel(args) => query::cancel(args, out).await?,
+    }
+    Ok(Exit::Done)
+}
+
 async fn run(command: Command, out: Output) -> Result<Exit, Failure> {
     match command {
-        Command::Watch(Watch::Pr(pull)) => return kinds::pull_requests(pull, out).await,
-        Command::Watch(Watch::Ci(ci)) => return kinds::ci(ci, out).await,
-        Command::Watch(Watch::Cmd(cmd)) => return kinds::cmd(cmd, out).await,
-        Command::Watch(Watch::Output(output)) => return kinds::output(output, out).await,
-        Command::Watch(Watch::Ticket(ticket)) => return kinds::tickets(ticket, out).await,
-        Command::Watch(Watch::Timer { when, start }) => return kinds::timer(&when, start, out).await,
+        Command::Watch(command) => return run_watch(*command, out).await,
         Command::Wait(args) => return wait::command(args, out).await,
-        Command::Watch(Watch::Edit(args)) => edit::command(args, out).await?,
-        Command::Ls(args) | Command::Watch(Watch::Ls(args)) => query::ls(args, out).await?,
-        Command::Cancel(args) | Command::Watch(Watch::Cancel(args)) => query::cancel(args, out).await?,
+        Command::Ls(args) => query::ls(args, out).await?,
+        Command::Cancel(args) => query::cancel(args, out).await?,
         Command::Ack { wake_id, thread: _ } => query::ack(&wake_id, out).await?,
         Command::Thread(command) => query::thread(command, out).await?,
         Command::Ticket { target } => query::ticket(&target, out).await?,

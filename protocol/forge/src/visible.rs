@@ -3,7 +3,7 @@
 //! HTML comments and unused link definitions are hidden. Spacing counts only in code. The hash is stored, so the way that
 //! text is spelled out here must not change.
 
-use std::panic::catch_unwind;
+use std::{ops::Range, panic::catch_unwind};
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -21,6 +21,31 @@ pub fn hash(markdown: &str) -> u64 {
     // Anyone can write a comment, so one that trips the parser must not stop the reading.
     let seen = catch_unwind(|| spell_out(markdown)).unwrap_or_else(|_| markdown.into());
     xxh3_64_with_seed(seen.as_bytes(), SEED)
+}
+
+/// The source without its HTML comments. What looks like one inside code is shown, and so stays.
+pub(crate) fn without_comments(markdown: &str) -> String {
+    let code = catch_unwind(|| code_ranges(markdown)).unwrap_or_default();
+    let mut kept = String::new();
+    let mut done = 0;
+    for (start, opening) in markdown.match_indices("<!--") {
+        let next_code = code.get(code.partition_point(|range| range.end <= start));
+        if start < done || next_code.is_some_and(|range| range.contains(&start)) {
+            continue;
+        }
+        let Some((_, after)) = markdown[start + opening.len()..].split_once("-->") else {
+            break;
+        };
+        kept += &markdown[done..start];
+        done = markdown.len() - after.len();
+    }
+    kept + &markdown[done..]
+}
+
+fn code_ranges(markdown: &str) -> Vec<Range<usize>> {
+    let events = Parser::new_ext(markdown, DIALECT).into_offset_iter();
+    let code = events.filter(|(event, _)| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_))));
+    code.map(|(_, range)| range).collect()
 }
 
 /// The words, with a mark for each thing that shows and is not a word.

@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use wakeful_protocol::{text, text::MAX_BODY_BYTES};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::visible::without_comments;
+
 /// An edit can add a line anywhere, so more is kept of a post that has been edited.
 const MAX_EDITED_BYTES: usize = 64 * 1024;
 /// The most lines of one post that are told apart.
@@ -21,11 +23,12 @@ pub struct Words {
 impl Words {
     /// Those of a post with this Markdown.
     pub fn new(markdown: &str, is_edited: bool) -> Self {
-        let visible = text::visible(markdown);
+        let visible = without_comments(&text::printable(markdown));
+        let visible = visible.trim();
         let kept = if is_edited { MAX_EDITED_BYTES } else { MAX_BODY_BYTES };
         Self {
-            lines: shown_lines(&visible).map(hash).collect(),
-            text: text::shortened(&visible, kept),
+            lines: shown_lines(visible).map(hash).collect(),
+            text: text::shortened(visible, kept),
         }
     }
 
@@ -75,6 +78,19 @@ mod tests {
                 Words::new(after, true).added_since(&before).as_deref(),
                 added,
                 "{after}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_comment_inside_code_is_shown_and_so_is_kept() {
+        for markdown in [
+            "```suggestion\n<!-- prettier-ignore -->\n```",
+            "`<!--` opens, and `-->` closes",
+        ] {
+            assert_eq!(
+                Words::new(&format!("{markdown}\n\n<!-- hidden -->"), false).body(),
+                markdown
             );
         }
     }

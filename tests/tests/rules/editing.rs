@@ -183,3 +183,31 @@ async fn a_cancel_says_what_unsent_news_it_discarded() {
         assert_eq!(rig.events_in(HOUR).await, []);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn quoting_less_takes_the_words_out_of_unsent_news() {
+    let rig = Rig::new().await;
+    let pull = rig.watched_pull().await;
+    rig.set(Turn::Running).await;
+    pull.comment("bob", "some words");
+    pull.head().check("test").fail_in("cargo test", "error: some words");
+    rig.quiet().await;
+    rig.edit(|options| options.remarks.quote = Some(Quote::None))
+        .await
+        .unwrap();
+    rig.set(Turn::Idle).await;
+    let wake = rig.wake().await;
+    assert_eq!(wake.events.len(), 2);
+    assert!(!format!("{wake:?}").contains("some words"), "{}", wake.text);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_agents_listing_shows_news_that_lingers() {
+    let rig = Rig::new().await;
+    rig.watched_pull().await.comment(Author::bot("preview"), "Deployed");
+    rig.quiet().await;
+    let listed = rig
+        .runtime
+        .call_tool(&rig.thread, ToolCall::new("list_watches", json!({})));
+    assert!(listed.await.unwrap().text.contains("it has news that is held"));
+}

@@ -232,6 +232,7 @@ async fn what_a_strangers_code_printed_is_left_out_unless_everyone_is_quoted() {
         rig.start(pr_with(&pull, |spec| spec.remarks.quote = Some(quote))).await;
         let job = pull.head().check("test");
         job.annotate(Level::Failure, "src/a.rs", 1, CAUSE);
+        job.summarise("Tests", CAUSE);
         job.fail_in("cargo test", CAUSE);
         let shown = format!("{:?}", rig.wake().await);
         assert_eq!(shown.contains(CAUSE), is_shown, "{author:?}, {quote}: {shown}");

@@ -54,13 +54,26 @@ async fn ignoring_every_check_is_not_green() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_ci_watch_does_not_wait_for_an_ignored_check() {
+async fn a_run_that_only_an_ignored_job_keeps_going_may_yet_start_another() {
+    let (rig, pull) = ignoring("preview").await;
+    let run = pull.head().workflow("CI");
+    run.job("lint").pass();
+    let preview = run.job("preview");
+    rig.quiet().await;
+    let end_to_end = run.job("e2e");
+    preview.pass();
+    end_to_end.fail();
+    assert_eq!(rig.news().await, ["checks_failed"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_ci_watch_does_not_wait_for_an_ignored_workflow() {
     let rig = Rig::new().await;
     let commit = rig.repo.push("main");
     let test = commit.check("test");
-    commit.check("soak");
+    commit.workflow("Soak").job("overnight");
     rig.start(ci_with(&commit.sha(), |spec| {
-        spec.ignore_checks = ["soak".into()].into()
+        spec.ignore_checks = ["soak / *".into()].into()
     }))
     .await;
     rig.quiet().await;

@@ -58,7 +58,6 @@ async fn a_thumbs_up_from_before_the_head_was_seen_does_not_count() {
     pull.push();
     rig.quiet().await;
     pull.unreact(Emoji::ThumbsUp);
-    rig.quiet().await;
     pull.react(reviewer(), Emoji::ThumbsUp);
     assert_eq!(rig.news().await, ["reaction"]);
 }

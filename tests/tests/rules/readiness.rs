@@ -295,3 +295,29 @@ async fn a_start_that_is_ready_says_so_and_one_that_only_waits_ends_the_turn() {
     assert_eq!(started.standing, []);
     assert!(started.text.contains("End your turn"), "{}", started.text);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_held_ready_waits_for_the_forge_to_say_so_again() {
+    let (rig, pull) = green_pull().await;
+    pull.make_draft("alice");
+    rig.start(pr(&pull)).await;
+    rig.set(Turn::Running).await;
+    pull.make_ready("alice");
+    rig.quiet().await;
+    pull.set_mergeable(Mergeable::Unknown);
+    rig.set(Turn::Idle).await;
+    rig.quiet().await;
+    pull.set_mergeable(Mergeable::Mergeable);
+    assert_eq!(rig.news().await, ["ready"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn green_that_the_forge_has_not_confirmed_says_that_no_wake_will() {
+    let (rig, pull) = green_pull().await;
+    pull.set_mergeable(Mergeable::Unknown);
+    let text = rig.start(pr(&pull)).await.text;
+    assert!(
+        text.contains("no wake will confirm it") && !text.contains("End your turn now"),
+        "{text}"
+    );
+}

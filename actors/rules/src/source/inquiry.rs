@@ -88,7 +88,8 @@ impl Inquiry {
     pub fn answer(&self, question: &Question, detail: &FailureDetail) -> Check {
         let words = match self.disclosure {
             Disclosure::Nothing => None,
-            Disclosure::Summary => detail.summary.as_ref(),
+            // A workflow writes its own summary.
+            Disclosure::Summary => detail.summary.as_ref().filter(|_| question.check.workflow.is_none()),
             Disclosure::Everything => [&detail.log, &detail.annotations, &detail.summary]
                 .into_iter()
                 .find_map(Option::as_ref),

@@ -22,7 +22,7 @@ pub struct WatchRecord {
     /// Whether someone cancelled it, perhaps after it had ended, so that its news is not wanted.
     pub muted: bool,
     pub accepted_at: Option<Timestamp>,
-    /// How long its minor news waits, if not [`LINGER_INTERVALS`].
+    /// How long its minor news waits, if not ten intervals.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub linger: Option<Duration>,
     /// Wakes in a row that held only repetitive news.

@@ -6,6 +6,8 @@ use wakeful_protocol::{Blocker, Gate, Merge, Own, Started, WatchState, WatchView
 
 use super::{CLOSING, MAX_WAKE_BYTES, budget, events, missing_variables, name, now};
 
+const STANDS: &str = "This stands already, and you will not be told it again:";
+
 /// Says how things stand and what the agent should do. `own` is given for a watch that reads remarks, and
 /// `run_limit` for a command that may not end within it.
 pub fn started(answer: &Started, own: Option<Own>, run_limit: Option<Duration>) -> String {
@@ -14,10 +16,19 @@ pub fn started(answer: &Started, own: Option<Own>, run_limit: Option<Duration>) 
     budget::fit(MAX_WAKE_BYTES, 1, |allowance| {
         let mut standing = events::lines(&answer.standing, &answer.watch, allowance);
         if !standing.is_empty() {
-            standing.insert(0, "This stands already, and you will not be told it again:".into());
+            standing.insert(0, STANDS.into());
         }
         [&opening[..], &standing, &closing].concat().join("\n")
     })
+}
+
+/// Only the work that a start found standing, for a caller who stays to wait. Internal.
+pub fn standing(answer: &Started) -> Option<String> {
+    let write = |allowance: &_| {
+        let lines = events::lines(&answer.standing, &answer.watch, allowance).join("\n");
+        format!("{STANDS}\n{lines}\n{CLOSING}")
+    };
+    (!answer.standing.is_empty()).then(|| budget::fit(MAX_WAKE_BYTES, 1, write))
 }
 
 pub fn edited(watch: &WatchView) -> String {
@@ -102,5 +113,6 @@ fn shows_work(watch: &WatchView) -> bool {
         return false;
     };
     let is_work = |blocker: &Blocker| matches!(blocker, Conflict | Behind | ChangesRequested | UnresolvedThreads);
-    current.merge == Some(Merge::Ready) || current.checks == Some(Gate::Failed) || blockers.iter().any(is_work)
+    let may_merge = blockers.is_empty() && current.merge != Some(Merge::Queued) && current.checks == Some(Gate::Passed);
+    may_merge || current.checks == Some(Gate::Failed) || blockers.iter().any(is_work)
 }

@@ -53,7 +53,7 @@ pub(super) struct Cli {
 pub(super) enum Command {
     /// Start a watch
     #[command(subcommand)]
-    Watch(Watch),
+    Watch(Box<Watch>),
     /// Print a thread's next wake, then accept it
     #[command(after_help = WAIT_STATUS)]
     Wait(Wait),
@@ -200,6 +200,13 @@ mod tests {
 
     use super::*;
 
+    fn watch(command: Command) -> Watch {
+        let Command::Watch(watch) = command else {
+            panic!("not `watch`")
+        };
+        *watch
+    }
+
     #[test]
     fn json_is_taken_anywhere() {
         Cli::command().debug_assert();
@@ -219,7 +226,7 @@ mod tests {
     #[test]
     fn what_follows_the_dashes_belongs_to_the_command() {
         let cli = Cli::parse_from("wakeful watch cmd -- gh --json x --wait -- y".split(' '));
-        let Command::Watch(Watch::Cmd(Cmd { run, .. })) = cli.command else {
+        let Watch::Cmd(Cmd { run, .. }) = watch(cli.command) else {
             panic!("not a command watch")
         };
         assert_eq!(
@@ -239,7 +246,7 @@ mod tests {
             "--on",
             "merged",
         ]);
-        let Command::Watch(Watch::Pr(pull)) = cli.command else {
+        let Watch::Pr(pull) = watch(cli.command) else {
             panic!("not a pull request watch")
         };
         assert_eq!(

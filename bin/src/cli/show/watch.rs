@@ -177,6 +177,9 @@ pub(in crate::cli) fn watching(started: &Started) -> String {
         name(watch),
         text::one_line(&watch.current.summary, 500)
     );
+    if let Some(standing) = wakeful_actors::standing(started) {
+        words += &format!("\n{standing}");
+    }
     if let Some(error) = &watch.last_error {
         words += &format!("\nThe last look failed: {}", text::one_line(error, 500));
     }

@@ -24,8 +24,10 @@ pub(super) fn reaction_field<'w>(given: &'w [Reaction], ask: &Ask) -> Option<Out
 
 fn group(given: &[Reaction], emoji: Emoji) -> Out<'_> {
     let count = given.iter().filter(|row| row.emoji == emoji).count();
+    let first = given.iter().find(|row| row.emoji == emoji).map(|row| row.at);
     object("ReactionGroup", move |ask| match ask.field {
         "content" => Some(constant(emoji).into()),
+        "createdAt" => Some(first.map_or(Out::Null, Into::into)),
         "reactors" => Some(wrapper("ReactorConnection", "totalCount", move || count.into())),
         _ => None,
     })

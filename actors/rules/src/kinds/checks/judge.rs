@@ -411,6 +411,7 @@ fn concluded(
         failed: has_failed(outcome),
         check,
         execution: None,
+        trigger: run.map(|run| run.event.clone()),
     })
 }
 

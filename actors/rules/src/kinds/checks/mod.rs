@@ -84,6 +84,9 @@ pub(super) struct Concluded {
     /// A hash of a job's run and times, which it keeps when it is carried into a new attempt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     execution: Option<u64>,
+    /// The event that started its workflow.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) trigger: Option<String>,
 }
 
 /// An outcome's word; `None` while it is pending.

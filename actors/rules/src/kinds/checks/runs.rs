@@ -51,22 +51,19 @@ impl<'a> Counted<'a> {
         Self { rows, runs, all }
     }
 
-    /// Leaves out the ignored checks that are not required, and the runs that only they keep going. Gives how many.
+    /// Leaves out the ignored checks that are not required, and the runs that have no other. Gives how many.
     pub(super) fn leave_out(&mut self, ignored: &IgnoredChecks, is_required: impl Fn(&CheckRow) -> bool) -> usize {
         let all = &self.all;
         let is_left_out = |row: &CheckRow| {
             let workflow = all.of(row).map(|run| run.name.as_str());
             ignored.matches(workflow, &row.name) && !is_required(row)
         };
+        // A run that goes on may yet start a job that is not ignored, so only its workflow's name can leave it out.
         self.runs.retain(|run| {
             let jobs = all.jobs_of(run);
-            if jobs.is_empty() {
-                return !ignored.matches(None, &run.name) && !ignored.matches(Some(&run.name), "");
-            }
-            let pending: Vec<_> = jobs.iter().filter(|job| job.outcome == Outcome::Pending).collect();
-            let only_they_run = !pending.is_empty() && pending.iter().all(|job| is_left_out(job));
-            let were_all = run.outcome != Outcome::Pending && jobs.iter().all(|job| is_left_out(job));
-            !only_they_run && !were_all
+            let is_named = ignored.matches(None, &run.name) || ignored.matches(Some(&run.name), "");
+            let shows_all = run.outcome != Outcome::Pending && !jobs.is_empty();
+            !((is_named || shows_all) && jobs.iter().all(|job| is_left_out(job)))
         });
         let before = self.rows.len();
         self.rows.retain(|row| !is_left_out(row));

@@ -61,6 +61,9 @@ fn parts(standing: &Standing) -> Vec<String> {
         }
     }
     parts.extend(named("required not reported", standing.missing.iter().collect()));
+    if standing.running && pending == 0 && standing.ignored > 0 {
+        parts.push("a workflow is still running".into());
+    }
     if standing.awaits_approval {
         parts.push("a workflow awaits approval".into());
     }

@@ -14,8 +14,8 @@ const MAX_COUNTED: usize = 256;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Failures {
-    /// By `workflow / name`. A cancellation is not counted here.
-    by_check: BTreeMap<String, u32>,
+    /// A count and the id of the last, by `trigger / workflow / name`. A cancellation is not counted here.
+    by_check: BTreeMap<String, (u32, String)>,
     /// Those that have been told, or wait to be.
     reported: u32,
     /// The same, of cancellations.
@@ -27,19 +27,24 @@ impl Failures {
         *self == Self::default()
     }
 
-    /// Counts a new failure, and notes in it which of its check's it is.
-    pub(super) fn add(&mut self, check: &mut Check) {
+    /// Counts a new failure, and gives it back with the count of its check. A rerun has a new `id`.
+    pub(super) fn add(&mut self, id: &str, trigger: Option<&str>, mut check: Check) -> Check {
         if check.is_cancelled() {
             self.cancelled += 1;
-            return;
+            return check;
         }
         self.reported += 1;
-        let key = format!("{} / {}", check.workflow.as_deref().unwrap_or_default(), check.name);
+        let workflow = check.workflow.as_deref().unwrap_or_default();
+        let key = format!("{} / {workflow} / {}", trigger.unwrap_or_default(), check.name);
         if self.by_check.len() < MAX_COUNTED || self.by_check.contains_key(&key) {
-            let count = self.by_check.entry(key).or_default();
-            *count += 1;
+            let (count, last) = self.by_check.entry(key).or_default();
+            if last != id {
+                *count += 1;
+                *last = id.into();
+            }
             check.failures = *count;
         }
+        check
     }
 
     /// Says that a failure will never be told, so that the next may be the first.
@@ -75,6 +80,14 @@ mod tests {
     use crate::examples::failed_check;
 
     #[test]
+    fn a_check_counts_each_of_its_runs_once_and_none_for_another_trigger() {
+        let mut failures = Failures::default();
+        let seen = [("1", "push"), ("2", "pull_request"), ("1", "push"), ("3", "push")];
+        let counts = seen.map(|(id, trigger)| failures.add(id, Some(trigger), failed_check("test")).failures);
+        assert_eq!(counts, [1, 1, 1, 2]);
+    }
+
+    #[test]
     fn only_a_further_failure_lingers_and_only_while_something_runs() {
         use Urgency::{AtOnce, Lingers, Repetitive};
         // The last of each is unsent. `-` is a cancellation.
@@ -92,12 +105,12 @@ mod tests {
         ] {
             let mut failures = Failures::default();
             let mut last = Check::default();
-            for name in found.chars() {
+            for (id, name) in found.char_indices() {
                 last = failed_check(&name.to_string());
                 if name == '-' {
                     last.conclusion = "cancelled".into();
                 }
-                failures.add(&mut last);
+                last = failures.add(&id.to_string(), None, last);
             }
             assert_eq!(failures.urgency(&[last], is_running), expected, "{found}");
         }

@@ -24,8 +24,16 @@ impl PullRequestWatch {
         let has_changed = self.tracker.has_moved(reading) || self.standing().is_some_and(Standing::is_in_flight);
         let former_head = self.sha().map(String::from);
         self.tracker.record(reading);
+        // Held news is about to go out, and may not call it ready on an old word.
+        if step.reason == LookReason::Fresh && reading.marks.merge_state.is_none() {
+            self.readiness.forget_word();
+        }
         if let Some(pull) = &reading.pull {
             self.fold_pull(pull, reading, has_changed, step, &mut findings);
+        }
+        // Or a word that comes back as it was would look like no change.
+        if self.readiness.awaits_forge() {
+            self.tracker.distrust_merge_state();
         }
         if step.is_baseline() {
             findings.standing = self.standing_work(std::mem::take(&mut findings.events), reading);
@@ -58,10 +66,6 @@ impl PullRequestWatch {
         if pull.state == PullState::Open {
             self.fold_merging(pull, reading, step, findings);
             self.readiness.record(pull, has_changed);
-            // Or a word that comes back as it was would look like no change.
-            if self.readiness.awaits_forge() {
-                self.tracker.distrust_merge_state();
-            }
         }
         self.fold_checks(pull, reading, step, findings);
         if let Some(head) = self.head.as_mut().filter(|_| self.conflicting && !had_conflict) {

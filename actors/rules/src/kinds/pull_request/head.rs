@@ -92,13 +92,10 @@ impl Head {
             unknown.filter(|done| !ignored.covers(&done.check))
         };
         let finished: Vec<Check> = newly_concluded().map(|done| done.check.clone()).collect();
-        let mut failed: Vec<Check> = newly_concluded()
+        let failed: Vec<Check> = newly_concluded()
             .filter(|done| done.failed)
-            .map(|done| done.check.clone())
+            .map(|done| self.failures.add(&done.id, done.trigger.as_deref(), done.check.clone()))
             .collect();
-        for check in &mut failed {
-            self.failures.add(check);
-        }
 
         let mut events = Vec::new();
         if !failed.is_empty() {

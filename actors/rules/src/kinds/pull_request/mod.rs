@@ -196,6 +196,7 @@ impl WatchKind for PullRequestWatch {
         Description {
             trouble: self.tracker.trouble(),
             own: Some(self.conversation.own),
+            quote: Some(self.conversation.quote),
             ..Description::new(
                 Kind::PullRequest,
                 target,
@@ -212,6 +213,15 @@ impl WatchKind for PullRequestWatch {
             self.tracker.distrust_status();
         }
         self.switches.set(&options.on, &options.ignore)?;
+        if options
+            .remarks
+            .quote
+            .is_some_and(|quote| quote != self.conversation.quote)
+        {
+            for check in &mut self.queue_checks {
+                check.log = None;
+            }
+        }
         self.conversation.edit(options)
     }
 

@@ -89,6 +89,10 @@ impl Readiness {
         self.names = (*names != Names::default()).then_some(names);
     }
 
+    pub(super) fn forget_word(&mut self) {
+        self.word = None;
+    }
+
     pub(super) fn awaits_forge(&self) -> bool {
         self.word.is_none()
     }

@@ -39,7 +39,11 @@ impl PullRequestWatch {
             Merge::Ready => "it is ready to merge".into(),
             Merge::Queued => "it is in the merge queue".into(),
             Merge::Blocked if !reasons.is_empty() => format!("the merge is blocked: {}", reasons.join(", ")),
-            Merge::Unknown if self.branch().gate == Gate::Passed => "whether it can merge is not known yet".into(),
+            Merge::Unknown if self.branch().gate != Gate::Passed => return None,
+            Merge::Unknown if self.readiness.was_blocked => "whether it can merge is not known yet".into(),
+            Merge::Unknown => {
+                "nothing known blocks the merge, but that is not confirmed, and no wake will confirm it".into()
+            }
             _ => return None,
         })
     }

@@ -25,7 +25,7 @@ const MAX_LOGIN_BYTES: usize = 100;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Conversation {
     ignored: BTreeSet<String>,
-    quote: Quote,
+    pub(super) quote: Quote,
     pub(super) own: Own,
     /// `None` until a read of them has been complete.
     pub(super) seen: Option<Arc<Seen>>,

@@ -149,6 +149,7 @@ impl WatchKind for TicketWatch {
         Description {
             trouble: self.tracker.trouble(),
             own: Some(self.conversation.own),
+            quote: Some(self.conversation.quote),
             ..Description::new(Kind::Ticket, target, format!("{noun} #{}", self.item.number), current)
         }
     }

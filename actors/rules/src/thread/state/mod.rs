@@ -5,6 +5,7 @@
 
 mod admission;
 mod by_watch;
+mod edit;
 mod environment;
 mod header;
 mod linger;
@@ -26,7 +27,7 @@ pub(super) use outbox::Outbox;
 pub use retention::Finished;
 use serde::{Deserialize, Serialize};
 use wakeful_protocol::{
-    Error, EventKind, Generation, ThreadAction, ThreadId, ThreadUpdate, Wake, WakeId, WatchId, WatchOptions, WatchState,
+    EventKind, Generation, ThreadAction, ThreadId, ThreadUpdate, Wake, WakeId, WatchId, WatchState,
 };
 pub(super) use wakes::by_watch;
 use watches::Watches;
@@ -134,14 +135,6 @@ impl ThreadState {
         record.linger = draft.linger;
         self.watches.insert(id.clone(), record);
         self.apply(id, step, now);
-    }
-
-    /// Changes a watch's options, if the thread has that watch. Its unsent news stays.
-    pub fn edit(&mut self, id: &WatchId, options: &WatchOptions, timing: &Timing, now: Timestamp) -> Result<(), Error> {
-        if let Some(record) = self.record(id) {
-            self.watches.insert(id.clone(), record.edited(options, timing, now)?);
-        }
-        Ok(())
     }
 
     /// Takes a watch's new state and its events together, and drops unsent news that the new state outdates.
