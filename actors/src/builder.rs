@@ -1,6 +1,10 @@
 //! Puts a runtime together.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use jiff::Timestamp;
 use wakeful_forge::Connector;
@@ -20,7 +24,7 @@ use crate::{
     host::Host,
     routes::Routes,
     runtime::Runtime,
-    sources::{Commands, Environments, Forges, Launcher, Processes, Secrets},
+    sources::{Commands, Environments, Forges, Launcher, LocalMachine, Machine, Processes, Runs, Secrets},
     thread::ThreadPeers,
     watch::WatchPeers,
 };
@@ -30,6 +34,8 @@ use crate::{
 #[derive(Default)]
 pub struct Builder {
     path: Option<PathBuf>,
+    runs: Option<PathBuf>,
+    signal_urls: Option<String>,
     timing: Timing,
     limits: Limits,
     defaults: BTreeMap<Kind, WatchOptions>,
@@ -56,6 +62,8 @@ pub struct Seams {
     pub transport: Option<Arc<dyn Transport>>,
     /// What runs commands.
     pub launcher: Option<Arc<dyn Launcher>>,
+    /// What keeps long commands, and sees processes.
+    pub machine: Option<Arc<dyn Machine>>,
     /// Called inside an actor, with the actor's kind, before it handles a message; and with a longer name, between a
     /// commit and its effects.
     pub observer: Option<Observer>,
@@ -74,6 +82,24 @@ impl Builder {
     pub fn store(self, path: impl Into<PathBuf>) -> Self {
         Self {
             path: Some(path.into()),
+            ..self
+        }
+    }
+
+    /// Keeps the status and the output of long commands in this folder. The default is the store's path with `.runs`
+    /// added. With no store it is temporary, and [`Runtime::shutdown`] ends the commands.
+    pub fn runs(self, folder: impl Into<PathBuf>) -> Self {
+        Self {
+            runs: Some(folder.into()),
+            ..self
+        }
+    }
+
+    /// Gives each `signal` watch a URL that begins with this. Whoever serves it calls [`Runtime::signal_by_url`].
+    #[doc(hidden)]
+    pub fn signal_urls(self, base: String) -> Self {
+        Self {
+            signal_urls: Some(base),
             ..self
         }
     }
@@ -162,6 +188,10 @@ impl Builder {
             check_defaults(*kind, options, &self.timing)?;
         }
         let seams = self.seams;
+        let machine = match seams.machine {
+            Some(machine) => machine,
+            None => local_machine(self.runs, self.path.as_deref())?,
+        };
         let ownership: Arc<dyn Ownership> = match (seams.ownership, self.path) {
             (Some(ownership), _) => ownership,
             (None, Some(path)) => Arc::new(SoleOwner(open(path).await?)),
@@ -189,11 +219,16 @@ impl Builder {
             launcher,
             Environments::new(self.secrets, self.autostarted),
         ));
+        let runs = Arc::new(Runs {
+            machine,
+            environments: commands.environments.clone(),
+        });
         let watches = WatchPeers {
             env: env.clone(),
             alarms: alarms.clone(),
             forges: forges.clone(),
             commands: commands.clone(),
+            runs: runs.clone(),
         };
         let threads = ThreadPeers {
             env,
@@ -203,10 +238,19 @@ impl Builder {
             changes: Arc::default(),
             forges,
             commands,
+            runs,
+            signal_urls: self.signal_urls,
             watches: Arc::new(watches),
         };
         Runtime::run(Arc::new(threads), ownership, self.defaults).await
     }
+}
+
+fn local_machine(runs: Option<PathBuf>, store: Option<&Path>) -> Result<Arc<dyn Machine>, Error> {
+    let folder = runs.or_else(|| store.map(|store| store.with_added_extension("runs")));
+    let machine = LocalMachine::new(folder)
+        .map_err(|cause| Error::invalid(format!("the folder for long commands cannot be found: {cause}")))?;
+    Ok(Arc::new(machine))
 }
 
 async fn open(path: PathBuf) -> Result<Arc<dyn Store>, Error> {

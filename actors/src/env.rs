@@ -41,6 +41,7 @@ pub(crate) struct Env {
 #[derive(Default)]
 pub(crate) struct Counts {
     pub(crate) watches: AtomicU64,
+    pub(crate) runs: AtomicU64,
     pub(crate) wakes: AtomicU64,
     pub(crate) wake_wait_millis: AtomicU64,
     pub(crate) restarts: AtomicU64,

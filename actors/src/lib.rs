@@ -51,7 +51,7 @@ pub use futures::future::BoxFuture;
 pub use host::Host;
 pub use runtime::Runtime;
 #[doc(hidden)]
-pub use sources::{Launch, Launcher, Secrets, feed};
+pub use sources::{Launch, Launcher, Machine, Release, RunStatus, Secrets, feed};
 pub use subscription::Subscription;
 #[doc(hidden)]
 pub use thread::Outline;
@@ -61,7 +61,7 @@ pub use wakeful_protocol as protocol;
 pub use wakeful_rules::{
     commands::Mask,
     kinds::compare_gate,
-    source::{CaptureMode, CommandOutcome},
+    source::{CaptureMode, CommandOutcome, MAX_SIGNAL_BYTES, ProcessState, RunState},
     watch::check_defaults,
     wording::{discarded, standing},
 };

@@ -9,8 +9,9 @@ use parking_lot::Mutex;
 use tokio::sync::{Semaphore, oneshot};
 use wakeful_forge::{ForgeKey, ReadError};
 use wakeful_protocol::{
-    ActionReport, Answer, Error, ErrorCode, GitHubStatus, Item, Kind, Mode, Repository, Started, Status, ThreadAction,
-    ThreadId, ThreadUpdate, ThreadView, TicketSnapshot, WakeId, WatchId, WatchOptions, WatchRequest, WatchView,
+    ActionReport, Answer, Error, ErrorCode, GitHubStatus, Item, Kind, Mode, OutputPart, Repository, Signal,
+    SignalReceipt, Started, Status, ThreadAction, ThreadId, ThreadUpdate, ThreadView, TicketSnapshot, WakeId, WatchId,
+    WatchOptions, WatchRequest, WatchView,
 };
 use wakeful_rules::{
     reads::Hint,
@@ -25,13 +26,13 @@ use crate::{
     env::Env,
     router::Router,
     routes::Routes,
-    sources::{Commands, Forges},
+    sources::{Commands, Forges, Runs},
     subscription::Subscription,
     supervisor::RootSupervisor,
     task,
     task::Task,
     thread,
-    thread::{Outline, Reply, Request, ThreadPeers},
+    thread::{Outline, Posted, Reply, Request, ThreadPeers},
 };
 
 /// The most threads in one page of a listing.
@@ -47,6 +48,7 @@ struct Inner {
     ownership: Arc<dyn Ownership>,
     forges: Arc<Forges>,
     commands: Arc<Commands>,
+    runs: Arc<Runs>,
     changes: Arc<ChangeSender>,
     routes: Routes,
     wording: Wording,
@@ -77,6 +79,7 @@ impl Runtime {
             ownership,
             forges: threads.forges.clone(),
             commands: threads.commands.clone(),
+            runs: threads.runs.clone(),
             changes: threads.changes.clone(),
             routes: threads.routes.clone(),
             wording: threads.wording.clone(),
@@ -99,7 +102,8 @@ impl Runtime {
         } = &*self.0;
         let defaults = self.0.defaults.get(&request.spec.kind());
         let mut draft = Draft::new(request, defaults, &env.timing, env.now())?;
-        draft.inherit(|name| commands.environments.withholds(name), || env.random())?;
+        draft.inherit(|name| commands.environments.withholds(name), || env.random());
+        draft.check_variables(|name| commands.environments.is_secret(name))?;
         if let Some(interest) = draft.watch.interest() {
             check_pace(
                 draft.terms.every,
@@ -131,6 +135,37 @@ impl Runtime {
     pub async fn cancel(&self, watch: &WatchId, only_in: Option<&ThreadId>) -> Result<WatchView, Error> {
         self.ask_about(watch, only_in, |reply| Request::Cancel(watch.clone(), reply))
             .await
+    }
+
+    /// Sends a signal, and returns once it is stored. It fires the thread's watch on its name, or is kept for the next.
+    pub async fn signal(&self, thread: &ThreadId, mut signal: Signal) -> Result<SignalReceipt, Error> {
+        signal.text = self.0.commands.environments.masked(&signal.text);
+        self.ask(thread, |reply| Request::Signal(Box::new(signal), reply)).await
+    }
+
+    /// Signals the watch whose URL ends in `/WATCH/SECRET`. A wrong secret is not found, as an ended watch is.
+    #[doc(hidden)]
+    pub async fn signal_by_url(&self, watch: &WatchId, secret: &str, text: &str) -> Result<(), Error> {
+        let posted = || Posted {
+            watch: watch.clone(),
+            secret: secret.into(),
+            text: self.0.commands.environments.masked(text),
+        };
+        self.ask_about(watch, None, |reply| Request::SignalByUrl(Box::new(posted()), reply))
+            .await
+    }
+
+    /// Gives the next part of a long command's output, without waiting for any. Begin at the `offset` 0.
+    pub async fn output(&self, watch: &WatchId, only_in: Option<&ThreadId>, offset: u64) -> Result<OutputPart, Error> {
+        let located = self.ask_about(watch, only_in, |reply| Request::Locate(watch.clone(), reply));
+        let (thread, kind) = located.await?;
+        if kind != Kind::Run {
+            return Err(Error::invalid(format!(
+                "only a `run` watch keeps output, and {watch} is of the kind `{kind}`"
+            )));
+        }
+        let _permit = self.admit()?;
+        self.0.runs.read(&thread, watch, offset).await
     }
 
     /// Says how a thread and its watches stand. One that nothing is known of is idle and empty.
@@ -291,7 +326,7 @@ impl Runtime {
         Ok(status)
     }
 
-    /// Ends every actor and closes the store. Watches resume when it is next opened.
+    /// Ends every actor and closes the store. Watches resume when it is next opened, and long commands go on meanwhile.
     pub async fn shutdown(&self) {
         let root = self.0.root.lock().take();
         if let Some(root) = root {
@@ -299,6 +334,7 @@ impl Runtime {
         }
         self.0.env.actors.wait().await;
         self.0.commands.finish_kills().await;
+        self.0.runs.machine.close().await;
         self.0.ownership.close().await;
     }
 

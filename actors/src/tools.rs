@@ -1,7 +1,7 @@
 //! The agent's tools, with no transport.
 //!
 //! Give the model [`INSTRUCTIONS`] and [`definitions`] before its first turn, and pass each call that it makes to
-//! [`Runtime::call_tool`]. The thread comes from the host, in a [`ToolCall`]: no tool lets the model name one.
+//! [`Runtime::call_tool`]. The thread comes from the host, in a [`ToolCall`]: no tool lets the model act as another.
 
 use wakeful_protocol::{Error, ThreadId};
 use wakeful_rules::{calls, calls::ToolRequest};
@@ -14,7 +14,7 @@ use crate::runtime::Runtime;
 
 /// Teaches an agent to watch and end its turn. It belongs in the system prompt.
 pub const INSTRUCTIONS: &str = "\
-When you have to wait for CI, a review, a deploy, a reply or a time, do not sleep or poll. Start a watch, tell the user \
+When you have to wait for CI, a review, a deploy, a long command, a reply or a time, do not sleep or poll. Start a watch, tell the user \
 what you are waiting for, and end your turn. A message that begins with [wakeful] wakes you when there is news, or when \
 the watch expires or gives up.
 - Read the answer to a start: what it says already stands will not wake you, so deal with that first.
@@ -28,6 +28,12 @@ impl Runtime {
         let watch = match calls::read(&call)? {
             ToolRequest::Start(request) => return Ok(calls::started(self.start(thread, *request).await?)),
             ToolRequest::List => return Ok(calls::listed(self.thread(thread).await?.watches)),
+            ToolRequest::Signal(to, mut signal) => {
+                signal.from = Some(thread.clone());
+                return Ok(calls::signalled(
+                    &self.signal(to.as_ref().unwrap_or(thread), signal).await?,
+                ));
+            }
             ToolRequest::Edit(watch, options) => {
                 return Ok(calls::edited(&self.edit(&watch, Some(thread), *options).await?));
             }

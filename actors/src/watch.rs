@@ -13,7 +13,7 @@ use wakeful_rules::{
 use crate::{
     alarm::{Alarm, Alarms},
     env::Env,
-    sources::{Commands, ForgeReader, Forges, Looked, PendingLook, Run, WatchControl},
+    sources::{Commands, ForgeReader, Forges, Looked, PendingLook, Run, Runs, WatchControl},
     task,
     task::{Sink, Task},
 };
@@ -37,6 +37,7 @@ pub(crate) struct WatchPeers {
     pub(crate) alarms: Arc<Alarms>,
     pub(crate) forges: Arc<Forges>,
     pub(crate) commands: Arc<Commands>,
+    pub(crate) runs: Arc<Runs>,
 }
 
 /// What one watch actor is given by its thread.
@@ -56,7 +57,8 @@ pub(crate) struct State {
     alarm: Alarm,
     /// Set by its first read.
     forge: Option<ForgeReader>,
-    inquiry: Option<Task>,
+    /// An inquiry, or a look that has no shared actor.
+    task: Option<Task>,
     args: WatchArgs,
 }
 
@@ -71,7 +73,7 @@ impl Actor for WatchActor {
             peers: self.0.clone(),
             alarm: Alarm::new(&self.0.alarms),
             forge: None,
-            inquiry: None,
+            task: None,
             args: *args,
         }))
     }
@@ -113,8 +115,8 @@ impl State {
         if !self.args.poller.is_looking() {
             self.args.control.supersede();
         }
-        if !self.args.poller.is_inquiring() {
-            self.inquiry = None;
+        if !self.args.poller.is_looking() && !self.args.poller.is_inquiring() {
+            self.task = None;
         }
         if let Some(action) = action {
             self.act(action, myself);
@@ -162,10 +164,16 @@ impl State {
                 };
                 self.peers.commands.run(run);
             }
+            PollAction::Follow(order, gathering) => {
+                self.task = Some(self.peers.runs.follow(thread, id, order, gathering, pending_look()));
+            }
+            PollAction::Probe { query, urgent } => {
+                self.task = Some(self.peers.runs.probe(query, urgent, pending_look()));
+            }
             PollAction::Inquire { inquiry, patience } => {
                 let answer = task::sink(myself, |it| Message::Input(PollInput::Explained(Box::new(it))));
                 let explanation = self.forge.as_ref().map(|forge| forge.explain(inquiry, patience));
-                self.inquiry = explanation.map(|explanation| task::spawn(async move { answer(explanation.await) }));
+                self.task = explanation.map(|explanation| task::spawn(async move { answer(explanation.await) }));
             }
             PollAction::Report { reason, step } => {
                 reports(Report {
@@ -185,7 +193,8 @@ impl Drop for State {
         match (self.args.poller.watch().request(), &self.forge) {
             (Request::Read(interest), Some(forge)) => forge.forget(interest.target),
             (Request::Run(_), _) => drop(self.peers.commands.sweep()),
-            (Request::Read(_), None) | (Request::Clock(_), _) => {}
+            // Its thread ends a long command, since that outlives any actor.
+            (Request::Read(_) | Request::Follow(_) | Request::Probe(_) | Request::Await(_) | Request::Clock(_), _) => {}
         }
     }
 }

@@ -22,6 +22,7 @@ const CONFIG: &str = "config.toml";
 const STORE: &str = "store.redb";
 const SOCKET: &str = "node.sock";
 const LOG: &str = "node.log";
+const RUNS: &str = "runs";
 const NODE_LOCK: &str = "node.lock";
 const START_LOCK: &str = "start.lock";
 
@@ -80,6 +81,10 @@ impl Home {
         self.0.join(LOG)
     }
 
+    pub(crate) fn runs(&self) -> PathBuf {
+        self.0.join(RUNS)
+    }
+
     pub(crate) fn node_lock_file(&self) -> PathBuf {
         self.0.join(NODE_LOCK)
     }
@@ -111,7 +116,7 @@ impl Home {
         }
         // Closing a folder that has other uses, such as /tmp, would break them.
         let ours = |name: &str| {
-            [CONFIG, STORE, SOCKET, LOG, NODE_LOCK, START_LOCK]
+            [CONFIG, STORE, SOCKET, LOG, RUNS, NODE_LOCK, START_LOCK]
                 .iter()
                 .any(|own| name.starts_with(own))
         };

@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Check, Reaction, Remark, ThreadId, WakeId, WatchId, WatchView};
+use crate::{
+    Change, Check, Deployment, Finished, Reaction, Release, Remark, Signalled, ThreadId, WakeId, WatchId, WatchView,
+};
 
 /// One message to a thread. Every offer of it has the same id, text and events.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -164,7 +166,7 @@ events! {
     "body_edited" => BodyEdited(Change),
     /// An answer to the discussion was chosen.
     "answered" => Answered(Change),
-    /// What a command prints has changed.
+    /// What a command prints has changed, or a long one printed lines that match.
     "output" => Output {
         /// The new output, or its added lines: trimmed, and without control characters.
         text: String,
@@ -209,6 +211,14 @@ events! {
     },
     /// A bot gave the pull request a thumbs-up.
     "reaction" => Reaction(Reaction),
+    /// A long command or a process ended.
+    "finished" => Finished(Finished),
+    /// A deployment ended.
+    "deployed" => Deployed(Deployment),
+    /// A release was published.
+    "released" => Released(Release),
+    /// Someone sent the signal.
+    "signalled" => Signalled(Signalled),
 }
 
 words! {
@@ -222,6 +232,8 @@ words! {
         OutputTooLong = "output_too_long",
         /// The thread lost the full access that a command needs.
         AccessLost = "access_lost",
+        /// A long command is gone, and how it ended cannot be known.
+        Lost = "lost",
     }
 }
 

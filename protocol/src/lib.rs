@@ -24,8 +24,11 @@ pub mod grpc;
 mod ids;
 mod options;
 mod request;
+mod schedule;
 #[doc(hidden)]
 pub mod shard;
+mod shipping;
+mod signal;
 mod status;
 mod target;
 #[doc(hidden)]
@@ -34,7 +37,7 @@ mod thread;
 mod ticket;
 mod watch;
 
-pub use command::{CmdSpec, CommandLine, OutputSpec};
+pub use command::{CmdSpec, CommandLine, Finished, OutputPart, OutputSpec, PidSpec, RunSpec};
 pub use detail::{Change, Check, Reaction, Remark, Verdict};
 pub use environment::Environment;
 pub use error::{Error, ErrorCode};
@@ -45,6 +48,9 @@ pub use options::WatchOptions;
 pub use request::{
     Caller, CiSpec, Deadline, Own, PullRequestSpec, Quote, RemarkOptions, Spec, TicketSpec, TimerSpec, WatchRequest,
 };
+pub use schedule::{Schedule, ScheduleSpec};
+pub use shipping::{DeploySpec, Deployment, DeploymentState, Release, ReleaseSpec, WorkflowRunSpec};
+pub use signal::{Sender, Signal, SignalReceipt, SignalSpec, Signalled};
 pub use status::{GitHubStatus, Status};
 pub use target::{Item, Repository, Section};
 pub use thread::{

@@ -5,7 +5,8 @@ use std::{collections::BTreeSet, str::FromStr, time::Duration};
 use jiff::Timestamp;
 
 use crate::{
-    Access, CmdSpec, Environment, Error, EventType, Generation, Item, Kind, OutputSpec, Repository, duration, text,
+    Access, CmdSpec, DeploySpec, Environment, Error, EventType, Generation, Item, Kind, OutputSpec, PidSpec,
+    ReleaseSpec, Repository, RunSpec, ScheduleSpec, SignalSpec, WorkflowRunSpec, duration, text,
 };
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -107,6 +108,20 @@ pub enum Spec {
     Output(OutputSpec),
     /// An issue, a pull request or a discussion, as a conversation.
     Ticket(TicketSpec),
+    /// A long command, which runs once.
+    Run(RunSpec),
+    /// A process that is already running.
+    Pid(PidSpec),
+    /// One run of a workflow. Its kind is [`Kind::Ci`].
+    WorkflowRun(WorkflowRunSpec),
+    /// A commit's deployment to one environment.
+    Deploy(DeploySpec),
+    /// A repository's next release.
+    Release(ReleaseSpec),
+    /// A word from a person, an agent or a program.
+    Signal(SignalSpec),
+    /// A time of day, or a schedule. Its kind is [`Kind::Timer`].
+    Schedule(ScheduleSpec),
 }
 
 impl Spec {
@@ -114,11 +129,16 @@ impl Spec {
     pub fn kind(&self) -> Kind {
         match self {
             Self::PullRequest(_) => Kind::PullRequest,
-            Self::Timer(_) => Kind::Timer,
-            Self::Ci(_) => Kind::Ci,
+            Self::Timer(_) | Self::Schedule(_) => Kind::Timer,
+            Self::Ci(_) | Self::WorkflowRun(_) => Kind::Ci,
             Self::Cmd(_) => Kind::Cmd,
             Self::Output(_) => Kind::Output,
             Self::Ticket(_) => Kind::Ticket,
+            Self::Run(_) => Kind::Run,
+            Self::Pid(_) => Kind::Pid,
+            Self::Deploy(_) => Kind::Deploy,
+            Self::Release(_) => Kind::Release,
+            Self::Signal(_) => Kind::Signal,
         }
     }
 }
@@ -164,6 +184,8 @@ pub struct CiSpec {
     pub fail_fast: bool,
     /// Patterns, with `*` and `?`, for checks to leave out.
     pub ignore_checks: BTreeSet<String>,
+    /// The name or the file of the one workflow to wait for and to judge.
+    pub workflow: Option<String>,
 }
 
 impl CiSpec {
@@ -173,6 +195,7 @@ impl CiSpec {
             repository,
             sha: sha.into(),
             fail_fast: false,
+            workflow: None,
             ignore_checks: BTreeSet::new(),
         }
     }
@@ -261,7 +284,7 @@ impl FromStr for TimerSpec {
         text::trim(given).parse().map(Self::At).map_err(|_| {
             let given = text::excerpt(given);
             Error::invalid(format!(
-                "{given} is not a time; write one with its offset, like 2030-01-31T09:00:00Z"
+                "{given} is not a time; write a time of day like 09:00, or one with its offset, like 2030-01-31T09:00:00Z"
             ))
         })
     }

@@ -24,6 +24,16 @@ words! {
         Ticket = "ticket",
         /// A kind of a later release, or a watch whose record is damaged.
         Unknown = "unknown",
+        /// A long command, which runs once.
+        Run = "run",
+        /// A process that is already running.
+        Pid = "pid",
+        /// A commit's deployment to one environment.
+        Deploy = "deploy",
+        /// A repository's next release.
+        Release = "release",
+        /// A word from a person, an agent or a program.
+        Signal = "signal",
     }
 }
 
@@ -31,8 +41,16 @@ impl Kind {
     /// Whether it runs a command, and so needs full access.
     pub fn runs_commands(self) -> bool {
         match self {
-            Self::Cmd | Self::Output => true,
-            Self::PullRequest | Self::Timer | Self::Ci | Self::Ticket | Self::Unknown => false,
+            Self::Cmd | Self::Output | Self::Run => true,
+            Self::PullRequest
+            | Self::Timer
+            | Self::Ci
+            | Self::Ticket
+            | Self::Pid
+            | Self::Deploy
+            | Self::Release
+            | Self::Signal
+            | Self::Unknown => false,
         }
     }
 }
@@ -219,6 +237,12 @@ pub struct Current {
     /// The remarks that did not wake the thread, if there were any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ignored_remarks: Option<IgnoredRemarks>,
+    /// The workflows that a `ci` watch judges.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub workflows: Vec<String>,
+    /// For a repeating timer, how many earlier occurrences its latest event stands for too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missed: Option<u32>,
 }
 
 /// How many new or edited remarks a watch has ignored, by reason.
@@ -339,6 +363,9 @@ pub struct Started {
     /// What a new watch found standing, and will not tell again: failed checks, requested changes and the like.
     #[serde(default)]
     pub standing: Vec<EventKind>,
+    /// Where a POST signals a new `signal` watch, on a node that has a port. It is a secret, and is given only once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signal_url: Option<String>,
     /// All of this in words, for the agent.
     pub text: String,
 }
@@ -353,6 +380,7 @@ impl Started {
             ignored_options: Vec::new(),
             account: None,
             standing: Vec::new(),
+            signal_url: None,
             text,
         }
     }

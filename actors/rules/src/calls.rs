@@ -1,7 +1,10 @@
 //! What a model's tool call asks of the runtime, and what it is told in return.
 
 use serde_json::{Value, json};
-use wakeful_protocol::{Delivery, Error, Started, WatchId, WatchOptions, WatchRequest, WatchState, WatchView, text};
+use wakeful_protocol::{
+    Delivery, Error, Signal, SignalReceipt, Started, ThreadId, WatchId, WatchOptions, WatchRequest, WatchState,
+    WatchView, text,
+};
 
 use crate::{
     kinds::Watch,
@@ -45,6 +48,8 @@ const GENERAL: &[ToolEntry] = &[
 pub enum ToolRequest {
     Start(Box<WatchRequest>),
     List,
+    /// To signal this thread, or else the caller's own.
+    Signal(Option<ThreadId>, Signal),
     Edit(WatchId, Box<WatchOptions>),
     Cancel(WatchId),
     /// To cancel the one that this picks from the thread's watches.
@@ -76,6 +81,11 @@ pub fn read(call: &ToolCall) -> Result<ToolRequest, Error> {
     Ok(match entry.action {
         Action::Start(spec) => ToolRequest::Start(Box::new(request(spec(&arguments, call)?, &arguments, call)?)),
         Action::List => ToolRequest::List,
+        Action::Signal => {
+            let mut signal = Signal::new(arguments.required::<String>("name")?);
+            signal.text = arguments.optional("message")?.unwrap_or_default();
+            ToolRequest::Signal(arguments.optional("thread")?, signal)
+        }
         Action::Edit => ToolRequest::Edit(arguments.required("watchId")?, Box::new(edits(&arguments)?)),
         Action::Cancel => ToolRequest::Cancel(arguments.required("watchId")?),
         Action::CancelPicked(picker) => ToolRequest::CancelPicked(picker(&arguments)?),
@@ -86,6 +96,9 @@ pub fn started(started: Started) -> ToolResult {
     let mut structured = outline(&started.watch);
     structured["existing"] = started.existing.into();
     structured["ignoredOptions"] = started.ignored_options.into();
+    if let Some(url) = started.signal_url {
+        structured["signalUrl"] = url.into();
+    }
     ToolResult::new(started.text, structured)
 }
 
@@ -93,6 +106,14 @@ pub fn cancelled(watch: &WatchView) -> ToolResult {
     let mut lines = vec![format!("No longer watching {}.", wording::name(watch))];
     lines.extend(wording::discarded(watch));
     ToolResult::new(lines.join("\n"), outline(watch))
+}
+
+pub fn signalled(receipt: &SignalReceipt) -> ToolResult {
+    let text = match receipt.watch {
+        Some(_) => "The signal has reached the watch that waited for it.",
+        None => "No watch waits for that signal, so it is kept for your next one.",
+    };
+    ToolResult::new(text.into(), json!({"delivered": receipt.watch.is_some()}))
 }
 
 pub fn edited(watch: &WatchView) -> ToolResult {

@@ -84,8 +84,8 @@ pub struct Policy {
 
 /// A kind's defaults and bounds.
 pub struct Ranges {
-    pub every: Duration,
-    pub intervals: RangeInclusive<Duration>,
+    /// The default interval and its bounds; `None` for a watch that takes none.
+    pub interval: Option<(Duration, RangeInclusive<Duration>)>,
     /// The default and the longest deadline; `None` for a watch that takes none.
     pub deadline: Option<(Duration, Duration)>,
     pub may_be_endless: bool,
@@ -95,8 +95,7 @@ impl Ranges {
     /// Those of a kind that polls for one result.
     pub(crate) fn firing_once(timing: &Timing) -> Self {
         Self {
-            every: timing.short_interval,
-            intervals: timing.min_interval..=timing.max_interval,
+            interval: Some((timing.short_interval, timing.min_interval..=timing.max_interval)),
             deadline: Some((timing.short_deadline, timing.max_short_deadline)),
             may_be_endless: false,
         }
@@ -111,6 +110,8 @@ pub struct EventRule {
     pub is_perishable: bool,
     /// Whether a wake that holds nothing but such events counts towards the loop guard.
     pub may_loop: bool,
+    /// Whether it is lines that are added to those of an unsent one.
+    pub accumulates: bool,
     /// This is asked anew while the event waits, and may change.
     pub urgency: Urgency,
 }
@@ -131,6 +132,7 @@ impl EventRule {
         is_on: true,
         is_perishable: false,
         may_loop: false,
+        accumulates: false,
         urgency: Urgency::AtOnce,
     };
 }

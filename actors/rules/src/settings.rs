@@ -67,7 +67,7 @@ settings! {
     Timing: Duration, (Duration::from_millis(1)..=365 * DAY, "from 1ms to 365d"), {
         /// The shortest interval of a `pr`, `ci` or `cmd` watch. GitHub is polled faster than every 15 s only on loopback.
         min_interval = 15 * SECOND,
-        /// The shortest interval of an `output` watch.
+        /// The shortest interval of an `output` watch, or of a repeating timer.
         min_output_interval = MINUTE,
         /// The shortest time between two reads of one ticket.
         min_ticket_interval = MINUTE,
@@ -85,12 +85,23 @@ settings! {
         short_interval = 30 * SECOND,
         /// The default deadline of a `ci` or `cmd` watch.
         short_deadline = 15 * MINUTE,
-        /// The default deadline of a `pr` or `ticket` watch, and the default and longest of an `output` watch.
+        /// The default deadline of a `pr`, `ticket`, `release` or `output` watch, and the longest of an `output`, `run`,
+        /// `pid` or `deploy` watch.
         long_deadline = 7 * DAY,
-        /// The longest deadline of a `pr` or `ticket` watch.
+        /// The longest timer, and the longest deadline of a `pr`, `ticket`, `release` or `signal` watch.
         max_long_deadline = 30 * DAY,
-        /// The longest timer, and the longest deadline of a `ci` or `cmd` watch.
+        /// The longest deadline of a `ci` or `cmd` watch.
         max_short_deadline = DAY,
+        /// The default deadline of a `deploy` watch.
+        deploy_deadline = 2 * HOUR,
+        /// The default deadline of a `run`, `pid` or `signal` watch.
+        wait_deadline = DAY,
+        /// The default interval of a `release` watch.
+        release_interval = 5 * MINUTE,
+        /// How long a `run` watch gathers lines that match, by default.
+        match_interval = 10 * SECOND,
+        /// How long a signal that came before its watch is kept.
+        keep_signals = DAY,
         /// How long a start, a last look or a fresh read waits for GitHub, and a `cmd` start for its first run.
         first_read = 10 * SECOND,
         /// How often everything is read afresh, for what no fingerprint shows.
@@ -129,10 +140,16 @@ settings! {
         watches = 200_000,
         /// Pending watches in one thread.
         thread_watches = 100,
-        /// Pending command watches in one thread.
+        /// Pending `cmd` and `output` watches in one thread.
         thread_commands = 5,
         /// Commands running at once. One of several slots is kept for starts and last looks.
         commands_at_once = 4,
+        /// Pending `run` watches in one thread.
+        thread_runs = 5,
+        /// Pending `run` watches in the whole runtime.
+        runs = 64,
+        /// Signals that one thread keeps for watches to come.
+        thread_signals = 100,
         /// Ended watches that one thread lists. The oldest go first.
         thread_ended_watches = 1000,
         /// Watches with unsent news in one thread, at which it refuses new ones.

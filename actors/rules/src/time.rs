@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use jiff::{SignedDuration, Timestamp};
+use jiff::{SignedDuration, Timestamp, tz::TimeZone};
+use wakeful_protocol::{Error, text};
 
 pub const SECOND: Duration = Duration::from_secs(1);
 pub const MINUTE: Duration = Duration::from_secs(60);
@@ -16,6 +17,25 @@ const GATHER: Duration = Duration::from_millis(250);
 /// The time from `earlier` to `later`, or zero.
 pub fn between(earlier: Timestamp, later: Timestamp) -> Duration {
     later.duration_since(earlier).try_into().unwrap_or_default()
+}
+
+/// The zone with this name or POSIX rule, or else the machine's.
+pub(crate) fn zone(given: Option<&str>) -> Result<TimeZone, Error> {
+    let Some(given) = given.map(text::trim) else {
+        return Ok(TimeZone::system());
+    };
+    // A rule such as `UTC+2` means the opposite of what people expect, so one must say when its clocks change.
+    let by_rule = || {
+        TimeZone::posix(given)
+            .ok()
+            .filter(|_| given.contains(',') || !given.contains(['+', '-']))
+    };
+    TimeZone::get(given).ok().or_else(by_rule).ok_or_else(|| {
+        let given = text::excerpt(given);
+        Error::invalid(format!(
+            "{given} is not a time zone; give one like Europe/Berlin or UTC"
+        ))
+    })
 }
 
 /// The first instant after `now` that is a whole number of `period`s from `origin`.

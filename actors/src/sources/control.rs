@@ -9,21 +9,31 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use wakeful_rules::{reads::Waiter, source::Look, watch::LookStats};
 
+use super::Release;
 use crate::task::Sink;
 
 /// One watch actor's right to act. The thread revokes it at once, where a kill only takes effect later.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct WatchControl {
     revoked: AtomicBool,
     paused: AtomicBool,
     /// The serial of the one look that is wanted.
     look: AtomicU64,
     pub(crate) stats: Mutex<LookStats>,
+    /// Its long command, while that is ready and has not begun.
+    held: Mutex<Option<Release>>,
 }
 
 impl WatchControl {
     pub(crate) fn revoke(&self) {
         self.revoked.store(true, SeqCst);
+    }
+
+    /// Lets its long command begin, if it has one that is ready.
+    pub(crate) fn release(&self) {
+        if let Some(release) = self.held.lock().take() {
+            release();
+        }
     }
 
     /// Holds back routine runs, or lets them go on.
@@ -70,6 +80,10 @@ impl PendingLook {
 
     pub(super) fn is_paused(&self) -> bool {
         self.control.is_paused()
+    }
+
+    pub(super) fn hold(&self, release: Release) {
+        *self.control.held.lock() = Some(release);
     }
 
     pub(super) fn answer(mut self, look: Look) {

@@ -26,6 +26,7 @@ pub(super) struct Child {
     actor: OwnedActor<watch::Message>,
     pub(super) control: Arc<WatchControl>,
     crashes: u32,
+    pub(super) is_run: bool,
     /// The caller that is waiting on its first look.
     pub(super) starting: Option<Box<PendingStart>>,
 }
@@ -40,6 +41,7 @@ impl Drop for Child {
     fn drop(&mut self) {
         self.control.revoke();
         self.env.counts.watches.fetch_sub(1, Relaxed);
+        self.env.counts.runs.fetch_sub(self.is_run.into(), Relaxed);
     }
 }
 
@@ -49,6 +51,7 @@ impl Thread {
         let control = Arc::new(WatchControl::default());
         // Until the thread has had its say.
         control.set_paused(progress.watch.policy().pauses);
+        let is_run = progress.watch.is_run();
         let args = WatchArgs {
             thread: self.state.id.clone(),
             id: id.clone(),
@@ -59,6 +62,7 @@ impl Thread {
         };
         let actor = OwnedActor::spawn(WatchActor(self.peers.watches.clone()), Box::new(args), &self.myself);
         env.counts.watches.fetch_add(1, Relaxed);
+        env.counts.runs.fetch_add(is_run.into(), Relaxed);
         let crashes = if let Begin::AfterCrash(crashes) = begin {
             crashes
         } else {
@@ -71,6 +75,7 @@ impl Thread {
                 actor,
                 control,
                 crashes,
+                is_run,
                 starting: None,
             })
             .into_mut()

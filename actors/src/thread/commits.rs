@@ -33,6 +33,7 @@ impl Thread {
         let env = &self.peers.env;
         let mut next = self.state.clone();
         next.prune(&self.finished, &env.timing, &env.limits, env.now());
+        self.remove_runs_pruned_in(&next).await;
         self.commit(next).await
     }
 
@@ -46,6 +47,7 @@ impl Thread {
         }
         self.finished.follow(&self.state, &next);
         self.state = next;
+        self.note_ended_runs();
         self.dismiss_ended();
         self.set_pauses(self.peers.env.now());
     }

@@ -10,6 +10,8 @@ mod host_calls;
 mod peers;
 mod requests;
 mod resting;
+mod runs;
+mod signals;
 mod starts;
 mod upkeep;
 mod views;
@@ -23,6 +25,7 @@ pub(crate) use peers::{Idle, ShardStore, ThreadArgs, ThreadPeers};
 use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
 pub(crate) use requests::{Reply, Request};
 pub(crate) use resting::{Need, need, refusal_of_newer, stored_view};
+pub(crate) use signals::Posted;
 use starts::PendingStart;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use tracing::Instrument;
@@ -72,6 +75,8 @@ pub(crate) struct Thread {
     /// The only one that callers are told. One that a crash could take back might be given again by a later Stop.
     stored_generation: Generation,
     children: BTreeMap<WatchId, Child>,
+    /// `run` watches that have ended, and whose commands may not have.
+    ended_runs: Vec<WatchId>,
     reports: Sink<Report>,
     /// The host on its route, which a consumer overrides.
     routed: Option<Arc<dyn Host>>,
@@ -173,6 +178,7 @@ impl Thread {
             finished: Finished::of(&state),
             stored_generation: state.generation(),
             children: BTreeMap::new(),
+            ended_runs: state.ended_runs().cloned().collect(),
             reports: task::sink(&myself, |report| Message::Report(Box::new(report))),
             routed: peers.routes.resolve_stored(state.route()),
             consumer: None,

@@ -14,7 +14,7 @@ use crate::{
     changes::ChangeSender,
     env::Env,
     routes::Routes,
-    sources::{Commands, Forges},
+    sources::{Commands, Forges, Runs},
     task::Sink,
     watch::WatchPeers,
 };
@@ -30,6 +30,9 @@ pub(crate) struct ThreadPeers {
     pub(crate) forges: Arc<Forges>,
     /// For its starters' environments, and to wait for kills.
     pub(crate) commands: Arc<Commands>,
+    pub(crate) runs: Arc<Runs>,
+    /// What each signal's URL begins with, if signals have one.
+    pub(crate) signal_urls: Option<String>,
     /// What it hands to its children.
     pub(crate) watches: Arc<WatchPeers>,
 }

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use tokio::sync::oneshot;
 use wakeful_protocol::{
-    Access, ActionReport, Answer, Error, Started, ThreadAction, ThreadUpdate, ThreadView, WakeId, WatchId,
-    WatchOptions, WatchView,
+    Access, ActionReport, Answer, Error, Kind, Signal, SignalReceipt, Started, ThreadAction, ThreadId, ThreadUpdate,
+    ThreadView, WakeId, WatchId, WatchOptions, WatchView,
 };
 use wakeful_rules::{
     thread::{ThreadState, halts, lost_to_stop},
     watch::{Begin, Draft, check_pace},
 };
 
-use super::{Outline, Thread, starts::PendingStart};
+use super::{Outline, Posted, Thread, starts::PendingStart};
 use crate::consumer::Consumer;
 
 pub(crate) type Reply<T> = oneshot::Sender<Result<T, Error>>;
@@ -25,6 +25,10 @@ pub(crate) enum Request {
     Abandon,
     Edit(WatchId, Box<WatchOptions>, Reply<Option<WatchView>>),
     Cancel(WatchId, Reply<Option<WatchView>>),
+    /// Asks for a watch's thread and kind.
+    Locate(WatchId, Reply<Option<(ThreadId, Kind)>>),
+    Signal(Box<Signal>, Reply<SignalReceipt>),
+    SignalByUrl(Box<Posted>, Reply<Option<()>>),
     /// The shard replies `None` for a thread that is resting, which needs no actor to be shown.
     Show(Reply<Option<ThreadView>>),
     Outline(Reply<Outline>),
@@ -40,6 +44,9 @@ impl Request {
         match self {
             Self::Start(_, reply) => _ = reply.send(Err(error)),
             Self::Edit(_, _, reply) | Self::Cancel(_, reply) => _ = reply.send(Err(error)),
+            Self::Locate(_, reply) => _ = reply.send(Err(error)),
+            Self::Signal(_, reply) => _ = reply.send(Err(error)),
+            Self::SignalByUrl(_, reply) => _ = reply.send(Err(error)),
             Self::Show(reply) => _ = reply.send(Err(error)),
             Self::Outline(reply) => _ = reply.send(Err(error)),
             Self::Update(_, reply) => _ = reply.send(Err(error)),
@@ -59,6 +66,12 @@ impl Thread {
             Request::Abandon => self.dismiss_abandoned(),
             Request::Edit(watch, options, reply) => _ = reply.send(self.edit(&watch, &options, now).await),
             Request::Cancel(watch, reply) => _ = reply.send(self.cancel(&watch, now).await),
+            Request::Locate(watch, reply) => {
+                let kind = self.state.record(&watch).map(|record| record.about().kind);
+                _ = reply.send(Ok(kind.map(|kind| (self.state.id.clone(), kind))));
+            }
+            Request::Signal(signal, reply) => _ = reply.send(self.signal(&signal, now).await),
+            Request::SignalByUrl(posted, reply) => _ = reply.send(self.signal_by_url(&posted, now).await),
             Request::Show(reply) => _ = reply.send(Ok(Some(self.view(now)))),
             Request::Outline(reply) => _ = reply.send(Ok(self.outline())),
             Request::Update(update, reply) => {
@@ -87,7 +100,7 @@ impl Thread {
         }
         let written = self.apply_then_commit(next).await;
         if update.access == Some(Access::Restricted) {
-            _ = self.peers.commands.sweep().await;
+            self.end_commands().await;
         }
         written
     }
@@ -119,7 +132,7 @@ impl Thread {
         let unwanted = next.cancel(watch, now);
         let discarded = self.state.discarded(watch, unwanted.as_deref());
         self.commit(next).await?;
-        _ = self.peers.commands.sweep().await;
+        self.end_commands().await;
         if let Some(wake) = unwanted {
             self.restart_delivery().await;
             self.recall(wake, drop);
@@ -152,8 +165,7 @@ impl Thread {
         self.refuse_starts(|_| Some(lost_to_stop()));
         self.restart_delivery().await;
         let written = self.apply_then_commit(next).await;
-        // The runner waits on nothing but its own kills.
-        _ = self.peers.commands.sweep().await;
+        self.end_commands().await;
         written
     }
 

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use wakeful_protocol::{Access, Error, EventKind, Started, WatchId};
 use wakeful_rules::{
     ids,
-    thread::{Admission, HostCheck},
+    thread::{Admission, HostCheck, Load},
     watch::{Begin, Draft, Progress, Step},
     wording,
 };
@@ -17,6 +17,12 @@ use super::{Message, Reply, Thread, host_calls::patiently};
 pub(crate) struct PendingStart {
     pub(super) draft: Draft,
     pub(super) reply: Reply<Started>,
+}
+
+/// What only the start of a new watch has to say.
+struct New {
+    standing: Vec<EventKind>,
+    signal_url: Option<String>,
 }
 
 impl PendingStart {
@@ -68,10 +74,11 @@ impl Thread {
     pub(super) fn start(&mut self, start: PendingStart, now: Timestamp) {
         let env = &self.peers.env;
         let starting: Vec<_> = self.pending_starts().map(|start| &start.draft.watch).collect();
-        match self
-            .state
-            .admit(&start.draft, &starting, env.counts.watches.load(Relaxed), &env.limits)
-        {
+        let load = Load {
+            watches: env.counts.watches.load(Relaxed),
+            runs: env.counts.runs.load(Relaxed),
+        };
+        match self.state.admit(&start.draft, &starting, load, &env.limits) {
             Ok(Admission::New) => self.take_first_look(start),
             Ok(Admission::Existing(id)) => _ = start.reply.send(Ok(self.started(&id, &start.draft, None, now))),
             Err(refusal) => start.refuse(refusal),
@@ -139,18 +146,28 @@ impl Thread {
         if let Some(existing) = self.state.duplicate_of(&draft) {
             return Ok(self.started(existing, &draft, None, now));
         }
+        let signal_url = self.give_url(id, &mut draft);
+        step.progress.watch.clone_from(&draft.watch);
         let standing = std::mem::take(&mut step.findings.standing);
         let mut next = self.state.clone();
         next.add(id, &draft, step, now);
+        next.hand_over_signal(id, &self.peers.env.timing, now);
         self.commit(next).await?;
-        Ok(self.started(id, &draft, Some(standing), now))
+        if let Some(child) = self.children.get(id) {
+            child.control.release();
+        }
+        let signal_url = signal_url.filter(|_| self.state.is_pending(id));
+        Ok(self.started(id, &draft, Some(New { standing, signal_url }), now))
     }
 
-    /// `standing` is what a new watch found. One that existed has none.
-    fn started(&self, id: &WatchId, draft: &Draft, standing: Option<Vec<EventKind>>, now: Timestamp) -> Started {
+    /// `new` is `None` for a watch that existed.
+    fn started(&self, id: &WatchId, draft: &Draft, new: Option<New>, now: Timestamp) -> Started {
         let mut started = Started::new(self.watch_view(id, now), String::new());
-        started.existing = standing.is_none();
-        started.standing = standing.unwrap_or_default();
+        started.existing = new.is_none();
+        if let Some(new) = new {
+            started.standing = new.standing;
+            started.signal_url = new.signal_url;
+        }
         if let Some(record) = self.state.record(id).filter(|_| started.existing) {
             started.ignored_options = draft.ignored_by(record);
         }

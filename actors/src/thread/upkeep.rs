@@ -16,6 +16,7 @@ impl Thread {
             Some(Chore::Abandon(reason)) => self.abandon(&reason, now).await,
             None => {}
         }
+        self.end_runs().await;
         if self.upkeep.must_write(self.prune_at(), now) {
             _ = self.catch_up().await;
         }

@@ -2,10 +2,13 @@
 
 use std::env::{self, VarError};
 
-use wakeful_protocol::{CmdSpec, CommandLine, Error, OutputSpec, PullRequestSpec, Spec, TicketSpec, text};
+use wakeful_protocol::{
+    CmdSpec, CommandLine, DeploySpec, Error, OutputSpec, PullRequestSpec, ReleaseSpec, RunSpec, ScheduleSpec,
+    SignalSpec, Spec, TicketSpec, WorkflowRunSpec, text,
+};
 
 use super::{
-    args::{Ci, Cmd, CommandOutput, PullRequest, Start, Ticket},
+    args::{Ci, Cmd, CommandOutput, Deploy, Program, PullRequest, Release, Run, Start, Ticket, Timer},
     checkout::Target,
     commit,
     exit::Exit,
@@ -16,8 +19,22 @@ use super::{
 };
 use crate::client::{Autostart, Client};
 
-pub(super) async fn timer(when: &str, start: Start, out: Output) -> Result<Exit, Failure> {
-    watch::start(vec![Spec::Timer(when.parse()?)], start, out).await
+pub(super) async fn timer(args: Timer, out: Output) -> Result<Exit, Failure> {
+    let names_zone = args.tz.is_some();
+    let zone = args.tz.or_else(ScheduleSpec::local_zone);
+    let spec = ScheduleSpec::read(args.when.as_deref(), args.repeat.as_deref(), zone)?;
+    if names_zone && matches!(spec, Spec::Timer(_)) {
+        return Err(Error::invalid("--tz is for a time of day, or for --repeat; leave it out").into());
+    }
+    watch::start(vec![spec], args.start, out).await
+}
+
+pub(super) async fn signal(name: String, start: Start, out: Output) -> Result<Exit, Failure> {
+    watch::start(vec![Spec::Signal(SignalSpec::new(name))], start, out).await
+}
+
+pub(super) async fn pid(given: &str, start: Start, out: Output) -> Result<Exit, Failure> {
+    watch::start(vec![Spec::Pid(given.parse()?)], start, out).await
 }
 
 pub(super) async fn pull_requests(args: PullRequest, out: Output) -> Result<Exit, Failure> {
@@ -47,14 +64,49 @@ pub(super) async fn pull_requests(args: PullRequest, out: Output) -> Result<Exit
 }
 
 pub(super) async fn ci(args: Ci, out: Output) -> Result<Exit, Failure> {
-    let mut spec = commit::read(args.sha.as_deref(), args.owner.as_deref(), args.repo.as_deref())?;
-    spec.fail_fast = args.fail_fast;
-    spec.ignore_checks.extend(args.checks.ignore_check);
-    watch::start(vec![Spec::Ci(spec)], args.start, out).await
+    let given = args.commit.sha.as_deref();
+    let ignore_checks = args.checks.ignore_check.into_iter().collect();
+    let spec = if let Some(url) = given.filter(|url| url.to_ascii_lowercase().contains("/actions/")) {
+        if args.workflow.is_some() {
+            return Err(Error::invalid("a run is of one workflow already; leave out --workflow").into());
+        }
+        let mut spec: WorkflowRunSpec = url.parse()?;
+        spec.fail_fast = args.fail_fast;
+        spec.ignore_checks = ignore_checks;
+        Spec::WorkflowRun(spec)
+    } else {
+        let mut spec = commit::read(given, args.commit.owner.as_deref(), args.commit.repo.as_deref())?;
+        spec.workflow = args.workflow;
+        spec.fail_fast = args.fail_fast;
+        spec.ignore_checks = ignore_checks;
+        Spec::Ci(spec)
+    };
+    watch::start(vec![spec], args.start, out).await
+}
+
+pub(super) async fn deploy(args: Deploy, out: Output) -> Result<Exit, Failure> {
+    let given = &args.commit;
+    let commit = commit::read(given.sha.as_deref(), given.owner.as_deref(), given.repo.as_deref())?;
+    let spec = DeploySpec::new(commit.repository, commit.sha, args.environment);
+    watch::start(vec![Spec::Deploy(spec)], args.start, out).await
+}
+
+pub(super) async fn release(args: Release, out: Output) -> Result<Exit, Failure> {
+    let mut spec = ReleaseSpec::new(target::repository(&args.repository)?);
+    spec.tag = args.tag;
+    spec.prereleases = args.prereleases;
+    watch::start(vec![Spec::Release(spec)], args.start, out).await
+}
+
+pub(super) async fn run(args: Run, out: Output) -> Result<Exit, Failure> {
+    let mut spec = RunSpec::new(here(&args.run)?);
+    spec.pattern = args.pattern;
+    spec.label = args.label;
+    watch::start(vec![Spec::Run(spec)], args.run.start, out).await
 }
 
 pub(super) async fn cmd(args: Cmd, out: Output) -> Result<Exit, Failure> {
-    let mut spec = CmdSpec::new(here(args.run.command)?);
+    let mut spec = CmdSpec::new(here(&args.run)?);
     for given in &args.exit_code {
         let code = text::trim(given).parse().map_err(|_| {
             Error::invalid(format!(
@@ -68,7 +120,7 @@ pub(super) async fn cmd(args: Cmd, out: Output) -> Result<Exit, Failure> {
 }
 
 pub(super) async fn output(args: CommandOutput, out: Output) -> Result<Exit, Failure> {
-    let mut spec = OutputSpec::new(here(args.run.command)?);
+    let mut spec = OutputSpec::new(here(&args.run)?);
     spec.label = args.label;
     spec.added_lines = args.added_lines;
     watch::start(vec![Spec::Output(spec)], args.run.start, out).await
@@ -87,7 +139,7 @@ pub(super) async fn tickets(args: Ticket, out: Output) -> Result<Exit, Failure> 
 }
 
 /// A command that runs in this process's directory, with its `PATH`.
-fn here(arguments: Vec<String>) -> Result<CommandLine, Error> {
+fn here(program: &Program) -> Result<CommandLine, Error> {
     let unusable = |why: String| {
         Error::invalid(format!(
             "a command cannot run in this directory: {why}; change to another"
@@ -97,7 +149,12 @@ fn here(arguments: Vec<String>) -> Result<CommandLine, Error> {
     let directory = directory
         .to_str()
         .ok_or_else(|| unusable("its path is not UTF-8".into()))?;
-    let mut command = CommandLine::new(arguments, directory);
+    let mut command = CommandLine::new(&program.command, directory);
+    command.variables = program
+        .env
+        .iter()
+        .map(|given| variable(given))
+        .collect::<Result<_, _>>()?;
     command.path = match env::var("PATH") {
         Err(VarError::NotUnicode(_)) => {
             return Err(Error::invalid("PATH is not UTF-8; leave out the folder that is not"));
@@ -105,4 +162,17 @@ fn here(arguments: Vec<String>) -> Result<CommandLine, Error> {
         path => path.ok(),
     };
     Ok(command)
+}
+
+fn variable(given: &str) -> Result<(String, String), Error> {
+    if let Some((name, value)) = given.split_once('=') {
+        return Ok((name.into(), value.into()));
+    }
+    let value = env::var(given).map_err(|_| {
+        let name = text::excerpt(given);
+        Error::invalid(format!(
+            "--env: {name} is not set here, or is not UTF-8; give it as NAME=VALUE"
+        ))
+    })?;
+    Ok((given.into(), value))
 }

@@ -11,10 +11,12 @@ mod gh_host;
 mod hook;
 mod kinds;
 mod live;
+mod logs;
 mod output;
 mod query;
 mod setup;
 mod show;
+mod signal;
 mod target;
 mod ui;
 mod wait;
@@ -96,7 +98,12 @@ async fn run_watch(command: Watch, out: Output) -> Result<Exit, Failure> {
         Watch::Cmd(cmd) => return kinds::cmd(cmd, out).await,
         Watch::Output(output) => return kinds::output(output, out).await,
         Watch::Ticket(ticket) => return kinds::tickets(ticket, out).await,
-        Watch::Timer { when, start } => return kinds::timer(&when, start, out).await,
+        Watch::Timer(timer) => return kinds::timer(timer, out).await,
+        Watch::Run(run) => return kinds::run(run, out).await,
+        Watch::Pid { pid, start } => return kinds::pid(&pid, start, out).await,
+        Watch::Deploy(deploy) => return kinds::deploy(deploy, out).await,
+        Watch::Release(release) => return kinds::release(release, out).await,
+        Watch::Signal { name, start } => return kinds::signal(name, start, out).await,
         Watch::Edit(args) => edit::command(args, out).await?,
         Watch::Ls(args) => query::ls(args, out).await?,
         Watch::Cancel(args) => query::cancel(args, out).await?,
@@ -110,6 +117,8 @@ async fn run(command: Command, out: Output) -> Result<Exit, Failure> {
         Command::Wait(args) => return wait::command(args, out).await,
         Command::Ls(args) => query::ls(args, out).await?,
         Command::Cancel(args) => query::cancel(args, out).await?,
+        Command::Signal(args) => signal::command(args, out).await?,
+        Command::Logs(args) => logs::command(args, out).await?,
         Command::Ack { wake_id, thread: _ } => query::ack(&wake_id, out).await?,
         Command::Thread(command) => query::thread(command, out).await?,
         Command::Ticket { target } => query::ticket(&target, out).await?,

@@ -38,6 +38,13 @@ impl Output {
         }
     }
 
+    /// Prints a command's output, with its own line breaks.
+    pub(super) fn copy(self, output: &str) -> io::Result<()> {
+        let mut stdout = io::stdout().lock();
+        stdout.write_all(text::printable(output).as_bytes())?;
+        stdout.flush()
+    }
+
     /// Tells a person, on standard error, what a program learns from the exit status.
     pub(super) fn remark(self, words: &str) {
         if !self.json {

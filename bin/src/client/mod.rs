@@ -13,8 +13,9 @@ use tonic::{
     transport::Channel,
 };
 use wakeful_protocol::{
-    ActionReport, Answer, Environment, Error, Item, Mode, Repository, Started, ThreadAction, ThreadId, ThreadUpdate,
-    ThreadView, TicketSnapshot, Wake, WakeId, WatchId, WatchOptions, WatchRequest, WatchView,
+    ActionReport, Answer, Environment, Error, Item, Mode, OutputPart, Repository, Signal, SignalReceipt, Started,
+    ThreadAction, ThreadId, ThreadUpdate, ThreadView, TicketSnapshot, Wake, WakeId, WatchId, WatchOptions,
+    WatchRequest, WatchView,
     grpc::v1::{self, node_client::NodeClient, notice, wakeful_client::WakefulClient},
 };
 
@@ -142,6 +143,25 @@ impl Client {
             thread: only_in.map(ToString::to_string),
         };
         call(self.api().cancel_watch(request)).await?.try_into()
+    }
+
+    pub(crate) async fn signal(&self, thread: &ThreadId, signal: Signal) -> Result<SignalReceipt, Error> {
+        let request = v1::SendSignalRequest::new(thread, signal);
+        call(self.api().send_signal(request)).await?.try_into()
+    }
+
+    pub(crate) async fn output(
+        &self,
+        watch: &WatchId,
+        only_in: Option<&ThreadId>,
+        offset: u64,
+    ) -> Result<OutputPart, Error> {
+        let request = v1::ReadOutputRequest {
+            watch: watch.to_string(),
+            thread: only_in.map(ToString::to_string),
+            offset,
+        };
+        Ok(call(self.api().read_output(request)).await?.into())
     }
 
     pub(crate) async fn thread(&self, thread: &ThreadId) -> Result<ThreadView, Error> {

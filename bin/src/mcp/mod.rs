@@ -14,7 +14,7 @@ use rmcp::{
 };
 use serde_json::{Map, Value, json};
 use wakeful_actors::tools::{self, Effect};
-use wakeful_protocol::{Error, ThreadId, grpc::v1};
+use wakeful_protocol::{Error, ScheduleSpec, ThreadId, grpc::v1};
 
 use crate::{
     VERSION,
@@ -120,6 +120,7 @@ impl Server {
             assume_access: self.assume_access.into(),
             directory: directory.and_then(|directory| directory.into_os_string().into_string().ok()),
             path: env::var("PATH").ok(),
+            zone: ScheduleSpec::local_zone(),
             environment: environment.map(Into::into),
             ..Default::default()
         };
@@ -142,7 +143,7 @@ fn annotations(effect: Effect) -> ToolAnnotations {
     let hints = ToolAnnotations::new().read_only(effect == Effect::Lists);
     match effect {
         Effect::Lists | Effect::Cancels => hints.destructive(false).idempotent(true).open_world(false),
-        Effect::Watches => hints.destructive(false).idempotent(false).open_world(true),
+        Effect::Watches | Effect::Signals => hints.destructive(false).idempotent(false).open_world(true),
         _ => hints.destructive(true).idempotent(false).open_world(true),
     }
 }

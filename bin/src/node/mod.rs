@@ -14,6 +14,7 @@ mod options;
 mod port;
 mod routes;
 mod service;
+mod signal_url;
 mod size;
 mod socket;
 mod tls;
@@ -72,10 +73,18 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     let login_for_offers = options.autostarted.then(|| config.github.clone());
     let mut builder = Runtime::builder()
         .store(home.store())
+        .runs(home.runs())
         .timing(config.timing)
         .limits(config.limits);
     for (kind, options) in config.defaults {
         builder = builder.defaults(kind, options);
+    }
+    if let Some(port) = &port {
+        let url = options
+            .public_url
+            .as_ref()
+            .map_or_else(|| port.url(), ToString::to_string);
+        builder = builder.signal_urls(signal_url::base(&url));
     }
     let secrets = config.hosts.gather_secrets();
     let builder = builder.secrets(secrets.clone()).autostarted(options.autostarted);

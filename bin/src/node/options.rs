@@ -4,9 +4,12 @@ use std::path::PathBuf;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Options {
-    /// Also serve gRPC and /metrics on this port, to callers who hold WAKEFUL_TOKEN, and /webhook
+    /// Also serve gRPC and /metrics on this port, to callers who hold WAKEFUL_TOKEN, and /webhook and /signal
     #[arg(long, value_name = "HOST:PORT")]
     pub(super) listen: Option<String>,
+    /// How others reach the port, for signals' URLs [default: the address that it listens on]
+    #[arg(long, value_name = "URL", requires = "listen")]
+    pub(super) public_url: Option<url::Url>,
     /// The port's certificate chain, in PEM
     #[arg(long, value_name = "FILE", requires_all = ["listen", "tls_key"])]
     pub(super) tls_cert: Option<PathBuf>,

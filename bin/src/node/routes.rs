@@ -20,7 +20,7 @@ use wakeful_protocol::{
     },
 };
 
-use super::{listener::Listener, metrics, service::Service, webhook};
+use super::{listener::Listener, metrics, service::Service, signal_url, webhook};
 
 /// Room for the largest environment that a start may carry.
 const MAX_REQUEST_BYTES: usize = 512 * 1024;
@@ -45,7 +45,8 @@ pub(super) async fn on_port(service: &Service, token: SecretString, webhook_secr
     let guard = middleware::from_fn_with_state(Arc::new(token), require_token);
     let guarded = api(service).merge(metrics::routes(&service.runtime)).route_layer(guard);
     let webhook = webhook_secret.map(|secret| webhook::routes(&service.runtime, &secret));
-    finish(guarded.merge(webhook.unwrap_or_default()), Listener::Port).await
+    let open = signal_url::routes(&service.runtime).merge(webhook.unwrap_or_default());
+    finish(guarded.merge(open), Listener::Port).await
 }
 
 fn api(service: &Service) -> Router {

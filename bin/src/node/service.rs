@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 use wakeful_actors::{GhLogin, Notice, Runtime, Secrets, Subscription};
 use wakeful_protocol::{
-    Error, ErrorCode, Item, ThreadId, ThreadView,
+    Error, ErrorCode, Item, Kind, ThreadId, ThreadView,
     grpc::v1::{self, node_server::Node, notice, wakeful_server::Wakeful},
     text,
 };
@@ -55,6 +55,11 @@ fn only_on_socket<T>(request: &Request<T>, command: &str) -> Result<(), Error> {
     Err(Error::new(ErrorCode::NotPermitted, message))
 }
 
+fn refusal_of_pid() -> Error {
+    let message = "a process id means nothing on another machine, so a node takes none through its port";
+    Error::new(ErrorCode::NotPermitted, message)
+}
+
 fn reply<T>(answer: impl Into<T>) -> Reply<T> {
     Ok(Response::new(answer.into()))
 }
@@ -71,6 +76,9 @@ impl Wakeful for Service {
         if request.spec.kind().runs_commands() {
             may_run?;
         }
+        if request.spec.kind() == Kind::Pid && !local {
+            return Err(refusal_of_pid().into());
+        }
         reply(self.runtime.start(&thread, request).await?)
     }
 
@@ -83,6 +91,17 @@ impl Wakeful for Service {
         let v1::CancelWatchRequest { watch, thread } = request.into_inner();
         let only_in = thread.map(ThreadId::try_from).transpose()?;
         reply(self.runtime.cancel(&watch.parse()?, only_in.as_ref()).await?)
+    }
+
+    async fn send_signal(&self, request: Request<v1::SendSignalRequest>) -> Reply<v1::SendSignalResponse> {
+        let (thread, signal) = request.into_inner().read()?;
+        reply(self.runtime.signal(&thread, signal).await?)
+    }
+
+    async fn read_output(&self, request: Request<v1::ReadOutputRequest>) -> Reply<v1::OutputPart> {
+        let v1::ReadOutputRequest { watch, thread, offset } = request.into_inner();
+        let only_in = thread.map(ThreadId::try_from).transpose()?;
+        reply(self.runtime.output(&watch.parse()?, only_in.as_ref(), offset).await?)
     }
 
     async fn get_thread(&self, request: Request<v1::GetThreadRequest>) -> Reply<v1::Thread> {
@@ -172,6 +191,9 @@ impl Wakeful for Service {
         call.environment = call.environment.filter(|_| local);
         if tools::runs_commands(&call) {
             may_run?;
+        }
+        if tools::watches_process(&call) && !local {
+            return Err(refusal_of_pid().into());
         }
         reply(tools::answer(self.runtime.call_tool(&thread, call).await?))
     }

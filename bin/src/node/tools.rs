@@ -18,6 +18,7 @@ fn send(tool: Tool) -> v1::Tool {
         Effect::Watches => v1::Effect::Watches,
         Effect::Cancels => v1::Effect::Cancels,
         Effect::RunsCommands => v1::Effect::RunsCommands,
+        Effect::Signals => v1::Effect::Signals,
         _ => v1::Effect::Unspecified,
     };
     v1::Tool {
@@ -43,6 +44,7 @@ pub(super) fn read(request: v1::CallToolRequest) -> Result<(ThreadId, ToolCall),
     call.generation = request.generation.map(Generation);
     call.directory = request.directory.map(Into::into);
     call.path = request.path;
+    call.zone = request.zone;
     call.environment = request.environment.map(Into::into);
     Ok((request.thread.parse()?, call))
 }
@@ -51,6 +53,10 @@ pub(super) fn runs_commands(call: &ToolCall) -> bool {
     tools::definitions()
         .iter()
         .any(|tool| tool.name == call.name && tool.effect == Effect::RunsCommands)
+}
+
+pub(super) fn watches_process(call: &ToolCall) -> bool {
+    call.name == "watch_process"
 }
 
 pub(super) fn answer(result: ToolResult) -> v1::CallToolResponse {

@@ -96,7 +96,8 @@ fn unit(program: &str, environment: &[(&str, String)]) -> String {
     format!(
         "# Written by `wakeful setup --service`, which replaces this file.\n\
          [Unit]\nDescription=wakeful node\nStartLimitIntervalSec=600\nStartLimitBurst=5\n\n\
-         [Service]\nExecStart={program} serve --service\n{environment}Restart=on-abnormal\nRestartSec=10\n\n\
+         [Service]\nExecStart={program} serve --service\n{environment}Restart=on-abnormal\nRestartSec=10\n\
+         # Long commands outlive the node.\nKillMode=process\n\n\
          [Install]\nWantedBy=default.target\n"
     )
 }

@@ -72,6 +72,10 @@ fn send(event: EventKind) -> Option<Kind> {
         EventKind::Stalled { head, checks } => Kind::Stalled(listed(head, checks)),
         EventKind::Ready { head } => Kind::Ready(v1::Head { head }),
         EventKind::Reaction(reaction) => Kind::Reaction(reaction.into()),
+        EventKind::Finished(finished) => Kind::Finished(finished.into()),
+        EventKind::Deployed(deployment) => Kind::Deployed(deployment.into()),
+        EventKind::Released(release) => Kind::Released(release.into()),
+        EventKind::Signalled(signal) => Kind::Signalled(signal.into()),
         EventKind::Unknown => return None,
     })
 }
@@ -125,6 +129,10 @@ fn read(event: Kind) -> Option<EventKind> {
         },
         Kind::Ready(e) => EventKind::Ready { head: e.head },
         Kind::Reaction(e) => EventKind::Reaction(e.into()),
+        Kind::Finished(e) => EventKind::Finished(e.into()),
+        Kind::Deployed(e) => EventKind::Deployed(e.into()),
+        Kind::Released(e) => EventKind::Released(e.into()),
+        Kind::Signalled(e) => EventKind::Signalled(e.into()),
         Kind::Expired(e) => EventKind::Expired { last_seen: e.last_seen },
         Kind::GaveUp(e) => EventKind::GaveUp {
             reason: GiveUp::known(e.reason)?,

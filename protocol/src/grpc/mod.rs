@@ -5,6 +5,7 @@
 //! it would do something other than what was asked. An answer with one is read as far as it can be.
 
 mod detail;
+mod ending;
 mod environment;
 mod error;
 mod event;

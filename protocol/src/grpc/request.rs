@@ -7,8 +7,8 @@ use super::{
     v1::{self, start_watch_request as start},
 };
 use crate::{
-    Access, Answer, Caller, Deadline, Error, Generation, Mode, ThreadAction, ThreadId, ThreadUpdate, WakeId, WatchId,
-    WatchOptions, WatchRequest,
+    Access, Answer, Caller, Deadline, Error, Generation, Mode, Signal, ThreadAction, ThreadId, ThreadUpdate, WakeId,
+    WatchId, WatchOptions, WatchRequest,
 };
 
 impl v1::StartWatchRequest {
@@ -79,6 +79,28 @@ impl v1::EditWatchRequest {
         let only_in = self.thread.map(ThreadId::try_from).transpose()?;
         let options = options::read(self.options.unwrap_or_default())?;
         Ok((self.watch.parse()?, only_in, options))
+    }
+}
+
+impl v1::SendSignalRequest {
+    /// Signals a thread.
+    pub fn new(thread: &ThreadId, Signal { name, text, from }: Signal) -> Self {
+        Self {
+            thread: thread.to_string(),
+            name,
+            text,
+            from: from.map(|from| from.to_string()),
+        }
+    }
+
+    /// Checks the request.
+    pub fn read(self) -> Result<(ThreadId, Signal), Error> {
+        let signal = Signal {
+            name: self.name,
+            text: self.text,
+            from: self.from.map(ThreadId::try_from).transpose()?,
+        };
+        Ok((self.thread.parse()?, signal))
     }
 }
 

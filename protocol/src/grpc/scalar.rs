@@ -48,20 +48,23 @@ numbered! {
         Checks, Draft, Conflict, Behind, ReviewRequired, ChangesRequested, UnresolvedThreads, Deployments, Other
     }
     Caller { Agent, Subagent, User }
+    DeploymentState { Success, Failure, Error }
     EventType {
         ChecksFailed, ChecksPassed, CheckFinished, NoChecks, ApprovalNeeded, HeadChanged, Remark, MoreRemarks,
         Conflict, Behind, QueueRemoved, Degraded, Merged, Closed, Timer, Expired, GaveUp, Reopened, ReadyForReview,
-        TitleChanged, BodyEdited, Answered, Output, Exited, Stalled, Ready, Reaction
+        TitleChanged, BodyEdited, Answered, Output, Exited, Stalled, Ready, Reaction, Finished, Deployed, Released,
+        Signalled
     }
     Gate { None, Pending, Passed, Failed, Unknown }
-    GiveUp { Failures, WakeLimit, OutputTooLong, AccessLost }
+    GiveUp { Failures, WakeLimit, OutputTooLong, AccessLost, Lost }
     Hold { TurnRunning, TurnBlocked, NoConsumer, HostBusy, EarlierWake, Checking, StoreFailing, Lingering }
-    Kind { Unknown, PullRequest, Timer, Ci, Cmd, Output, Ticket }
+    Kind { Unknown, PullRequest, Timer, Ci, Cmd, Output, Ticket, Run, Pid, Deploy, Release, Signal }
     Lifecycle { Active, Settled, Archived }
     Merge { Ready, Blocked, Queued, Unknown }
     Mode { Queue, Steer }
     Own { Account, Marked }
     Quote { Trusted, All, None }
+    Sender { Operator, Agent, Url }
     ThreadAction { Stop, Settle, Unsettle, Archive, Unarchive }
     TicketState { Open, Closed, Merged }
     Turn { Idle, Running, Blocked }

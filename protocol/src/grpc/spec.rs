@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use super::{
     scalar::{Numbered, number, read_duration, read_time, send_duration, send_time, unknown},
-    v1::{self, start_watch_request::Spec as Wire, timer_spec::Due},
+    v1::{self, schedule_spec::Schedule as When, start_watch_request::Spec as Wire, timer_spec::Due},
 };
 use crate::{
-    CiSpec, CmdSpec, CommandLine, Error, EventType, OutputSpec, PullRequestSpec, RemarkOptions, Spec, TicketSpec,
-    TimerSpec,
+    CiSpec, CmdSpec, CommandLine, DeploySpec, Error, EventType, OutputSpec, PidSpec, PullRequestSpec, ReleaseSpec,
+    RemarkOptions, RunSpec, Schedule, ScheduleSpec, SignalSpec, Spec, TicketSpec, TimerSpec, WorkflowRunSpec,
 };
 
 pub(super) fn send(spec: Spec) -> Wire {
@@ -36,11 +36,13 @@ pub(super) fn send(spec: Spec) -> Wire {
             repository,
             sha,
             fail_fast,
+            workflow,
             ignore_checks,
         }) => Wire::Ci(v1::CiSpec {
             repository: repository.to_string(),
             sha,
             fail_fast,
+            workflow,
             ignore_checks: ignore_checks.into_iter().collect(),
         }),
         Spec::Cmd(CmdSpec { command, exit_codes }) => Wire::Cmd(v1::CmdSpec {
@@ -65,6 +67,37 @@ pub(super) fn send(spec: Spec) -> Wire {
             attach,
             remarks: Some(send_remarks(remarks)),
         }),
+        Spec::Run(run) => Wire::Run(v1::RunSpec {
+            command: Some(send_command(run.command)),
+            pattern: run.pattern,
+            label: run.label,
+        }),
+        Spec::Pid(PidSpec { pid }) => Wire::Pid(v1::PidSpec { pid }),
+        Spec::WorkflowRun(run) => Wire::WorkflowRun(v1::WorkflowRunSpec {
+            repository: run.repository.to_string(),
+            id: run.id,
+            fail_fast: run.fail_fast,
+            ignore_checks: run.ignore_checks.into_iter().collect(),
+        }),
+        Spec::Deploy(deploy) => Wire::Deploy(v1::DeploySpec {
+            repository: deploy.repository.to_string(),
+            sha: deploy.sha,
+            environment: deploy.environment,
+        }),
+        Spec::Release(release) => Wire::Release(v1::ReleaseSpec {
+            repository: release.repository.to_string(),
+            tag: release.tag,
+            prereleases: release.prereleases,
+        }),
+        Spec::Signal(SignalSpec { name }) => Wire::Signal(v1::SignalSpec { name }),
+        Spec::Schedule(ScheduleSpec { schedule, zone }) => Wire::Schedule(v1::ScheduleSpec {
+            schedule: Some(match schedule {
+                Schedule::TimeOfDay(time) => When::TimeOfDay(send_duration(time)),
+                Schedule::Cron(expression) => When::Cron(expression),
+                Schedule::Every(period) => When::Every(send_duration(period)),
+            }),
+            zone,
+        }),
     }
 }
 
@@ -85,11 +118,13 @@ pub(super) fn read(spec: Wire) -> Result<Spec, Error> {
             repository,
             sha,
             fail_fast,
+            workflow,
             ignore_checks,
         }) => Spec::Ci(CiSpec {
             repository: repository.parse()?,
             sha,
             fail_fast,
+            workflow,
             ignore_checks: ignore_checks.into_iter().collect(),
         }),
         Wire::Cmd(cmd) => Spec::Cmd(CmdSpec {
@@ -117,6 +152,37 @@ pub(super) fn read(spec: Wire) -> Result<Spec, Error> {
             target: target.parse()?,
             attach,
             remarks: read_remarks(remarks)?,
+        }),
+        Wire::Run(run) => Spec::Run(RunSpec {
+            command: read_command(run.command)?,
+            pattern: run.pattern,
+            label: run.label,
+        }),
+        Wire::Pid(v1::PidSpec { pid }) => Spec::Pid(PidSpec { pid }),
+        Wire::WorkflowRun(run) => Spec::WorkflowRun(WorkflowRunSpec {
+            repository: run.repository.parse()?,
+            id: run.id,
+            fail_fast: run.fail_fast,
+            ignore_checks: run.ignore_checks.into_iter().collect(),
+        }),
+        Wire::Deploy(deploy) => Spec::Deploy(DeploySpec {
+            repository: deploy.repository.parse()?,
+            sha: deploy.sha,
+            environment: deploy.environment,
+        }),
+        Wire::Release(release) => Spec::Release(ReleaseSpec {
+            repository: release.repository.parse()?,
+            tag: release.tag,
+            prereleases: release.prereleases,
+        }),
+        Wire::Signal(v1::SignalSpec { name }) => Spec::Signal(SignalSpec { name }),
+        Wire::Schedule(v1::ScheduleSpec { schedule, zone }) => Spec::Schedule(ScheduleSpec {
+            schedule: match schedule.ok_or_else(|| unknown("schedule"))? {
+                When::TimeOfDay(time) => Schedule::TimeOfDay(read_duration(time, "time_of_day")?),
+                When::Cron(expression) => Schedule::Cron(expression),
+                When::Every(period) => Schedule::Every(read_duration(period, "every")?),
+            },
+            zone,
         }),
     })
 }
@@ -154,12 +220,14 @@ fn send_command(
         arguments,
         directory,
         path,
+        variables,
     }: CommandLine,
 ) -> v1::CommandLine {
     v1::CommandLine {
         arguments,
         directory: directory.into_os_string().into_string().unwrap_or_default(),
         path,
+        variables: variables.into_iter().collect(),
     }
 }
 
@@ -168,10 +236,12 @@ fn read_command(command: Option<v1::CommandLine>) -> Result<CommandLine, Error> 
         arguments,
         directory,
         path,
+        variables,
     } = command.ok_or_else(|| unknown("command"))?;
     Ok(CommandLine {
         arguments,
         directory: directory.into(),
+        variables: variables.into_iter().collect(),
         path,
     })
 }

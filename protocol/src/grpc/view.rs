@@ -24,6 +24,8 @@ impl From<Current> for v1::Current {
             blockers: current.blockers.into_iter().flatten().map(Numbered::number).collect(),
             queue_checks: current.queue_checks.into_iter().map(Into::into).collect(),
             ignored_remarks: current.ignored_remarks.map(Into::into),
+            workflows: current.workflows,
+            missed: current.missed,
         }
     }
 }
@@ -47,6 +49,8 @@ impl From<v1::Current> for Current {
             blockers: merge.is_some().then_some(blockers),
             queue_checks: current.queue_checks.into_iter().map(Into::into).collect(),
             ignored_remarks: current.ignored_remarks.map(Into::into),
+            workflows: current.workflows,
+            missed: current.missed,
         }
     }
 }
@@ -135,11 +139,13 @@ impl From<Started> for v1::StartWatchResponse {
             ignored_options,
             account,
             standing,
+            signal_url,
             text,
         }: Started,
     ) -> Self {
         Self {
             standing: send_kinds(&watch.id, standing),
+            signal_url,
             watch: Some(watch.into()),
             existing,
             ignored_options,
@@ -159,6 +165,7 @@ impl TryFrom<v1::StartWatchResponse> for Started {
             ignored_options,
             account,
             standing,
+            signal_url,
             text,
         } = response;
         Ok(Self {
@@ -167,6 +174,7 @@ impl TryFrom<v1::StartWatchResponse> for Started {
             ignored_options,
             account,
             standing: standing.into_iter().map(read_kind).collect(),
+            signal_url,
             text,
         })
     }

@@ -86,6 +86,7 @@ fn seams(machine: &Machine, life: &Arc<Life>) -> Seams {
         transport: Some(seam.clone()),
         connector: None,
         launcher: Some(seam),
+        machine: None,
         observer: Some(Arc::new(move |point| {
             let weight = if point.contains("commit") || point == "shard" {
                 PANICS_AT_A_RARE_POINT

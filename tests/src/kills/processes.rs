@@ -69,7 +69,7 @@ impl Processes {
         v1::CommandLine {
             arguments: vec![script],
             directory: self.folder.display().to_string(),
-            path: None,
+            ..Default::default()
         }
     }
 

@@ -4,6 +4,7 @@
 mod clock;
 mod commands;
 mod host;
+mod machine;
 mod store;
 
 use std::{
@@ -14,6 +15,7 @@ use std::{
 pub use clock::SimClock;
 pub use commands::{SimCommands, exit};
 pub use host::ScriptedHost;
+pub use machine::SimMachine;
 pub use store::{FlakyStore, StoreFault, Traffic};
 use wakeful_actors::{BoxFuture, Builder, GitHubAccess, Runtime, Seams, Token};
 use wakeful_protocol::{
@@ -88,6 +90,8 @@ pub struct Outside {
     pub host: ScriptedHost,
     /// What commands do.
     pub commands: SimCommands,
+    /// What long commands and other processes do.
+    pub machine: SimMachine,
     /// The store.
     pub store: FlakyStore,
     /// The kinds of actor that are to panic at their next message, once for each entry.
@@ -112,6 +116,7 @@ impl Outside {
             transport: Some(Arc::new(self.github.clone())),
             connector: None,
             launcher: Some(Arc::new(self.commands.clone())),
+            machine: Some(Arc::new(self.machine.clone())),
             observer: Some(Arc::new(observer)),
         };
         Runtime::builder()
@@ -190,6 +195,7 @@ impl Rig {
         let clock = SimClock::default();
         let outside = Outside {
             github: SimGitHub::new(clock.reader()),
+            machine: SimMachine::new(clock.reader()),
             clock,
             login: SimLogin::default(),
             host: ScriptedHost::default(),

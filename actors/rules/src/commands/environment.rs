@@ -91,7 +91,7 @@ mod tests {
     fn a_command_has_its_starters_variables_over_those_that_are_no_other_threads() {
         let node = parse("GH_TOKEN=node GH_HOST=node BOTH=node ONLY=node SAME=1 NAMED=x");
         let own = parse("GH_TOKEN=own BOTH=own MINE=own SAME=1 NAMED=y");
-        let digest = Digest::of(&own, is_withheld, 7).unwrap();
+        let digest = Digest::of(&own, is_withheld, 7);
         assert_eq!(digest.missing_from(&node), ["BOTH", "GH_TOKEN", "MINE"]);
         for (autostarted, starter, expected) in [
             (

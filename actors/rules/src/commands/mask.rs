@@ -41,6 +41,17 @@ impl Mask {
         shown + &all[done..]
     }
 
+    /// Writes stars over each secret, so that everything else keeps its place.
+    pub fn hide(&self, printed: &mut [u8]) {
+        let mut found = Vec::new();
+        for secret in &self.0 {
+            found.extend(memchr::memmem::find_iter(printed, secret).map(|start| start..start + secret.len()));
+        }
+        for secret in found {
+            printed[secret].fill(b'*');
+        }
+    }
+
     /// Where the secrets are, in order. They may overlap.
     fn find(&self, text: &str) -> Vec<Range<usize>> {
         let matches = self.0.iter().flat_map(|secret| text.match_indices(secret.as_str()));

@@ -22,9 +22,8 @@ pub struct Digest {
 }
 
 impl Digest {
-    /// Checks a starter's environment, and gives what may be stored of it.
-    pub fn of(starter: &Environment, is_left_out: impl Fn(&str) -> bool, salt: u64) -> Result<Self, Error> {
-        check(starter)?;
+    /// What may be stored of a starter's environment.
+    pub fn of(starter: &Environment, is_left_out: impl Fn(&str) -> bool, salt: u64) -> Self {
         let salt = format!("{salt:016x}");
         let variables = starter
             .iter()
@@ -32,7 +31,7 @@ impl Digest {
         let hashes = variables
             .map(|(name, value)| (name.into(), hash(&salt, name, value)))
             .collect();
-        Ok(Self { salt, hashes })
+        Self { salt, hashes }
     }
 
     /// The variables that `environment` has with the same value.
@@ -73,7 +72,7 @@ fn hash(salt: &str, name: &str, value: &OsStr) -> String {
 }
 
 /// No refusal quotes a variable, since a bad name may hold a value.
-fn check(starter: &Environment) -> Result<(), Error> {
+pub(crate) fn check_environment(starter: &Environment) -> Result<(), Error> {
     let bytes: usize = starter.iter().map(|(name, value)| name.len() + value.len()).sum();
     if bytes > MAX_BYTES || starter.iter().count() > MAX_VARIABLES {
         let limit = format!("{MAX_VARIABLES} variables and {} KiB", MAX_BYTES / 1024);

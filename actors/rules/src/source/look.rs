@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use wakeful_forge::ReadError;
 use wakeful_protocol::duration;
 
-use super::{CommandOutcome, ReadAnswer, cure};
+use super::{CommandOutcome, ProcessState, ReadAnswer, RunReport, cure};
 use crate::settings::Timing;
 
 /// Why a look is taken.
@@ -41,7 +41,11 @@ pub enum Look {
     /// The forge gave no answer within `first_read`.
     TimedOut,
     Ran(Arc<CommandOutcome>),
+    Followed(Arc<RunReport>),
+    Probed(Arc<ProcessState>),
     Clock,
+    /// There is nothing to look at: what is waited for is brought to the watch.
+    Nothing,
 }
 
 /// Everything that a fold may know besides its own state and what it saw.
@@ -72,7 +76,11 @@ impl Look {
                 duration::format(timing.first_read)
             )),
             Self::Ran(outcome) => outcome.delay().map(String::from),
-            Self::Clock => None,
+            Self::Probed(state) => match &**state {
+                ProcessState::Unreadable(cause) => Some(cause.clone()),
+                _ => None,
+            },
+            Self::Followed(_) | Self::Clock | Self::Nothing => None,
         }
     }
 
@@ -81,7 +89,7 @@ impl Look {
         match self {
             Self::Read(read) => read.result.is_err(),
             Self::TimedOut => true,
-            Self::Ran(_) | Self::Clock => false,
+            Self::Ran(_) | Self::Followed(_) | Self::Probed(_) | Self::Clock | Self::Nothing => false,
         }
     }
 
@@ -95,7 +103,7 @@ impl Look {
         match self {
             Self::Read(read) => matches!(read.result, Err(ReadError::Offline(_) | ReadError::Outage(_))),
             Self::TimedOut => true,
-            Self::Ran(_) | Self::Clock => false,
+            Self::Ran(_) | Self::Followed(_) | Self::Probed(_) | Self::Clock | Self::Nothing => false,
         }
     }
 }

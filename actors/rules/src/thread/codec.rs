@@ -7,6 +7,7 @@
 //! | `news/ID` | one watch's unfrozen events |
 //! | `outbox` | the frozen wake, and since when news has waited. In format 1, every unfrozen event too |
 //! | `told` | the last accepted wakes |
+//! | `signals` | signals that came before their watch |
 //! | `damaged/KEY` | bytes that could not be decoded, kept as they were |
 //!
 //! A record with another key, a higher version or an unknown kind of watch is *newer*: a later release wrote it. It never
@@ -35,6 +36,7 @@ const VERSION: u8 = 1;
 const HEADER: &str = "thread";
 const OUTBOX: &str = "outbox";
 const TOLD: &str = "told";
+const SIGNALS: &str = "signals";
 const WATCH: &str = "watch/";
 const NEWS: &str = "news/";
 const DAMAGED: &str = "damaged/";
@@ -91,7 +93,7 @@ fn watch_id(prefix: &str, key: &str) -> Option<WatchId> {
 
 /// Whether the thread rewrites this record as it runs, whatever its watches are.
 fn is_essential(key: &str) -> bool {
-    [HEADER, OUTBOX, TOLD].contains(&key) || key.starts_with(NEWS)
+    [HEADER, OUTBOX, TOLD, SIGNALS].contains(&key) || key.starts_with(NEWS)
 }
 
 /// Garbage nearly always begins with a higher byte too, so what follows must be JSON.
@@ -152,6 +154,7 @@ impl Decoded {
         match key {
             HEADER => state.header = decode(bytes)?,
             TOLD => state.told = decode(bytes)?,
+            SIGNALS => state.signals = decode(bytes)?,
             OUTBOX => {
                 let OutboxRecord { queued, frozen, since } = decode(bytes)?;
                 let outbox = Arc::make_mut(&mut state.outbox);
@@ -257,6 +260,8 @@ pub fn changes(stored: &ThreadState, leftovers: &Leftovers, next: &ThreadState) 
     changes.compare(|| OUTBOX.into(), old.as_ref(), outbox_record(&next.outbox).as_ref());
     let [old, new] = [stored, next].map(|state| Some(&*state.told).filter(|told| !told.is_empty()));
     changes.compare(|| TOLD.into(), old, new);
+    let [old, new] = [stored, next].map(|state| Some(&*state.signals).filter(|kept| !kept.is_empty()));
+    changes.compare(|| SIGNALS.into(), old, new);
     for id in next.outbox.requeued_since(&stored.outbox) {
         changes.compare(
             || format!("{NEWS}{id}"),

@@ -9,5 +9,5 @@ mod state;
 mod upkeep;
 
 pub use delivery::{AfterAnswer, DeliveryAction, DeliveryState, Reach, Situation};
-pub use state::{Admission, Finished, HostCheck, ThreadState, crash_count, halts, lost_to_stop};
+pub use state::{Admission, Finished, HostCheck, Load, ThreadState, crash_count, halts, lost_to_stop};
 pub use upkeep::{Activity, Chore, Plan, Upkeep};

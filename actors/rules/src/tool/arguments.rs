@@ -81,7 +81,13 @@ fn is_absent(value: &Value) -> bool {
 
 fn words(kind: Type, value: &Value) -> Option<Vec<String>> {
     match (kind, value) {
-        (Type::List(_), Value::Array(items)) => items.iter().filter(|item| !is_absent(item)).map(word).collect(),
+        (Type::Variables, Value::Object(variables)) => {
+            let word = |(name, value)| Some(format!("{name}={}", word(value)?));
+            variables.iter().map(word).collect()
+        }
+        (Type::List(_) | Type::Variables, Value::Array(items)) => {
+            items.iter().filter(|item| !is_absent(item)).map(word).collect()
+        }
         // No item holds a comma or a quote, though a bot's login ends in a bracket.
         (Type::List(_), Value::String(list)) => {
             let items = list

@@ -19,6 +19,8 @@ pub enum Action {
     /// Starts a watch with the spec that this reads.
     Start(fn(&Arguments, &ToolCall) -> Result<Spec, Error>),
     List,
+    /// Sends a signal.
+    Signal,
     /// Changes the watch that `watchId` names.
     Edit,
     /// Cancels the watch that `watchId` names.
@@ -48,6 +50,7 @@ impl ToolEntry {
             Action::Start(_) if needs_full_access => Effect::RunsCommands,
             Action::Start(_) | Action::Edit => Effect::Watches,
             Action::List => Effect::Lists,
+            Action::Signal => Effect::Signals,
             Action::Cancel | Action::CancelPicked(_) => Effect::Cancels,
         };
         Tool {

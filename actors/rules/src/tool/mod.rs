@@ -10,7 +10,8 @@ pub(crate) use arguments::Arguments;
 pub(crate) use entry::Action;
 pub use entry::{Picker, ToolEntry};
 pub(crate) use options::{
-    COMMAND, CONVERSATION, EDITS, IGNORE_CHECKS, ITEM, NOTE, PACE, WATCH_ID, command, edits, item, remarks, request,
+    COMMAND, CONVERSATION, DEADLINE, EDITS, IGNORE_CHECKS, ITEM, NO_DEADLINE, NOTE, PACE, WATCH_ID, command, edits,
+    item, remarks, request,
 };
 pub(crate) use parameter::{Parameter, Type};
 pub use public::{Effect, Tool, ToolCall, ToolResult};

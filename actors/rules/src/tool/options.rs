@@ -1,31 +1,23 @@
 //! The parameters that several tools share, and how each is read.
 
-use std::time::Duration;
+use std::{
+    path::{Component, Path, PathBuf},
+    time::Duration,
+};
 
 use wakeful_protocol::{
-    CommandLine, Deadline, Error, Item, RemarkOptions, Repository, Spec, WatchOptions, WatchRequest,
+    CommandLine, Deadline, Error, Item, RemarkOptions, Repository, Spec, WatchOptions, WatchRequest, text,
 };
 
 use super::{Arguments, Parameter, ToolCall, Type};
 use crate::time::{MINUTE, SECOND};
 
-pub(crate) const NOTE: &[Parameter] = &[Parameter(
-    "note",
-    Type::Text,
-    "What to do when woken. It comes back in each wake; at most 1 KiB.",
-)];
-pub(crate) const PACE: &[Parameter] = &[
-    Parameter(
-        "deadlineMinutes",
-        Type::Number,
-        "When to give up. You are woken then too.",
-    ),
-    Parameter(
-        "intervalSeconds",
-        Type::Number,
-        "The time between looks. The default is usually right.",
-    ),
-];
+pub(crate) const NOTE: &[Parameter] = &[Parameter("note", Type::Text, "What to do when woken.")];
+const GIVE_UP: Parameter = Parameter("deadlineMinutes", Type::Number, "When to give up.");
+pub(crate) const DEADLINE: &[Parameter] = &[GIVE_UP];
+pub(crate) const PACE: &[Parameter] = &[GIVE_UP, Parameter("intervalSeconds", Type::Number, "Between looks.")];
+const NEVER: Parameter = Parameter("noDeadline", Type::Flag, "Never expire.");
+pub(crate) const NO_DEADLINE: &[Parameter] = &[NEVER];
 pub(crate) const ITEM: &[Parameter] = &[
     Parameter("url", Type::Text, "Its URL, or owner/repo#7."),
     Parameter(
@@ -36,7 +28,7 @@ pub(crate) const ITEM: &[Parameter] = &[
     Parameter("number", Type::Integer, "Its number, with `repository`."),
 ];
 pub(crate) const CONVERSATION: &[Parameter] = &[
-    Parameter("noDeadline", Type::Flag, "Never expire."),
+    NEVER,
     Parameter(
         "ignoreAuthors",
         Type::List(&Type::Text),
@@ -52,11 +44,7 @@ pub(crate) const CONVERSATION: &[Parameter] = &[
         Type::OneOf(&["account", "marked"]),
         "Use marked if the user writes from your GitHub login too.",
     ),
-    Parameter(
-        "lingerSeconds",
-        Type::Integer,
-        "How long bots' comments and further failures wait for more news. Default 600.",
-    ),
+    Parameter("lingerSeconds", Type::Integer, "How long minor news waits for more."),
 ];
 pub(crate) const IGNORE_CHECKS: &[Parameter] = &[Parameter(
     "ignoreChecks",
@@ -70,13 +58,13 @@ pub(crate) const EDITS: &[Parameter] = &[
     Parameter("unignoreAuthors", Type::List(&Type::Text), "Logins to hear again."),
     Parameter("unignoreChecks", Type::List(&Type::Text), "Patterns to drop."),
     Parameter("failFast", Type::Flag, "For watch_ci."),
-    Parameter("label", Type::Text, "For watch_command."),
+    Parameter("label", Type::Text, "For a command."),
 ];
-pub(crate) const COMMAND: &[Parameter] = &[Parameter(
-    "command",
-    Type::Text,
-    "A shell command. Each run has no input, and 60 seconds.",
-)];
+pub(crate) const COMMAND: &[Parameter] = &[
+    Parameter("command", Type::Text, "A shell command. It gets no input."),
+    Parameter("directory", Type::Text, "A folder inside yours."),
+    Parameter("env", Type::Variables, "More variables. No secrets."),
+];
 pub(crate) const WATCH_ID: &[Parameter] = &[Parameter("watchId", Type::Text, "The id that its start gave.")];
 
 /// Adds the options that every start has.
@@ -163,7 +151,36 @@ pub(crate) fn command(arguments: &Arguments, call: &ToolCall) -> Result<CommandL
         .directory
         .as_ref()
         .ok_or_else(|| Error::invalid("the host has given no directory to run commands in"))?;
+    let directory = match arguments.optional::<String>("directory")? {
+        Some(given) => inside(directory, &given)?,
+        None => directory.clone(),
+    };
     let mut command = CommandLine::new([arguments.required::<String>("command")?], directory);
     command.path.clone_from(&call.path);
+    for variable in arguments.list::<String, Vec<_>>("env")? {
+        let (name, value) = variable
+            .split_once('=')
+            .ok_or_else(|| Error::invalid("`env` is an object of names and values"))?;
+        command.variables.insert(name.into(), value.into());
+    }
     Ok(command)
+}
+
+/// The folder that `given` names, unless its spelling leads out of `own`.
+fn inside(own: &Path, given: &str) -> Result<PathBuf, Error> {
+    let mut folder = PathBuf::new();
+    for part in own.join(text::trim(given)).components() {
+        if part == Component::ParentDir {
+            folder.pop();
+        } else {
+            folder.push(part);
+        }
+    }
+    if folder.starts_with(own) {
+        return Ok(folder);
+    }
+    let given = text::excerpt(given);
+    Err(Error::invalid(format!(
+        "`directory` must be inside your own, and {given} is not"
+    )))
 }

@@ -13,6 +13,8 @@ pub enum Type {
     Integer,
     Flag,
     List(&'static Type),
+    /// An object, which is read as `NAME=VALUE` words.
+    Variables,
 }
 
 impl Type {
@@ -21,6 +23,7 @@ impl Type {
             Self::Text | Self::OneOf(_) => "one string",
             Self::Number | Self::Integer => "a number",
             Self::Flag => "true or false",
+            Self::Variables => "an object of names and values",
             Self::List(Self::Integer) => "a list of numbers",
             Self::List(_) => "a list of strings",
         }
@@ -33,6 +36,7 @@ impl Type {
             Self::Number => json!({"type": "number"}),
             Self::Integer => json!({"type": "integer"}),
             Self::Flag => json!({"type": "boolean"}),
+            Self::Variables => json!({"type": "object", "additionalProperties": {"type": "string"}}),
             Self::List(item) => json!({"type": "array", "items": item.schema()}),
         }
     }

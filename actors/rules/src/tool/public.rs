@@ -29,12 +29,14 @@ pub struct Tool {
 pub enum Effect {
     /// Nothing.
     Lists,
-    /// Starts a watch that only reads GitHub or the clock, or changes the options of one that is running.
+    /// Starts a watch that runs nothing, or changes the options of one that is running.
     Watches,
     /// Ends one of the thread's own watches.
     Cancels,
     /// Runs a command, now and later. Never lift a host's approval prompt for such a tool.
     RunsCommands,
+    /// Sends a signal, which can wake another thread.
+    Signals,
 }
 
 /// A model's call, and what only its host can say about it.
@@ -57,6 +59,8 @@ pub struct ToolCall {
     pub path: Option<String>,
     /// The agent's environment, for commands. It lies over the runtime's own.
     pub environment: Option<Environment>,
+    /// The user's time zone, such as `Europe/Berlin`, if not the runtime's.
+    pub zone: Option<String>,
 }
 
 impl ToolCall {
@@ -71,6 +75,7 @@ impl ToolCall {
             directory: None,
             path: None,
             environment: None,
+            zone: None,
         }
     }
 }

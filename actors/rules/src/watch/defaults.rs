@@ -4,8 +4,8 @@ use std::{collections::BTreeSet, time::Duration};
 
 use jiff::Timestamp;
 use wakeful_protocol::{
-    CiSpec, CmdSpec, CommandLine, Deadline, Error, Item, Kind, OutputSpec, PullRequestSpec, RemarkOptions, Spec,
-    TicketSpec, TimerSpec, WatchOptions, WatchRequest,
+    CiSpec, CmdSpec, CommandLine, Deadline, DeploySpec, Error, Item, Kind, OutputSpec, PidSpec, PullRequestSpec,
+    ReleaseSpec, RemarkOptions, RunSpec, SignalSpec, Spec, TicketSpec, TimerSpec, WatchOptions, WatchRequest,
 };
 
 use super::{Draft, options};
@@ -28,6 +28,11 @@ fn example(kind: Kind) -> Option<Spec> {
         Kind::Cmd => Spec::Cmd(CmdSpec::new(command)),
         Kind::Output => Spec::Output(OutputSpec::new(command)),
         Kind::Timer => Spec::Timer(TimerSpec::After(Duration::ZERO)),
+        Kind::Run => Spec::Run(RunSpec::new(command)),
+        Kind::Pid => Spec::Pid(PidSpec::new(1)),
+        Kind::Deploy => Spec::Deploy(DeploySpec::new(item.repository, "0000000", "production")),
+        Kind::Release => Spec::Release(ReleaseSpec::new(item.repository)),
+        Kind::Signal => Spec::Signal(SignalSpec::new("name")),
         _ => return None,
     })
 }
@@ -55,6 +60,11 @@ pub(super) fn fill(mut request: WatchRequest, defaults: &WatchOptions) -> WatchR
             fill_set(&mut spec.ignore_checks, &defaults.ignore_checks);
         }
         Spec::Output(spec) => spec.label = spec.label.take().or_else(|| defaults.label.clone()),
+        Spec::WorkflowRun(spec) => {
+            spec.fail_fast |= defaults.fail_fast.unwrap_or_default();
+            fill_set(&mut spec.ignore_checks, &defaults.ignore_checks);
+        }
+        Spec::Run(spec) => spec.label = spec.label.take().or_else(|| defaults.label.clone()),
         _ => {}
     }
     request

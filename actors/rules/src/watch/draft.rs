@@ -3,14 +3,14 @@
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use wakeful_protocol::{Deadline, Error, WatchOptions, WatchRequest};
+use wakeful_protocol::{Deadline, Error, WatchOptions, WatchRequest, text};
 
 use super::{Terms, WatchRecord, defaults, options};
 use crate::{
     kind::differing,
     kinds::Watch,
     settings::Timing,
-    source::{Digest, SourceState},
+    source::{Digest, SourceState, check_environment, hash_secret},
     time,
 };
 
@@ -40,7 +40,10 @@ impl Draft {
         let (every, lifetime) = options::pace(&watch, whole.every, whole.deadline, timing)?;
         let note = options::note(whole.note.as_deref())?;
         let linger = options::linger(&watch, whole.linger)?;
-        request.environment = request.environment.filter(|_| watch.job().is_some());
+        request.environment = request.environment.filter(|_| watch.needs_full_access());
+        if let Some(starter) = &request.environment {
+            check_environment(starter)?;
+        }
         Ok(Self {
             watch,
             terms: Terms {
@@ -55,18 +58,38 @@ impl Draft {
     }
 
     /// Takes what may be stored of its starter's environment, if it runs a command and the start carried one.
-    pub fn inherit(&mut self, is_withheld: impl Fn(&str) -> bool, salt: impl FnOnce() -> u64) -> Result<(), Error> {
+    pub fn inherit(&mut self, is_withheld: impl Fn(&str) -> bool, salt: impl FnOnce() -> u64) {
         let (SourceState::Command(command, inherited), Some(starter)) =
             (self.watch.source_state(), &self.request.environment)
         else {
-            return Ok(());
+            return;
         };
         if command.path.is_none() {
             Arc::make_mut(command).path = starter.get("PATH").and_then(|path| path.to_str()).map(String::from);
         }
-        let is_left_out = |name: &str| is_withheld(name) || (name == "PATH" && command.path.is_some());
-        inherited.digest = Some(Arc::new(Digest::of(starter, is_left_out, salt())?));
-        Ok(())
+        let is_left_out = |name: &str| {
+            is_withheld(name) || command.variables.contains_key(name) || (name == "PATH" && command.path.is_some())
+        };
+        inherited.digest = Some(Arc::new(Digest::of(starter, is_left_out, salt())));
+    }
+
+    /// Refuses a variable that would be stored, if it is known to hold a secret.
+    pub fn check_variables(&self, is_secret: impl Fn(&str) -> bool) -> Result<(), Error> {
+        let Some(job) = self.watch.job() else { return Ok(()) };
+        match job.command.variables.keys().find(|name| is_secret(name)) {
+            Some(name) => Err(Error::invalid(format!(
+                "{} holds a secret, and a variable that is given to a watch is stored; export it instead",
+                text::excerpt(name)
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Gives a `signal` watch the secret of its URL. It keeps only a hash.
+    pub fn set_secret(&mut self, secret: &str) {
+        if let SourceState::Signal(hash) = self.watch.source_state() {
+            *hash = Some(hash_secret(secret));
+        }
     }
 
     /// The options that were asked for and that `existing` does not have.

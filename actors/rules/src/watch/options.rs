@@ -34,7 +34,7 @@ pub(super) fn pace(
     timing: &Timing,
 ) -> Result<(Option<Duration>, Option<Duration>), Error> {
     match watch.policy().ranges.map(|ranges| ranges(timing)) {
-        Some(ranges) => Ok((Some(interval(&ranges, every)?), lifetime(&ranges, deadline)?)),
+        Some(ranges) => Ok((interval(&ranges, every)?, lifetime(&ranges, deadline)?)),
         None if every.is_none() && deadline == Deadline::Default => Ok((None, None)),
         None => Err(Error::invalid(
             "a timer takes no interval and no deadline: it fires once, at its time",
@@ -89,8 +89,9 @@ fn check_taken(watch: &Watch, option: &str) -> Result<(), Error> {
     if policy.options.contains(&option) {
         return Ok(());
     }
-    let shared: &[&str] = match policy.ranges {
-        Some(_) => &["note", "every", "deadline"],
+    let shared: &[&str] = match policy.ranges.map(|ranges| ranges(&Timing::default()).interval) {
+        Some(Some(_)) => &["note", "every", "deadline"],
+        Some(None) => &["note", "deadline"],
         None => &["note"],
     };
     Err(Error::invalid(format!(
@@ -100,12 +101,18 @@ fn check_taken(watch: &Watch, option: &str) -> Result<(), Error> {
     )))
 }
 
-fn interval(ranges: &Ranges, asked: Option<Duration>) -> Result<Duration, Error> {
-    let least = *ranges.intervals.start();
-    let most = *ranges.intervals.end();
+fn interval(ranges: &Ranges, asked: Option<Duration>) -> Result<Option<Duration>, Error> {
+    let Some((default, allowed)) = &ranges.interval else {
+        return match asked {
+            None => Ok(None),
+            Some(_) => Err(Error::invalid("this kind of watch takes no interval; leave it out")),
+        };
+    };
+    let least = *allowed.start();
+    let most = *allowed.end();
     match asked {
-        None => Ok(ranges.every.min(most).max(least)),
-        Some(every) if ranges.intervals.contains(&every) => Ok(every),
+        None => Ok(Some((*default).min(most).max(least))),
+        Some(every) if allowed.contains(&every) => Ok(Some(every)),
         Some(every) => {
             let [every, least, most] = [every, least, most].map(duration::format);
             Err(Error::invalid(format!(

@@ -62,6 +62,6 @@ pub(super) fn after(
         },
         Look::TimedOut => When::At(now + soon.min(timing.min_interval)),
         Look::Ran(ran) if ran.delay().is_some() => When::At(now + soon),
-        Look::Ran(_) | Look::Clock => When::Next,
+        Look::Ran(_) | Look::Followed(_) | Look::Probed(_) | Look::Clock | Look::Nothing => When::Next,
     }
 }

@@ -16,7 +16,8 @@ use crate::{
     kinds::Watch,
     settings::{Limits, Timing},
     source::{
-        Explanation, Inquiry, Interest, Job, Look, LookReason, ReadAnswer, ReadOrder, Request, StepContext, When,
+        Explanation, Inquiry, Interest, Job, Look, LookReason, ProcessQuery, ReadAnswer, ReadOrder, Request, RunOrder,
+        StepContext, When,
     },
     time,
     time::{SECOND, Wait},
@@ -60,6 +61,13 @@ pub enum PollAction {
         job: Job,
         urgent: bool,
     },
+    /// Answer when the command ends, or when lines that match have gathered for this long. With no time, answer now.
+    Follow(RunOrder, Option<Duration>),
+    /// Answer when the process ends, or else now if it is `urgent`.
+    Probe {
+        query: ProcessQuery,
+        urgent: bool,
+    },
     /// Find out what can be within `patience`.
     Inquire {
         inquiry: Box<Inquiry>,
@@ -98,8 +106,8 @@ enum Phase {
     Reporting(When),
     /// Waiting out a backoff or a command's interval, before a look for this reason.
     Resting(LookReason, Wait),
-    /// Waiting for the clock to reach this.
-    Sleeping(Timestamp),
+    /// Waiting for the clock to reach this, or else only for the deadline.
+    Sleeping(Option<Timestamp>),
     /// A run is due, and the thread is holding it back.
     Paused,
 }
@@ -170,7 +178,7 @@ impl Poller {
     /// When routine waiting is cut short: at the deadline, or at a timer's time.
     fn cutoff(&self) -> Option<Timestamp> {
         match self.phase {
-            Phase::Sleeping(due) => Some(due),
+            Phase::Sleeping(due) => due.into_iter().chain(self.terms.deadline).min(),
             Phase::Looking(LookReason::Routine, _) | Phase::Paused => self.terms.deadline,
             // Past the deadline, a rest is the backoff of a last look that could not be stored.
             Phase::Resting(LookReason::Routine, wait) => self.terms.deadline.filter(|deadline| wait.spans(*deadline)),
@@ -260,19 +268,33 @@ impl Poller {
     }
 
     fn look(&mut self, reason: LookReason, when: When, cx: &mut PollContext<'_>) -> Option<PollAction> {
+        let urgent = reason != LookReason::Routine;
         match self.watch().request() {
             Request::Clock(due) => self.await_clock(due, reason, cx),
             Request::Run(job) => self.run(job, reason, when, cx),
             Request::Read(interest) => Some(self.read(interest, reason, when, cx)),
+            Request::Follow(order) => {
+                self.phase = Phase::Looking(reason, None);
+                Some(PollAction::Follow(order, (!urgent).then(|| self.every())))
+            }
+            Request::Probe(query) => {
+                self.phase = Phase::Looking(reason, None);
+                Some(PollAction::Probe { query, urgent })
+            }
+            Request::Await(_) if urgent => self.fold(reason, &Look::Nothing, cx),
+            Request::Await(_) => {
+                self.phase = Phase::Sleeping(None);
+                None
+            }
         }
     }
 
     fn await_clock(&mut self, due: Timestamp, reason: LookReason, cx: &mut PollContext<'_>) -> Option<PollAction> {
         cx.stats.next_look = Some(due);
-        if reason == LookReason::First || due <= cx.now {
+        if reason != LookReason::Routine || due <= cx.now {
             return self.fold(reason, &Look::Clock, cx);
         }
-        self.phase = Phase::Sleeping(due);
+        self.phase = Phase::Sleeping(Some(due));
         None
     }
 

@@ -188,6 +188,10 @@ impl WatchRecord {
         }
     }
 
+    pub(crate) fn is_ended_run(&self) -> bool {
+        self.ending().is_some_and(|ending| ending.about.kind == Kind::Run)
+    }
+
     pub fn about(&self) -> About {
         match &self.life {
             Life::Pending(progress) => progress.about(),

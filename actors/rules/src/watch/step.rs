@@ -55,9 +55,11 @@ pub(super) fn step(
                 progress.miss(error, read.is_own_failure, troubled_for, context, limits)
             }
         },
-        Look::TimedOut => Findings::default(),
+        Look::TimedOut | Look::Nothing => Findings::default(),
         Look::Ran(_) if delay.is_some() && !context.is_baseline() => Findings::default(),
         Look::Ran(outcome) => progress.see(Observation::Outcome(outcome), context, limits)?,
+        Look::Followed(report) => progress.see(Observation::Run(report), context, limits)?,
+        Look::Probed(state) => progress.see(Observation::Process(state), context, limits)?,
         Look::Clock => progress.see(Observation::Time(&context.now), context, limits)?,
     };
     if context.reason == LookReason::Last && findings.end.is_none() {

@@ -6,7 +6,7 @@ use wakeful_protocol::{Change, EventKind, WatchView, duration, text, text::short
 
 use super::{
     budget::Allowance,
-    failures,
+    endings, failures,
     failures::described,
     quote::{fenced, link, quote},
     remarks,
@@ -14,7 +14,7 @@ use super::{
 
 /// A list stops here, and counts the rest.
 const MAX_ITEMS: usize = 10;
-const MAX_CAUSE: usize = 600;
+const MAX_CAUSE: usize = 1000;
 /// The most characters in the line that says how things stand.
 pub const MAX_SUMMARY: usize = 1200;
 
@@ -161,6 +161,10 @@ fn sentence(event: &EventKind) -> String {
                 duration::approximate(Duration::from_secs(*late_seconds))
             )
         }
+        EventKind::Finished(end) => endings::finished(end),
+        EventKind::Deployed(deployment) => endings::deployed(deployment),
+        EventKind::Released(release) => endings::released(release),
+        EventKind::Signalled(signal) => endings::signalled(signal),
         EventKind::Expired { last_seen } => {
             format!(
                 "The deadline passed. Last seen: {}",

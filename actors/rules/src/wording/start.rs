@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use wakeful_protocol::{Blocker, Gate, Merge, Own, Started, WatchState, WatchView, duration};
+use wakeful_protocol::{Blocker, CommandLine, Gate, Kind, Merge, Own, Started, WatchState, WatchView, duration, text};
 
 use super::{CLOSING, MAX_WAKE_BYTES, budget, events, missing_variables, name, now};
 
@@ -56,17 +56,18 @@ fn opening(answer: &Started) -> Vec<String> {
 fn closing(answer: &Started, own: Option<Own>, run_limit: Option<Duration>) -> Vec<String> {
     let watch = &answer.watch;
     let mut lines = Vec::new();
-    if watch.interval.is_some() {
+    if watch.interval.is_some() || watch.current.missed.is_some() {
         lines.push(now(watch));
         let error = watch.last_error.as_ref();
         lines.extend(error.map(|error| format!("The last look could not tell: {error}")));
     }
     lines.extend(pace(watch));
+    lines.extend(hints(answer));
     lines.extend(missing_variables(watch));
     lines.extend(run_limit.map(|limit| {
         format!(
-            "A command that takes over {} will be killed and run again each time. To wait for a long job, start it \
-             yourself, and watch a quick command that tells when it is done.",
+            "A command that takes over {} will be killed and run again each time. For a long job, cancel this and \
+             use `wakeful watch run` or the tool watch_run.",
             duration::format(limit)
         )
     }));
@@ -85,11 +86,40 @@ fn closing(answer: &Started, own: Option<Own>, run_limit: Option<Duration>) -> V
 }
 
 fn pace(watch: &WatchView) -> Option<String> {
-    let every = duration::format(watch.interval.filter(|_| watch.state == WatchState::Pending)?);
+    if watch.state != WatchState::Pending {
+        return None;
+    }
     let until = watch
         .deadline
         .map_or_else(|| "with no deadline".into(), |at| format!("until {at:.0}"));
-    Some(format!("It looks every {every}, {until}."))
+    Some(match watch.interval {
+        _ if watch.kind == Kind::Run => format!("It may run {until}, and is then ended."),
+        Some(every) => format!("It looks every {}, {until}.", duration::format(every)),
+        None if watch.kind == Kind::Timer && watch.current.missed.is_none() => return None,
+        None => format!("The watch goes on {until}."),
+    })
+}
+
+/// How to signal a watch, or to see what its command prints.
+fn hints(answer: &Started) -> Vec<String> {
+    let watch = &answer.watch;
+    let mut lines = Vec::new();
+    if watch.kind == Kind::Run {
+        lines.push(format!("`wakeful logs {}` shows its output.", watch.id));
+    }
+    if watch.kind == Kind::Signal && watch.state == WatchState::Pending {
+        let words = ["wakeful", "signal", &watch.target, "--thread", watch.thread.as_str()];
+        let command = CommandLine::new(words, "");
+        let thread = text::quoted(watch.thread.as_str(), usize::MAX);
+        lines.push(format!(
+            "A person sends it with `{command}`, and an agent with send_signal to the thread {thread}."
+        ));
+    }
+    let url = answer.signal_url.as_ref();
+    lines.extend(
+        url.map(|url| format!("A POST to {url} sends it too. That address is a secret, and is given only once.")),
+    );
+    lines
 }
 
 fn next_step(answer: &Started) -> &'static str {

@@ -36,6 +36,18 @@ impl Environments {
         self.secrets.withholds(name)
     }
 
+    /// Whether a variable is known to hold a secret.
+    pub(crate) fn is_secret(&self, name: &str) -> bool {
+        self.secrets.is_in(name)
+    }
+
+    /// Text from outside, without the secrets that the runtime knows.
+    pub(crate) fn masked(&self, text: &str) -> String {
+        self.secrets
+            .mask(&[&Environment::current()])
+            .tail(text.as_bytes(), usize::MAX)
+    }
+
     pub(crate) fn remember(&self, thread: &ThreadId, watch: &WatchId, starter: Environment) {
         self.starters
             .lock()
@@ -71,7 +83,12 @@ impl Environments {
     }
 
     /// The environment of a watch's next run, and the mask for its output.
-    pub(super) fn for_run(&self, thread: &ThreadId, watch: &WatchId, digest: Option<&Digest>) -> (Environment, Mask) {
+    pub(in crate::sources) fn for_run(
+        &self,
+        thread: &ThreadId,
+        watch: &WatchId,
+        digest: Option<&Digest>,
+    ) -> (Environment, Mask) {
         let remembered = self
             .starters
             .lock()

@@ -19,7 +19,7 @@ use tokio::{
 };
 use wakeful_rules::source::MARK_VARIABLE;
 
-pub(super) const SHELL: &str = "/bin/sh";
+pub(in crate::sources) const SHELL: &str = "/bin/sh";
 /// How long a guard gets, before its group is killed without it.
 pub(super) const KILL_PATIENCE: Duration = Duration::from_secs(5);
 

@@ -16,8 +16,10 @@ use std::sync::Arc;
 
 pub(crate) use environments::Environments;
 pub use feed::feed;
+pub(super) use group::SHELL;
 pub use launcher::{Launch, Launcher};
 pub(crate) use process::Processes;
+pub(super) use process::{not_run, prepare};
 pub(crate) use runner::Run;
 use runner::{CommandRunner, Message};
 pub use secrets::Secrets;

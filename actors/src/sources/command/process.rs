@@ -109,7 +109,7 @@ async fn run(group: &mut Group, launch: Launch<'_>) -> io::Result<CommandOutcome
     })
 }
 
-fn prepare(line: &CommandLine, environment: &Environment) -> Command {
+pub(in crate::sources) fn prepare(line: &CommandLine, environment: &Environment) -> Command {
     let (program, arguments) = match &line.arguments[..] {
         [script] => (SHELL, vec!["-c", script]),
         words => (&*words[0], words[1..].iter().map(String::as_str).collect()),
@@ -119,7 +119,8 @@ fn prepare(line: &CommandLine, environment: &Environment) -> Command {
     command
         .env_clear()
         .envs(environment.iter())
-        .envs(line.path.iter().map(|path| ("PATH", path)));
+        .envs(line.path.iter().map(|path| ("PATH", path)))
+        .envs(&line.variables);
     command.current_dir(&line.directory).env("PWD", &line.directory);
     command
 }
@@ -129,7 +130,7 @@ fn exit_code(status: ExitStatus) -> i32 {
 }
 
 /// Says whose fault it is that a command did not run.
-fn not_run(line: &CommandLine, cause: &io::Error) -> CommandOutcome {
+pub(in crate::sources) fn not_run(line: &CommandLine, cause: &io::Error) -> CommandOutcome {
     if Errno::from_io_error(cause).is_some_and(|errno| SHORTAGES.contains(&errno)) {
         CommandOutcome::Delayed(format!("the node has too few resources to run a command: {cause}"))
     } else if line.directory.is_dir() {

@@ -12,14 +12,16 @@ use clap::{
 };
 use wakeful_protocol::{Access, Error, Mode, Turn};
 
-pub(super) use self::watch::{Ci, Cmd, CommandOutput, Edit, PullRequest, Remarks, Start, Ticket, Watch};
+pub(super) use self::watch::{
+    Ci, Cmd, CommandOutput, Deploy, Edit, Program, PullRequest, Release, Remarks, Run, Start, Ticket, Timer, Watch,
+};
 use crate::node;
 
 const EXAMPLES: &str = "\
 Examples:
   wakeful watch pr --wait                  wait for news of this branch's pull request
   wakeful watch pr acme/app#7 --thread t   watch for thread t, and return at once
-  wakeful watch cmd --wait -- make check   wait until a command succeeds
+  wakeful watch run --thread t -- make     run a long command, and wake t at its end
   wakeful wait --thread t                  print that thread's next wake
   wakeful ls                               see what is watched, and what it last saw
 
@@ -38,7 +40,7 @@ Exit status:
   3     the thread has no pending watch and no unsent wake
   124   the time ran out";
 
-/// Wakes a coding agent when a pull request, CI, a command, a ticket or a timer has news
+/// Wakes a coding agent when a pull request, CI, a deployment, a command, a ticket or a timer has news
 #[derive(Debug, Parser)]
 #[command(name = "wakeful", version, after_help = EXAMPLES, max_term_width = 120)]
 pub(super) struct Cli {
@@ -61,6 +63,10 @@ pub(super) enum Command {
     Ls(Ls),
     /// End a watch, and discard its unsent news
     Cancel(Cancel),
+    /// Send a signal to a thread. One that comes before its watch is kept for a day
+    Signal(Signal),
+    /// Print the output of a `run` watch's command
+    Logs(Logs),
     /// Accept a wake that `wait --no-ack` printed
     Ack {
         /// The wake's id
@@ -127,6 +133,30 @@ pub(super) struct Ls {
 pub(super) struct Cancel {
     /// The watch's id, as `wakeful ls` shows it
     pub(super) id: String,
+    /// Only if it is this thread's
+    #[arg(long)]
+    pub(super) thread: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Signal {
+    /// The name that the thread watches
+    pub(super) name: String,
+    /// The thread to signal [default: WAKEFUL_THREAD, or the agent's session]
+    #[arg(long)]
+    pub(super) thread: Option<String>,
+    /// Up to 4 KiB for the wake to quote
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub(super) message: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Logs {
+    /// The watch's id, as `wakeful ls` shows it
+    pub(super) id: String,
+    /// Go on printing until the command ends
+    #[arg(long, short)]
+    pub(super) follow: bool,
     /// Only if it is this thread's
     #[arg(long)]
     pub(super) thread: Option<String>,

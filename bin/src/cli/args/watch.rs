@@ -14,12 +14,37 @@ Examples:
 const TIMER_EXAMPLES: &str = "\
 Examples:
   wakeful watch timer 20m --wait
-  wakeful watch timer 2030-01-31T09:00:00Z --thread t --note 'check the deploy'";
+  wakeful watch timer 09:00 --thread t --note 'check the deploy'
+  wakeful watch timer --repeat '0 9 * * MON-FRI' --tz Europe/Berlin --thread t";
+
+const RUN_EXAMPLES: &str = "\
+The command runs once, and goes on if the node restarts. Cancel, Stop and the deadline end it.
+
+Examples:
+  wakeful watch run --thread t -- cargo test --workspace
+  wakeful watch run --match 'listening on' --label server --thread t -- npm start";
+
+const DEPLOY_EXAMPLES: &str = "\
+Examples:
+  wakeful watch deploy --environment production --wait
+  wakeful watch deploy 1a2b3c4 --repo acme/app --environment staging --thread t";
+
+const RELEASE_EXAMPLES: &str = "\
+Examples:
+  wakeful watch release acme/app --wait
+  wakeful watch release acme/app --tag 'v1.4.*' --thread t";
+
+const SIGNAL_EXAMPLES: &str = "\
+Example:
+  wakeful watch signal schema-landed --thread t
+  wakeful signal schema-landed --thread t --message 'go ahead'";
 
 const CI_EXAMPLES: &str = "\
 Examples:
   git push && wakeful watch ci --wait
-  wakeful watch ci 1a2b3c4 --repo acme/app --fail-fast --deadline 1h --thread t";
+  wakeful watch ci 1a2b3c4 --repo acme/app --fail-fast --deadline 1h --thread t
+  wakeful watch ci --workflow deploy.yml --thread t
+  wakeful watch ci https://github.com/acme/app/actions/runs/123 --wait";
 
 const CMD_EXAMPLES: &str = "\
 Examples:
@@ -28,7 +53,7 @@ Examples:
 
 const OUTPUT_EXAMPLES: &str = "\
 Examples:
-  wakeful watch output --wait -- gh release view --repo acme/app --json tagName
+  wakeful watch output --wait -- kubectl get deployment app -o 'jsonpath={.status.readyReplicas}'
   wakeful watch output --label errors --added-lines --thread t -- 'grep ERROR app.log | tail -n 20'";
 
 const TICKET_EXAMPLES: &str = "\
@@ -51,7 +76,24 @@ pub(in crate::cli) enum Watch {
     /// Wake once, when a commit's checks have concluded
     #[command(after_help = CI_EXAMPLES)]
     Ci(Ci),
-    /// Run a command until it exits a certain way, then wake once
+    /// Wake once, when a commit's deployment ends
+    #[command(after_help = DEPLOY_EXAMPLES)]
+    Deploy(Deploy),
+    /// Wake once, when a release is published
+    #[command(after_help = RELEASE_EXAMPLES)]
+    Release(Release),
+    /// Run a long command once, and wake when it ends
+    #[command(after_help = RUN_EXAMPLES)]
+    Run(Run),
+    /// Wake when a process that is already running ends
+    Pid {
+        /// Its id
+        #[arg(allow_negative_numbers = true)]
+        pid: String,
+        #[command(flatten)]
+        start: Start,
+    },
+    /// Repeat a quick command until it exits a certain way, then wake once
     #[command(after_help = CMD_EXAMPLES)]
     Cmd(Cmd),
     /// Wake when what a command prints changes
@@ -60,11 +102,14 @@ pub(in crate::cli) enum Watch {
     /// Wake when an issue, a pull request or a discussion gets a reply or changes
     #[command(after_help = TICKET_EXAMPLES)]
     Ticket(Ticket),
-    /// Wake once, after a while or at a time
+    /// Wake after a while, at a time, or on a schedule
     #[command(after_help = TIMER_EXAMPLES)]
-    Timer {
-        /// A duration (90s, 20m, 1h30m; a bare number is minutes) or an RFC 3339 time
-        when: String,
+    Timer(Timer),
+    /// Wake once, when a person, an agent or a program sends a signal
+    #[command(after_help = SIGNAL_EXAMPLES)]
+    Signal {
+        /// Up to 100 letters, digits and -_./:#
+        name: String,
         #[command(flatten)]
         start: Start,
     },
@@ -93,8 +138,8 @@ pub(in crate::cli) struct PullRequest {
 }
 
 #[derive(Debug, Args)]
-pub(in crate::cli) struct Ci {
-    /// A SHA, whole or short, or a commit's URL [default: HEAD]
+pub(in crate::cli) struct Commit {
+    /// A SHA, whole or short, or a commit's URL; for `ci`, a run's URL too [default: HEAD]
     pub(in crate::cli) sha: Option<String>,
     /// The repository: owner/repo or a URL, or its bare name with --owner [default: the checkout's]
     #[arg(long)]
@@ -102,6 +147,67 @@ pub(in crate::cli) struct Ci {
     /// The repository's owner
     #[arg(long, requires = "repo")]
     pub(in crate::cli) owner: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub(in crate::cli) struct Deploy {
+    #[command(flatten)]
+    pub(in crate::cli) commit: Commit,
+    /// The environment, such as production
+    #[arg(long, value_name = "NAME")]
+    pub(in crate::cli) environment: String,
+    #[command(flatten)]
+    pub(in crate::cli) start: Start,
+}
+
+#[derive(Debug, Args)]
+pub(in crate::cli) struct Release {
+    /// owner/repo, or its URL
+    pub(in crate::cli) repository: String,
+    /// A tag, or a pattern with * and ?. A tag that is already out fires at once
+    #[arg(long, value_name = "GLOB")]
+    pub(in crate::cli) tag: Option<String>,
+    /// Count prereleases too
+    #[arg(long)]
+    pub(in crate::cli) prereleases: bool,
+    #[command(flatten)]
+    pub(in crate::cli) start: Start,
+}
+
+#[derive(Debug, Args)]
+pub(in crate::cli) struct Timer {
+    /// A duration (90s, 20m, 1h30m; a bare number is minutes), a time of day, or an RFC 3339 time
+    #[arg(required_unless_present = "repeat", conflicts_with = "repeat")]
+    pub(in crate::cli) when: Option<String>,
+    /// Wake again and again: by a cron expression of five fields, a duration, or a time of day
+    #[arg(long, value_name = "CRON|DURATION")]
+    pub(in crate::cli) repeat: Option<String>,
+    /// The time zone, such as Europe/Berlin [default: yours]
+    #[arg(long, value_name = "ZONE")]
+    pub(in crate::cli) tz: Option<String>,
+    #[command(flatten)]
+    pub(in crate::cli) start: Start,
+}
+
+#[derive(Debug, Args)]
+pub(in crate::cli) struct Run {
+    /// Also wake for lines that match this regular expression. They gather for --every [default: 10s]
+    #[arg(long = "match", value_name = "REGEX", allow_hyphen_values = true)]
+    pub(in crate::cli) pattern: Option<String>,
+    /// A few words for it, in listings and wakes
+    #[arg(long, value_name = "TEXT")]
+    pub(in crate::cli) label: Option<String>,
+    #[command(flatten)]
+    pub(in crate::cli) run: Program,
+}
+
+#[derive(Debug, Args)]
+pub(in crate::cli) struct Ci {
+    #[command(flatten)]
+    pub(in crate::cli) commit: Commit,
+    /// Wait for this workflow to appear on the commit, and judge it alone
+    #[arg(long, value_name = "NAME|FILE")]
+    pub(in crate::cli) workflow: Option<String>,
     /// Wake at the first failure
     #[arg(long)]
     pub(in crate::cli) fail_fast: bool,
@@ -117,7 +223,7 @@ pub(in crate::cli) struct Cmd {
     #[arg(long, value_name = "N", value_delimiter = ',', allow_negative_numbers = true)]
     pub(in crate::cli) exit_code: Vec<String>,
     #[command(flatten)]
-    pub(in crate::cli) run: Run,
+    pub(in crate::cli) run: Program,
 }
 
 #[derive(Debug, Args)]
@@ -129,12 +235,15 @@ pub(in crate::cli) struct CommandOutput {
     #[arg(long)]
     pub(in crate::cli) added_lines: bool,
     #[command(flatten)]
-    pub(in crate::cli) run: Run,
+    pub(in crate::cli) run: Program,
 }
 
-/// What both kinds of command watch take.
+/// What every kind of command watch takes.
 #[derive(Debug, Args)]
-pub(in crate::cli) struct Run {
+pub(in crate::cli) struct Program {
+    /// Set a variable, to your own value if none is given. `cmd` and `output` store it, so give them no secret
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    pub(in crate::cli) env: Vec<String>,
     /// Runs in this directory, with this PATH. One argument runs through the shell; several run as they are
     #[arg(last = true, required = true)]
     pub(in crate::cli) command: Vec<String>,

@@ -119,7 +119,8 @@ fn name(watch: &WatchView) -> String {
     let commit = || {
         let (repository, sha) = watch.target.rsplit_once("/commit/")?;
         Some(format!(
-            "CI on {}@{}",
+            "{} on {}@{}",
+            watch.label.rsplit_once(" on ").map_or("CI", |(what, _)| what),
             short(&repository.parse().ok()?),
             text::short_sha(sha)
         ))
@@ -132,6 +133,10 @@ fn name(watch: &WatchView) -> String {
         )),
         Kind::Ci => commit(),
         Kind::Ticket => item().map(|item| format!("{}ticket {item}", if watch.attached { "attached " } else { "" })),
+        Kind::Deploy | Kind::Release => {
+            let repository = watch.target.parse().ok();
+            repository.map(|repository| format!("{} in {}", watch.label, short(&repository)))
+        }
         _ => item(),
     };
     name.unwrap_or_else(|| watch.label.clone())
@@ -177,6 +182,9 @@ pub(in crate::cli) fn watching(started: &Started) -> String {
         name(watch),
         text::one_line(&watch.current.summary, 500)
     );
+    if let Some(url) = &started.signal_url {
+        words += &format!("\nA POST to {url} signals it.");
+    }
     if let Some(standing) = wakeful_actors::standing(started) {
         words += &format!("\n{standing}");
     }

@@ -12,19 +12,15 @@ use jiff::Timestamp;
 use output::Changed;
 use serde::{Deserialize, Serialize};
 use until::Until;
-use wakeful_protocol::{CommandLine, Error, EventKind, Kind, Spec, WatchOptions, duration, text};
+use wakeful_protocol::{CommandLine, Error, EventKind, Kind, Spec, WatchOptions, duration};
 
+use super::command_line::{self, tidy_label, with_output};
 use crate::{
     kind::{Description, EventRule, Findings, IgnoredOptions, Policy, Ranges, WatchKind, differing, summarised},
     settings::Timing,
     source::{CaptureMode, CommandOutcome, CommandRun, Inherited, Job, SourceState, StepContext},
     tool::ToolEntry,
 };
-
-const MAX_COMMAND_BYTES: usize = 16 * 1024;
-const MAX_PATH_BYTES: usize = 32 * 1024;
-/// How much of a run's output a cause quotes.
-const MAX_QUOTED_CHARS: usize = 400;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CommandWatch {
@@ -44,44 +40,18 @@ enum Trigger {
 
 impl CommandWatch {
     fn new(command: &CommandLine, label: Option<&str>, trigger: Trigger) -> Result<Self, Error> {
-        let words = &command.arguments;
-        let directory = &command.directory;
-        let problem = if words.first().is_none_or(|program| text::trim(program).is_empty()) {
-            "there is no command; give one to run".into()
-        } else if words.iter().map(|word| word.len() + 1).sum::<usize>() > MAX_COMMAND_BYTES {
-            format!("a command has at most {MAX_COMMAND_BYTES} bytes; put it in a script")
-        } else if directory.as_os_str().len() + command.path.as_ref().map_or(0, String::len) > MAX_PATH_BYTES {
-            format!("the directory and PATH have at most {MAX_PATH_BYTES} bytes; shorten PATH")
-        } else if !directory.is_absolute() || directory.to_str().is_none() {
-            format!(
-                "{} is not an absolute path in UTF-8; give one to run in",
-                text::excerpt(&directory.to_string_lossy())
-            )
-        } else {
-            let command = Arc::new(command.clone());
-            return Ok(Self {
-                command,
-                label: tidy_label(label.unwrap_or_default())?,
-                trigger,
-                inherited: Inherited::default(),
-            });
-        };
-        Err(Error::invalid(problem))
+        command_line::check(command)?;
+        Ok(Self {
+            command: Arc::new(command.clone()),
+            label: tidy_label(label.unwrap_or_default())?,
+            trigger,
+            inherited: Inherited::default(),
+        })
     }
 
     fn is_output(&self) -> bool {
         matches!(self.trigger, Trigger::Changed(_))
     }
-}
-
-fn tidy_label(label: &str) -> Result<Option<String>, Error> {
-    if label.chars().count() > text::MAX_SNIPPET {
-        return Err(Error::invalid(format!(
-            "a label has at most {} characters; shorten it",
-            text::MAX_SNIPPET
-        )));
-    }
-    Ok(Some(text::one_line(label, text::MAX_SNIPPET)).filter(|label| !label.is_empty()))
 }
 
 fn exit_words(code: i32, printed: &str) -> String {
@@ -93,20 +63,6 @@ fn timeout_words(printed: &str, timing: &Timing) -> String {
         format!("no exit within {}", duration::format(timing.command_timeout)),
         printed,
     )
-}
-
-/// Adds the end of what was printed to how a run ended.
-fn with_output(outcome: String, printed: &str) -> String {
-    let printed = text::one_line(printed, usize::MAX);
-    let end: String = printed
-        .chars()
-        .skip(printed.chars().count().saturating_sub(MAX_QUOTED_CHARS))
-        .collect();
-    if end.is_empty() {
-        outcome
-    } else {
-        format!("{outcome}, with {}", text::quoted(&end, MAX_QUOTED_CHARS))
-    }
 }
 
 impl WatchKind for CommandWatch {
@@ -204,7 +160,7 @@ impl WatchKind for CommandWatch {
     fn duplicate_of(&self, other: &Self, asked: &Spec) -> Option<IgnoredOptions> {
         let own = &self.command;
         let its = &other.command;
-        if own.directory != its.directory || own.to_string() != its.to_string() {
+        if own.directory != its.directory || own.variables != its.variables || own.to_string() != its.to_string() {
             return None;
         }
         match (&self.trigger, &other.trigger) {
@@ -234,8 +190,10 @@ impl WatchKind for CommandWatch {
 
 fn output_ranges(timing: &Timing) -> Ranges {
     Ranges {
-        every: timing.output_interval,
-        intervals: timing.min_output_interval..=timing.max_output_interval,
+        interval: Some((
+            timing.output_interval,
+            timing.min_output_interval..=timing.max_output_interval,
+        )),
         deadline: Some((timing.long_deadline, timing.long_deadline)),
         may_be_endless: false,
     }

@@ -8,15 +8,15 @@ pub(super) const TOOLS: &[ToolEntry] = &[
     ToolEntry {
         name: "watch_until",
         action: Action::Start(until),
-        description: "Run a command every 30 seconds, and be woken once when it succeeds: for a deploy, a release or a job. \
-            The deadline is 15 minutes unless you give one, up to 24 hours. End your turn after calling it.",
+        description: "Repeat a quick probe every 30 s until it succeeds, then wake: for a port, a file or a health check. It \
+            must be safe to repeat, and is killed after 60 s; for a build use watch_run. Gives up after 15 minutes by default.",
         required: &["command"],
         parameters: &[
             COMMAND,
             &[Parameter(
                 "exitCodes",
                 Type::List(&Type::Integer),
-                "The exit statuses to wait for. Default 0.",
+                "Statuses to wait for. Default 0.",
             )],
             NOTE,
             PACE,
@@ -25,17 +25,13 @@ pub(super) const TOOLS: &[ToolEntry] = &[
     ToolEntry {
         name: "watch_command",
         action: Action::Start(output),
-        description: "Run a command now and then, and be woken when what it prints changes, up to 10 times. Keep its output \
-            under 4 KiB and free of timestamps. End your turn after calling it.",
+        description: "Repeat a quick command, and wake when its output changes, up to 10 times; for a state to be reached, use \
+            watch_until. It must be safe to repeat, and print under 4 KiB with no timestamps.",
         required: &["command"],
         parameters: &[
             COMMAND,
             &[
-                Parameter(
-                    "everyMinutes",
-                    Type::Number,
-                    "The time between runs. Default 10, at least 1.",
-                ),
+                Parameter("everyMinutes", Type::Number, "Default 10, at least 1."),
                 Parameter("label", Type::Text, "A few words for the user."),
                 Parameter("addedLines", Type::Flag, "Tell only the lines that are new."),
             ],

@@ -256,6 +256,7 @@ impl WatchKind for PullRequestWatch {
             is_on: switch.is_some_and(|switch| self.is_on(switch)),
             is_perishable: head::commit_of(event).is_some() || is_about_merging,
             may_loop: is_remark(event),
+            accumulates: false,
         }
     }
 
@@ -281,8 +282,7 @@ impl WatchKind for PullRequestWatch {
 
 fn ranges(timing: &Timing) -> Ranges {
     Ranges {
-        every: timing.pr_interval,
-        intervals: timing.min_interval..=timing.max_interval,
+        interval: Some((timing.pr_interval, timing.min_interval..=timing.max_interval)),
         deadline: Some((timing.long_deadline, timing.max_long_deadline)),
         may_be_endless: true,
     }

@@ -13,7 +13,7 @@ pub(super) const TOOLS: &[ToolEntry] = &[
         action: Action::Start(spec),
         description: "Be woken when a pull request's checks fail or pass, someone remarks, it conflicts, becomes ready to \
             merge, or is merged or closed. A wake has the failed log and what blocks the merge. It follows new pushes, and \
-            goes on after each wake for up to 7 days. End your turn after calling it.",
+            goes on after each wake for up to 7 days.",
         required: &[],
         parameters: &[
             ITEM,

@@ -179,8 +179,7 @@ impl WatchKind for TicketWatch {
 
 fn ranges(timing: &Timing) -> Ranges {
     Ranges {
-        every: timing.ticket_interval,
-        intervals: timing.min_ticket_interval..=timing.max_interval,
+        interval: Some((timing.ticket_interval, timing.min_ticket_interval..=timing.max_interval)),
         deadline: Some((timing.long_deadline, timing.max_long_deadline)),
         may_be_endless: true,
     }

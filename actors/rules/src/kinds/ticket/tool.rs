@@ -8,7 +8,7 @@ pub(super) const TOOLS: &[ToolEntry] = &[ToolEntry {
     name: "watch_ticket",
     action: Action::Start(spec),
     description: "Be woken when someone replies to, edits, closes, reopens or answers an issue, discussion or pull \
-            request. It goes on after each wake for up to 7 days. End your turn after calling it.",
+            request. It goes on after each wake for up to 7 days. For checks too, use watch_pull_request.",
     required: &[],
     parameters: &[ITEM, NOTE, PACE, CONVERSATION],
 }];

@@ -4,9 +4,11 @@
 mod tests;
 mod tool;
 
-use jiff::Timestamp;
+use std::time::Duration;
+
+use jiff::{Timestamp, civil};
 use serde::{Deserialize, Serialize};
-use wakeful_protocol::{Error, EventKind, Kind, Spec, TimerSpec, duration};
+use wakeful_protocol::{Error, EventKind, Kind, Schedule, Spec, TimerSpec, duration};
 
 use crate::{
     kind::{Description, EventRule, Findings, IgnoredOptions, Policy, WatchKind, summarised},
@@ -23,7 +25,7 @@ pub struct TimerWatch {
 
 impl TimerWatch {
     fn new(spec: TimerSpec, timing: &Timing, now: Timestamp) -> Result<Self, Error> {
-        let most = timing.max_short_deadline;
+        let most = timing.max_long_deadline.max(timing.max_short_deadline);
         match spec {
             TimerSpec::After(wait) if wait <= most => Ok(Self { due: now + wait }),
             TimerSpec::At(due) if due <= now + most => Ok(Self { due }),
@@ -35,11 +37,27 @@ impl TimerWatch {
     }
 }
 
+fn next_time_of_day(since_midnight: Duration, zone: Option<&str>, now: Timestamp) -> Result<Timestamp, Error> {
+    let zone = time::zone(zone)?;
+    let next = || {
+        let clock = civil::Time::midnight().checked_add(since_midnight).ok()?;
+        let today = zone.to_datetime(now).date();
+        let times = [today, today.tomorrow().ok()?].map(|day| zone.to_timestamp(day.to_datetime(clock)).ok());
+        times.into_iter().flatten().find(|time| *time > now)
+    };
+    next().ok_or_else(|| Error::invalid("a time of day is less than 24 hours past midnight"))
+}
+
 impl WatchKind for TimerWatch {
     type Source = Clock;
     const TOOLS: &[ToolEntry] = tool::TOOLS;
 
     fn from_spec(spec: &Spec, timing: &Timing, now: Timestamp) -> Option<Result<Self, Error>> {
+        if let Spec::Schedule(spec) = spec
+            && let Schedule::TimeOfDay(since_midnight) = spec.schedule
+        {
+            return Some(next_time_of_day(since_midnight, spec.zone.as_deref(), now).map(|due| Self { due }));
+        }
         let Spec::Timer(spec) = spec else { return None };
         Some(Self::new(*spec, timing, now))
     }
@@ -89,6 +107,6 @@ impl WatchKind for TimerWatch {
     }
 
     fn source_state(&mut self) -> SourceState<'_> {
-        SourceState::Clock
+        SourceState::Nothing
     }
 }

@@ -21,10 +21,10 @@ fn it_fires_at_its_time_or_late_and_never_early() {
 #[test]
 fn one_that_is_too_far_away_is_refused() {
     for (spec, is_accepted) in [
-        (TimerSpec::After(DAY), true),
-        (TimerSpec::After(2 * DAY), false),
+        (TimerSpec::After(30 * DAY), true),
+        (TimerSpec::After(31 * DAY), false),
         (TimerSpec::At(at(-5)), true),
-        (TimerSpec::At(at(86_401)), false),
+        (TimerSpec::At(at(30 * 86_400 + 1)), false),
     ] {
         assert_eq!(
             TimerWatch::new(spec, &Timing::default(), at(0)).is_ok(),
@@ -37,4 +37,19 @@ fn one_that_is_too_far_away_is_refused() {
 #[test]
 fn a_timer_is_always_new() {
     assert_eq!(watch(timer(60)).duplicate_of(&watch(timer(60)), &timer(60)), None);
+}
+
+#[test]
+fn a_time_of_day_is_the_next_in_its_zone() {
+    let nine = 9 * time::HOUR;
+    for (now, zone, expected) in [
+        ("2027-01-15T07:59:00Z", "Europe/Berlin", "2027-01-15T08:00:00Z"),
+        ("2027-01-15T08:00:00Z", "Europe/Berlin", "2027-01-16T08:00:00Z"),
+        ("2027-03-27T09:00:00Z", "Europe/Berlin", "2027-03-28T07:00:00Z"),
+        ("2027-01-15T08:00:00Z", "Asia/Tokyo", "2027-01-16T00:00:00Z"),
+    ] {
+        let due = next_time_of_day(nine, Some(zone), now.parse().unwrap());
+        assert_eq!(due.ok(), expected.parse().ok(), "{now} in {zone}");
+    }
+    assert!(next_time_of_day(DAY, None, at(0)).is_err());
 }

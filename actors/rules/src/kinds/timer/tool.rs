@@ -1,24 +1,37 @@
 //! The agent's tool for a timer.
 
-use wakeful_protocol::{Error, Spec};
+use wakeful_protocol::{Error, ScheduleSpec, Spec};
 
-use crate::tool::{Action, Arguments, NOTE, Parameter, ToolCall, ToolEntry, Type};
+use crate::tool::{Action, Arguments, DEADLINE, NO_DEADLINE, NOTE, Parameter, ToolCall, ToolEntry, Type};
 
 pub(super) const TOOLS: &[ToolEntry] = &[ToolEntry {
     name: "watch_timer",
     action: Action::Start(spec),
-    description: "Be woken once after a while, in place of sleeping. End your turn after calling it.",
-    required: &["duration"],
+    description: "Wake after a while, at a time, or on a schedule, in place of sleeping. To wait for a result, use the \
+        tool that watches it.",
+    required: &[],
     parameters: &[
-        &[Parameter(
-            "duration",
-            Type::Text,
-            "Such as 90s, 20m or 1h30m, or an RFC 3339 time; at most 24 hours.",
-        )],
+        &[
+            Parameter("duration", Type::Text, "Once: 90s, 1h30m, 09:00 or an RFC 3339 time."),
+            Parameter(
+                "repeat",
+                Type::Text,
+                "Instead, again and again: 30m, or cron like 0 9 * * 1-5.",
+            ),
+            Parameter("timeZone", Type::Text, "Default the user's."),
+        ],
         NOTE,
+        DEADLINE,
+        NO_DEADLINE,
     ],
 }];
 
-fn spec(arguments: &Arguments, _: &ToolCall) -> Result<Spec, Error> {
-    Ok(Spec::Timer(arguments.required("duration")?))
+fn spec(arguments: &Arguments, call: &ToolCall) -> Result<Spec, Error> {
+    let once = arguments.optional::<String>("duration")?;
+    let repeat = arguments.optional::<String>("repeat")?;
+    if once.is_none() && repeat.is_none() {
+        return Err(Error::invalid("`duration` is missing; give that, or `repeat`"));
+    }
+    let zone = arguments.optional("timeZone")?.or_else(|| call.zone.clone());
+    ScheduleSpec::read(once.as_deref(), repeat.as_deref(), zone)
 }

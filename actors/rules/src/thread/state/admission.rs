@@ -23,6 +23,13 @@ pub enum Admission {
     Existing(WatchId),
 }
 
+/// What the whole runtime has pending.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Load {
+    pub watches: u64,
+    pub runs: u64,
+}
+
 /// What a start has to ask of the thread's host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HostCheck {
@@ -97,13 +104,13 @@ impl ThreadState {
         })
     }
 
-    /// Decides on a start. `starting` are the thread's others, and `running` is how many watches the runtime has.
-    pub fn admit(&self, draft: &Draft, starting: &[&Watch], running: u64, limits: &Limits) -> Result<Admission, Error> {
+    /// Decides on a start. `starting` are the thread's others.
+    pub fn admit(&self, draft: &Draft, starting: &[&Watch], load: Load, limits: &Limits) -> Result<Admission, Error> {
         self.permits(draft)?;
         if let Some(id) = self.duplicate_of(draft) {
             return Ok(Admission::Existing(id.clone()));
         }
-        match self.limit_reached(&draft.watch, starting, running, limits) {
+        match self.limit_reached(&draft.watch, starting, load, limits) {
             Some(message) => Err(Error::new(ErrorCode::Limit, message)),
             None => Ok(Admission::New),
         }
@@ -116,16 +123,19 @@ impl ThreadState {
     }
 
     /// Says why there is no room for `watch`, if there is none.
-    fn limit_reached(&self, watch: &Watch, starting: &[&Watch], running: u64, limits: &Limits) -> Option<String> {
+    fn limit_reached(&self, watch: &Watch, starting: &[&Watch], load: Load, limits: &Limits) -> Option<String> {
         let Limits {
             thread_unsent_watches,
             thread_watches,
             thread_commands,
             watches,
+            thread_runs,
+            runs,
             ..
         } = *limits;
         let others = || self.pending().map(|(_, watch)| watch).chain(starting.iter().copied());
-        let commands = others().filter(|other| other.needs_full_access()).count();
+        let commands = others().filter(|other| other.job().is_some()).count();
+        let own_runs = others().filter(|other| other.is_run()).count();
         if self.outbox.queued_watches().len() >= thread_unsent_watches as usize {
             Some(format!(
                 "{thread_unsent_watches} watches have news that this thread has not taken; let it wake, or stop it"
@@ -134,11 +144,19 @@ impl ThreadState {
             Some(format!(
                 "a thread has at most {thread_watches} pending watches; cancel one first"
             ))
-        } else if watch.needs_full_access() && commands >= thread_commands as usize {
+        } else if watch.job().is_some() && commands >= thread_commands as usize {
             Some(format!(
                 "a thread has at most {thread_commands} command watches; cancel one first"
             ))
-        } else if running >= watches.into() {
+        } else if watch.is_run() && own_runs >= thread_runs as usize {
+            Some(format!(
+                "a thread has at most {thread_runs} long commands running; let one end, or cancel it"
+            ))
+        } else if watch.is_run() && load.runs >= runs.into() {
+            Some(format!(
+                "{runs} long commands are running already; let one end, or raise the limit `runs`"
+            ))
+        } else if load.watches >= watches.into() {
             Some(format!(
                 "there are {watches} pending watches already; cancel some, or raise the limit `watches`"
             ))

@@ -2,7 +2,7 @@
 
 use wakeful_protocol::{Check, EventKind, Remark, text, text::MAX_BODY_BYTES};
 
-use crate::source::MAX_EXPLAINED;
+use crate::source::{MAX_EXPLAINED, MAX_OUTPUT_BYTES};
 
 pub(super) fn tell_of_one_thing(old: &EventKind, new: &EventKind) -> bool {
     use EventKind::{CheckFinished, ChecksFailed, ChecksPassed, MoreRemarks, Ready, Remark};
@@ -62,6 +62,11 @@ fn added_by_both(first: &Remark, second: &Remark) -> Option<String> {
     let mut lines: Vec<_> = first.added.as_deref()?.lines().filter(stays).collect();
     lines.extend(second.added.iter().flat_map(|added| added.lines()));
     (!lines.is_empty()).then(|| text::shortened(&lines.join("\n"), MAX_BODY_BYTES))
+}
+
+/// Lines and then more of them, cut with a mark where they grow too long.
+pub(super) fn joined(lines: &str, more: &str) -> String {
+    text::shortened(&format!("{lines}\n{more}"), MAX_OUTPUT_BYTES)
 }
 
 /// Puts an edit's new lines at the start of its body. It is done last, since merging needs the body as it was written.

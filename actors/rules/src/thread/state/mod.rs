@@ -12,6 +12,7 @@ mod linger;
 mod merging;
 mod outbox;
 mod retention;
+mod signals;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -20,12 +21,13 @@ mod watches;
 
 use std::sync::Arc;
 
-pub use admission::{Admission, HostCheck, crash_count, lost_to_stop};
+pub use admission::{Admission, HostCheck, Load, crash_count, lost_to_stop};
 pub(super) use header::Header;
 use jiff::Timestamp;
 pub(super) use outbox::Outbox;
 pub use retention::Finished;
 use serde::{Deserialize, Serialize};
+use signals::Kept;
 use wakeful_protocol::{
     EventKind, Generation, ThreadAction, ThreadId, ThreadUpdate, Wake, WakeId, WatchId, WatchState,
 };
@@ -47,6 +49,8 @@ pub struct ThreadState {
     pub(super) outbox: Arc<Outbox>,
     /// The last few wakes that were accepted, oldest first.
     pub(super) told: Arc<Vec<Told>>,
+    /// Signals that came before their watch, oldest first.
+    pub(super) signals: Arc<Vec<Kept>>,
     /// Whether the store also holds records of a later release, which will want the header.
     pub(super) has_newer_records: bool,
 }
@@ -81,6 +85,7 @@ impl ThreadState {
             watches: Watches::default(),
             outbox: Arc::default(),
             told: Arc::default(),
+            signals: Arc::default(),
             has_newer_records: false,
         }
     }
@@ -90,7 +95,7 @@ impl ThreadState {
     }
 
     fn has_history(&self) -> bool {
-        !self.watches.is_empty() || !self.told.is_empty() || self.has_newer_records
+        !self.watches.is_empty() || !self.told.is_empty() || !self.signals.is_empty() || self.has_newer_records
     }
 
     pub fn pending(&self) -> impl Iterator<Item = (&WatchId, &Watch)> {
@@ -99,6 +104,22 @@ impl ThreadState {
 
     pub fn pending_ids(&self) -> Vec<WatchId> {
         self.pending().map(|(id, _)| id.clone()).collect()
+    }
+
+    /// The `run` watches that have ended. Each may still have a command, and has its output.
+    pub fn ended_runs(&self) -> impl Iterator<Item = &WatchId> {
+        self.watches
+            .ended()
+            .filter(|(_, record)| record.is_ended_run())
+            .map(|(id, _)| id)
+    }
+
+    /// Those of them that `next` no longer has.
+    pub fn runs_pruned_in(&self, next: &Self) -> Vec<WatchId> {
+        let changed = next.watches.changed_since(&self.watches).into_iter();
+        let is_pruned =
+            |id: &&WatchId| next.record(id).is_none() && self.record(id).is_some_and(WatchRecord::is_ended_run);
+        changed.filter(is_pruned).cloned().collect()
     }
 
     pub(crate) fn ended_count(&self) -> usize {
@@ -146,7 +167,12 @@ impl ThreadState {
             let outbox = Arc::make_mut(&mut self.outbox);
             outbox.revise(id, |event| progress.watch.revise(event));
             for event in findings.events {
-                outbox.push(id, event, now);
+                match event {
+                    EventKind::Output { text } if progress.watch.event_rule(&event).accumulates => {
+                        outbox.add_lines(id, text, now);
+                    }
+                    event => outbox.push(id, event, now),
+                }
             }
         }
         self.watches.edit(id, |record| {
@@ -197,11 +223,12 @@ impl ThreadState {
         self.end_all((WatchState::Cancelled, reason.into()), now)
     }
 
-    /// Ends every pending watch and empties the outbox. Gives the wake that was frozen.
+    /// Ends every pending watch and discards unsent news and kept signals. Gives the wake that was frozen.
     fn end_all(&mut self, end: End, now: Timestamp) -> Option<Arc<Wake>> {
         for id in self.pending_ids() {
             self.watches.edit(&id, |record| record.end(end.clone(), now));
         }
+        self.signals = Arc::default();
         std::mem::take(&mut self.outbox).frozen.clone()
     }
 

@@ -8,7 +8,7 @@ use wakeful_protocol::{EventKind, Wake, WatchId};
 
 use super::{
     by_watch::{ByWatch, differences},
-    merging::{merge, tell_of_one_thing},
+    merging::{joined, merge, tell_of_one_thing},
 };
 
 /// The most unsent events of one type from one watch. More remarks are counted; of other types the oldest goes.
@@ -172,6 +172,22 @@ impl Outbox {
             event: kind,
             found_at: Some(now),
         });
+    }
+
+    /// Adds lines to a watch's unsent output, or queues them if it has none.
+    pub(super) fn add_lines(&mut self, watch: &WatchId, text: String, now: Timestamp) {
+        let mut unplaced = Some(text);
+        self.revise(watch, |mut event| {
+            if let EventKind::Output { text } = &mut event
+                && let Some(more) = unplaced.take()
+            {
+                *text = joined(text, &more);
+            }
+            Some(event)
+        });
+        if let Some(text) = unplaced {
+            self.push(watch, EventKind::Output { text }, now);
+        }
     }
 
     /// Puts earlier events in front of all that are queued, as if they had been `found_at` that time.

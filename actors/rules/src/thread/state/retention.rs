@@ -58,7 +58,8 @@ impl ThreadState {
         let watch = finished.0.first().map(|(at, _)| *at);
         let wake = self.told.first().map(|told| told.at);
         let oldest = [watch, wake, self.header_left_at()].into_iter().flatten().min();
-        oldest.map(|at| at + timing.retention)
+        let signals = self.signals.iter().map(|kept| kept.until);
+        signals.chain(oldest.map(|at| at + timing.retention)).min()
     }
 
     pub fn prune(&mut self, finished: &Finished, timing: &Timing, limits: &Limits, now: Timestamp) {
@@ -69,6 +70,9 @@ impl ThreadState {
         }
         if self.told.iter().any(|told| is_old(told.at)) {
             Arc::make_mut(&mut self.told).retain(|told| !is_old(told.at));
+        }
+        if self.signals.iter().any(|kept| kept.until <= now) {
+            Arc::make_mut(&mut self.signals).retain(|kept| now < kept.until);
         }
         if self.header_left_at().is_some_and(is_old) {
             self.header = Header {

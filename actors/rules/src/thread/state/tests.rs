@@ -28,7 +28,9 @@ fn admit(state: &ThreadState, draft: &Draft) -> Result<Admission, ErrorCode> {
         thread_commands: 1,
         ..Limits::default()
     };
-    state.admit(draft, &[], 0, &limits).map_err(|refusal| refusal.code)
+    state
+        .admit(draft, &[], Load::default(), &limits)
+        .map_err(|refusal| refusal.code)
 }
 
 #[test]

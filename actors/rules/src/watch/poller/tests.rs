@@ -53,6 +53,8 @@ impl Scene {
             Some(PollAction::Read(order)) => format!("read {:?}", order.when).split('(').next().unwrap().into(),
             Some(PollAction::Run { urgent: true, .. }) => "run urgently".into(),
             Some(PollAction::Run { urgent: false, .. }) => "run".into(),
+            Some(PollAction::Follow { .. }) => "follow".into(),
+            Some(PollAction::Probe { .. }) => "probe".into(),
             Some(PollAction::Inquire { patience, .. }) => format!("inquire for {patience:?}"),
             Some(PollAction::Report { step: Err(refusal), .. }) => format!("refuse: {}", refusal.code),
             Some(PollAction::Report { reason, step: Ok(step) }) => {

@@ -4,7 +4,19 @@ import { element, link } from "./dom.js";
 import { since, span, until } from "./time.js";
 
 /** @type {Record<string, string>} */
-const KINDS = { pr: "PR", ci: "CI", cmd: "Command", output: "Output", ticket: "Ticket", timer: "Timer" };
+const KINDS = {
+  pr: "PR",
+  ci: "CI",
+  cmd: "Command",
+  output: "Output",
+  ticket: "Ticket",
+  timer: "Timer",
+  run: "Run",
+  pid: "Process",
+  deploy: "Deploy",
+  release: "Release",
+  signal: "Signal",
+};
 
 /** @type {Record<string, [tone: string, words: string]>} */
 const MERGES = { ready: ["passed", "Ready to merge"], blocked: ["", "Blocked"], queued: ["running", "In the queue"] };
@@ -36,10 +48,10 @@ export function watchRow(watch) {
 
 /** @param {Watch} watch */
 function target({ kind, target, label }) {
-  if (kind === "cmd" || kind === "output") {
+  if (["cmd", "output", "run"].includes(kind)) {
     return [
       element("code", { tabindex: target.length > 200 && "0" }, target),
-      !["a command", "a command's output"].includes(label) && minor(label),
+      !["a command", "a command's output", "a long command"].includes(label) && minor(label),
     ];
   }
   const repository = /^https?:\/\/(?:github\.com\/|([^/]+\/))([^/]+\/[^/#]+)/.exec(target);
@@ -118,6 +130,8 @@ function pace({ kind, attached, interval_seconds, next_look, deadline }) {
     : deadline
       ? ["Deadline ", until(deadline)]
       : ["No deadline"];
+  // These are noticed as they happen.
+  if (["run", "pid", "signal"].includes(kind)) return [element("span", {}, ...end)];
   return [element("span", {}, `Every ${span(interval_seconds ?? 0)}`, ...next), element("span", {}, ...end)];
 }
 
