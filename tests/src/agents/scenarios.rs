@@ -16,6 +16,10 @@ pub(super) fn shared<A: Agent>() -> Vec<Scenario> {
         ("a_failure_wakes_the_thread_once", a_failure_wakes_the_thread_once::<A>),
         ("a_killed_node_still_wakes_once", a_killed_node_still_wakes_once::<A>),
         (
+            "a_failed_run_wakes_across_a_restart",
+            a_failed_run_wakes_across_a_restart::<A>,
+        ),
+        (
             "a_wake_waits_for_the_running_turn",
             a_wake_waits_for_the_running_turn::<A>,
         ),
@@ -36,6 +40,28 @@ fn a_killed_node_still_wakes_once<A: Agent>() {
     fail();
     fixture.node.start(&[]);
     fixture.woken_once();
+}
+
+fn a_failed_run_wakes_across_a_restart<A: Agent>() {
+    let mut fixture = Fixture::<A>::new();
+    let [go, runs] = ["go", "runs"].map(|name| fixture.node.work().join(name));
+    let command = format!(
+        "echo >> {}; until [ -e {} ]; do sleep 0.1; done; echo 'error: lint found 3 faults'; exit 3",
+        runs.display(),
+        go.display()
+    );
+    let result = fixture.call("watch_run", &json!({ "command": command }));
+    assert!(result.contains("End your turn"), "the model was told: {result}");
+    fixture.node.signal(Signal::KILL);
+    fs::write(go, "").unwrap();
+    fixture.node.start(&[]);
+    fixture.woken_once();
+    let wake = fixture.received().into_iter().find(is_wake);
+    assert!(
+        matches!(&wake, Some(Message::User(text)) if text.contains("status 3") && text.contains("> error: lint found")),
+        "it must give the status and the cause: {wake:?}"
+    );
+    assert_eq!(fs::read_to_string(runs).unwrap(), "\n", "it must run once");
 }
 
 fn a_wake_waits_for_the_running_turn<A: Agent>() {

@@ -9,11 +9,13 @@ use fastrand::Rng;
 use tokio::{sync::watch, task::JoinSet};
 use wakeful_actors::Runtime;
 use wakeful_protocol::{
-    Access, CiSpec, CmdSpec, CommandLine, Deadline, Error, ErrorCode, Generation, Mode, OutputSpec, PullRequestSpec,
-    Spec, ThreadAction, ThreadId, ThreadUpdate, TicketSpec, TimerSpec, Turn, WatchId, WatchOptions, WatchRequest,
+    Access, CiSpec, CmdSpec, CommandLine, Deadline, Error, ErrorCode, Generation, Mode, OutputSpec, PidSpec,
+    PullRequestSpec, RunSpec, Schedule, ScheduleSpec, Signal, SignalSpec, Spec, ThreadAction, ThreadId, ThreadUpdate,
+    TicketSpec, TimerSpec, Turn, WatchId, WatchOptions, WatchRequest,
 };
 
 use super::{
+    builds,
     history::{Fact, Order, Recorder, Subject},
     seams::Machine,
     timing::LONGEST_INTERVAL,
@@ -34,6 +36,10 @@ fn any_linger(rng: &mut Rng) -> Option<std::time::Duration> {
     [None, Some(0), Some(1), Some(1), Some(3)][rng.usize(..5)].map(|minutes| minutes * MINUTE)
 }
 
+fn signal_name(number: usize) -> String {
+    format!("go-{number}")
+}
+
 pub(super) fn thread_id(thread: usize) -> ThreadId {
     format!("t{thread}").parse().unwrap()
 }
@@ -45,6 +51,8 @@ pub(super) fn thread_number(thread: &ThreadId) -> usize {
 pub(super) struct Agents {
     shared: Arc<Shared>,
     calls: JoinSet<()>,
+    /// The thread and number of each watch whose signal has not been sent.
+    unsignalled: Vec<(usize, usize)>,
 }
 
 struct Shared {
@@ -77,6 +85,7 @@ impl Agents {
                 queued,
             }),
             calls: JoinSet::new(),
+            unsignalled: Vec::new(),
         }
     }
 
@@ -91,6 +100,7 @@ impl Agents {
         };
         let attached = rng.u8(..3) == 0;
         let (subject, spec) = match rng.u8(..10) {
+            _ if rng.u8(..4) == 0 => self.local_wait(thread, number, rng),
             0..4 => (
                 Subject::Pull(pull),
                 Spec::PullRequest(PullRequestSpec::new(world.pull_url(pull).parse().unwrap())),
@@ -116,8 +126,8 @@ impl Agents {
         request.note = Some(number.to_string());
         request.assume_access = Access::Full;
         if !matches!(subject, Subject::Time(_)) {
-            request.every = Some(any_interval(rng));
-            let brief = matches!(subject, Subject::Probe(_)) || rng.u8(..5) == 0;
+            request.every = subject.is_polled().then(|| any_interval(rng));
+            let brief = matches!(subject, Subject::Probe(_) | Subject::Schedule(_)) || rng.u8(..5) == 0;
             let deadline = if brief {
                 rng.u32(5..900) * SECOND
             } else {
@@ -135,6 +145,37 @@ impl Agents {
         let shared = self.shared.clone();
         self.calls
             .spawn(async move { shared.start(thread, number, subject, request).await });
+    }
+
+    fn local_wait(&mut self, thread: usize, number: usize, rng: &mut Rng) -> (Subject, Spec) {
+        match rng.u8(..6) {
+            0 => {
+                let pid = self.shared.machine.builds.spawn_process(number);
+                (Subject::Process(number), Spec::Pid(PidSpec::new(pid)))
+            }
+            1 => {
+                self.unsignalled.push((thread, number));
+                let spec = SignalSpec::new(signal_name(number));
+                (Subject::Signal(number), Spec::Signal(spec))
+            }
+            2 => {
+                let period = rng.u32(1..4) * MINUTE;
+                let spec = ScheduleSpec::new(Schedule::Every(period));
+                (Subject::Schedule(period), Spec::Schedule(spec))
+            }
+            _ => {
+                let spec = RunSpec::new(builds::command(thread, number));
+                (Subject::Build(number), Spec::Run(spec))
+            }
+        }
+    }
+
+    /// Signals the newest watch that waits for one. Its start may not have been answered yet.
+    pub(super) fn signal(&mut self) {
+        if let Some((thread, number)) = self.unsignalled.pop() {
+            let shared = self.shared.clone();
+            self.calls.spawn(async move { shared.signal(thread, number).await });
+        }
     }
 
     /// Has a thread's host do something.
@@ -234,6 +275,7 @@ impl Shared {
         } else {
             None
         };
+        let is_process = matches!(subject, Subject::Process(_));
         let attached = matches!(&request.spec, Spec::Ticket(spec) if spec.attach);
         self.history.note(Fact::Start {
             thread,
@@ -249,6 +291,9 @@ impl Shared {
             Ok(started) => {
                 let view = started.watch;
                 self.watches.lock().unwrap().push((thread, view.id.clone()));
+                if is_process {
+                    self.machine.builds.process_was_seen(number);
+                }
                 let read = view.last_error.is_none();
                 Fact::Started {
                     thread,
@@ -266,6 +311,18 @@ impl Shared {
         });
     }
 
+    async fn signal(&self, thread: usize, number: usize) {
+        loop {
+            let node = self.node().await;
+            self.history.note(Fact::Signalling(number));
+            match node.signal(&thread_id(thread), Signal::new(signal_name(number))).await {
+                Ok(_) => return self.history.note(Fact::Signalled(number)),
+                Err(error) if error.code == ErrorCode::Unavailable => pass(SECOND).await,
+                Err(_) => return,
+            }
+        }
+    }
+
     async fn insist(&self, thread: usize, order: Order) {
         loop {
             let node = self.node().await;
@@ -274,11 +331,9 @@ impl Shared {
             match carry_out(&node, &thread_id(thread), &order).await {
                 Err(error) if error.code == ErrorCode::Unavailable => pass(SECOND).await,
                 _ => {
-                    return self.history.note(Fact::Obeyed(
-                        thread,
-                        order,
-                        self.machine.shell.running(thread, earlier_starts),
-                    ));
+                    let Machine { shell, builds, .. } = &self.machine;
+                    let running = shell.running(thread, earlier_starts) + builds.running(thread, earlier_starts);
+                    return self.history.note(Fact::Obeyed(thread, order, running));
                 }
             }
         }

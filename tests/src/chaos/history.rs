@@ -28,6 +28,22 @@ pub(super) enum Subject {
     Output(usize),
     Probe(usize),
     Time(Timestamp),
+    /// These three belong to the watch with this number.
+    Build(usize),
+    Process(usize),
+    Signal(usize),
+    /// A timer with this period.
+    Schedule(Duration),
+}
+
+impl Subject {
+    /// Whether its watch looks at an interval.
+    pub(super) fn is_polled(&self) -> bool {
+        !matches!(
+            self,
+            Self::Time(_) | Self::Build(_) | Self::Process(_) | Self::Signal(_) | Self::Schedule(_)
+        )
+    }
 }
 
 /// A call that a thread's host makes, again and again until it succeeds.
@@ -147,6 +163,16 @@ pub(super) enum Fact {
     Retitled(usize, String),
     Printed(usize, String),
     Ready(usize),
+    /// With no code, it left no status.
+    BuildEnded {
+        number: usize,
+        code: Option<i32>,
+    },
+    ProcessEnded(usize),
+    /// A signal was sent to the watch with this number.
+    Signalling(usize),
+    /// Its sender was told that it was stored.
+    Signalled(usize),
 
     /// `generation_from` is the place in the history at which a queued call took its generation.
     Start {
@@ -218,6 +244,8 @@ pub(super) enum Fact {
     Ended {
         threads: Vec<ThreadView>,
         received: Vec<Vec<String>>,
+        /// The long commands that were still running.
+        builds: usize,
         tasks: usize,
     },
     ShutDown {

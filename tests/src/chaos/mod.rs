@@ -15,6 +15,7 @@
 
 mod agent;
 mod bot;
+mod builds;
 mod check;
 mod directory;
 mod faults;

@@ -16,6 +16,7 @@ use wakeful_storage::{MemoryStore, Store};
 use super::{
     History, HostUnderTest,
     agent::{Agents, LONGEST_DEADLINE, THREADS, thread_id},
+    builds::Builds,
     faults::{FaultPlan, Faults, Life},
     history::{Fact, Order, Recorder},
     host::FaultyHost,
@@ -25,7 +26,7 @@ use super::{
 };
 use crate::{
     github::SimGitHub,
-    sim::{MINUTE, SECOND, SimClock, pass},
+    sim::{MINUTE, SECOND, SimClock, SimMachine, pass},
 };
 
 /// Long enough for a request that hangs to time out, and for the backoff after it.
@@ -50,6 +51,7 @@ pub(super) fn run<H: HostUnderTest>(seed: u64, plan: FaultPlan, host: impl Fn() 
         let history = Recorder::new(clock.clone());
         let github = SimGitHub::new(github_clock.reader());
         let machine = Machine {
+            builds: Builds::new(SimMachine::new(clock.reader())),
             clock,
             disk: MemoryStore::default(),
             github,
@@ -142,6 +144,7 @@ impl Run {
                 _ if step < 5 => self.agents.start(&self.world, &mut self.rng),
                 0..15 => self.agents.start(&self.world, &mut self.rng),
                 15..35 => self.agents.direct(self.faults.plan.halts, &mut self.rng),
+                35..40 => self.end_a_wait(),
                 _ => self.world.stir(&mut self.rng),
             }
             if self.faults.strikes("upheaval", self.faults.plan.lasting_fault) {
@@ -154,6 +157,19 @@ impl Run {
         }
         // What the last steps set going still meets the faults.
         pass(3 * MINUTE).await;
+    }
+
+    /// Ends a long command or a process, or sends a signal, if one is waited for.
+    fn end_a_wait(&mut self) {
+        let builds = &self.machine.builds;
+        let fact = match self.rng.u8(..4) {
+            0 => return self.agents.signal(),
+            1 => builds.end_a_process(&mut self.rng),
+            _ => builds.end_a_build(&mut self.rng),
+        };
+        if let Some(fact) = fact {
+            self.faults.history.note(fact);
+        }
     }
 
     /// Many steps come close together, which is where the races are.
@@ -179,6 +195,7 @@ impl Run {
         for _ in 0..self.faults.plan.steps / STEPS_PER_CALM_STEP {
             match self.rng.u8(..8) {
                 0 => self.agents.start(&self.world, &mut self.rng),
+                1 => self.end_a_wait(),
                 _ => self.world.stir(&mut self.rng),
             }
             self.pause().await;
@@ -211,6 +228,8 @@ impl Run {
             self.threads().await,
             (0..THREADS).map(|thread| host.received(&thread_id(thread))).collect(),
         );
+        let running = (0..THREADS).map(|thread| self.machine.builds.running(thread, usize::MAX));
+        let builds = running.sum();
         for thread in 0..THREADS {
             self.agents.order(thread, vec![Order::Act(ThreadAction::Stop)]);
         }
@@ -220,6 +239,7 @@ impl Run {
         self.faults.history.note(Fact::Ended {
             threads,
             received,
+            builds,
             tasks: live_tasks().saturating_sub(self.hosts_tasks),
         });
     }

@@ -9,6 +9,7 @@ use wakeful_protocol::{Error, ErrorCode, ThreadId, WakeId};
 use wakeful_storage::{Commit, CommitError, MemoryStore, Revision, SoleOwner, Store, StoreError, StoreStats, Stored};
 
 use super::{
+    builds::Builds,
     directory::Directory,
     faults::Life,
     history::{Fact, Outage, Read},
@@ -61,6 +62,7 @@ pub(super) struct Machine {
     pub(super) github: SimGitHub,
     pub(super) directory: Arc<Directory>,
     pub(super) shell: Arc<Shell>,
+    pub(super) builds: Builds,
 }
 
 struct Seam(Machine, Arc<Life>);
@@ -86,7 +88,7 @@ fn seams(machine: &Machine, life: &Arc<Life>) -> Seams {
         transport: Some(seam.clone()),
         connector: None,
         launcher: Some(seam),
-        machine: None,
+        machine: Some(machine.builds.seam(&life)),
         observer: Some(Arc::new(move |point| {
             let weight = if point.contains("commit") || point == "shard" {
                 PANICS_AT_A_RARE_POINT

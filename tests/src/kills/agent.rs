@@ -13,6 +13,7 @@ use wakeful_protocol::grpc::v1::{self, start_watch_request::Spec};
 
 use super::{
     PATIENCE, RETENTION, Scene,
+    builds::Build,
     processes::Behaviour,
     record::{News, OnTheWire, Record},
     subscriber::Subscriber,
@@ -48,6 +49,7 @@ pub(super) async fn work(scene: Arc<Scene>, agent: usize, mut rng: Rng) -> Resul
             rng: rng.fork(),
             started: Vec::new(),
             checked_in: 0,
+            builds: Vec::new(),
         };
         let outcome = tokio::select! {
             outcome = conversation.hold() => outcome,
@@ -67,12 +69,19 @@ struct Conversation<'a> {
     started: Vec<(String, Instant)>,
     /// The life in which they were last looked for.
     checked_in: u32,
+    /// One for each attempt to start its long command.
+    builds: Vec<Build>,
 }
 
 impl Conversation<'_> {
     async fn hold(mut self) -> Result<()> {
         let command = if self.rng.u8(..5) < 2 {
             Some(self.watch_command().await?)
+        } else {
+            None
+        };
+        let build = if self.rng.bool() {
+            Some(self.run_build().await?)
         } else {
             None
         };
@@ -93,6 +102,12 @@ impl Conversation<'_> {
                 self.owe(News::Exit(watch));
                 self.scene.processes.set_behaviour(self.thread, Behaviour::Succeed)?;
             }
+            if let Some((watch, build)) = build.zip(self.builds.last()) {
+                let code = self.rng.i32(0..3);
+                self.owe(News::Finished(watch, Some(code)));
+                build.end_with(code)?;
+                self.scene.count(|tally| &mut tally.builds_told);
+            }
             self.collect().await?;
         }
         self.stop(&pull).await
@@ -112,6 +127,24 @@ impl Conversation<'_> {
             .await?;
         self.scene.processes.set_behaviour(self.thread, Behaviour::Hang)?;
         Ok(watch)
+    }
+
+    /// Each start is a new run, so one whose answer is lost is followed by another command, and left for Stop.
+    async fn run_build(&mut self) -> Result<String> {
+        let asked = Instant::now();
+        let answer = self.scene.link.call(|mut client| {
+            let build = Build::new(&self.scene.folder, format!("{}-{}", self.thread, self.builds.len()));
+            let request = v1::StartWatchRequest {
+                thread: self.thread.into(),
+                spec: Some(Spec::Run(build.spec())),
+                assume_access: v1::Access::Full.into(),
+                ..Default::default()
+            };
+            self.builds.push(build);
+            async move { client.start_watch(request).await }
+        });
+        let started = answer.await?;
+        self.note_start(started.watch, asked)
     }
 
     async fn make_news(&mut self, pull: &Pull, step: u32) -> Result<()> {
@@ -155,7 +188,12 @@ impl Conversation<'_> {
             .scene
             .link
             .call(|mut client| async move { client.start_watch(request.clone()).await });
-        let watch = answer.await?.watch.context("a start was answered with no watch")?.id;
+        let started = answer.await?;
+        self.note_start(started.watch, asked)
+    }
+
+    fn note_start(&mut self, watch: Option<v1::Watch>, asked: Instant) -> Result<String> {
+        let watch = watch.context("a start was answered with no watch")?.id;
         self.started.push((watch.clone(), asked));
         self.scene.count(|tally| &mut tally.starts);
         Ok(watch)
@@ -213,6 +251,9 @@ impl Conversation<'_> {
             thread: self.thread.into(),
             action: v1::ThreadAction::Stop.into(),
         };
+        if self.running_build()?.is_some() {
+            self.scene.count(|tally| &mut tally.builds_stopped);
+        }
         let mut attempts = 0;
         let answer = self.scene.link.call(|mut client| {
             attempts += 1;
@@ -226,6 +267,7 @@ impl Conversation<'_> {
         });
         self.scene.count(|tally| &mut tally.stops);
 
+        self.check_builds()?;
         let runs = self.scene.processes.runs(self.thread)?;
         pull.comment("bob", "after Stop");
         self.outlive(self.scene.link.life().await?.number).await?;
@@ -242,6 +284,27 @@ impl Conversation<'_> {
             self.scene.processes.runs(self.thread)? == runs,
             "its command ran after Stop had returned"
         );
+        self.check_builds()
+    }
+
+    fn running_build(&self) -> Result<Option<&str>> {
+        for build in &self.builds {
+            if build.is_running()? {
+                return Ok(Some(build.name()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// After Stop, none may be running, and none may have run twice.
+    fn check_builds(&self) -> Result<()> {
+        if let Some(name) = self.running_build()? {
+            bail!("long command {name} is running after Stop had returned");
+        }
+        for build in &self.builds {
+            let times = build.starts()?.len();
+            ensure!(times <= 1, "long command {} ran {times} times", build.name());
+        }
         Ok(())
     }
 

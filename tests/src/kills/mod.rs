@@ -4,6 +4,7 @@
 
 use std::{
     fmt,
+    path::PathBuf,
     sync::{Arc, Mutex},
     thread::sleep,
     time::Duration,
@@ -23,6 +24,7 @@ use crate::{
 };
 
 mod agent;
+mod builds;
 mod link;
 mod processes;
 mod record;
@@ -51,6 +53,8 @@ pub struct Tally {
     repeated_offers: u32,
     remarks: u32,
     stops: u32,
+    builds_told: u32,
+    builds_stopped: u32,
 }
 
 impl fmt::Display for Tally {
@@ -64,11 +68,14 @@ impl fmt::Display for Tally {
             repeated_offers,
             remarks,
             stops,
+            builds_told,
+            builds_stopped,
         } = self;
         write!(
             f,
             "{kills} kills ({kills_with_children} with commands running, {kills_while_starting} during start-up), \
-             {starts} watches, {wakes} wakes, {repeated_offers} repeated offers, {remarks} remarks, {stops} Stops"
+             {starts} watches, {wakes} wakes, {repeated_offers} repeated offers, {remarks} remarks, {stops} Stops, \
+             {builds_told} long commands told and {builds_stopped} stopped"
         )
     }
 }
@@ -78,6 +85,8 @@ struct Scene {
     link: Link,
     repo: Repo,
     processes: Processes,
+    /// Where long commands run.
+    folder: PathBuf,
     tally: Mutex<Tally>,
 }
 
@@ -131,6 +140,7 @@ impl Rig {
             link,
             repo,
             processes,
+            folder: node.work(),
             tally: Mutex::default(),
         });
         let (mut agents, mut rng) = (JoinSet::new(), Rng::with_seed(seed));

@@ -16,6 +16,10 @@ pub(super) enum News {
     Remark(String),
     /// By its name.
     FailedCheck(String),
+    /// A long command, by its watch's id, with its status.
+    Finished(String, Option<i32>),
+    /// A long command that never began, by its watch's id.
+    Lost(String),
 }
 
 /// Which wake may still be on the wire after Stop has returned, for a subscription from before it.
@@ -82,8 +86,8 @@ impl Record {
         let all = wake.events.iter().map(news_in).collect::<Result<Vec<_>>>()?.concat();
         ensure!(!all.is_empty(), "wake {id} has no news:\n{text}");
         for news in &all {
-            // A timer can fire though its start was never answered.
-            let happened = matches!(news, News::Timer(_)) || self.owed.contains(news);
+            // These can come of a start that was never answered. If it was, its status is still owed.
+            let happened = matches!(news, News::Timer(_) | News::Lost(_)) || self.owed.contains(news);
             ensure!(happened, "wake {id} tells of {news:?}, which has not happened");
             if let Some(earlier) = self.told.insert(news.clone(), id.clone()) {
                 bail!("{news:?} was told twice, in wakes {earlier} and {id}");
@@ -97,6 +101,8 @@ fn news_in(event: &v1::Event) -> Result<Vec<News>> {
     Ok(match &event.kind {
         Some(Kind::Timer(_)) => vec![News::Timer(event.watch.clone())],
         Some(Kind::Exited(_)) => vec![News::Exit(event.watch.clone())],
+        Some(Kind::Finished(finished)) => vec![News::Finished(event.watch.clone(), finished.code)],
+        Some(Kind::GaveUp(gave_up)) if gave_up.reason() == v1::GiveUp::Lost => vec![News::Lost(event.watch.clone())],
         Some(Kind::Remark(remark)) => vec![News::Remark(remark.snippet().into())],
         Some(Kind::ChecksFailed(failed)) => failed
             .checks

@@ -1,6 +1,6 @@
 //! Every kind of watch and every event has its place on each surface, so none can be added by halves.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, process};
 
 use prost::Message;
 use serde_json::{Value, json};
@@ -9,8 +9,8 @@ use wakeful_actors::{
     tools::{self, Effect, ToolCall},
 };
 use wakeful_protocol::{
-    Access, CiSpec, CmdSpec, CommandLine, Event, EventKind, EventType, Kind, OutputSpec, PullRequestSpec, Spec,
-    ThreadId, TicketSpec, Timestamp, Wake, WatchRequest, WatchView, grpc::v1,
+    Access, CiSpec, CmdSpec, CommandLine, Event, EventKind, EventType, Kind, OutputSpec, PidSpec, PullRequestSpec,
+    RunSpec, SignalSpec, Spec, ThreadId, TicketSpec, Timestamp, Wake, WatchRequest, WatchView, grpc::v1,
 };
 use wakeful_tests::{github::Pull, node::Node, sim::Rig};
 
@@ -64,6 +64,24 @@ fn example(kind: Kind, pull: &Pull) -> Example {
             spec: Spec::Ticket(TicketSpec::new(url.parse().unwrap())),
             command_arguments: vec![url],
         },
+        Kind::Run => Example {
+            tool: "watch_run",
+            tool_arguments: json!({"command": "true"}),
+            spec: Spec::Run(RunSpec::new(command)),
+            command_arguments: vec!["--".into(), "true".into()],
+        },
+        Kind::Pid => Example {
+            tool: "watch_process",
+            tool_arguments: json!({"pid": process::id()}),
+            spec: Spec::Pid(PidSpec::new(process::id())),
+            command_arguments: vec![process::id().to_string()],
+        },
+        Kind::Signal => Example {
+            tool: "watch_signal",
+            tool_arguments: json!({"name": "go"}),
+            spec: Spec::Signal(SignalSpec::new("go")),
+            command_arguments: vec!["go".into()],
+        },
         _ => panic!("the kind `{kind}` needs a tool, a `wakeful watch` command, a gRPC spec, and an example here"),
     }
 }
@@ -80,6 +98,8 @@ fn event(name: EventType) -> Event {
         "review": "dismissed", "count": 3, "base": "base", "cause": "cause", "actor": "actor",
         "due": "2030-01-31T09:00:00.5Z", "late_seconds": 4, "last_seen": "seen", "reason": "wake_limit",
         "title": "title", "text": "text", "code": 5, "bot": true, "content": "thumbs_up",
+        "signal": 9, "seconds": 6, "log": "log", "name": "name", "from": "from", "sender": "agent",
+        "state": "failure", "environment": "environment", "tag": "tag",
     });
     let event: Event = serde_json::from_value(fields).unwrap_or_else(|error| panic!("`{name}` needs more: {error}"));
     assert_eq!(event.kind.event_type(), Some(name));
@@ -98,6 +118,7 @@ fn over_the_wire<M: Message + Default>(message: M) -> M {
 async fn every_kind_has_a_tool_that_says_whether_it_runs_commands() {
     let rig = Rig::new().await;
     rig.set(Access::Full).await;
+    rig.machine.spawn_process(process::id());
     let pull = rig.repo.open_pull("A change");
     for kind in kinds() {
         let example = example(kind, &pull);

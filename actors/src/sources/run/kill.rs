@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rustix::process::{Pid, Signal, getpgid, getsid, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use wakeful_rules::source::MARK_VARIABLE;
 
 use super::{
@@ -37,11 +37,9 @@ impl Members {
         let mut others = table::all()?;
         others.retain(|process| !process.is_zombie);
         let is_member = |process: &mut table::Process| {
-            let id = Some(process.id);
-            let in_session = getsid(id).is_ok_and(|session| session.as_raw_pid() == self.session);
             self.known.contains(&(process.id, process.began.clone()))
-                || self.group.is_some_and(|group| getpgid(id) == Ok(group))
-                || (in_session && table::has_variable(process.id, &self.mark))
+                || self.group.is_some_and(|group| process.group == group.as_raw_pid())
+                || (process.session == self.session && table::has_variable(process.id, &self.mark))
         };
         let mut members: Vec<_> = others.extract_if(.., is_member).collect();
         let mut next = 0;

@@ -8,7 +8,6 @@ use std::{
     process::Stdio,
 };
 
-use rustix::process::getsid;
 use tokio::process::Command;
 use wakeful_protocol::{CommandLine, Environment, Error, text};
 use wakeful_rules::source::{CommandOutcome, MARK_VARIABLE};
@@ -17,6 +16,7 @@ use super::{
     Release,
     folder::{COPIER, IDS, RUNNER, RunFolder, STATUS},
     output::{HEAD_BYTES, TAIL_BYTES},
+    table,
 };
 use crate::sources::command::{SHELL, not_run, prepare};
 
@@ -100,11 +100,7 @@ fn spawn(folder: &RunFolder, files: [File; 3], line: &CommandLine, environment: 
     let runner = runner.stdin(hears).stdout(prints).stderr(runner_lock).spawn()?;
 
     let [runner, copier] = [runner, copier].map(|shell| shell.id().unwrap_or_default());
-    write!(
-        ids,
-        "{runner} {copier} {}",
-        getsid(None).map_or(0, |session| session.as_raw_pid())
-    )?;
+    write!(ids, "{runner} {copier} {}", table::own_session()?)?;
     Ok(Box::new(move || _ = writeln!(tells)))
 }
 

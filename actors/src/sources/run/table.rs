@@ -2,13 +2,19 @@
 
 use std::{fs, io, process::Command};
 
-use rustix::{io::Errno, process::Pid};
+use rustix::{
+    io::Errno,
+    process::{Pid, getpgid, getpid, getsid},
+};
 
 const HAS_PROC: bool = cfg!(target_os = "linux");
 
 pub(super) struct Process {
     pub(super) id: Pid,
+    /// These three are 0 for the kernel's own, and for any that are outside this container.
     pub(super) parent: i32,
+    pub(super) group: i32,
+    pub(super) session: i32,
     pub(super) is_zombie: bool,
     /// The same for all of its life, whatever the clock is set to.
     pub(super) began: String,
@@ -26,6 +32,10 @@ pub(super) fn one(id: Pid) -> io::Result<Option<Process>> {
     let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id")?;
     process.began = format!("{} {}", boot.trim(), process.began);
     Ok(Some(process))
+}
+
+pub(super) fn own_session() -> io::Result<i32> {
+    Ok(one(getpid())?.map_or(0, |process| process.session))
 }
 
 pub(super) fn all() -> io::Result<Vec<Process>> {
@@ -66,6 +76,8 @@ fn parse_stat(id: Pid, stat: &str) -> Option<Process> {
     Some(Process {
         id,
         parent: fields[1].parse().ok()?,
+        group: fields[2].parse().ok()?,
+        session: fields[3].parse().ok()?,
         is_zombie: ["Z", "X"].contains(&fields[0]) && !has_threads,
         began: (*fields.get(19)?).into(),
         name: name.into(),
@@ -79,7 +91,13 @@ fn ps(arguments: &[&str]) -> io::Result<Vec<u8>> {
 
 fn from_ps(which: &[&str]) -> io::Result<Vec<Process>> {
     let listing = ps(&[&["-o", "pid=,ppid=,state=,lstart=,ucomm="], which].concat())?;
-    Ok(String::from_utf8_lossy(&listing).lines().filter_map(parse_ps).collect())
+    let mut processes: Vec<_> = String::from_utf8_lossy(&listing).lines().filter_map(parse_ps).collect();
+    // Not every `ps` can show a session.
+    for process in &mut processes {
+        process.group = getpgid(Some(process.id)).map_or(0, Pid::as_raw_pid);
+        process.session = getsid(Some(process.id)).map_or(0, Pid::as_raw_pid);
+    }
+    Ok(processes)
 }
 
 fn parse_ps(line: &str) -> Option<Process> {
@@ -88,6 +106,8 @@ fn parse_ps(line: &str) -> Option<Process> {
         began: fields.get(3..8)?.join(" "),
         id: Pid::from_raw(fields[0].parse().ok()?)?,
         parent: fields[1].parse().ok()?,
+        group: 0,
+        session: 0,
         is_zombie: fields[2].starts_with('Z'),
         name: fields[8..].join(" "),
     })
@@ -99,13 +119,13 @@ mod tests {
 
     #[test]
     fn a_name_cannot_shift_the_fields() {
-        let stat = "7 (a) Z (b) S 3 7 7 0 -1 4194304 1 0 0 0 0 0 0 0 20 0 1 0 4242 0";
+        let stat = "7 (a) Z (b) S 3 8 0 0 -1 4194304 1 0 0 0 0 0 0 0 20 0 1 0 4242 0";
         let process = parse_stat(Pid::from_raw(7).unwrap(), stat).unwrap();
         assert_eq!(
             (&*process.name, process.parent, process.is_zombie),
             ("a) Z (b", 3, false)
         );
-        assert_eq!(process.began, "4242");
+        assert_eq!((&*process.began, process.group, process.session), ("4242", 8, 0));
     }
 
     #[test]

@@ -144,6 +144,11 @@ fn the_end_is_clean(case: &Case<'_>) -> Verdict {
             Fact::Ended { tasks, .. } if *tasks > RESIDENT_TASKS => {
                 return broken(format!("{tasks} tasks run with no watch left"));
             }
+            Fact::Ended {
+                builds: builds @ 1.., ..
+            } => {
+                return broken(format!("{builds} long commands outlived their watches"));
+            }
             Fact::ShutDown { tasks: tasks @ 1.. } => return broken(format!("{tasks} tasks outlived the runtime")),
             Fact::Ended { threads, received, .. } => {
                 for (thread, (view, received)) in threads.iter().zip(received).enumerate() {

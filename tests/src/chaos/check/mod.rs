@@ -1,11 +1,13 @@
 //! Holds a history against the promises. It goes by what the world and the callers recorded, and shares no code
 //! with the folds. A **place** is an index into the history, so "before" is exact even within one instant.
 
+mod builds;
 mod delivery;
 mod linger;
 mod news;
 mod owed;
 mod reads;
+mod schedule;
 mod silence;
 mod stop;
 mod trouble;
@@ -63,6 +65,8 @@ pub(super) fn check(history: &History) -> Verdict {
         trouble::check(&case, watch)?;
         owed::check(&case, watch, &truths)?;
         silence::check(&case, watch)?;
+        builds::check(&case, watch)?;
+        schedule::check(&case, watch)?;
     }
     Ok(())
 }

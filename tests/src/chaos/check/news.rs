@@ -25,7 +25,12 @@ pub(super) fn items(case: &Case<'_>, watch: &Watch<'_>, event: &EventKind) -> Ve
         EventKind::Ready { head } => Item::Mergeable(head.clone()),
         EventKind::Reaction(reaction) => Item::Reaction(reaction.author.trim_end_matches("[bot]").into()),
         EventKind::Conflict { .. } => Item::Conflict,
-        EventKind::Merged(_) | EventKind::Exited { .. } | EventKind::Timer { .. } => Item::Result,
+        EventKind::Timer { .. } if !watch.fires_once() => return Vec::new(),
+        EventKind::Merged(_)
+        | EventKind::Exited { .. }
+        | EventKind::Timer { .. }
+        | EventKind::Finished(_)
+        | EventKind::Signalled(_) => Item::Result,
         _ => return Vec::new(),
     }]
 }

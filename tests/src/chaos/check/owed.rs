@@ -23,7 +23,9 @@ pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>, truths: &[Truth]) -> Ver
     ensure(watch.ending().is_some() || watch.attached, thread, || {
         format!("{watch} is past its deadline, and its thread was never told that it had ended")
     })?;
-    let has_result = truths.iter().any(|truth| truth.stands() && truth.item == Item::Result);
+    let has_result = truths
+        .iter()
+        .any(|truth| truth.stands() && !truth.doubtful && truth.item == Item::Result);
     let expired = watch.has_told(|event| matches!(event, EventKind::Expired { .. }));
     ensure(!(has_result && expired && saw_it_out(case, watch)), thread, || {
         format!("{watch} expired, though what it waited for had happened")

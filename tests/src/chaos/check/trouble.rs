@@ -73,6 +73,18 @@ fn may_give_up<'a>(case: &Case<'a>, watch: &Watch<'a>, reason: GiveUp, told_at: 
             let counts = |event: &EventKind| !matches!(event, EventKind::Remark(remark) if remark.edited);
             watch.told.iter().filter(|(_, event)| counts(event)).count() > MAX_WAKES
         }
+        (GiveUp::Lost, Subject::Build(number)) => {
+            let launch = Fact::Launched {
+                thread: watch.thread,
+                number: *number,
+            };
+            let loss = Fact::BuildEnded {
+                number: *number,
+                code: None,
+            };
+            // A start that is stored but not answered may never have let its command begin.
+            times(0, loss) > 0 || (times(0, launch) == 0 && watch.answered.is_none())
+        }
         (GiveUp::AccessLost, _) => times(0, Fact::Ordered(watch.thread, Order::Restrict(true))) > 0,
         _ => false,
     }

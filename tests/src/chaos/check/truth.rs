@@ -125,11 +125,22 @@ impl<'a> Replay<'a> {
                 self.outdate(|_| true);
                 self.add(words(text));
             }
-            (Fact::Merged(other), Subject::Pull(mine)) | (Fact::Ready(other), Subject::Probe(mine))
+            (Fact::Merged(other), Subject::Pull(mine))
+            | (Fact::Ready(other), Subject::Probe(mine))
+            | (
+                Fact::BuildEnded {
+                    number: other,
+                    code: Some(_),
+                },
+                Subject::Build(mine),
+            )
+            | (Fact::ProcessEnded(other), Subject::Process(mine))
+            | (Fact::Signalled(other), Subject::Signal(mine))
                 if other == mine =>
             {
                 self.add(Item::Result);
             }
+            (Fact::Signalling(other), Subject::Signal(mine)) if other == mine => self.add_doubtful(Item::Result),
             _ => {}
         }
     }
@@ -162,14 +173,18 @@ impl<'a> Replay<'a> {
         );
         self.outdate(|truth| truth.doubtful);
         if gate == Gate::Doubtful {
-            self.truths.push(Truth {
-                place: self.place,
-                item: green,
-                until: None,
-                held: false,
-                doubtful: true,
-            });
+            self.add_doubtful(green);
         }
+    }
+
+    fn add_doubtful(&mut self, item: Item) {
+        self.truths.push(Truth {
+            place: self.place,
+            item,
+            until: None,
+            held: false,
+            doubtful: true,
+        });
     }
 
     fn add(&mut self, item: Item) {

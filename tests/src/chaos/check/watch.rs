@@ -130,16 +130,20 @@ impl<'a> Watch<'a> {
     }
 
     pub(super) fn fires_once(&self) -> bool {
-        matches!(self.subject, Subject::Commit(_) | Subject::Probe(_) | Subject::Time(_))
+        !matches!(
+            self.subject,
+            Subject::Pull(_) | Subject::Issue(_) | Subject::Output(_) | Subject::Schedule(_)
+        )
     }
 
     /// Whether an event is the result that it waited for.
     pub(super) fn fires_with(&self, event: &EventKind) -> bool {
         match event {
-            EventKind::Merged(_) | EventKind::Exited { .. } | EventKind::Timer { .. } => true,
-            EventKind::ChecksPassed { .. } | EventKind::ChecksFailed { .. } | EventKind::NoChecks { .. } => {
-                self.fires_once()
-            }
+            EventKind::Merged(_) | EventKind::Exited { .. } | EventKind::Finished(_) | EventKind::Signalled(_) => true,
+            EventKind::Timer { .. }
+            | EventKind::ChecksPassed { .. }
+            | EventKind::ChecksFailed { .. }
+            | EventKind::NoChecks { .. } => self.fires_once(),
             _ => false,
         }
     }
