@@ -3,6 +3,8 @@
 use wakeful_actors::ProcessState;
 use wakeful_protocol::{Access, CommandLine, PidSpec, RunSpec, Spec, WatchRequest};
 
+use wakeful_storage::Store;
+
 use crate::prelude::*;
 
 fn run(command: &str, pattern: Option<&str>) -> WatchRequest {
@@ -35,10 +37,10 @@ async fn a_quiet_command_writes_nothing_and_no_restart_runs_it_again() {
     let mut rig = Rig::new().await;
     rig.start(run("make", Some("warning"))).await;
     rig.restart().await;
-    let commits = rig.runtime.status().await.unwrap().commits;
+    let commits = rig.store.stats().commits;
     rig.machine.print("make", "compiling\n");
     assert_eq!(rig.events_in(HOUR).await, []);
-    assert_eq!(rig.runtime.status().await.unwrap().commits, commits);
+    assert_eq!(rig.store.stats().commits, commits);
     assert_eq!(rig.machine.begun(), ["make"]);
 }
 
