@@ -57,7 +57,7 @@ class Usage(gql.Visitor):
             if self.fields[interface.name]:
                 self.types.update(member.name for member in self.schema.get_possible_types(interface))
             else:
-                self.keep_field(interface, "id", set())
+                self.keep_field(interface, "id" if "id" in interface.fields else "url", set())
         for interface in interfaces:
             found = self.schema.get_implementations(interface)
             members: list[WithFields] = [*found.objects, *found.interfaces]

@@ -243,6 +243,15 @@ impl Miss {
         }
     }
 
+    /// For a target that is nothing but the list.
+    pub(crate) fn into_error(self) -> ReadError {
+        match self {
+            Self::Incomplete(Incomplete::Denied(cause)) => ReadError::NotFound(cause),
+            Self::Incomplete(gap) => ReadError::Failed(gap.to_string()),
+            Self::Failed(error) => error,
+        }
+    }
+
     /// Tells an incomplete list from a failed read.
     pub(crate) fn split<T>(result: Result<T, Self>) -> Result<Result<T, Incomplete>, ReadError> {
         match result {

@@ -11,10 +11,8 @@ use crate::{
     batch::{Arguments, Pass},
     connection::Connection,
     graphql::{
-        FAILURE_DETAILS,
-        failure_details::{
-            CheckAnnotationLevel, CheckConclusionState, Described, Explained, ExplainedAnnotationsNodes,
-        },
+        CheckConclusionState, FAILURE_DETAILS,
+        failure_details::{CheckAnnotationLevel, Described, Explained, ExplainedAnnotationsNodes},
     },
     intake, job_log,
 };
@@ -43,7 +41,8 @@ pub(crate) async fn read(pass: &mut Pass<'_>, check: &CheckRef, patience: Durati
     }
 }
 
-async fn tidy(connection: &Connection, given: Option<String>) -> Option<String> {
+/// Someone else's words, made printable, masked and capped.
+pub(crate) async fn tidy(connection: &Connection, given: Option<String>) -> Option<String> {
     let masked = mask_tokens(&connection.mask(&text::printable(&given?)).await);
     let trimmed = masked.trim_matches('\n').trim_end();
     (!trimmed.is_empty()).then(|| text::shortened(trimmed, MAX_LOG_BYTES))
@@ -68,8 +67,8 @@ fn decode(node: &Part) -> FailureDetail {
 }
 
 fn stopped(conclusion: &Option<CheckConclusionState>) -> bool {
-    use CheckConclusionState::{CANCELLED, FAILURE, TIMED_OUT};
-    matches!(conclusion, Some(FAILURE | TIMED_OUT | CANCELLED))
+    use CheckConclusionState::{Cancelled, Failure, TimedOut};
+    matches!(conclusion, Some(Failure | TimedOut | Cancelled))
 }
 
 fn annotation(note: ExplainedAnnotationsNodes) -> Option<String> {

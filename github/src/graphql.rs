@@ -2,6 +2,7 @@
 
 use graphql_client::GraphQLQuery;
 use serde::{Deserialize, Serialize};
+use wakeful_forge::Outcome;
 
 use crate::features::Feature;
 
@@ -18,7 +19,10 @@ macro_rules! generate {
             query_path = $path,
             $(response_derives = $derives,)?
             fragments_other_variant = "true",
-            extern_enums("CommentAuthorAssociation", "MergeStateStatus", "MergeableState", "PullRequestState", "ReactionContent")
+            extern_enums(
+                "CheckConclusionState", "CheckStatusState", "CommentAuthorAssociation", "DeploymentStatusState",
+                "MergeStateStatus", "MergeableState", "PullRequestState", "ReactionContent"
+            )
         )]
         #[allow(dead_code, reason = "an operation on ids uses only its module")]
         pub(crate) struct $name;
@@ -30,10 +34,14 @@ generate! {
     CommitDeployments: "queries/commit_deployments.graphql",
     CommitFingerprints: "queries/commit_fingerprints.graphql" + "Serialize",
     CommitSnapshots: "queries/commit_snapshots.graphql" + "Serialize",
+    CommitWorkflows: "queries/commit_workflows.graphql" + "Serialize",
+    DeploymentList: "queries/deployment_list.graphql" + "Serialize",
+    DeploymentStatuses: "queries/deployment_statuses.graphql",
     DiscussionActivity: "queries/discussion_activity.graphql",
     DiscussionReplies: "queries/discussion_replies.graphql",
     FailureDetails: "queries/failure_details.graphql",
     FindPull: "queries/find_pull.graphql",
+    FindRelease: "queries/find_release.graphql" + "Serialize",
     IssueActivity: "queries/issue_activity.graphql",
     PullActivity: "queries/pull_activity.graphql",
     PullDetails: "queries/pull_details.graphql",
@@ -41,11 +49,15 @@ generate! {
     PullSnapshots: "queries/pull_snapshots.graphql" + "Serialize",
     PullThreads: "queries/pull_threads.graphql",
     Reactions: "queries/reactions.graphql",
+    ReleaseList: "queries/release_list.graphql" + "Serialize",
     ResolveCommit: "queries/resolve_commit.graphql",
     ResolveItem: "queries/resolve_item.graphql",
+    ResolveRepository: "queries/resolve_repository.graphql",
+    ResolveRun: "queries/resolve_run.graphql",
     ResolveTicket: "queries/resolve_ticket.graphql",
     ReviewComments: "queries/review_comments.graphql",
     RunApprovals: "queries/run_approvals.graphql",
+    RunJobs: "queries/run_jobs.graphql" + "Serialize",
     ThreadOpeners: "queries/thread_openers.graphql",
     TicketDetails: "queries/ticket_details.graphql",
     TicketFingerprints: "queries/ticket_fingerprints.graphql",
@@ -117,6 +129,12 @@ pub(crate) const TICKET_DETAILS: Operation = operation!(ticket_details, 25, None
 pub(crate) const ISSUE_ACTIVITY: Operation = operation!(issue_activity, 25, None);
 pub(crate) const DISCUSSION_ACTIVITY: Operation = operation!(discussion_activity, 25, None);
 pub(crate) const DISCUSSION_REPLIES: Operation = operation!(discussion_replies, 100, None);
+/// A running workflow needs this and [`RUN_JOBS`] at each look, so together they cost what one fingerprint does.
+pub(crate) const COMMIT_WORKFLOWS: Operation = operation!(commit_workflows, 50, None);
+pub(crate) const RUN_JOBS: Operation = operation!(run_jobs, 50, None);
+pub(crate) const DEPLOYMENT_LIST: Operation = operation!(deployment_list, 25, None);
+pub(crate) const DEPLOYMENT_STATUSES: Operation = operation!(deployment_statuses, 25, None);
+pub(crate) const RELEASE_LIST: Operation = operation!(release_list, 25, None);
 
 // The enums that several operations share. Generating them would give each operation its own.
 
@@ -181,5 +199,76 @@ pub(crate) enum MergeStateStatus {
 impl MergeStateStatus {
     pub(crate) fn mark(self) -> Option<u8> {
         (self != Self::Unknown).then_some(self as u8)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub(crate) enum CheckStatusState {
+    Requested,
+    Queued,
+    Pending,
+    Waiting,
+    InProgress,
+    Completed,
+    #[serde(other)]
+    Other,
+}
+
+impl CheckStatusState {
+    /// A job's status, given its suite's. A finished run's job can stay "in progress" for ever.
+    pub(crate) fn within(self, suite: Self) -> Self {
+        if suite == Self::Completed { suite } else { self }
+    }
+
+    /// A rerun can carry its last conclusion while it waits, so only a completed check's counts.
+    pub(crate) fn outcome(self, conclusion: Option<CheckConclusionState>) -> Outcome {
+        match conclusion.filter(|_| self == Self::Completed) {
+            Some(CheckConclusionState::Success) => Outcome::Success,
+            Some(CheckConclusionState::Skipped) => Outcome::Skipped,
+            Some(CheckConclusionState::Neutral) => Outcome::Neutral,
+            Some(CheckConclusionState::Failure) => Outcome::Failure,
+            Some(CheckConclusionState::TimedOut) => Outcome::TimedOut,
+            Some(CheckConclusionState::StartupFailure) => Outcome::StartupFailure,
+            Some(CheckConclusionState::Cancelled) => Outcome::Cancelled,
+            Some(CheckConclusionState::Stale) => Outcome::Stale,
+            Some(CheckConclusionState::ActionRequired) => Outcome::ActionRequired,
+            Some(CheckConclusionState::Other) | None => Outcome::Pending,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub(crate) enum CheckConclusionState {
+    Success,
+    Skipped,
+    Neutral,
+    Failure,
+    TimedOut,
+    StartupFailure,
+    Cancelled,
+    Stale,
+    ActionRequired,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub(crate) enum DeploymentStatusState {
+    Waiting,
+    InProgress,
+    Success,
+    Failure,
+    Error,
+    Inactive,
+    #[serde(other)]
+    Other,
+}
+
+impl DeploymentStatusState {
+    pub(crate) fn is_result(self) -> bool {
+        matches!(self, Self::Success | Self::Failure | Self::Error)
     }
 }

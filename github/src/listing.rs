@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
-use wakeful_forge::{Incomplete, Listed, Listing, ReadError};
+use wakeful_forge::{Incomplete, Listed, Listing, MAX_PAGES, ReadError};
 
 use crate::{
     answer::{Miss, Part},
@@ -150,6 +150,38 @@ async fn read_on<F: Listed, B: Listed>(
         if backward {
             pair.backward.append(next.backward)?;
         }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Direction {
+    Forward,
+    Backward,
+}
+
+/// Adds pages to the one list of a node, until it ends, `is_enough`, or has as many as are read. A hole is an error.
+pub(crate) async fn extend<T: Listed>(
+    pass: &mut Pass<'_>,
+    operation: &Operation,
+    (id, list, direction): (&str, &mut Listing<T>, Direction),
+    decode: impl Fn(&Part) -> Result<Listing<T>, Miss>,
+    is_enough: impl Fn(&Listing<T>) -> bool,
+) -> Result<(), Miss> {
+    loop {
+        list.verify()?;
+        if list.withheld > 0 {
+            return Err(Incomplete::gap().into());
+        }
+        if !list.more || list.pages >= MAX_PAGES || is_enough(list) {
+            return Ok(());
+        }
+        let mut cursors = Arguments::default();
+        match direction {
+            Direction::Forward => cursors.after = list.cursor.as_deref(),
+            Direction::Backward => cursors.before = list.cursor.as_deref(),
+        }
+        let next = ask_page(pass, operation, &[id.into()], cursors).await?;
+        list.append(decode(&next)?)?;
     }
 }
 

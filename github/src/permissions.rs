@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 /// The permission that a field needs, as GitHub's settings name it.
 fn needed_for(field: &str) -> Option<&'static str> {
     Some(match field {
-        "workflowRun" | "workflow" => "Actions",
-        "checkSuites" | "checkSuite" => "Checks",
+        "workflowRun" | "workflow" | "resource" => "Actions",
+        "checkSuites" | "checkSuite" | "checkRuns" => "Checks",
         "status" => "Commit statuses",
-        "pendingDeploymentRequests" | "deployments" => "Deployments",
+        "pendingDeploymentRequests" | "deployments" | "latestStatus" | "statuses" => "Deployments",
         "baseRef" | "ref" | "commit" | "commits" | "head" | "object" | "potentialMergeCommit" | "testMerge" => {
             "Contents"
         }
+        "release" | "releases" | "latestRelease" | "file" => "Contents",
         "reviews" => "Pull requests",
         _ => return None,
     })

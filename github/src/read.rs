@@ -11,16 +11,20 @@ pub(crate) mod joined;
 pub(crate) mod lookup;
 pub(crate) mod protection;
 mod reactions;
+mod releases;
+mod required_deployments;
 mod requirements;
 mod reviews;
+mod runs;
 mod ticket;
+mod workflows;
 
 use std::collections::BTreeMap;
 
 use wakeful_forge::{
     Checks, CommitRef, Incomplete, Known, Node, PullState, ReadError, Reading, Remarks, Target, Ticket, Want,
 };
-use wakeful_protocol::Section;
+use wakeful_protocol::{Repository, Section};
 
 pub(crate) use self::requirements::FOR_ADMINISTRATORS;
 use self::{
@@ -41,8 +45,10 @@ pub(crate) async fn read(pass: &mut Pass<'_>, wants: Vec<Want>) -> Vec<Result<Re
 
     let (chosen, ids) = jobs.choose(|job| job.id_for_details(Kind::Pull));
     jobs.apply(chosen, details::read(pass, &ids).await, Job::take_details);
+    workflows::complete(pass, &mut jobs).await;
+    runs::complete(pass, &mut jobs).await;
     gate::complete(pass, &mut jobs).await;
-    deployments::read(pass, &mut jobs).await;
+    required_deployments::read(pass, &mut jobs).await;
     reviews::read_more_threads(pass, &mut jobs).await;
 
     let (chosen, ids) = jobs.choose(|job| job.id_for_details(Kind::Ticket));
@@ -58,12 +64,20 @@ pub(crate) async fn read(pass: &mut Pass<'_>, wants: Vec<Want>) -> Vec<Result<Re
     reviews::find_resolved(pass, &mut jobs).await;
     reactions::read(pass, &mut jobs).await;
 
+    deployments::complete(pass, &mut jobs).await;
+    releases::complete(pass, &mut jobs).await;
+
     jobs.0.into_iter().map(|job| job.map(|job| job.reading)).collect()
 }
 
 pub(crate) async fn checks_of(pass: &mut Pass<'_>, commit: &CommitRef) -> Result<Checks, ReadError> {
     let reported = checks::read(pass, std::slice::from_ref(commit)).await.remove(0)?;
     Ok(reported.checks)
+}
+
+/// Asks for a release that cannot exist, which must not be an error.
+pub(crate) async fn try_missing_release(pass: &mut Pass<'_>, repository: &Repository) -> Option<ReadError> {
+    releases::by_tag(pass, &[(repository, "HEAD")]).await.remove(0).err()
 }
 
 /// Resolves the targets that have no node, and takes every fingerprint.
@@ -111,6 +125,9 @@ async fn begin(pass: &mut Pass<'_>, wants: Vec<Want>) -> Jobs {
             checks: None,
             remarks: None,
             reactions: None,
+            workflows: None,
+            deployments: None,
+            releases: None,
         };
         let mut job = Job {
             want,
@@ -134,6 +151,7 @@ async fn begin(pass: &mut Pass<'_>, wants: Vec<Want>) -> Jobs {
 enum FingerprintQuery {
     Joined,
     Thrifty,
+    Tagged,
     Plain(Kind),
 }
 
@@ -146,13 +164,18 @@ async fn fingerprints(
     let query_for = |want: &Want| match Kind::of(&want.target) {
         _ if joined::suits(want, pass.mode) => FingerprintQuery::Joined,
         Kind::Pull if want.thrifty => FingerprintQuery::Thrifty,
+        Kind::Releases if tag_of(want).is_some() => FingerprintQuery::Tagged,
         kind => FingerprintQuery::Plain(kind),
     };
     let queries: Vec<_> = wants.iter().map(query_for).collect();
     let mut prints = BTreeMap::new();
-    for query in [FingerprintQuery::Joined, FingerprintQuery::Thrifty]
-        .into_iter()
-        .chain(Kind::ALL.map(FingerprintQuery::Plain))
+    for query in [
+        FingerprintQuery::Joined,
+        FingerprintQuery::Thrifty,
+        FingerprintQuery::Tagged,
+    ]
+    .into_iter()
+    .chain(Kind::ALL.map(FingerprintQuery::Plain))
     {
         let chosen = (0..wants.len()).filter(|at| queries[*at] == query);
         let (chosen, ids): (Vec<_>, Vec<_>) = chosen
@@ -161,11 +184,22 @@ async fn fingerprints(
         let read = match query {
             FingerprintQuery::Joined => joined::read(pass, &ids).await,
             FingerprintQuery::Thrifty => fingerprint::read(pass, Kind::Pull, &ids, true).await,
+            FingerprintQuery::Tagged => {
+                let tags: Vec<_> = chosen.iter().filter_map(|at| tag_of(&wants[*at])).collect();
+                releases::by_tag(pass, &tags).await
+            }
             FingerprintQuery::Plain(kind) => fingerprint::read(pass, kind, &ids, false).await,
         };
         prints.extend(chosen.into_iter().zip(read));
     }
     prints
+}
+
+fn tag_of(want: &Want) -> Option<(&Repository, &str)> {
+    match &want.target {
+        Target::Releases { repository, tag } => Some((repository, tag.as_deref()?)),
+        _ => None,
+    }
 }
 
 /// Finds a head's commit by its SHA, where the last commit in the fingerprint was another.
@@ -291,7 +325,11 @@ impl Job {
                 id: self.reading.node.id.clone(),
                 sha: sha.clone(),
             }),
-            Subject::Ticket { .. } => None,
+            Subject::Ticket { .. }
+            | Subject::Workflows { .. }
+            | Subject::Run(_)
+            | Subject::Deployments { .. }
+            | Subject::Releases(_) => None,
         }
     }
 
@@ -299,7 +337,11 @@ impl Job {
     fn section(&self) -> Option<Section> {
         match self.print.subject {
             Subject::Pull { .. } => Some(Section::Pull),
-            Subject::Commit { .. } => None,
+            Subject::Commit { .. }
+            | Subject::Workflows { .. }
+            | Subject::Run(_)
+            | Subject::Deployments { .. }
+            | Subject::Releases(_) => None,
             Subject::Ticket { section, .. } => Some(section),
         }
     }

@@ -1,13 +1,13 @@
 //! Asks one lookup about many repositories in one request, for one point.
 //!
-//! GraphQL has no list form of `repository`, so the operation's field is repeated under aliases, each with its own
+//! GraphQL has no list form of `repository` or `resource`, so the operation's field is repeated under aliases, each with its own
 //! variables. The text is made only from the operation's own, and every value still travels as a variable.
 
 use graphql_client::QueryBody;
 use serde_json::{Map, Value};
 
-/// The field that is repeated. It comes last in its operation.
-const FIELD: &str = "repository(";
+/// The fields that can be repeated. One of them comes last in its operation.
+const FIELDS: [&str; 2] = ["repository(", "resource("];
 
 pub(crate) struct Repeated {
     pub(crate) name: &'static str,
@@ -29,7 +29,7 @@ impl Repeated {
             preamble = before;
             let prefix = format!("r{at}_");
             parameters.push(declared.replace('$', &format!("${prefix}")));
-            fields += &format!("r{at}: {FIELD}{}", field.replace('$', &format!("${prefix}")));
+            fields += &format!("r{at}: {}", field.replace('$', &format!("${prefix}")));
             aliases.push(format!("r{at}"));
             variables.extend(
                 question
@@ -49,9 +49,9 @@ impl Repeated {
     }
 }
 
-/// An operation's parameters, what comes before the field, and the field after its name.
+/// An operation's parameters, what comes before the field, and the field.
 fn split_operation(operation: &str) -> Option<(&str, &str, &str)> {
     let (declared, body) = operation.split_once("\nquery ")?.1.split_once('(')?.1.split_once(')')?;
-    let (before, field) = body.split_once(FIELD)?;
+    let (before, field) = body.split_at(FIELDS.iter().find_map(|field| body.find(field))?);
     Some((declared, before, field.trim_end().strip_suffix('}')?))
 }

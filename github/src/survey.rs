@@ -4,18 +4,19 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 use wakeful_forge::{Known, Node, ReadError, Reading, Target, Want};
-use wakeful_protocol::Item;
+use wakeful_protocol::{Item, Repository};
 
 use crate::{
     answer::Part,
     batch::{Arguments, Pass},
     connection::Fault,
     graphql::{
-        ACTIVITY, CHECKS, COMMIT_DEPLOYMENTS, COMMIT_FINGERPRINTS, COMMIT_SNAPSHOTS, DETAILS, DISCUSSION_ACTIVITY,
-        DISCUSSION_REPLIES, FAILURE_DETAILS, FINGERPRINTS, ISSUE_ACTIVITY, Operation, PULL_THREADS, REACTIONS,
-        REVIEW_COMMENTS, RUN_APPROVALS, SNAPSHOTS, THREAD_OPENERS, TICKET_DETAILS, TICKET_FINGERPRINTS,
-        TRUNK_REQUIREMENTS,
+        ACTIVITY, CHECKS, COMMIT_DEPLOYMENTS, COMMIT_FINGERPRINTS, COMMIT_SNAPSHOTS, COMMIT_WORKFLOWS, DEPLOYMENT_LIST,
+        DEPLOYMENT_STATUSES, DETAILS, DISCUSSION_ACTIVITY, DISCUSSION_REPLIES, FAILURE_DETAILS, FINGERPRINTS,
+        ISSUE_ACTIVITY, Operation, PULL_THREADS, REACTIONS, RELEASE_LIST, REVIEW_COMMENTS, RUN_APPROVALS, RUN_JOBS,
+        SNAPSHOTS, THREAD_OPENERS, TICKET_DETAILS, TICKET_FINGERPRINTS, TRUNK_REQUIREMENTS,
     },
+    listing::PAGE,
     read,
     read::{joined::JOINED, lookup, protection},
 };
@@ -114,13 +115,12 @@ impl Surveyor<'_, '_> {
             let checks = self.ask(&CHECKS, &commit, None).await;
             let check = text_at(&checks, "/statusCheckRollup/contexts/nodes/0/id");
             self.ask(&FAILURE_DETAILS, &check, None).await;
-            self.ask(
-                &RUN_APPROVALS,
-                &text_at(&checks, "/checkSuites/nodes/0/workflowRun/id"),
-                None,
-            )
-            .await;
+            self.try_runs(&repository, &commit).await;
+            let deployments = self.ask(&DEPLOYMENT_LIST, &commit, None).await;
+            let deployment = text_at(&deployments, "/deployments/nodes/0/id");
+            self.ask(&DEPLOYMENT_STATUSES, &deployment, None).await;
         }
+        self.try_releases(&repository).await;
         // A pull request has nothing for these, but the server still checks them against its schema.
         for operation in [&ISSUE_ACTIVITY, &DISCUSSION_ACTIVITY, &DISCUSSION_REPLIES] {
             self.ask(operation, &None, None).await;
@@ -129,6 +129,30 @@ impl Surveyor<'_, '_> {
         let found = lookup::pull_of_branch(self.pass, &repository, "HEAD", None).await;
         let problem = found.err().filter(|error| !matches!(error, ReadError::NotFound(_)));
         self.record("FindPull", start, problem.as_ref().map(ReadError::to_string));
+    }
+
+    async fn try_runs(&mut self, repository: &Repository, commit: &Option<String>) {
+        let commit = self.ask(&COMMIT_WORKFLOWS, commit, None).await;
+        let run_at = |at| text_at(&commit, &format!("/checkSuites/nodes/{at}/workflowRun/id"));
+        let run = (0..PAGE).find_map(run_at);
+        self.ask(&RUN_APPROVALS, &run, None).await;
+        let run = self.ask(&RUN_JOBS, &run, None).await;
+        if let Some(id) = run.and_then(|run| run.peek("/databaseId")) {
+            let repository = repository.clone();
+            _ = self.resolve("ResolveRun", &Target::Run { repository, id }).await;
+        }
+    }
+
+    async fn try_releases(&mut self, repository: &Repository) {
+        let target = Target::Releases {
+            repository: repository.clone(),
+            tag: None,
+        };
+        let node = self.resolve("ResolveRepository", &target).await;
+        self.ask(&RELEASE_LIST, &node.ok().map(|node| node.id), None).await;
+        let start = self.begin_query();
+        let problem = read::try_missing_release(self.pass, repository).await;
+        self.record("FindRelease", start, problem.as_ref().map(ReadError::to_string));
     }
 
     async fn resolve(&mut self, name: &'static str, target: &Target) -> Result<Node, ReadError> {

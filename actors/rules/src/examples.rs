@@ -129,6 +129,9 @@ pub(crate) fn unchanged() -> Reading {
         checks: None,
         remarks: None,
         reactions: None,
+        workflows: None,
+        deployments: None,
+        releases: None,
     }
 }
 

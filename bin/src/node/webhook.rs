@@ -58,7 +58,10 @@ async fn receive(State(receiver): State<Arc<Receiver>>, headers: HeaderMap, body
     // This compares in constant time.
     hmac::verify(&receiver.key, &body, &signature).map_err(|_| UNSIGNED)?;
     let Some(hint) = payload(&body).as_ref().and_then(hint) else {
-        return Ok((StatusCode::OK, "this concerns no pull request, ticket or commit\n"));
+        return Ok((
+            StatusCode::OK,
+            "this concerns no pull request, ticket, commit or release\n",
+        ));
     };
     tracing::debug!(?hint, "a webhook came");
     receiver.runtime.hint(hint).await.map_err(|_| BUSY)?;
@@ -111,10 +114,11 @@ fn hint(payload: &Value) -> Option<Hint> {
     let sha = runs
         .iter()
         .map(|run| &run["head_sha"])
-        .chain([&payload["sha"]])
+        .chain([&payload["sha"], &payload["deployment"]["sha"]])
         .find_map(Value::as_str);
     hint.commit = sha.filter(|sha| sha.len() <= 64).map(Into::into);
-    (!hint.numbers.is_empty() || hint.commit.is_some()).then_some(hint)
+    hint.releases = payload["release"].is_object();
+    (!hint.numbers.is_empty() || hint.commit.is_some() || hint.releases).then_some(hint)
 }
 
 #[cfg(test)]
@@ -140,6 +144,11 @@ mod tests {
                 Some((vec![], Some("abc"))),
             ),
             (json!({ "sha": "abc", "state": "failure" }), Some((vec![], Some("abc")))),
+            (
+                json!({ "deployment": { "sha": "abc" }, "deployment_status": {} }),
+                Some((vec![], Some("abc"))),
+            ),
+            (json!({ "release": { "tag_name": "v1" } }), Some((vec![], None))),
             (json!({ "zen": "A ping." }), None),
             (json!({ "issue": { "number": -1 }, "check_run": 3, "sha": [] }), None),
         ] {
@@ -149,6 +158,10 @@ mod tests {
                 hint.as_ref().map(|hint| (hint.numbers.clone(), hint.commit.as_deref())),
                 concerned,
                 "{payload}"
+            );
+            assert_eq!(
+                hint.as_ref().is_some_and(|hint| hint.releases),
+                payload["release"].is_object()
             );
             assert!(hint.is_none_or(|hint| hint.repository.host() == "git.corp.example"));
         }

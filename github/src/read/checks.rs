@@ -10,10 +10,10 @@ use crate::{
     answer::{Miss, Part},
     batch::Pass,
     graphql::{
-        CHECKS,
+        CHECKS, CheckStatusState,
         commit_checks::{
-            Attempts, CheckConclusionState, CheckStatusState, Context, ContextOnCheckRun, ContextOnStatusContext,
-            ContextOnStatusContextCreator, Reports, StatusState, Suite,
+            Attempts, Context, ContextOnCheckRun, ContextOnStatusContext, ContextOnStatusContextCreator, Reports,
+            StatusState, Suite,
         },
     },
     intake, listing,
@@ -169,9 +169,7 @@ fn row(context: Context) -> Option<Row> {
 }
 
 fn job_row(job: ContextOnCheckRun) -> Row {
-    // A rerun can carry its last conclusion while it waits, and a finished run's job can stay "in progress" for ever.
-    let has_ended = is_completed(&job.status) || is_completed(&job.check_suite.status);
-    let outcome = outcome(job.conclusion.filter(|_| has_ended));
+    let outcome = job.status.within(job.check_suite.status).outcome(job.conclusion);
     Row {
         from_workflow: job.check_suite.workflow_run.is_some(),
         check: CheckRow {
@@ -181,7 +179,7 @@ fn job_row(job: ContextOnCheckRun) -> Row {
             reporter: Reporter::App(job.check_suite.app.and_then(|app| app.database_id)),
             suite: Some(job.check_suite.id),
             outcome,
-            waiting: matches!(job.status, CheckStatusState::WAITING),
+            waiting: job.status == CheckStatusState::Waiting,
             started: job.started_at,
             ended: job.completed_at.filter(|_| outcome != Outcome::Pending),
             url: job.details_url.and_then(intake::link).or_else(|| intake::link(job.url)),
@@ -226,7 +224,7 @@ fn run(suite: Suite) -> Option<Run> {
         workflow: listed.workflow.id,
         name: intake::name(listed.workflow.name),
         event: intake::name(listed.event),
-        outcome: outcome(suite.conclusion.filter(|_| is_completed(&suite.status))),
+        outcome: suite.status.outcome(suite.conclusion),
         awaits_reviewer: false,
         url: intake::link(listed.url),
         attempt: None,
@@ -234,25 +232,6 @@ fn run(suite: Suite) -> Option<Run> {
     Some(Run {
         id: listed.id,
         run,
-        waiting: matches!(suite.status, CheckStatusState::WAITING),
+        waiting: suite.status == CheckStatusState::Waiting,
     })
-}
-
-fn is_completed(status: &CheckStatusState) -> bool {
-    matches!(status, CheckStatusState::COMPLETED)
-}
-
-fn outcome(conclusion: Option<CheckConclusionState>) -> Outcome {
-    match conclusion {
-        Some(CheckConclusionState::SUCCESS) => Outcome::Success,
-        Some(CheckConclusionState::SKIPPED) => Outcome::Skipped,
-        Some(CheckConclusionState::NEUTRAL) => Outcome::Neutral,
-        Some(CheckConclusionState::FAILURE) => Outcome::Failure,
-        Some(CheckConclusionState::TIMED_OUT) => Outcome::TimedOut,
-        Some(CheckConclusionState::STARTUP_FAILURE) => Outcome::StartupFailure,
-        Some(CheckConclusionState::CANCELLED) => Outcome::Cancelled,
-        Some(CheckConclusionState::STALE) => Outcome::Stale,
-        Some(CheckConclusionState::ACTION_REQUIRED) => Outcome::ActionRequired,
-        Some(CheckConclusionState::Other(_)) | None => Outcome::Pending,
-    }
 }

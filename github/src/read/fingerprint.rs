@@ -3,14 +3,16 @@
 mod ticket;
 
 use serde::Serialize;
-use wakeful_forge::{Marks, ReadError, Target};
+use wakeful_forge::{Listing, Marks, ReadError, Target};
 use wakeful_protocol::{Section, TicketSnapshot};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
     checks::Reported,
+    deployments,
     details::{Details, SIDE_FIELDS},
     reactions::has_reactions,
+    releases, runs, workflows,
 };
 use crate::{
     answer::Part,
@@ -18,8 +20,9 @@ use crate::{
     connection::Connection,
     features::Feature,
     graphql::{
-        COMMIT_FINGERPRINTS, FINGERPRINTS, Operation, PullRequestState, TICKET_FINGERPRINTS, commit_fingerprints,
-        commit_snapshots,
+        COMMIT_FINGERPRINTS, COMMIT_WORKFLOWS, DEPLOYMENT_LIST, FINGERPRINTS, Operation, PullRequestState,
+        RELEASE_LIST, RUN_JOBS, TICKET_FINGERPRINTS, commit_fingerprints, commit_snapshots,
+        deployment_list::Attempt,
         pull_fingerprints::{Located, MergeState, Merging, Queued, Standing, Talk, TestMergeState},
         pull_snapshots::Snapshot,
     },
@@ -43,7 +46,25 @@ pub(super) struct Fingerprint {
     pub(super) detail: Option<Box<(Reported, Details)>>,
 }
 
-/// What the later stages need to know of each kind of target.
+impl Fingerprint {
+    /// That of a target which has no remarks.
+    pub(super) fn plain(status: Option<u64>, url: String, subject: Subject) -> Self {
+        let marks = Marks {
+            status,
+            ..Marks::default()
+        };
+        Self {
+            marks,
+            url: intake::link(url),
+            silent: true,
+            has_reactions: false,
+            subject,
+            detail: None,
+        }
+    }
+}
+
+/// What the later stages need to know of each kind of target. A list is its first page, until a stage extends it.
 pub(super) enum Subject {
     Pull {
         open: bool,
@@ -60,6 +81,16 @@ pub(super) enum Subject {
         section: Section,
         snapshot: TicketSnapshot,
     },
+    Workflows {
+        sha: String,
+        runs: Listing<workflows::ListedRun>,
+    },
+    Run(Box<runs::Run>),
+    Deployments {
+        sha: String,
+        attempts: Listing<Attempt>,
+    },
+    Releases(Listing<releases::Row>),
 }
 
 /// The kinds of target, each of which has its own query.
@@ -68,16 +99,32 @@ pub(super) enum Kind {
     Pull,
     Commit,
     Ticket,
+    Workflows,
+    Run,
+    Deployments,
+    Releases,
 }
 
 impl Kind {
-    pub(super) const ALL: [Self; 3] = [Self::Pull, Self::Commit, Self::Ticket];
+    pub(super) const ALL: [Self; 7] = [
+        Self::Pull,
+        Self::Commit,
+        Self::Ticket,
+        Self::Workflows,
+        Self::Run,
+        Self::Deployments,
+        Self::Releases,
+    ];
 
     pub(super) fn of(target: &Target) -> Self {
         match target {
             Target::Pull(_) => Self::Pull,
             Target::Commit { .. } => Self::Commit,
             Target::Ticket(_) => Self::Ticket,
+            Target::Workflows { .. } => Self::Workflows,
+            Target::Run { .. } => Self::Run,
+            Target::Deployments { .. } => Self::Deployments,
+            Target::Releases { .. } => Self::Releases,
         }
     }
 
@@ -86,6 +133,10 @@ impl Kind {
             Self::Pull => &FINGERPRINTS,
             Self::Commit => &COMMIT_FINGERPRINTS,
             Self::Ticket => &TICKET_FINGERPRINTS,
+            Self::Workflows => &COMMIT_WORKFLOWS,
+            Self::Run => &RUN_JOBS,
+            Self::Deployments => &DEPLOYMENT_LIST,
+            Self::Releases => &RELEASE_LIST,
         }
     }
 }
@@ -132,6 +183,10 @@ pub(super) fn decode(node: &Part, kind: Kind, form: Form, connection: &Connectio
             )
         }
         (Kind::Ticket, _) => ticket::decode(node, now, connection.skew())?,
+        (Kind::Workflows, _) => workflows::fingerprint(node)?,
+        (Kind::Run, _) => runs::fingerprint(node)?,
+        (Kind::Deployments, _) => deployments::fingerprint(node)?,
+        (Kind::Releases, _) => releases::fingerprint(node)?,
     };
     print.marks.merge_state = node
         .optional::<MergeState>()
@@ -160,23 +215,12 @@ pub(super) fn decode(node: &Part, kind: Kind, form: Form, connection: &Connectio
 }
 
 /// Fields are hashed in the order of their query, whatever order the answer had.
-fn hash(fields: &impl Serialize) -> Option<u64> {
+pub(super) fn hash(fields: &impl Serialize) -> Option<u64> {
     serde_json::to_vec(fields).ok().map(|bytes| xxh3_64(&bytes))
 }
 
 fn of_commit(status: Option<u64>, sha: String, url: String) -> Fingerprint {
-    let marks = Marks {
-        status,
-        ..Marks::default()
-    };
-    Fingerprint {
-        marks,
-        url: intake::link(url),
-        silent: true,
-        has_reactions: false,
-        subject: Subject::Commit { sha },
-        detail: None,
-    }
+    Fingerprint::plain(status, url, Subject::Commit { sha })
 }
 
 fn full(node: &Part) -> Result<Fingerprint, ReadError> {

@@ -11,7 +11,8 @@ use crate::{
     batch::Pass,
     connection::Query,
     graphql::{
-        FindPull, ResolveCommit, ResolveItem, ResolveTicket, find_pull, resolve_commit, resolve_item, resolve_ticket,
+        FindPull, ResolveCommit, ResolveItem, ResolveRepository, ResolveRun, ResolveTicket, find_pull, resolve_commit,
+        resolve_item, resolve_repository, resolve_run, resolve_ticket,
     },
     intake,
     repeat::Repeated,
@@ -19,13 +20,17 @@ use crate::{
 
 const BATCH: usize = 25;
 
+fn missing(what: &str) -> String {
+    format!("{what} was not found, or the token may not read it")
+}
+
 /// Picks `what` from the answer about a repository. With any error in it, the answer is not used.
 fn choose<R: DeserializeOwned, T>(
     repository: &Part,
     what: String,
     pick: impl FnOnce(R) -> Option<T>,
 ) -> Result<T, ReadError> {
-    let missing = format!("{what} was not found, or the token may not read it");
+    let missing = missing(&what);
     match repository.absence(1) {
         Some(ReadError::NotFound(cause)) => Err(ReadError::NotFound(format!("{missing}. {cause}"))),
         Some(error) => Err(error),
@@ -35,14 +40,33 @@ fn choose<R: DeserializeOwned, T>(
 
 /// Resolves targets that are all of one kind.
 pub(crate) async fn targets(pass: &mut Pass<'_>, targets: &[&Target]) -> Vec<Result<Node, ReadError>> {
-    let mut nodes = Vec::with_capacity(targets.len());
-    for batch in targets.chunks(BATCH) {
+    let pick = |target: &&Target, answer: Part| match target {
+        Target::Pull(item) => pull(&answer, item),
+        Target::Commit { repository, sha }
+        | Target::Workflows { repository, sha }
+        | Target::Deployments { repository, sha } => commit(&answer, repository, sha),
+        Target::Ticket(item) => ticket(answer, item),
+        Target::Run { repository, id } => run(&answer, run_url(repository, *id)),
+        Target::Releases { repository, .. } => whole_repository(&answer, repository),
+    };
+    each(pass, targets, |target| question(target), pick).await
+}
+
+/// Asks the same operation about each subject, and picks a result from each one's part of the answer.
+pub(super) async fn each<S, T>(
+    pass: &mut Pass<'_>,
+    subjects: &[S],
+    question: impl Fn(&S) -> QueryBody<Value>,
+    pick: impl Fn(&S, Part) -> Result<T, ReadError>,
+) -> Vec<Result<T, ReadError>> {
+    let mut results = Vec::with_capacity(subjects.len());
+    for batch in subjects.chunks(BATCH) {
         let Repeated {
             name,
             text,
             variables,
             aliases,
-        } = Repeated::new(batch.iter().map(|target| question(target)));
+        } = Repeated::new(batch.iter().map(&question));
         let query = Query {
             name,
             text: &text,
@@ -50,31 +74,22 @@ pub(crate) async fn targets(pass: &mut Pass<'_>, targets: &[&Target]) -> Vec<Res
             subjects: batch.len(),
         };
         match pass.ask_text(query, |data| data.fields(&aliases)).await {
-            Ok(answers) => nodes.extend(batch.iter().zip(answers).map(|(target, answer)| match target {
-                Target::Pull(item) => pull(&answer, item),
-                Target::Commit { repository, sha } => commit(&answer, repository, sha),
-                Target::Ticket(item) => ticket(answer, item),
-            })),
-            Err(fault) => nodes.extend(batch.iter().map(|_| Err(fault.clone().into()))),
+            Ok(answers) => results.extend(batch.iter().zip(answers).map(|(subject, answer)| pick(subject, answer))),
+            Err(fault) => results.extend(batch.iter().map(|_| Err(fault.clone().into()))),
         }
     }
-    nodes
+    results
+}
+
+pub(super) fn untyped(body: QueryBody<impl Serialize>) -> QueryBody<Value> {
+    QueryBody {
+        variables: serde_json::json!(body.variables),
+        query: body.query,
+        operation_name: body.operation_name,
+    }
 }
 
 fn question(target: &Target) -> QueryBody<Value> {
-    fn untyped(
-        QueryBody {
-            variables,
-            query,
-            operation_name,
-        }: QueryBody<impl Serialize>,
-    ) -> QueryBody<Value> {
-        QueryBody {
-            variables: serde_json::json!(variables),
-            query,
-            operation_name,
-        }
-    }
     let (owner, name) = (target.repository().owner().into(), target.repository().name().into());
     match target {
         Target::Pull(item) => untyped(ResolveItem::build_query(resolve_item::Variables {
@@ -87,10 +102,19 @@ fn question(target: &Target) -> QueryBody<Value> {
             name,
             number: item.number.into(),
         })),
-        Target::Commit { sha, .. } => untyped(ResolveCommit::build_query(resolve_commit::Variables {
+        Target::Commit { sha, .. } | Target::Workflows { sha, .. } | Target::Deployments { sha, .. } => {
+            untyped(ResolveCommit::build_query(resolve_commit::Variables {
+                owner,
+                name,
+                sha: sha.clone(),
+            }))
+        }
+        Target::Run { repository, id } => untyped(ResolveRun::build_query(resolve_run::Variables {
+            url: run_url(repository, *id),
+        })),
+        Target::Releases { .. } => untyped(ResolveRepository::build_query(resolve_repository::Variables {
             owner,
             name,
-            sha: sha.clone(),
         })),
     }
 }
@@ -147,6 +171,31 @@ fn commit(answer: &Part, repository: &Repository, sha: &str) -> Result<Node, Rea
         Found::Commit(_) => mistaken("is the name of a branch or a tag"),
         _ => mistaken("is not a commit"),
     }
+}
+
+fn run_url(repository: &Repository, id: u64) -> String {
+    format!("{repository}/actions/runs/{id}")
+}
+
+fn run(answer: &Part, url: String) -> Result<Node, ReadError> {
+    use resolve_run::ResolveRunResource as Found;
+
+    // A page that names nothing is null, with no error.
+    if answer.is_null() && answer.cause().is_none() {
+        return Err(ReadError::NotFound(missing(&url)));
+    }
+    choose(answer, url.clone(), |found: Found| match found {
+        Found::WorkflowRun(run) => Some(node(run.id, run.url, &url)),
+        _ => None,
+    })
+}
+
+fn whole_repository(answer: &Part, repository: &Repository) -> Result<Node, ReadError> {
+    use resolve_repository::ResolveRepositoryRepository as Answer;
+
+    choose(answer, repository.to_string(), |found: Answer| {
+        Some(node(found.id, found.url, repository))
+    })
 }
 
 pub(crate) async fn pull_of_branch(

@@ -7,6 +7,7 @@
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 mod checks;
+mod deployment;
 mod failure;
 mod forge;
 mod incomplete;
@@ -15,14 +16,17 @@ mod listing;
 mod log;
 mod pull;
 mod read;
+mod release;
 mod remarks;
 mod reviews;
 mod seen;
 mod ticket;
 mod visible;
 mod words;
+mod workflow;
 
 pub use checks::{CheckRow, Checks, Outcome, Reporter, WorkflowRun};
+pub use deployment::{Deployment, DeploymentStage, Deployments};
 pub use failure::{CheckRef, CommitRef, FailureDetail};
 pub use forge::{Capabilities, Connector, Forge};
 pub use incomplete::Incomplete;
@@ -31,9 +35,11 @@ pub use listing::{Listed, Listing, MAX_PAGES};
 pub use log::{LogPicker, MAX_LOG_BYTES, mask_tokens, shorten_log};
 pub use pull::{Ejection, MergeState, Merging, Pull, PullState, Requirement};
 pub use read::{Known, Marks, Node, ReadError, ReadMode, Reading, Target, Want};
+pub use release::{Release, Releases};
 pub use remarks::{Answered, Entry, List, ListId, Post, Remarks, Version};
 pub use reviews::{Decision, Emoji, Objection, Reacted, ReviewThread, Reviews};
 pub use seen::{Fresh, Seen, needs_children, needs_page};
 pub use ticket::{Act, ChosenAnswer, Deed, Description, Ticket};
 pub use visible::hash as visible_hash;
 pub use words::Words;
+pub use workflow::{Workflow, is_same_name};

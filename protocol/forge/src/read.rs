@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use wakeful_protocol::{Item, Repository, TicketSnapshot};
 
-use crate::{Checks, Incomplete, Pull, Reacted, Remarks, Seen, Ticket};
+use crate::{Checks, Deployments, Incomplete, Pull, Reacted, Releases, Remarks, Seen, Ticket, Workflow};
 
 /// Something that can be read. Two spellings of one thing are equal once [`Item::section`] is set alike.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -23,6 +23,34 @@ pub enum Target {
     },
     /// An issue, a pull request or a discussion, with its remarks and history.
     Ticket(Item),
+    /// The workflows of a commit, with the runs of each that is some watch's [`Known::part`].
+    Workflows {
+        /// Where it is.
+        repository: Repository,
+        /// Its SHA in lower case, whole or short.
+        sha: String,
+    },
+    /// One run of a workflow, with its jobs.
+    Run {
+        /// Where it is.
+        repository: Repository,
+        /// The number in its URL.
+        id: u64,
+    },
+    /// The deployments of a commit, to each environment that is some watch's [`Known::part`].
+    Deployments {
+        /// Where it is.
+        repository: Repository,
+        /// Its SHA in lower case, whole or short.
+        sha: String,
+    },
+    /// The releases of a repository.
+    Releases {
+        /// Which.
+        repository: Repository,
+        /// Only the one with exactly this tag.
+        tag: Option<String>,
+    },
 }
 
 impl Target {
@@ -36,7 +64,11 @@ impl Target {
         let mut moved = self.clone();
         match &mut moved {
             Self::Pull(item) | Self::Ticket(item) => item.repository = repository,
-            Self::Commit { repository: former, .. } => *former = repository,
+            Self::Commit { repository: former, .. }
+            | Self::Workflows { repository: former, .. }
+            | Self::Run { repository: former, .. }
+            | Self::Deployments { repository: former, .. }
+            | Self::Releases { repository: former, .. } => *former = repository,
         }
         moved
     }
@@ -45,7 +77,19 @@ impl Target {
     pub fn repository(&self) -> &Repository {
         match self {
             Self::Pull(item) | Self::Ticket(item) => &item.repository,
-            Self::Commit { repository, .. } => repository,
+            Self::Commit { repository, .. }
+            | Self::Workflows { repository, .. }
+            | Self::Run { repository, .. }
+            | Self::Deployments { repository, .. }
+            | Self::Releases { repository, .. } => repository,
+        }
+    }
+
+    /// Whether it is work on one commit, which is soon over.
+    pub fn is_short_lived(&self) -> bool {
+        match self {
+            Self::Commit { .. } | Self::Workflows { .. } | Self::Run { .. } | Self::Deployments { .. } => true,
+            Self::Pull(_) | Self::Ticket(_) | Self::Releases { .. } => false,
         }
     }
 }
@@ -116,6 +160,8 @@ pub struct Known {
     pub seen: Option<Arc<Seen>>,
     /// Whether its checks were too long to read, and are not worth asking for before a reread or a new head.
     pub checks_too_long: Option<String>,
+    /// The workflow or the environment that it waits on, where the target has several.
+    pub part: Option<Box<str>>,
 }
 
 /// A request to read a target once, for all its watches.
@@ -131,6 +177,13 @@ pub struct Want {
     pub afresh: bool,
     /// Save GitHub's time: leave the merge state out of the fingerprint, and read detail only if that has moved.
     pub thrifty: bool,
+}
+
+impl Want {
+    /// The workflows or environments that its watches wait on.
+    pub fn parts(&self) -> impl Iterator<Item = &str> {
+        self.known.iter().filter_map(|known| known.part.as_deref())
+    }
 }
 
 /// Why a read is made, which decides how it treats a slow server.
@@ -163,12 +216,18 @@ pub struct Reading {
     pub snapshot: Option<TicketSnapshot>,
     /// The ticket itself.
     pub ticket: Option<Ticket>,
-    /// The checks of the commit, or of the pull request's head.
+    /// The checks of the commit or of the pull request's head, or the runs that were asked for with their jobs.
     pub checks: Option<Checks>,
     /// What people wrote.
     pub remarks: Option<Result<Remarks, Incomplete>>,
     /// Bots' reactions to a pull request. They are read with its remarks.
     pub reactions: Option<Vec<Reacted>>,
+    /// The workflows that have a run on the commit. They are read with its checks, for [`Target::Workflows`].
+    pub workflows: Option<Vec<Workflow>>,
+    /// The commit's deployments.
+    pub deployments: Option<Deployments>,
+    /// The repository's releases.
+    pub releases: Option<Releases>,
 }
 
 /// Why there is no reading. Each message is one printable line.

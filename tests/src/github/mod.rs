@@ -26,10 +26,12 @@ use world::World;
 pub use world::{
     checks::{Conclusion, Run},
     commit::{Commit, StatusState},
+    deployment::{Deployment, DeploymentStatus},
     job::Job,
     output::{Level, LogFault, runner_log},
     pull::{Mergeable, Pull},
     reactions::Emoji,
+    release::Release,
     remarks::{Association, Author, Comment, Review, Verdict},
     repo::{Permission, Repo},
     rules::RuleSource,

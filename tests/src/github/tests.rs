@@ -72,7 +72,9 @@ async fn every_query_of_the_client_is_answered_in_full() {
     repo.require_deployment(RuleSource::Ruleset, "staging");
     let build = pull.head().check("build");
     build.fail_in("make", "no rule to make all");
-    pull.head().deploy("staging");
+    let deployment = pull.head().start_deployment("staging");
+    deployment.report(DeploymentStatus::Success);
+    repo.release("v1");
     pull.request_review("bob");
     pull.request_team_review();
     pull.set_auto_merge(true);
@@ -107,9 +109,14 @@ async fn every_query_of_the_client_is_answered_in_full() {
         placeholder.node_id(),
         format!("CR_{}", build.database_id()),
         format!("PRRT_{}", opener.node_id()),
+        format!("WFR_{}", build.run().node_id()),
+        deployment.node_id(),
+        repo.node_id(),
     ];
-    let variables =
-        json!({ "ids": ids, "owner": "acme", "name": "app", "number": 1, "branch": "fix", "sha": pull.head().sha() });
+    let variables = json!({
+        "ids": ids, "owner": "acme", "name": "app", "number": 1, "branch": "fix", "sha": pull.head().sha(),
+        "tag": "v1", "url": build.run().url(),
+    });
 
     for file in std::fs::read_dir(QUERIES).unwrap().map(|entry| entry.unwrap().path()) {
         if file.extension().is_some_and(|extension| extension == "graphql") && !file.ends_with("schema.graphql") {

@@ -21,8 +21,10 @@ pub struct Hint {
     pub repository: Repository,
     /// The pull requests, issues and discussions concerned.
     pub numbers: Vec<u32>,
-    /// The full SHA of the commit whose checks are concerned.
+    /// The full SHA of the commit whose checks, runs or deployments are concerned.
     pub commit: Option<String>,
+    /// Whether its releases are concerned.
+    pub releases: bool,
 }
 
 impl Hint {
@@ -32,6 +34,7 @@ impl Hint {
             repository,
             numbers: Vec::new(),
             commit: None,
+            releases: false,
         }
     }
 
@@ -44,7 +47,11 @@ impl Hint {
         };
         *interest.target.repository() == self.repository
             && match &*interest.target {
-                Target::Commit { sha, .. } => is_commit(sha),
+                Target::Commit { sha, .. } | Target::Workflows { sha, .. } | Target::Deployments { sha, .. } => {
+                    is_commit(sha)
+                }
+                Target::Run { .. } => interest.head.as_deref().is_some_and(is_commit),
+                Target::Releases { .. } => self.releases,
                 Target::Pull(item) | Target::Ticket(item) => {
                     self.numbers.contains(&item.number) || interest.head.as_deref().is_some_and(is_commit)
                 }

@@ -123,6 +123,22 @@ impl<A> ReadQueue<A> {
                 sha: String::new(),
             },
             Target::Ticket(first()),
+            Target::Workflows {
+                repository: repository.clone(),
+                sha: String::new(),
+            },
+            Target::Run {
+                repository: repository.clone(),
+                id: 0,
+            },
+            Target::Deployments {
+                repository: repository.clone(),
+                sha: String::new(),
+            },
+            Target::Releases {
+                repository: repository.clone(),
+                tag: None,
+            },
         ];
         let of_kind = |first: &Target| {
             let kind = discriminant(first);

@@ -6,7 +6,6 @@ mod tests;
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use wakeful_forge::Target;
 use wakeful_protocol::{Error, duration};
 
 use super::{LookStats, Progress, Step, Terms, pace, step::step, trouble::Trouble};
@@ -319,7 +318,7 @@ impl Poller {
         let has_limit = reason != LookReason::Routine;
         self.phase = Phase::Looking(reason, has_limit.then(|| Wait::new(cx.now, cx.timing.first_read)));
         self.reread_at = self.reread_at.min(time::next_tick(cx.origin, cx.timing.reread, cx.now));
-        let awaits_ci = interest.known.in_flight || matches!(*interest.target, Target::Commit { .. });
+        let awaits_ci = interest.known.in_flight || interest.target.is_short_lived();
         PollAction::Read(ReadOrder {
             interest,
             when,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
+    deployments::deployment,
     output::output_field,
     paging::{Key, connection, extend},
     rollup::{Context, Standing},
@@ -13,7 +14,7 @@ use crate::github::{
     world::{
         World,
         checks::{Stage, SuiteRow, Workflow},
-        commit::{CommitRow, Deployment, StatusRow},
+        commit::{CommitRow, StatusRow},
         job::{Guard, JobRow, Wait},
         rules::app_id,
         table::Id,
@@ -40,8 +41,9 @@ pub(super) fn commit(world: &World, id: Id<CommitRow>) -> Out<'_> {
                 })
             }
             "deployments" => {
-                let rows = (0..).map(Key::serial).zip(&row.deployments);
-                connection("DeploymentConnection", ask, rows, deployment)
+                let rows = (0..).map(Key::serial).zip(row.deployments.iter().copied());
+                let page = connection("DeploymentConnection", ask, rows, |id| deployment(world, id));
+                guard(world, row, Permission::Deployments, page)
             }
             "parents" => {
                 let parents = (0..).map(Key::serial).zip(row.parents.iter().copied());
@@ -64,15 +66,6 @@ pub(super) fn commit(world: &World, id: Id<CommitRow>) -> Out<'_> {
                 .into(),
             _ => return None,
         })
-    })
-}
-
-fn deployment(row: &Deployment) -> Out<'_> {
-    object("Deployment", move |ask| match ask.field {
-        "environment" => Some((&row.environment).into()),
-        "latestStatus" if row.succeeded => Some(wrapper("DeploymentStatus", "state", || "SUCCESS".into())),
-        "latestStatus" => Some(Out::Null),
-        _ => None,
     })
 }
 
@@ -165,11 +158,6 @@ fn progress_field<'w>(progress: Stage, field: &str) -> Option<Out<'w>> {
     })
 }
 
-fn run_url(world: &World, id: Id<SuiteRow>) -> String {
-    let repo = world.commits[world.suites[id].commit].repo;
-    format!("{}/actions/runs/{}", world.repos[repo].url(), id.database_id())
-}
-
 fn suite(world: &World, id: Id<SuiteRow>) -> Out<'_> {
     let row = &world.suites[id];
     object("CheckSuite", move |ask| {
@@ -178,6 +166,12 @@ fn suite(world: &World, id: Id<SuiteRow>) -> Out<'_> {
             "updatedAt" => row.updated_at.into(),
             "app" => app(&row.app),
             "workflowRun" => workflow_run(world, id).into(),
+            "commit" => commit(world, row.commit),
+            "checkRuns" => {
+                let jobs = row.jobs.iter().map(|&job| &world.jobs[job]);
+                let jobs = jobs.map(|job| (Key::serial(job.database_id), job));
+                connection("CheckRunConnection", ask, jobs, |row| job(world, row))
+            }
             field => return progress_field(world.progress(row), field),
         })
     })
@@ -215,8 +209,15 @@ pub(super) fn workflow_run(world: &World, id: Id<SuiteRow>) -> Option<Out<'_>> {
             "databaseId" => id.database_id().into(),
             "runAttempt" => suite.attempt.into(),
             "event" => (&row.event).into(),
-            "url" => run_url(world, id).into(),
+            "url" => world.run_url(id).into(),
             "workflow" => workflow(row),
+            "file" => wrapper("WorkflowRunFile", "path", || row.path().into()),
+            "checkSuite" => guard(
+                world,
+                &world.commits[suite.commit],
+                Permission::Checks,
+                self::suite(world, id),
+            ),
             "pendingDeploymentRequests" => {
                 let jobs = suite.jobs.iter().map(|&job| &world.jobs[job]);
                 let waits = jobs.filter_map(|job| Some((Key::serial(job.database_id), job.wait.as_ref()?)));
@@ -249,7 +250,7 @@ fn job<'w>(world: &'w World, row: &'w JobRow) -> Out<'w> {
             "id" => format!("CR_{}", row.database_id).into(),
             "databaseId" => row.database_id.into(),
             "name" => (&row.name).into(),
-            "detailsUrl" | "url" => format!("{}/job/{}", run_url(world, row.suite), row.database_id).into(),
+            "detailsUrl" | "url" => format!("{}/job/{}", world.run_url(row.suite), row.database_id).into(),
             "checkSuite" => suite(world, row.suite),
             "startedAt" => row.started_at.into(),
             "completedAt" => row.completed_at.into(),

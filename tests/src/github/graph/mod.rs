@@ -10,12 +10,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 mod checks;
+mod deployments;
 mod document;
 mod output;
 mod paging;
 mod price;
 mod pull;
 mod reactions;
+mod releases;
 mod remarks;
 mod reviewing;
 mod rollup;

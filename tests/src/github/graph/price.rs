@@ -109,7 +109,7 @@ impl<'a> Walk<'a> {
 
     /// Charges for a field, and says how many objects it can give for each parent.
     fn width(&mut self, parent: &str, field: &Field, parents: u64) -> Result<u64, Value> {
-        if parent == "Query" && matches!(field.name.as_str(), "node" | "repository") {
+        if parent == "Query" && matches!(field.name.as_str(), "node" | "repository" | "resource") {
             self.price.lookups += 1;
         }
         let argument = |name| {

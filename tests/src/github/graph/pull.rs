@@ -125,9 +125,8 @@ fn merge_state(world: &World, pull: &PullRow, repo: &RepoRow) -> &'static str {
 fn breaks_another_rule(world: &World, pull: &PullRow, rules: &Rules) -> bool {
     let is_deployed = |environment: &String| {
         let deployments = &world.commits[pull.shown_head(world.now)].deployments;
-        deployments
-            .iter()
-            .any(|done| done.succeeded && done.environment == *environment)
+        let mut deployments = deployments.iter().map(|&id| &world.deployments[id]);
+        deployments.any(|done| done.has_succeeded() && done.environment == *environment)
     };
     pull.blocked
         || decision(world, pull, rules).is_some_and(|decision| decision != Decision::Approved)

@@ -4,7 +4,9 @@ use std::cell::Cell;
 
 use super::{
     checks::{commit, context, suite_of_run, workflow_run},
+    deployments::deployment,
     pull::{pull, pulls_of_branch},
+    releases::release_field,
     remarks::{comment, review},
     reviewing::{opener_of_thread, thread},
     rules::named_ref,
@@ -14,7 +16,7 @@ use super::{
 use crate::github::{
     Fault, VIEWER,
     request_log::Quota,
-    world::{Access, World, repo::RepoRow, ticket::Section},
+    world::{Access, World, repo::RepoRow, table::Id, ticket::Section},
 };
 
 pub(super) struct Root<'w> {
@@ -41,16 +43,26 @@ impl Root<'_> {
             ),
             "repository" => {
                 let name = format!("{}/{}", ask.text("owner")?, ask.text("name")?);
-                let repo = self
-                    .world
-                    .repo_names
-                    .get(&name.to_lowercase())
-                    .map(|&id| &self.world.repos[id]);
-                let found = repo.map(|repo| (repo.access, self.repository(repo)));
+                let id = self.world.repo_names.get(&name.to_lowercase());
+                let found = id.map(|&id| (self.world.repos[id].access, self.repository(id)));
                 self.admit(found, || format!("a Repository with the name '{name}'"))
             }
+            "resource" => self.run_at(ask.text("url")?).into(),
             _ => return None,
         })
+    }
+
+    /// A page that names nothing is null, with no error.
+    fn run_at(&self, url: &str) -> Option<Out<'_>> {
+        let world = self.world;
+        let (name, number) = url.strip_prefix("https://github.com/")?.split_once("/actions/runs/")?;
+        let id = world.suites.find_by_number(number.parse().ok()?)?;
+        let commit = world.suites[id].commit;
+        let access = world.commit_access(commit);
+        if world.repo_names.get(name) != Some(&world.commits[commit].repo) || access == Access::Hidden {
+            return None;
+        }
+        Some(self.admit(Some((access, workflow_run(world, id)?)), String::new))
     }
 
     fn rate_limit(&self) -> Out<'_> {
@@ -78,6 +90,10 @@ impl Root<'_> {
             ))
         } else if let Some(id) = world.commits.find(node_id) {
             Some((world.commit_access(id), commit(world, id)))
+        } else if let Some(id) = world.repos.find(node_id) {
+            Some((world.repos[id].access, self.repository(id)))
+        } else if let Some(id) = world.deployments.find(node_id) {
+            Some((world.commit_access(world.deployments[id].commit), deployment(world, id)))
         } else if let Some(id) = suite_of_run(world, node_id) {
             workflow_run(world, id).map(|run| (world.commit_access(world.suites[id].commit), run))
         } else if let Some(id) = opener_of_thread(world, node_id) {
@@ -94,10 +110,13 @@ impl Root<'_> {
         self.admit(found, || format!("a node with the global id of '{node_id}'"))
     }
 
-    fn repository<'w>(&'w self, repo: &'w RepoRow) -> Out<'w> {
+    fn repository(&self, id: Id<RepoRow>) -> Out<'_> {
         let world = self.world;
+        let repo = &world.repos[id];
         object("Repository", move |ask| {
             Some(match ask.field {
+                "id" => id.node_id().into(),
+                "url" => repo.url().into(),
                 "ref" => named_ref(world, repo, ask),
                 "pullRequests" => pulls_of_branch(world, repo, ask)?,
                 "issueOrPullRequest" | "pullRequest" => self.numbered(repo, ask, false),
@@ -109,7 +128,7 @@ impl Root<'_> {
                     }
                     _ => Out::Null,
                 },
-                _ => return None,
+                _ => return release_field(world, repo, ask),
             })
         })
     }

@@ -57,6 +57,13 @@ pub(crate) struct Workflow {
     pub(crate) in_rollup: bool,
 }
 
+impl Workflow {
+    /// That of `Deploy site` is `deploy-site.yml`.
+    pub(crate) fn path(&self) -> String {
+        format!(".github/workflows/{}.yml", self.name.to_lowercase().replace(' ', "-"))
+    }
+}
+
 pub(crate) struct SuiteRow {
     pub(crate) commit: Id<CommitRow>,
     pub(crate) app: String,
@@ -104,6 +111,11 @@ impl World {
             })
     }
 
+    pub(crate) fn run_url(&self, id: Id<SuiteRow>) -> String {
+        let repo = self.commits[self.suites[id].commit].repo;
+        format!("{}/actions/runs/{}", self.repos[repo].url(), id.database_id())
+    }
+
     pub(super) fn add_suite(&mut self, commit: Id<CommitRow>, app: &str, workflow: Option<Workflow>) -> Id<SuiteRow> {
         let id = self.suites.add(SuiteRow {
             commit,
@@ -135,6 +147,11 @@ impl Run {
     /// The `databaseId` of its workflow run.
     pub fn database_id(&self) -> u64 {
         self.id.database_id()
+    }
+
+    /// Its page.
+    pub fn url(&self) -> String {
+        self.github.world(|world| world.run_url(self.id))
     }
 
     /// Queues a job.

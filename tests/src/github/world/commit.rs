@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::{
     Access, World,
     checks::{Run, SuiteRow, Workflow},
+    deployment::DeploymentRow,
     job::Job,
     repo::RepoRow,
     rules::ACTIONS,
@@ -36,18 +37,13 @@ pub(crate) struct StatusRow {
     pub(crate) description: Option<String>,
 }
 
-pub(crate) struct Deployment {
-    pub(crate) environment: String,
-    pub(crate) succeeded: bool,
-}
-
 pub(crate) struct CommitRow {
     pub(crate) repo: Id<RepoRow>,
     pub(crate) sha: String,
     pub(crate) parents: Vec<Id<CommitRow>>,
     pub(crate) suites: Vec<Id<SuiteRow>>,
     pub(crate) statuses: Vec<StatusRow>,
-    pub(crate) deployments: Vec<Deployment>,
+    pub(crate) deployments: Vec<Id<DeploymentRow>>,
     pub(crate) access: Access,
 }
 
@@ -146,21 +142,6 @@ impl Commit {
             let status = commit.statuses.iter_mut().find(|status| status.context == context);
             status.expect("the status was posted").description = Some(description.into());
         });
-    }
-
-    /// Starts to deploy it to an environment.
-    pub fn start_deployment(&self, environment: &str) {
-        self.add_deployment(environment, false);
-    }
-
-    /// Deploys it to an environment, with success.
-    pub fn deploy(&self, environment: &str) {
-        self.add_deployment(environment, true);
-    }
-
-    fn add_deployment(&self, environment: &str, succeeded: bool) {
-        let environment = environment.into();
-        self.row(|commit| commit.deployments.push(Deployment { environment, succeeded }));
     }
 
     fn post(&self, app: Option<String>, context: &str, state: StatusState) {

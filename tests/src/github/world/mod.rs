@@ -68,10 +68,12 @@ macro_rules! target {
 
 pub(super) mod checks;
 pub(super) mod commit;
+pub(super) mod deployment;
 pub(super) mod job;
 pub(super) mod output;
 pub(super) mod pull;
 pub(super) mod reactions;
+pub(super) mod release;
 pub(super) mod remarks;
 pub(super) mod repo;
 pub(super) mod rules;
@@ -80,8 +82,10 @@ pub(super) mod ticket;
 
 use checks::SuiteRow;
 use commit::CommitRow;
+use deployment::DeploymentRow;
 use job::JobRow;
 use pull::PullRow;
+use release::ReleaseRow;
 use remarks::{CommentRow, ReviewRow};
 use repo::RepoRow;
 use table::{Id, Table};
@@ -104,6 +108,8 @@ pub(crate) struct World {
     pub(crate) jobs: Table<JobRow>,
     pub(crate) comments: Table<CommentRow>,
     pub(crate) reviews: Table<ReviewRow>,
+    pub(crate) deployments: Table<DeploymentRow>,
+    pub(crate) releases: Table<ReleaseRow>,
     serial: u64,
 }
 

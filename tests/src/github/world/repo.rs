@@ -6,6 +6,7 @@ use super::{
     Access,
     commit::{Commit, CommitRow},
     pull::{Pull, PullRow, Source},
+    release::ReleaseRow,
     remarks::Author,
     rules::{NO_RULES, RuleSource, Rules},
     table::Id,
@@ -28,6 +29,10 @@ pub enum Permission {
     Actions,
     /// Legacy commit statuses.
     Statuses,
+    /// Deployments.
+    Deployments,
+    /// Releases.
+    Releases,
 }
 
 #[derive(Default)]
@@ -42,6 +47,7 @@ pub(crate) struct RepoRow {
     pub(crate) rules: Rules,
     /// In the order of their numbers, which start at 1.
     pub(crate) tickets: Vec<Id<TicketRow>>,
+    pub(crate) releases: Vec<Id<ReleaseRow>>,
     pub(crate) pulls_by_branch: HashMap<String, Vec<Id<PullRow>>>,
     pub(super) commits: BTreeMap<String, Id<CommitRow>>,
     pub(crate) branches: HashMap<String, Id<CommitRow>>,

@@ -79,6 +79,11 @@ impl<T> Table<T> {
 }
 
 impl<T: Row> Table<T> {
+    pub(crate) fn find_by_number(&self, database_id: u64) -> Option<Id<T>> {
+        let index = usize::try_from(database_id.checked_sub(FIRST_DATABASE_ID)?).ok()?;
+        (index < self.0.len()).then_some(Id(index, PhantomData))
+    }
+
     pub(crate) fn find(&self, node_id: &str) -> Option<Id<T>> {
         let index = node_id.strip_prefix(T::PREFIX)?.strip_prefix('_')?.parse().ok()?;
         (index < self.0.len()).then_some(Id(index, PhantomData))
