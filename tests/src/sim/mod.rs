@@ -5,6 +5,7 @@ mod clock;
 mod commands;
 mod host;
 mod machine;
+mod shipping;
 mod store;
 
 use std::{
@@ -16,6 +17,7 @@ pub use clock::SimClock;
 pub use commands::{SimCommands, exit};
 pub use host::ScriptedHost;
 pub use machine::SimMachine;
+pub use shipping::{deploy, release, workflow, workflow_run};
 pub use store::{FlakyStore, StoreFault, Traffic};
 use wakeful_actors::{BoxFuture, Builder, GitHubAccess, Runtime, Seams, Token};
 use wakeful_protocol::{

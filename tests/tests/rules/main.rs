@@ -4,6 +4,7 @@ mod checks;
 mod ci;
 mod commands;
 mod delivery;
+mod deployments;
 mod editing;
 mod embedding;
 mod failures;
@@ -22,6 +23,7 @@ mod reactions;
 mod readiness;
 mod reading;
 mod recovery;
+mod releases;
 mod remarks;
 mod runs;
 mod scenario;
@@ -36,6 +38,7 @@ mod tools;
 mod trouble;
 mod verdicts;
 mod wording;
+mod workflows;
 
 /// What nearly every test needs.
 mod prelude {

@@ -1,14 +1,17 @@
 //! The kinds of watch. Each is a folder that implements [`WatchKind`](crate::kind::WatchKind), and a line in the list
-//! below. `checks`, `command_line` and `remarks` hold rules that several of them share.
+//! below. `checks`, `command_line`, `names` and `remarks` hold rules that several of them share.
 
 mod checks;
 mod ci;
 mod command;
 mod command_line;
+mod deploy;
 #[macro_use]
 mod list;
+mod names;
 mod pid;
 mod pull_request;
+mod release;
 mod remarks;
 mod run;
 mod schedule;
@@ -24,6 +27,8 @@ use crate::source::{Awaited, Interest, Job, Request};
 watch_kinds! {
     "pr" => PullRequest(pull_request::PullRequestWatch),
     "ci" => Ci(ci::CiWatch),
+    "deploy" => Deploy(deploy::DeployWatch),
+    "release" => Release(release::ReleaseWatch),
     "ticket" => Ticket(ticket::TicketWatch),
     "timer" => Timer(timer::TimerWatch),
     "schedule" => Schedule(schedule::ScheduleWatch),

@@ -71,6 +71,11 @@ impl<'a> Evidence<'a> {
         of_checks.or(self.pull.and_then(|pull| pull.required.as_ref().err()))
     }
 
+    /// The name of each run that counts.
+    pub(in crate::kinds) fn workflows(self) -> Vec<&'a String> {
+        Judge::new(self).runs().map(|(_, run)| &run.name).collect()
+    }
+
     fn rules_are_known(self) -> bool {
         self.pull.is_none_or(|pull| pull.required.is_ok())
     }

@@ -106,7 +106,7 @@ fn conclusion(outcome: Outcome) -> Option<&'static str> {
     })
 }
 
-fn has_failed(outcome: Outcome) -> bool {
+pub(super) fn has_failed(outcome: Outcome) -> bool {
     !matches!(
         outcome,
         Outcome::Pending | Outcome::Success | Outcome::Skipped | Outcome::Neutral

@@ -1,17 +1,23 @@
-//! A CI watch is keyed on one commit, and fires once when its checks have concluded.
+//! A CI watch is keyed on one commit, and fires once when its checks have concluded: all of them, those of one
+//! workflow, or those of one run.
 
+mod scope;
 #[cfg(test)]
 mod tests;
 mod tool;
 
 use jiff::Timestamp;
+use scope::Scope;
 use serde::{Deserialize, Serialize};
-use wakeful_forge::{Checks, Known, Reading, Target};
-use wakeful_protocol::{CheckCounts, CiSpec, Error, EventKind, Gate, Kind, Repository, Spec, WatchOptions, text};
+use wakeful_forge::{Checks, Known, Reading};
+use wakeful_protocol::{
+    CheckCounts, CiSpec, Error, EventKind, Gate, Kind, Repository, Spec, WatchOptions, WorkflowRunSpec, text,
+};
 
 use super::{
     checks,
     checks::{Doubt, Evidence, IgnoredChecks, Standing},
+    names,
 };
 use crate::{
     kind::{Description, EventRule, Findings, IgnoredOptions, Policy, Ranges, WatchKind, differing},
@@ -20,57 +26,69 @@ use crate::{
     tool::ToolEntry,
 };
 
-/// From git's shortest abbreviation to a whole SHA-256.
-const SHA_LENGTHS: std::ops::RangeInclusive<usize> = 4..=64;
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CiWatch {
     repository: Repository,
-    /// As it was given, until a read has shown all of it.
+    /// As it was given, until a read has shown all of it. A run's is empty until then.
     sha: String,
+    #[serde(default, skip_serializing_if = "Scope::is_commit")]
+    scope: Scope,
     fail_fast: bool,
     #[serde(default, skip_serializing_if = "IgnoredChecks::is_empty")]
     ignored_checks: IgnoredChecks,
     tracker: Tracker,
     standing: Option<Standing>,
+    /// The names of the workflows that the standing rests on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    workflows: Vec<String>,
     told_approval: bool,
     #[serde(default)]
     told_stalled: bool,
 }
 
 impl CiWatch {
-    fn new(spec: &CiSpec) -> Result<Self, Error> {
-        let repository = spec.repository.clone();
-        let sha = text::trim(&spec.sha).to_ascii_lowercase();
-        if !SHA_LENGTHS.contains(&sha.len()) || !sha.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            let given = text::excerpt(&spec.sha);
-            return Err(Error::invalid(format!(
-                "{given} is not a SHA, and a branch can move; give what `git rev-parse` prints"
-            )));
-        }
-        let tracker = Tracker::new(Target::Commit {
-            repository: repository.clone(),
-            sha: sha.clone(),
-        });
+    fn of_commit(spec: &CiSpec) -> Result<Self, Error> {
+        let scope = match &spec.workflow {
+            Some(given) => Scope::Workflow {
+                name: names::name(given, "a workflow", "`Deploy` or `deploy.yml`")?,
+                others: None,
+            },
+            None => Scope::Commit,
+        };
         Ok(Self {
-            repository,
-            sha,
             fail_fast: spec.fail_fast,
             ignored_checks: IgnoredChecks::new(&spec.ignore_checks)?,
-            tracker,
+            ..Self::new(&spec.repository, names::sha(&spec.sha)?, scope)
+        })
+    }
+
+    fn of_run(spec: &WorkflowRunSpec) -> Result<Self, Error> {
+        Ok(Self {
+            fail_fast: spec.fail_fast,
+            ignored_checks: IgnoredChecks::new(&spec.ignore_checks)?,
+            ..Self::new(&spec.repository, String::new(), Scope::Run(spec.id))
+        })
+    }
+
+    fn new(repository: &Repository, sha: String, scope: Scope) -> Self {
+        Self {
+            tracker: Tracker::new(scope.target(repository, &sha)),
+            repository: repository.clone(),
+            sha,
+            scope,
+            fail_fast: false,
+            ignored_checks: IgnoredChecks::default(),
             standing: None,
+            workflows: Vec::new(),
             told_approval: false,
             told_stalled: false,
-        })
+        }
     }
 
     fn judge(&mut self, checks: &Checks, reading: &Reading, step: StepContext<'_>) {
         // Every spelling of one commit shares its reads from here on.
         self.sha.clone_from(&checks.head);
-        self.tracker.respell(Target::Commit {
-            repository: self.repository.clone(),
-            sha: self.sha.clone(),
-        });
+        self.tracker.respell(self.scope.target(&self.repository, &self.sha));
         let evidence = Evidence {
             checks,
             pull: None,
@@ -81,15 +99,16 @@ impl CiWatch {
         let mut standing = Standing::judge(evidence, self.standing.as_ref(), step);
         standing.concluded.retain(|done| done.failed);
         self.standing = Some(standing);
+        self.workflows = names::kept(evidence.workflows());
     }
 
     /// Its caller chose the commit, so nothing that the code printed is withheld.
-    fn inquiry(&self, event: &EventKind, reading: &Reading) -> Option<Box<Inquiry>> {
+    fn inquiry(&self, event: &EventKind, judged: &Checks) -> Option<Box<Inquiry>> {
         let EventKind::ChecksFailed { checks, .. } = event else {
             return None;
         };
         let mut inquiry = Inquiry::new(&self.repository, Disclosure::Everything);
-        inquiry.questions = inquiry.questions_about(checks, &[reading.checks.as_ref()?]);
+        inquiry.questions = inquiry.questions_about(checks, &[judged]);
         inquiry.if_any()
     }
 
@@ -126,8 +145,11 @@ impl WatchKind for CiWatch {
     const TOOLS: &[ToolEntry] = tool::TOOLS;
 
     fn from_spec(spec: &Spec, _: &Timing, _: Timestamp) -> Option<Result<Self, Error>> {
-        let Spec::Ci(spec) = spec else { return None };
-        Some(Self::new(spec))
+        match spec {
+            Spec::Ci(spec) => Some(Self::of_commit(spec)),
+            Spec::WorkflowRun(spec) => Some(Self::of_run(spec)),
+            _ => None,
+        }
     }
 
     fn policy(&self) -> Policy {
@@ -146,9 +168,10 @@ impl WatchKind for CiWatch {
         self.tracker.interest(
             Known {
                 in_flight,
+                part: self.scope.workflow().map(Into::into),
                 ..Known::default()
             },
-            Some(&self.sha),
+            Some(&*self.sha).filter(|sha| !sha.is_empty()),
         )
     }
 
@@ -156,14 +179,17 @@ impl WatchKind for CiWatch {
         let mut findings = Findings::default();
         self.tracker.record(reading);
         self.repository.clone_from(self.tracker.target().repository());
-        if let Some(checks) = &reading.checks {
+        let workflows = reading.workflows.as_deref().unwrap_or_default();
+        let judged = reading.checks.as_ref().map(|all| self.scope.narrow(all, workflows));
+        if let Some(checks) = &judged {
+            self.scope.note(workflows);
             self.judge(checks, reading, step);
         }
         if let Some((event, reason)) = self.verdict(step) {
             findings
                 .events
                 .extend(self.tracker.trouble().map(|cause| EventKind::Degraded { cause }));
-            findings.inquiry = self.inquiry(&event, reading);
+            findings.inquiry = judged.and_then(|checks| self.inquiry(&event, &checks));
             findings.fire(event, reason);
             return Ok(findings);
         }
@@ -190,17 +216,24 @@ impl WatchKind for CiWatch {
 
     fn describe(&self) -> Description {
         let url = self.tracker.url();
-        let target = url.map_or_else(|| format!("{}/commit/{}", self.repository, self.sha), String::from);
-        let short = text::short_sha(&self.sha);
-        let current = checks::current(
+        let target = url.map_or_else(|| self.scope.url(&self.repository, &self.sha), String::from);
+        let mut current = checks::current(
             url.map(|_| &*self.sha),
             checks::confirmed(self.standing.as_ref(), &self.tracker),
         );
+        current.workflows.clone_from(&self.workflows);
         let never_reported = current.checks == Some(Gate::None) && current.counts == Some(CheckCounts::default());
+        let last_seen = match self.scope.absence(&self.sha).filter(|_| never_reported) {
+            Some(absence) => {
+                current.summary = absence;
+                None
+            }
+            None => never_reported.then(|| format!("no checks ever reported on {}", text::short_sha(&self.sha))),
+        };
         Description {
-            last_seen: never_reported.then(|| format!("no checks ever reported on {short}")),
+            last_seen,
             trouble: self.tracker.trouble(),
-            ..Description::new(Kind::Ci, target, format!("CI on {short}"), current)
+            ..Description::new(Kind::Ci, target, self.scope.label(&self.sha), current)
         }
     }
 
@@ -215,12 +248,16 @@ impl WatchKind for CiWatch {
     }
 
     fn duplicate_of(&self, other: &Self, asked: &Spec) -> Option<IgnoredOptions> {
-        let Spec::Ci(asked) = asked else { return None };
-        let abbreviates = self.sha.starts_with(&other.sha) || other.sha.starts_with(&self.sha);
-        let is_same = (self.repository == other.repository && abbreviates) || self.tracker.is_same(&other.tracker);
+        let ignore_checks = match asked {
+            Spec::Ci(asked) => &asked.ignore_checks,
+            Spec::WorkflowRun(asked) => &asked.ignore_checks,
+            _ => return None,
+        };
+        let is_same_commit = self.repository == other.repository && names::abbreviates(&self.sha, &other.sha);
+        let is_same = self.scope.is_same(&other.scope) && (is_same_commit || self.tracker.is_same(&other.tracker));
         let options = [
             ("fail_fast", other.fail_fast != self.fail_fast),
-            ("ignore_checks", self.ignored_checks.lacks_any_of(&asked.ignore_checks)),
+            ("ignore_checks", self.ignored_checks.lacks_any_of(ignore_checks)),
         ];
         is_same.then(|| differing(options))
     }
