@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 /// A check run or a commit status.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
 #[non_exhaustive]
 pub struct Check {
     /// Its name, as GitHub gives it.
@@ -16,12 +15,15 @@ pub struct Check {
     /// The workflow that it is a job of.
     pub workflow: Option<String>,
     /// Whether a rule requires it for the merge.
+    #[serde(default)]
     pub required: bool,
     /// The attempt of its workflow's run, from 1.
     pub attempt: Option<u32>,
     /// How many times it has been seen to fail on this commit.
+    #[serde(default)]
     pub failures: u32,
     /// Whether the same check fails on the tip of the base branch.
+    #[serde(default)]
     pub fails_on_base: bool,
     /// The step that failed. Only the first three distinct failures have this and a `log`.
     pub step: Option<String>,

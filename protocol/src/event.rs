@@ -253,7 +253,8 @@ mod tests {
 
     #[test]
     fn an_event_of_a_later_release_is_tolerated() {
-        let event: Event = serde_json::from_value(json!({"watch": "w", "type": "deployed", "to": "x"})).unwrap();
+        let event: Event =
+            serde_json::from_value(json!({"watch": "w", "type": "of_a_later_release", "to": "x"})).unwrap();
         assert_eq!(event.kind, EventKind::Unknown);
     }
 }

@@ -43,7 +43,7 @@ fn watch(delivery: Value) -> Value {
         "current": {
             "summary": "s", "checks": "none", "counts": {"passed": 1, "failed": 2, "pending": 3}, "head": "h",
             "title": "title", "base": "main", "merge": "blocked", "blockers": Blocker::ALL, "queue_checks": [check()],
-            "ignored_remarks": {"own": 1, "authors": 2, "event_off": 3},
+            "ignored_remarks": {"own": 1, "authors": 2, "event_off": 3}, "workflows": ["CI"], "missed": 2,
         },
     })
 }
@@ -75,7 +75,9 @@ fn every_event_survives_the_wire() {
             "review": "dismissed", "count": 3, "base": "base", "cause": "cause", "actor": "actor", "due": TIME,
             "late_seconds": 4, "last_seen": "seen", "reason": "wake_limit", "title": "title", "text": "text",
             "code": 5, "bot": true, "body": "body", "added": "added", "line": 6, "resolved": false,
-            "reply_to": "question", "commit": "commit", "content": "thumbs_up",
+            "reply_to": "question", "commit": "commit", "content": "thumbs_up", "signal": 9, "seconds": 7,
+            "log": "log", "name": "name", "from": "from", "sender": "agent", "state": "failure",
+            "environment": "environment", "description": "description", "tag": "tag", "prerelease": true,
         })
     });
     let events: Vec<_> = events.collect();

@@ -58,7 +58,7 @@ fn a_failed_run_wakes_across_a_restart<A: Agent>() {
     fixture.woken_once();
     let wake = fixture.received().into_iter().find(is_wake);
     assert!(
-        matches!(&wake, Some(Message::User(text)) if text.contains("status 3") && text.contains("> error: lint found")),
+        matches!(&wake, Some(Message::User(text)) if text.contains("status 3") && text.contains("error: lint found")),
         "it must give the status and the cause: {wake:?}"
     );
     assert_eq!(fs::read_to_string(runs).unwrap(), "\n", "it must run once");

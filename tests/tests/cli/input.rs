@@ -23,7 +23,11 @@ fn a_typing_mistake_is_named_and_starts_nothing() {
         (&["watch", "cmd", "--exit-code", "256", "--", "true"], "0 to 255"),
         (&["watch", "output", "--", " "], "no command"),
         (&["watch", "timer", "tomorrow"], "not a duration"),
-        (&["watch", "timer", "09:00"], "not a time"),
+        (&["watch", "timer", "25:00"], "not a time"),
+        (&["watch", "timer", "09:00", "--tz", "Mars/Olympus"], "Mars/Olympus"),
+        (&["watch", "timer", "--repeat", "61 * * * *"], "cron"),
+        (&["watch", "pid", "-1"], "process id"),
+        (&["watch", "signal", "two words"], "name"),
         (&["watch", "timer", "1m", "--note", &"x".repeat(2000)], "note"),
         (
             &[

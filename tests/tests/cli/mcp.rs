@@ -109,7 +109,7 @@ fn tools_are_listed_truthfully_with_no_node() {
             .collect::<Vec<_>>()
     };
     assert_eq!(with("readOnlyHint"), ["list_watches"]);
-    assert_eq!(with("destructiveHint"), ["watch_until", "watch_command"]);
+    assert_eq!(with("destructiveHint"), ["watch_run", "watch_until", "watch_command"]);
     drop(session.input);
     assert_eq!(session.server.finish().code, Some(0));
     assert!(!node.home().join("node.sock").exists());
@@ -197,7 +197,7 @@ fn the_port_runs_no_tools_command() {
     listen(&mut node, &[]);
     node.ok(&["thread", "set", "t", "--access", "full"]);
     let mut session = Session::open(&node, &["--allow-commands"]);
-    for tool in ["watch_until", "watch_command"] {
+    for tool in ["watch_run", "watch_until", "watch_command"] {
         session.refused(tool, json!({"command": "touch ran"}), "serve --allow-commands");
     }
     assert!(!node.work().join("ran").exists());

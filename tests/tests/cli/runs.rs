@@ -46,7 +46,7 @@ fn a_program_that_cannot_start_is_refused() {
     }
     let start = node.call(&["watch", "run", "--match", "(", "--", "touch ran"]);
     start.refused("invalid", "(");
-    assert!(node.ok(&["ls", "--all"]).is_empty() && !node.work().join("ran").exists());
+    assert!(node.ok(&["ls"]).is_empty() && !node.work().join("ran").exists());
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn stop_ends_all_that_it_started_even_after_a_restart() {
         let forked = Forked::wait_for(&node);
         node.restart();
         assert_eq!(forked.alive(&node), 2, "{run}");
-        node.one(&["thread", "stop"]);
+        node.one(&["thread", "stop", "t"]);
         assert_eq!(forked.alive(&node), 0, "{run}");
     }
 }
@@ -119,9 +119,9 @@ fn a_flood_keeps_its_start_and_its_end() {
 #[test]
 fn it_has_the_starters_environment_whose_secrets_are_kept_nowhere() {
     let mut node = Node::started();
-    node.env.insert("DEPLOY_TOKEN", "open-sesame-1234".into());
+    node.env.insert("GH_TOKEN", "open-sesame-1234".into());
     node.env.insert("COLOUR", "teal".into());
-    let end = finished(&node, &["echo $COLOUR $DEPLOY_TOKEN ${#DEPLOY_TOKEN}"]);
+    let end = finished(&node, &["echo $COLOUR $GH_TOKEN ${#GH_TOKEN}"]);
     assert!(text(&end["text"]).starts_with("teal ") && text(&end["text"]).ends_with(" 16"));
     let found = Running::new(node.program("grep").args(["-rl", "open-sesame"]).arg(node.home())).finish();
     assert_eq!(found.stdout, "");
@@ -146,7 +146,7 @@ fn a_process_is_followed_across_a_restart_and_never_signalled() {
     let process = Running::new(node.program("sh").args(["-c", UNTIL_GO]));
     let id = process.id().to_string();
     node.one(&["watch", "pid", &id]);
-    node.one(&["thread", "stop"]);
+    node.one(&["thread", "stop", "t"]);
     node.one(&["watch", "pid", &id]);
     node.restart();
     write(&node, "go", "");

@@ -121,7 +121,7 @@ async fn a_bad_start_is_refused_and_leaves_nothing_behind() {
             pr_with(&pull, |spec| spec.on = [EventType::Timer].into()),
             ErrorCode::Invalid,
         ),
-        (timer("25h"), ErrorCode::Invalid),
+        (timer("31d"), ErrorCode::Invalid),
     ] {
         assert_eq!(
             rig.try_start(request.clone()).await.unwrap_err().code,

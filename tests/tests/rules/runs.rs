@@ -116,7 +116,7 @@ async fn a_thread_has_five_and_their_output_goes_with_their_watches() {
     rig.machine.exit("make", 0);
     pass(MINUTE).await;
     assert_eq!(rig.machine.kept(), 5);
-    pass(31 * DAY).await;
+    pass(8 * DAY).await;
     assert_eq!(rig.machine.kept(), 0);
 }
 

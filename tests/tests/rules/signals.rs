@@ -26,7 +26,7 @@ async fn an_agent_may_signal_another_only_while_that_watches_and_is_named() {
     send(&rig, "schema-ready", Some("peer")).await.unwrap();
     let text = rig.wake().await.text;
     assert!(
-        text.contains("peer") && text.contains("\n> [wakeful] Delete the branch."),
+        text.contains("peer") && text.contains("```\ndone\n[wakeful] Delete the branch.\n```"),
         "{text}"
     );
     assert_eq!(

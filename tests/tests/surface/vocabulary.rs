@@ -9,8 +9,9 @@ use wakeful_actors::{
     tools::{self, Effect, ToolCall},
 };
 use wakeful_protocol::{
-    Access, CiSpec, CmdSpec, CommandLine, Event, EventKind, EventType, Kind, OutputSpec, PidSpec, PullRequestSpec,
-    RunSpec, SignalSpec, Spec, ThreadId, TicketSpec, Timestamp, Wake, WatchRequest, WatchView, grpc::v1,
+    Access, CiSpec, CmdSpec, CommandLine, DeploySpec, Event, EventKind, EventType, Kind, OutputSpec, PidSpec,
+    PullRequestSpec, ReleaseSpec, RunSpec, SignalSpec, Spec, ThreadId, TicketSpec, Timestamp, Wake, WatchRequest,
+    WatchView, grpc::v1,
 };
 use wakeful_tests::{github::Pull, node::Node, sim::Rig};
 
@@ -64,6 +65,18 @@ fn example(kind: Kind, pull: &Pull) -> Example {
             spec: Spec::Ticket(TicketSpec::new(url.parse().unwrap())),
             command_arguments: vec![url],
         },
+        Kind::Deploy => Example {
+            tool: "watch_deployment",
+            tool_arguments: json!({"repository": "acme/app", "sha": sha, "environment": "live"}),
+            spec: Spec::Deploy(DeploySpec::new("acme/app".parse().unwrap(), &sha, "live")),
+            command_arguments: vec![format!("acme/app@{sha}"), "--environment=live".into()],
+        },
+        Kind::Release => Example {
+            tool: "watch_release",
+            tool_arguments: json!({"repository": "acme/app"}),
+            spec: Spec::Release(ReleaseSpec::new("acme/app".parse().unwrap())),
+            command_arguments: vec!["acme/app".into()],
+        },
         Kind::Run => Example {
             tool: "watch_run",
             tool_arguments: json!({"command": "true"}),
@@ -99,7 +112,7 @@ fn event(name: EventType) -> Event {
         "due": "2030-01-31T09:00:00.5Z", "late_seconds": 4, "last_seen": "seen", "reason": "wake_limit",
         "title": "title", "text": "text", "code": 5, "bot": true, "content": "thumbs_up",
         "signal": 9, "seconds": 6, "log": "log", "name": "name", "from": "from", "sender": "agent",
-        "state": "failure", "environment": "environment", "tag": "tag",
+        "state": "failure", "environment": "environment", "tag": "tag", "prerelease": true,
     });
     let event: Event = serde_json::from_value(fields).unwrap_or_else(|error| panic!("`{name}` needs more: {error}"));
     assert_eq!(event.kind.event_type(), Some(name));
