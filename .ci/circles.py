@@ -3,6 +3,7 @@
 A module depends on another if any of its files, its tests included, has a path that leads there: through `crate::`,
 through `super::`, or through a name that the crate's root imports. The root is a module too, for the items that it
 defines itself, constants apart. A macro that `#[macro_use]` brings into scope has no path, and is not followed.
+A top-level module that only tests have is left out, since their examples are made of the whole crate.
 """
 
 import json
@@ -26,6 +27,7 @@ TOKEN = re.compile(
       | (?:r\#)?\w+ | :: | \S""",
     re.DOTALL | re.VERBOSE,
 )
+FOR_TESTS = re.compile(r"#\[cfg\(test\)\]\s*mod (\w+)")
 COMMENT_EDGE = re.compile(r"/\*|\*/")
 
 RustPath = tuple[str, ...]
@@ -171,6 +173,7 @@ class Crate:
         self.modules = {module.path: module for module in Parser(root_file).modules((), root_file.parent)}
         self.root = self.modules[()]
         self.owners = self.find_owners()
+        self.for_tests = set(FOR_TESTS.findall(root_file.read_text()))
 
     def find_owners(self) -> dict[str, str | None]:
         """The top-level module behind each name at the root: `None` for a constant, or a name from another crate."""
@@ -212,7 +215,7 @@ class Crate:
             for name in self.names_used(module):
                 # A name that is not known was defined at the root by a macro.
                 owner = self.owners.get(name, ROOT)
-                if owner and owner != user:
+                if owner and owner != user and user not in self.for_tests:
                     graph.setdefault(user, {}).setdefault(owner, f"{module.file} uses `{name}`")
         return graph
 

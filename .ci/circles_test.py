@@ -11,6 +11,7 @@ BASE = {"lib.rs": "mod a; mod b;", "a.rs": "pub struct A;", "b.rs": "use crate::
 
 CIRCLES = {
     "a plain import": {"a.rs": "use crate::b::B;"},
+    "a module's own tests": {"a.rs": "#[cfg(test)] mod tests { use crate::b::B; }"},
     "a tree": {"a.rs": "use crate::{a::{self, A}, b::{B as C}};"},
     "a tree in a tree": {"a.rs": "use {std::fmt, crate::{b}};"},
     "an inline path": {"a.rs": "fn f() { crate::b::g::<u8>() }"},
@@ -31,6 +32,7 @@ CIRCLES = {
 
 NO_CIRCLES = {
     "one direction": {},
+    "examples for tests": {"lib.rs": "mod a; #[cfg(test)] mod b;", "a.rs": "use crate::b::B;"},
     "comments": {"a.rs": "// crate::b\n/// [`crate::b`]\n/* /* nested */ crate::b */"},
     "strings": {"a.rs": 'fn f() { g("\\" crate::b", r#"" crate::b"#) }'},
     "super inside the module": {"a.rs": "mod b {} mod c { use super::b; }"},

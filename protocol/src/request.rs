@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::{
     Access, CmdSpec, DeploySpec, Environment, Error, EventType, Generation, Item, Kind, OutputSpec, PidSpec,
-    ReleaseSpec, Repository, RunSpec, ScheduleSpec, SignalSpec, WorkflowRunSpec, duration, text,
+    ReleaseSpec, Repository, RunSpec, ScheduleSpec, SignalSpec, WorkflowRunSpec, duration, schedule, text,
 };
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -125,6 +125,20 @@ pub enum Spec {
 }
 
 impl Spec {
+    /// Reads a timer as people give it: one time, or what to repeat it by.
+    #[doc(hidden)]
+    pub fn read_timer(once: Option<&str>, repeat: Option<&str>, zone: Option<String>) -> Result<Self, Error> {
+        let schedule = match (once, repeat) {
+            (Some(once), None) => match schedule::once(once) {
+                Some(schedule) => schedule,
+                None => return once.parse().map(Self::Timer),
+            },
+            (None, Some(repeat)) => schedule::repeating(repeat)?,
+            _ => return Err(Error::invalid("give a timer either one time, or what to repeat it by")),
+        };
+        Ok(Self::Schedule(ScheduleSpec { schedule, zone }))
+    }
+
     /// The kind of watch that this starts.
     pub fn kind(&self) -> Kind {
         match self {

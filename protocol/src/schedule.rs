@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::{civil, tz::TimeZone};
 
-use crate::{Error, Spec, duration, text};
+use crate::{Error, duration, text};
 
 /// A timer that repeats, or that is set for a time of day.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,23 +40,9 @@ impl ScheduleSpec {
         let name = TimeZone::try_system().ok()?.iana_name().map(String::from);
         name.or_else(|| std::env::var("TZ").ok().filter(|rule| TimeZone::posix(rule).is_ok()))
     }
-
-    /// Reads a timer as it is typed: a duration, an instant or a time of day; or what to repeat it by.
-    #[doc(hidden)]
-    pub fn read(once: Option<&str>, repeat: Option<&str>, zone: Option<String>) -> Result<Spec, Error> {
-        let schedule = match (once, repeat) {
-            (Some(once), None) => match time_of_day(once) {
-                Some(time) => Schedule::TimeOfDay(time.duration_since(civil::Time::midnight()).unsigned_abs()),
-                None => return once.parse().map(Spec::Timer),
-            },
-            (None, Some(repeat)) => repeating(repeat)?,
-            _ => return Err(Error::invalid("give a timer either one time, or what to repeat it by")),
-        };
-        Ok(Spec::Schedule(Self { schedule, zone }))
-    }
 }
 
-fn repeating(given: &str) -> Result<Schedule, Error> {
+pub(crate) fn repeating(given: &str) -> Result<Schedule, Error> {
     if let Some(time) = time_of_day(given).filter(|time| time.second() == 0) {
         return Ok(Schedule::Cron(format!("{} {} * * *", time.minute(), time.hour())));
     }
@@ -79,25 +65,24 @@ fn time_of_day(given: &str) -> Option<civil::Time> {
     forms.iter().find_map(|form| civil::Time::strptime(form, &given).ok())
 }
 
+/// Gives `None` for anything but a time of day.
+pub(crate) fn once(given: &str) -> Option<Schedule> {
+    let since_midnight = time_of_day(given)?.duration_since(civil::Time::midnight());
+    Some(Schedule::TimeOfDay(since_midnight.unsigned_abs()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn schedule(once: Option<&str>, repeat: Option<&str>) -> Option<Schedule> {
-        match ScheduleSpec::read(once, repeat, None) {
-            Ok(Spec::Schedule(spec)) => Some(spec.schedule),
-            _ => None,
-        }
-    }
 
     #[test]
     fn a_time_of_day_is_read_as_people_type_it() {
         for (given, minutes) in [("09:00", 540), (" 9:05\r\n", 545), ("9am", 540), ("5:30 PM", 1050)] {
             let expected = Schedule::TimeOfDay(Duration::from_secs(minutes * 60));
-            assert_eq!(schedule(Some(given), None), Some(expected), "{given}");
+            assert_eq!(once(given), Some(expected), "{given}");
         }
         for given in ["25:00", "9", "2030-01-31T09:00:00Z"] {
-            assert_eq!(schedule(Some(given), None), None, "{given}");
+            assert_eq!(once(given), None, "{given}");
         }
     }
 
@@ -109,7 +94,7 @@ mod tests {
             (" 0 9 1 1 1 ", Some(Schedule::Cron("0 9 1 1 1".into()))),
             ("often", None),
         ] {
-            assert_eq!(schedule(None, Some(given)), expected, "{given}");
+            assert_eq!(repeating(given).ok(), expected, "{given}");
         }
     }
 }

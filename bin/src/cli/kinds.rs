@@ -22,7 +22,7 @@ use crate::client::{Autostart, Client};
 pub(super) async fn timer(args: Timer, out: Output) -> Result<Exit, Failure> {
     let names_zone = args.tz.is_some();
     let zone = args.tz.or_else(ScheduleSpec::local_zone);
-    let spec = ScheduleSpec::read(args.when.as_deref(), args.repeat.as_deref(), zone)?;
+    let spec = Spec::read_timer(args.when.as_deref(), args.repeat.as_deref(), zone)?;
     if names_zone && matches!(spec, Spec::Timer(_)) {
         return Err(Error::invalid("--tz is for a time of day, or for --repeat; leave it out").into());
     }

@@ -13,6 +13,8 @@ use super::{faults::Life, history::Fact};
 use crate::sim::{SECOND, SimMachine};
 
 const FIRST_PID: u32 = 1000;
+/// Looks come twice a second, so each fails this much less often than a write.
+const FAILURES_OF_A_LOOK: f64 = 0.05;
 
 #[derive(Clone)]
 pub(super) struct Builds {
@@ -94,7 +96,11 @@ impl Seam {
     fn fails(&self) -> bool {
         let faults = &self.1.faults;
         faults
-            .one_of("machine", faults.plan.store, &["too many open files"])
+            .one_of(
+                "machine",
+                faults.plan.store * FAILURES_OF_A_LOOK,
+                &["too many open files"],
+            )
             .is_some()
     }
 }

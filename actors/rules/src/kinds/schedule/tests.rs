@@ -1,5 +1,3 @@
-use wakeful_protocol::ScheduleSpec;
-
 use super::*;
 use crate::{
     examples::{fold, watch},
@@ -9,7 +7,7 @@ use crate::{
 };
 
 fn repeating(given: &str, zone: &str) -> Spec {
-    ScheduleSpec::read(None, Some(given), Some(zone.into())).unwrap()
+    Spec::read_timer(None, Some(given), Some(zone.into())).unwrap()
 }
 
 #[test]

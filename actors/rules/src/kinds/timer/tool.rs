@@ -1,6 +1,6 @@
 //! The agent's tool for a timer.
 
-use wakeful_protocol::{Error, ScheduleSpec, Spec};
+use wakeful_protocol::{Error, Spec};
 
 use crate::tool::{Action, Arguments, DEADLINE, NO_DEADLINE, NOTE, Parameter, ToolCall, ToolEntry, Type};
 
@@ -33,5 +33,5 @@ fn spec(arguments: &Arguments, call: &ToolCall) -> Result<Spec, Error> {
         return Err(Error::invalid("`duration` is missing; give that, or `repeat`"));
     }
     let zone = arguments.optional("timeZone")?.or_else(|| call.zone.clone());
-    ScheduleSpec::read(once.as_deref(), repeat.as_deref(), zone)
+    Spec::read_timer(once.as_deref(), repeat.as_deref(), zone)
 }
