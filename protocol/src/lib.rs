@@ -35,13 +35,14 @@ mod target;
 pub mod text;
 mod thread;
 mod ticket;
+mod wake;
 mod watch;
 
 pub use command::{CmdSpec, CommandLine, Finished, OutputPart, OutputSpec, PidSpec, RunSpec};
 pub use detail::{Change, Check, Reaction, Remark, Verdict};
 pub use environment::Environment;
 pub use error::{Error, ErrorCode};
-pub use event::{Event, EventKind, EventType, GiveUp, Wake};
+pub use event::{Event, EventKind, EventType, GiveUp};
 pub use ids::{Generation, ThreadId, WakeId, WatchId};
 pub use jiff::Timestamp;
 pub use options::WatchOptions;
@@ -58,6 +59,7 @@ pub use thread::{
     WakeView,
 };
 pub use ticket::{TicketSnapshot, TicketState};
+pub use wake::Wake;
 pub use watch::{
     Blocker, CheckCounts, Current, Delivery, Gate, Hold, IgnoredRemarks, Kind, Merge, Started, WatchState, WatchView,
 };
