@@ -18,6 +18,7 @@ use super::{
     builds,
     history::{Fact, Order, Recorder, Subject},
     seams::Machine,
+    shipment::SHIPMENTS,
     timing::LONGEST_INTERVAL,
     world::{COMMANDS, ISSUES, PULLS, World},
 };
@@ -101,6 +102,7 @@ impl Agents {
         let attached = rng.u8(..3) == 0;
         let (subject, spec) = match rng.u8(..10) {
             _ if rng.u8(..4) == 0 => self.local_wait(thread, number, rng),
+            _ if rng.u8(..6) == 0 => world.shipments[rng.usize(..SHIPMENTS)].wait(rng),
             0..4 => (
                 Subject::Pull(pull),
                 Spec::PullRequest(PullRequestSpec::new(world.pull_url(pull).parse().unwrap())),

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::history::Subject;
 
-/// Subjects by node id, by `owner/name#number`, and by SHA.
+/// Subjects by node id, by `owner/name` with any `#number`, by SHA, and by URL.
 #[derive(Default)]
 pub(super) struct Directory(Mutex<HashMap<String, Subject>>);
 
@@ -32,17 +32,19 @@ impl Variables {
     /// What each lookup asks for.
     fn looked_up(&self) -> impl Iterator<Item = String> {
         self.lookups.keys().filter_map(|key| {
-            let prefix = key.strip_suffix("owner")?;
-            let get = |name| self.lookups.get(&format!("{prefix}{name}"));
-            match get("sha") {
-                Some(sha) => sha.as_str().map(String::from),
-                None => Some(format!(
-                    "{}/{}#{}",
-                    get("owner")?.as_str()?,
-                    get("name")?.as_str()?,
-                    get("number")?
-                )),
+            let get = |name| self.lookups.get(&format!("{}{name}", key.strip_suffix("owner")?));
+            if key.ends_with("url") {
+                return self.lookups[key].as_str().map(String::from);
             }
+            if let Some(sha) = get("sha") {
+                return sha.as_str().map(String::from);
+            }
+            let number = get("number").map(|number| format!("#{number}")).unwrap_or_default();
+            Some(format!(
+                "{}/{}{number}",
+                get("owner")?.as_str()?,
+                get("name")?.as_str()?
+            ))
         })
     }
 }

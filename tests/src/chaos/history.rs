@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 use wakeful_protocol::{ErrorCode, Mode, ThreadAction, ThreadView, Turn, Wake, WakeId, WatchId};
 
-use super::Tally;
+use super::{Tally, shipment::Step};
 use crate::{
     github::Fault,
     sim::{SimClock, types},
@@ -25,6 +25,7 @@ pub(super) enum Subject {
     Pull(usize),
     Commit(String),
     Issue(usize),
+    Shipment(usize, Step),
     Output(usize),
     Probe(usize),
     Time(Timestamp),
@@ -160,6 +161,8 @@ pub(super) enum Fact {
     },
     /// A bot changed only an HTML comment in it.
     MarkerEdited(Subject),
+    /// A step of a shipment has ended, and whether it succeeded.
+    Shipped(Subject, bool),
     Retitled(usize, String),
     Printed(usize, String),
     Ready(usize),

@@ -25,6 +25,7 @@ mod lasting_faults;
 mod pipeline;
 mod run;
 mod seams;
+mod shipment;
 mod timing;
 mod world;
 

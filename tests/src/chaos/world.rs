@@ -12,6 +12,7 @@ use super::{
     history::{Fact, Recorder, Subject},
     pipeline::{Pipeline, REQUIRED, WORKFLOW},
     seams::Machine,
+    shipment::{SHIPMENTS, Shipment},
 };
 use crate::{
     github::{Author, Commit, Emoji, Fault, Mergeable, Permission, Pull, Repo, SimGitHub, Ticket, Verdict},
@@ -58,6 +59,7 @@ pub(super) struct World {
     pub(super) repos: [Repo; 2],
     changes: Vec<Change>,
     issues: Vec<Issue>,
+    pub(super) shipments: Vec<Shipment>,
     directory: Arc<Directory>,
     shell: Arc<Shell>,
     history: Recorder,
@@ -106,11 +108,14 @@ impl World {
         };
         let changes = (0..PULLS).map(change).collect();
         let issues = (0..ISSUES).map(issue).collect();
+        let shipment = |number| Shipment::new(number, &github, &directory, history.clone());
+        let shipments = (0..SHIPMENTS).map(shipment).collect();
         Self {
             github,
             repos,
             changes,
             issues,
+            shipments,
             directory,
             shell,
             history,
@@ -132,6 +137,9 @@ impl World {
 
     /// Makes one thing happen.
     pub(super) fn stir(&mut self, rng: &mut Rng) {
+        if rng.u8(..10) == 0 {
+            return self.shipments[rng.usize(..SHIPMENTS)].advance(rng);
+        }
         self.words += 1;
         let (text, own) = (format!("words {}", self.words), rng.u8(..5) == 0);
         let author = if own { Author::viewer() } else { "bob".into() };

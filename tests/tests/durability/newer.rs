@@ -73,7 +73,7 @@ async fn a_record_with_an_unknown_key_is_left_untouched() {
 #[tokio::test(start_paused = true)]
 async fn a_watch_of_a_later_version_or_an_unknown_kind_is_left_untouched() {
     for rewrite in [NEXT_VERSION, |record| {
-        replace(record, r#""watch":{"timer""#, r#""watch":{"release""#)
+        replace(record, r#""watch":{"timer""#, r#""watch":{"of_a_later_release""#)
     }] {
         let rig = Rig::new().await;
         let watch = start_timer(&rig, "1h").await;
@@ -86,7 +86,7 @@ async fn an_ended_watch_of_an_unknown_kind_is_left_untouched() {
     let rig = Rig::new().await;
     let watch = start_timer(&rig, "1s").await;
     assert_eq!(rig.news().await, ["timer"]);
-    let rewrite: Rewrite = |record| replace(record, r#""kind":"timer""#, r#""kind":"release""#);
+    let rewrite: Rewrite = |record| replace(record, r#""kind":"timer""#, r#""kind":"of_a_later_release""#);
     assert_runs_around(rig, &format!("watch/{watch}"), rewrite).await;
 }
 

@@ -13,7 +13,7 @@ use wakeful_protocol::{
 };
 use wakeful_storage::{Commit, Revision, Store};
 use wakeful_tests::{
-    github::{Author, Mergeable, Permission, StatusState, Ticket, Verdict},
+    github::{Author, DeploymentStatus, Mergeable, Permission, StatusState, Ticket, Verdict},
     sim::*,
 };
 
@@ -271,6 +271,26 @@ async fn ended(scenario: &mut Scenario) {
     pass(MINUTE).await;
 }
 
+async fn shipping(scenario: &mut Scenario) {
+    let repo = scenario.rig.repo.clone();
+    let commit = repo.push("main");
+    let run = commit.dispatch("Release");
+    run.job("publish").start();
+    commit.start_deployment("production").report(DeploymentStatus::Waiting);
+    repo.release("v1.0");
+    repo.draft("v1.1");
+    for request in [
+        workflow(&commit, "Deploy"),
+        workflow_run(&run),
+        deploy(&commit.sha(), "production"),
+        deploy(&commit.sha(), "staging"),
+        release(&repo, Some("v1.*")),
+        release(&repo, Some("v1.1")),
+    ] {
+        scenario.start("t", request).await;
+    }
+}
+
 /// A frozen wake, with unfrozen news behind it.
 async fn frozen(scenario: &mut Scenario) {
     scenario.rig.host.will_answer([None]);
@@ -322,6 +342,7 @@ async fn watches_of_github_are_stored_as_they_were_released() {
     pin("ci", ci).await;
     pin("tickets", tickets).await;
     pin("troubled", troubled).await;
+    pin("shipping", shipping).await;
 }
 
 #[tokio::test(start_paused = true)]

@@ -31,6 +31,18 @@ async fn each_start_makes_its_kind_of_watch_with_its_options() {
             30,
         ),
         (
+            "watch_deployment",
+            json!({"repository": "acme/app", "sha": pull.head().sha(), "environment": "production"}),
+            "deploy",
+            30,
+        ),
+        (
+            "watch_release",
+            json!({"repository": "acme/app", "tag": "v*", "prereleases": true}),
+            "release",
+            300,
+        ),
+        (
             "watch_ticket",
             json!({"url": pull.url(), "intervalSeconds": "120", "noDeadline": true}),
             "ticket",
@@ -67,7 +79,7 @@ async fn each_start_makes_its_kind_of_watch_with_its_options() {
             .as_array()
             .unwrap()
             .len(),
-        6
+        8
     );
 }
 

@@ -1,6 +1,7 @@
 //! A CI watch that is narrowed to one workflow, or to one run.
 
-use wakeful_actors::Hint;
+use serde_json::json;
+use wakeful_actors::{Hint, tools::ToolCall};
 use wakeful_protocol::{Check, Spec, WatchRequest};
 use wakeful_tests::github::Commit;
 
@@ -250,6 +251,30 @@ async fn two_workflows_of_one_commit_share_its_read_and_follow_a_hint() {
     hint.commit = Some(commit.sha());
     rig.runtime.hint(hint).await.unwrap();
     assert_eq!(types(&rig.events_in(6 * SECOND).await), ["checks_passed"; 2]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_tool_takes_a_commit_or_a_run_and_not_both() {
+    let (rig, commit) = rig_and_commit().await;
+    let (sha, url) = (commit.sha(), commit.dispatch("Release").url());
+    for (arguments, says) in [
+        (
+            json!({"sha": sha, "repository": "acme/app", "workflow": "Release"}),
+            "workflow “Release”",
+        ),
+        (json!({"url": url, "sha": ""}), "workflow run"),
+        (json!({"url": url, "sha": sha}), "one or the other"),
+        (json!({"url": url, "workflow": "Release"}), "one or the other"),
+        (json!({"url": "https://github.com/acme/app/pull/1"}), "`url`"),
+        (json!({"repository": "acme/app"}), "`sha` is missing"),
+    ] {
+        let answer = rig
+            .runtime
+            .call_tool(&rig.thread, ToolCall::new("watch_ci", arguments))
+            .await;
+        let said = answer.map_or_else(|refusal| refusal.message, |result| result.text);
+        assert!(said.contains(says), "{said}");
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -8,6 +8,7 @@ mod news;
 mod owed;
 mod reads;
 mod schedule;
+mod shipment;
 mod silence;
 mod stop;
 mod trouble;
@@ -60,7 +61,8 @@ pub(super) fn check(history: &History) -> Verdict {
     stop::check(&case)?;
     linger::check(&case)?;
     for watch in case.watches.values() {
-        let truths = truth::truths(&case, watch.subject);
+        let mut truths = truth::truths(&case, watch.subject);
+        shipment::apply_baseline(&case, watch, &mut truths);
         news::check(&case, watch, &truths)?;
         trouble::check(&case, watch)?;
         owed::check(&case, watch, &truths)?;

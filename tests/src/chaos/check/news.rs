@@ -3,7 +3,7 @@
 use wakeful_protocol::{Check, EventKind};
 
 use super::{
-    Case, Verdict, Watch, ensure,
+    Case, Verdict, Watch, ensure, shipment,
     truth::{Item, Truth},
 };
 use crate::chaos::{
@@ -15,6 +15,9 @@ use crate::chaos::{
 const SHORTEST_HOLD: std::time::Duration = std::time::Duration::from_secs(29);
 
 pub(super) fn items(case: &Case<'_>, watch: &Watch<'_>, event: &EventKind) -> Vec<Item> {
+    if let Some(item) = shipment::item(watch, event) {
+        return vec![item];
+    }
     vec![match event {
         EventKind::Remark(remark) => Item::Words(remark.snippet.clone().unwrap_or_default()),
         EventKind::TitleChanged(change) => Item::Words(change.title.clone().unwrap_or_default()),

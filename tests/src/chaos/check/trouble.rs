@@ -171,7 +171,10 @@ fn occasions_to_degrade(case: &Case<'_>, gap: Range<usize>) -> usize {
 
 /// Whether a watch lived through an outage of which it had to tell.
 fn was_long_blind(case: &Case<'_>, watch: &Watch<'_>) -> bool {
-    let reads_github = matches!(watch.subject, Subject::Pull(_) | Subject::Commit(_) | Subject::Issue(_));
+    let reads_github = matches!(
+        watch.subject,
+        Subject::Pull(_) | Subject::Commit(_) | Subject::Issue(_) | Subject::Shipment(..)
+    );
     let Some((answered, _)) = watch
         .answered
         .filter(|_| reads_github && case.lasted(watch, case.settled))

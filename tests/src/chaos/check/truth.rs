@@ -20,6 +20,8 @@ pub(super) enum Item {
     Mergeable(String),
     /// A thumbs-up, by its bot. The world never uses the same bot twice.
     Reaction(String),
+    /// Whether a step of a shipment succeeded.
+    Shipped(bool),
     /// What the watch was waiting for.
     Result,
 }
@@ -27,7 +29,10 @@ pub(super) enum Item {
 impl Item {
     /// Whether a later read can take it back.
     pub(super) fn is_perishable(&self) -> bool {
-        !matches!(self, Self::Words(_) | Self::Reaction(_) | Self::Result)
+        !matches!(
+            self,
+            Self::Words(_) | Self::Reaction(_) | Self::Shipped(_) | Self::Result
+        )
     }
 }
 
@@ -119,6 +124,10 @@ impl<'a> Replay<'a> {
             (Fact::Edited { on, before, text }, subject) if on == subject => {
                 self.set(words(before), false);
                 self.add(words(text));
+            }
+            (Fact::Shipped(step, succeeded), subject) if step == subject => {
+                self.add(Item::Shipped(*succeeded));
+                self.add(Item::Result);
             }
             (Fact::Retitled(issue, text), Subject::Issue(mine)) if issue == mine => self.add(words(text)),
             (Fact::Printed(which, text), Subject::Output(mine)) if which == mine => {

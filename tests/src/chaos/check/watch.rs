@@ -140,6 +140,7 @@ impl<'a> Watch<'a> {
     pub(super) fn fires_with(&self, event: &EventKind) -> bool {
         match event {
             EventKind::Merged(_) | EventKind::Exited { .. } | EventKind::Finished(_) | EventKind::Signalled(_) => true,
+            EventKind::Deployed(_) | EventKind::Released(_) => true,
             EventKind::Timer { .. }
             | EventKind::ChecksPassed { .. }
             | EventKind::ChecksFailed { .. }
