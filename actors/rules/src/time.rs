@@ -24,11 +24,14 @@ pub(crate) fn zone(given: Option<&str>) -> Result<TimeZone, Error> {
     let Some(given) = given.map(text::trim) else {
         return Ok(TimeZone::system());
     };
-    // A rule such as `UTC+2` means the opposite of what people expect, so one must say when its clocks change.
+    // A rule such as `UTC+2` means the opposite of what people expect, so one that begins so must say when its clocks change.
+    let is_an_offset = ["UTC", "GMT"]
+        .iter()
+        .any(|name| given.to_ascii_uppercase().starts_with(name));
     let by_rule = || {
         TimeZone::posix(given)
             .ok()
-            .filter(|_| given.contains(',') || !given.contains(['+', '-']))
+            .filter(|_| given.contains(',') || !is_an_offset || !given.contains(['+', '-']))
     };
     TimeZone::get(given).ok().or_else(by_rule).ok_or_else(|| {
         let given = text::excerpt(given);

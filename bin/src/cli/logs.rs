@@ -54,6 +54,7 @@ fn print(part: &OutputPart, out: Output) -> std::io::Result<()> {
         return out.print(part, String::new);
     }
     if part.skipped > 0 {
+        out.copy("\n")?;
         out.say(&format!("[wakeful: {} bytes were not kept]", part.skipped))?;
     }
     out.copy(&part.text)

@@ -108,6 +108,8 @@ fn tools_are_listed_truthfully_with_no_node() {
             .map(|tool| text(&tool["name"]))
             .collect::<Vec<_>>()
     };
+    let bytes = listed["tools"].to_string().len();
+    assert!(bytes < 14_000, "an agent reads all {bytes} bytes on every turn");
     assert_eq!(with("readOnlyHint"), ["list_watches"]);
     assert_eq!(with("destructiveHint"), ["watch_run", "watch_until", "watch_command"]);
     drop(session.input);

@@ -128,6 +128,19 @@ fn it_has_the_starters_environment_whose_secrets_are_kept_nowhere() {
 }
 
 #[test]
+fn the_starters_token_is_hidden_by_a_node_that_never_had_it() {
+    let mut node = Node::started();
+    let own = node.env.insert("GH_TOKEN", "0123456789abcdef0123".into()).unwrap();
+    node.one(&["watch", "run", "--", &format!("{UNTIL_GO}; echo it is $GH_TOKEN")]);
+    node.env.insert("GH_TOKEN", own);
+    node.restart();
+    write(&node, "go", "");
+    let end = &node.one(&["wait"])["events"][0];
+    assert!(text(&end["text"]).starts_with("it is ***"), "{end}");
+    assert!(!fs::read_to_string(text(&end["log"])).unwrap().contains("0123"));
+}
+
+#[test]
 fn logs_follows_a_command_to_its_end() {
     let node = Node::started();
     let watch = node.one(&["watch", "run", "--", &format!("echo one; {UNTIL_GO}; printf two")]);

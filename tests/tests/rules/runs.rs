@@ -71,7 +71,12 @@ async fn the_deadline_and_lost_access_end_it() {
     let mut request = run("make", None);
     request.deadline = Deadline::After(MINUTE);
     rig.start(request).await;
-    assert_eq!(rig.news().await, ["expired"]);
+    rig.machine.print("make", "step 1\nContinue? [y/N] ");
+    let text = rig.wake().await.text;
+    assert!(
+        text.contains("was ended.\n```\nstep 1\nContinue? [y/N]\n```\n`wakeful logs w-"),
+        "{text}"
+    );
     assert!(rig.machine.running().is_empty());
     rig.start(run("make", None)).await;
     rig.set(Access::Restricted).await;
@@ -100,6 +105,19 @@ async fn matches_gather_and_after_ten_wakes_only_the_end_is_told() {
     rig.quiet().await;
     rig.machine.exit("train", 0);
     assert_eq!(rig.news().await, ["finished"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_line_matches_before_it_ends_or_across_a_pause() {
+    let rig = Rig::new().await;
+    rig.start(run("test", Some(r"upload \.\.\. FAILED|Continue\?"))).await;
+    rig.machine.print("test", "test upload ... ");
+    rig.quiet().await;
+    for (printed, line) in [("FAILED\n", "test upload ... FAILED"), ("Continue?", "Continue?")] {
+        rig.machine.print("test", printed);
+        assert_eq!(rig.events().await, [EventKind::Output { text: line.into() }]);
+    }
+    rig.quiet().await;
 }
 
 #[tokio::test(start_paused = true)]

@@ -41,3 +41,14 @@ async fn it_ends_after_thirty_days_unless_asked_not_to() {
         assert_eq!(types(&rig.events_in(31 * DAY).await).last(), Some(&last));
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_start_warns_if_the_first_time_comes_after_the_deadline() {
+    let rig = Rig::new().await;
+    for (deadline, warns) in [(MINUTE, true), (DAY, false)] {
+        let mut request = hourly();
+        request.deadline = Deadline::After(deadline);
+        let text = rig.start(request).await.text;
+        assert_eq!(text.contains("only expire"), warns, "{text}");
+    }
+}

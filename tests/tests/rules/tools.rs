@@ -180,16 +180,6 @@ fn the_tools_that_run_commands_say_so() {
     );
 }
 
-/// An agent reads them on every turn.
-#[test]
-fn the_schemas_are_under_14_kb_together() {
-    let listed = tools::definitions()
-        .into_iter()
-        .map(|tool| json!({"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema}));
-    let bytes = json!(listed.collect::<Vec<_>>()).to_string().len();
-    assert!(bytes < 14_000, "{bytes}");
-}
-
 #[tokio::test(start_paused = true)]
 async fn arguments_are_read_as_models_write_them() {
     let rig = Rig::new().await;

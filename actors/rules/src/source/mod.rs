@@ -25,7 +25,7 @@ pub use inquiry::{Disclosure, Explanation, Inquiry, MAX_EXPLAINED, Question};
 use jiff::Timestamp;
 pub use look::{Look, LookReason, StepContext, When};
 pub use process::{ProcessQuery, ProcessState};
-pub use run::{Matcher, RunOrder, RunReport, RunState, last_lines};
+pub use run::{Matcher, RunOrder, RunReport, RunState, last_frames, last_lines};
 pub use signal::{Awaited, MAX_SIGNAL_BYTES};
 pub(crate) use signal::{hash_secret, signal_name, signal_text};
 pub use tracker::Tracker;

@@ -13,6 +13,7 @@ const MAX_COMPILED_BYTES: usize = 1 << 20;
 const MAX_LINE_BYTES: usize = 1024;
 /// Room for the line that counts those that did not fit.
 const COUNT_BYTES: usize = 64;
+const CUT: &str = "…\n";
 
 pub struct RunOrder {
     /// The command to make ready. Only the first look has one, so nothing can run it twice.
@@ -102,6 +103,10 @@ impl Matcher {
         }
     }
 
+    pub fn matches(&self, line: &str) -> bool {
+        self.pattern.is_match(line)
+    }
+
     pub fn has_lines(&self) -> bool {
         !self.lines.is_empty()
     }
@@ -114,14 +119,31 @@ impl Matcher {
     }
 }
 
-/// The last whole lines of some output that fit in an event, or else the end of its last line.
-pub fn last_lines(output: &str) -> &str {
+/// Keeps of each line only what was drawn last, as a terminal does with a progress bar.
+pub fn last_frames(output: &[u8]) -> Vec<u8> {
+    let is_break = |byte: &u8| b"\n\r".contains(byte);
+    let mut shown = Vec::with_capacity(output.len());
+    for line in output.split_inclusive(|byte| *byte == b'\n') {
+        let frame = line.rsplit(is_break).find(|frame| !frame.is_empty());
+        shown.extend_from_slice(frame.unwrap_or_default());
+        if line.last().is_some_and(is_break) {
+            shown.push(b'\n');
+        }
+    }
+    shown
+}
+
+/// The end of some output, as much as fits in an event. It begins with a line, unless that would cost most of it.
+pub fn last_lines(output: &str) -> String {
     let output = output.trim_end();
-    let Some(cut) = output.len().checked_sub(MAX_OUTPUT_BYTES) else {
-        return output;
-    };
-    let end = &output[output.ceil_char_boundary(cut)..];
-    end.split_once('\n').map_or(end, |(_, lines)| lines)
+    if output.len() <= MAX_OUTPUT_BYTES {
+        return output.into();
+    }
+    let end = &output[output.ceil_char_boundary(output.len() - MAX_OUTPUT_BYTES + CUT.len())..];
+    match end.split_once('\n') {
+        Some((part, lines)) if part.len() <= MAX_LINE_BYTES => format!("{CUT}{lines}"),
+        _ => format!("{}{end}", CUT.trim_end()),
+    }
 }
 
 #[cfg(test)]
@@ -154,7 +176,16 @@ mod tests {
     #[test]
     fn the_end_of_some_output_begins_with_a_line() {
         assert_eq!(last_lines("a\nb\n\n"), "a\nb");
-        assert_eq!(last_lines(&format!("{}\nend", "é".repeat(3000))), "end");
-        assert_eq!(last_lines(&"é".repeat(3000)).len(), MAX_OUTPUT_BYTES);
+        assert!(last_lines(&"line\n".repeat(3000)).starts_with("…\nline\n"));
+        let long = last_lines(&format!("{}=42\nend", "é".repeat(3000)));
+        assert!(long.starts_with("…é") && long.ends_with("=42\nend") && long.len() <= MAX_OUTPUT_BYTES);
+    }
+
+    #[test]
+    fn a_progress_bar_is_one_line() {
+        assert_eq!(
+            last_frames(b"a\r\n\n\r1%\r50%\r100%\r\nb\r1%\r2%\r"),
+            b"a\n\n100%\n2%\n"
+        );
     }
 }

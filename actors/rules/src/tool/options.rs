@@ -20,20 +20,12 @@ const NEVER: Parameter = Parameter("noDeadline", Type::Flag, "Never expire.");
 pub(crate) const NO_DEADLINE: &[Parameter] = &[NEVER];
 pub(crate) const ITEM: &[Parameter] = &[
     Parameter("url", Type::Text, "Its URL, or owner/repo#7."),
-    Parameter(
-        "repository",
-        Type::Text,
-        "owner/repo, with `number`, in place of `url`.",
-    ),
-    Parameter("number", Type::Integer, "Its number, with `repository`."),
+    Parameter("repository", Type::Text, "owner/repo, if no `url`."),
+    Parameter("number", Type::Integer, "With `repository`."),
 ];
 pub(crate) const CONVERSATION: &[Parameter] = &[
     NEVER,
-    Parameter(
-        "ignoreAuthors",
-        Type::List(&Type::Text),
-        "Logins whose remarks do not wake you.",
-    ),
+    Parameter("ignoreAuthors", Type::List(&Type::Text), "Logins not to wake for."),
     Parameter(
         "quote",
         Type::OneOf(&["trusted", "all", "none"]),
@@ -42,15 +34,12 @@ pub(crate) const CONVERSATION: &[Parameter] = &[
     Parameter(
         "own",
         Type::OneOf(&["account", "marked"]),
-        "Use marked if the user writes from your GitHub login too.",
+        "marked if the user shares your login.",
     ),
-    Parameter("lingerSeconds", Type::Integer, "How long minor news waits for more."),
+    Parameter("lingerSeconds", Type::Integer, "How long minor news waits."),
 ];
-pub(crate) const IGNORE_CHECKS: &[Parameter] = &[Parameter(
-    "ignoreChecks",
-    Type::List(&Type::Text),
-    "Checks to leave out, such as codecov/*.",
-)];
+pub(crate) const IGNORE_CHECKS: &[Parameter] =
+    &[Parameter("ignoreChecks", Type::List(&Type::Text), "Such as codecov/*.")];
 /// What only an edit takes, or takes in another sense.
 pub(crate) const EDITS: &[Parameter] = &[
     Parameter("on", Type::List(&Type::Text), "Events to turn on."),
@@ -61,7 +50,7 @@ pub(crate) const EDITS: &[Parameter] = &[
     Parameter("label", Type::Text, "For a command."),
 ];
 pub(crate) const COMMAND: &[Parameter] = &[
-    Parameter("command", Type::Text, "A shell command. It gets no input."),
+    Parameter("command", Type::Text, "A shell command."),
     Parameter("directory", Type::Text, "A folder inside yours."),
     Parameter("env", Type::Variables, "More variables. No secrets."),
 ];

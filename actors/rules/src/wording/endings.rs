@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use wakeful_protocol::{
-    Deployment, DeploymentState, Finished, Release, Sender, Signalled, duration, text, text::short_sha,
+    Deployment, DeploymentState, Finished, Release, Sender, Signalled, WatchView, duration, text, text::short_sha,
 };
 
 use super::quote::{MAX_LINK, fenced, link, quote};
@@ -24,6 +24,20 @@ pub(super) fn finished(end: &Finished) -> String {
     let log = end.log.as_deref().map(|path| text::one_line(path, MAX_LINK));
     lines.extend(log.map(|path| format!("Its output is in {path}")));
     lines.join("\n")
+}
+
+/// For a long command that has no status. The first line of `account` says why, and the rest is its output.
+pub(super) fn cut_short(heading: &str, account: &str, watch: &WatchView) -> String {
+    let (why, output) = account.split_once('\n').unwrap_or((account, ""));
+    let sentence = format!("{heading}: {}.", text::one_line(why, MAX_LINK));
+    if output.is_empty() {
+        return sentence;
+    }
+    format!(
+        "{sentence}\n{}\n`wakeful logs {}` shows all its output.",
+        fenced(output),
+        watch.id
+    )
 }
 
 pub(super) fn deployed(deployment: &Deployment) -> String {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use wakeful_protocol::{Change, EventKind, WatchView, duration, text, text::short_sha};
+use wakeful_protocol::{Change, EventKind, GiveUp, Kind, WatchView, duration, text, text::short_sha};
 
 use super::{
     budget::Allowance,
@@ -35,6 +35,15 @@ pub(super) fn lines(events: &[EventKind], watch: &WatchView, allowance: &Allowan
             EventKind::ChecksPassed { head } => passed.push(green(head, watch)),
             EventKind::Remark(remark) => said.push(remark),
             EventKind::MoreRemarks { count } => unread_remarks += *count as usize,
+            EventKind::Expired { last_seen } if watch.kind == Kind::Run => {
+                ending.push(endings::cut_short("The deadline passed", last_seen, watch));
+            }
+            EventKind::GaveUp {
+                reason: GiveUp::Lost,
+                cause,
+            } => {
+                ending.push(endings::cut_short("The command is lost", cause, watch));
+            }
             EventKind::Expired { .. } | EventKind::GaveUp { .. } => ending.push(sentence(event)),
             _ => changes.push(sentence(event)),
         }

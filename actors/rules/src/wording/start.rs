@@ -100,7 +100,7 @@ fn pace(watch: &WatchView) -> Option<String> {
     })
 }
 
-/// How to signal a watch, or to see what its command prints.
+/// How to signal a watch or to see what its command prints, and a warning for a schedule that comes too late.
 fn hints(answer: &Started) -> Vec<String> {
     let watch = &answer.watch;
     let mut lines = Vec::new();
@@ -114,6 +114,11 @@ fn hints(answer: &Started) -> Vec<String> {
         lines.push(format!(
             "A person sends it with `{command}`, and an agent with send_signal to the thread {thread}."
         ));
+    }
+    if watch.current.missed.is_some() && watch.deadline.is_some() && watch.next_look >= watch.deadline {
+        lines.push(
+            "Its first time comes after its deadline, so it will only expire. Edit it to have no deadline.".into(),
+        );
     }
     let url = answer.signal_url.as_ref();
     lines.extend(

@@ -135,6 +135,8 @@ pub(in crate::sources) fn not_run(line: &CommandLine, cause: &io::Error) -> Comm
         CommandOutcome::Delayed(format!("the node has too few resources to run a command: {cause}"))
     } else if line.directory.is_dir() {
         CommandOutcome::NotStarted(format!("{} cannot be run: {cause}", text::excerpt(&line.arguments[0])))
+    } else if line.directory.exists() {
+        CommandOutcome::NotStarted(format!("{} is not a directory", line.directory.display()))
     } else {
         CommandOutcome::NotStarted(format!("its directory {} does not exist", line.directory.display()))
     }

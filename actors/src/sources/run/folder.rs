@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `runner`, `copier` | what those two shells complain of. Each is locked for as long as its shell lives |
 //! | `ids` | the runner's process id, the copier's, and their session's |
+//! | `tokens` | the hashes of its forge tokens, by which any node hides them in its output |
 //! | `status` | the command's status, as a shell gives it |
 //! | `0`, and other numbers | parts of its output, while it runs |
 //! | `output.log`, `length` | its output, and how long that was, once it has ended |
@@ -17,11 +18,12 @@ use std::{
 
 use jiff::Timestamp;
 use rustix::process::Pid;
-use wakeful_rules::source::RunState;
+use wakeful_rules::{commands::Mask, source::RunState};
 
 pub(super) const RUNNER: &str = "runner";
 pub(super) const COPIER: &str = "copier";
 pub(super) const IDS: &str = "ids";
+pub(super) const TOKENS: &str = "tokens";
 pub(super) const STATUS: &str = "status";
 /// A shell gives this much more than the signal that killed a command.
 const SIGNALLED: i32 = 128;
@@ -90,6 +92,13 @@ impl RunFolder {
             })
         };
         Ok(read())
+    }
+
+    /// The node's mask, and this command's own tokens.
+    pub(super) fn mask(&self, known: &Mask) -> io::Result<Mask> {
+        let mut mask = known.clone();
+        mask.add_hashes(&unless_absent(fs::read_to_string(self.file(TOKENS)))?.unwrap_or_default());
+        Ok(mask)
     }
 
     pub(super) fn state(&self) -> io::Result<RunState> {

@@ -10,11 +10,14 @@ use std::{
 
 use tokio::process::Command;
 use wakeful_protocol::{CommandLine, Environment, Error, text};
-use wakeful_rules::source::{CommandOutcome, MARK_VARIABLE};
+use wakeful_rules::{
+    commands::Mask,
+    source::{CommandOutcome, MARK_VARIABLE},
+};
 
 use super::{
     Release,
-    folder::{COPIER, IDS, RUNNER, RunFolder, STATUS},
+    folder::{COPIER, IDS, RUNNER, RunFolder, STATUS, TOKENS},
     output::{HEAD_BYTES, TAIL_BYTES},
     table,
 };
@@ -37,7 +40,7 @@ pub(super) async fn launch(folder: RunFolder, line: &CommandLine, environment: E
             )));
         }
     }
-    let files = create_files(&folder).map_err(|cause| {
+    let files = create_files(&folder, &token_hashes(line, &environment)).map_err(|cause| {
         let path = folder.path().display();
         Error::unavailable(format!("the command's output cannot be kept in {path}: {cause}"))
     })?;
@@ -64,11 +67,19 @@ fn shell(line: &CommandLine, environment: &Environment, script_and_arguments: &[
     prepare(&shell, environment)
 }
 
+fn token_hashes(line: &CommandLine, environment: &Environment) -> String {
+    let names = wakeful_github::TOKEN_VARIABLES.as_flattened().iter();
+    let given = |name: &str| line.variables.get(name).map(String::as_str);
+    let tokens = names.filter_map(|name| given(name).or_else(|| environment.get(name)?.to_str()));
+    tokens.filter_map(Mask::hash).collect()
+}
+
 /// Gives the runner's file and the copier's, locked, and the one for their ids.
-fn create_files(folder: &RunFolder) -> io::Result<[File; 3]> {
+fn create_files(folder: &RunFolder, token_hashes: &str) -> io::Result<[File; 3]> {
     folder.create()?;
     folder.create_file("0")?;
     folder.create_file(STATUS)?;
+    folder.create_file(TOKENS)?.write_all(token_hashes.as_bytes())?;
     let locked = |name| folder.create_file(name).and_then(|file| file.lock().map(|()| file));
     Ok([locked(RUNNER)?, locked(COPIER)?, folder.create_file(IDS)?])
 }

@@ -86,7 +86,7 @@ impl Machine for LocalMachine {
 
     fn read<'a>(&'a self, run: &'a WatchId, offset: u64, mask: Arc<Mask>) -> BoxFuture<'a, io::Result<OutputPart>> {
         Box::pin(self.in_folder(run, move |folder| {
-            let read = || Output::of(folder)?.read(offset, &mask);
+            let read = || Output::of(folder)?.read(offset, &folder.mask(&mask)?);
             // A part can be removed between being listed and being read.
             unless_absent(read())?.map_or_else(read, Ok)
         }))
@@ -99,7 +99,7 @@ impl Machine for LocalMachine {
                     return Ok(());
                 }
                 kill::end(folder)?;
-                output::assemble(folder, &mask)
+                output::assemble(folder, &folder.mask(&mask)?)
             });
             if let Err(error) = ended.await {
                 tracing::warn!(watch = %run, %error, "a long command could not be ended, or its output not be kept");

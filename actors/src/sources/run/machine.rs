@@ -35,7 +35,7 @@ pub trait Machine: Send + Sync + 'static {
     /// An error is "could not tell".
     fn status<'a>(&'a self, run: &'a WatchId) -> BoxFuture<'a, io::Result<RunStatus>>;
 
-    /// Gives the next whole lines of its output.
+    /// Gives the next whole lines of its output, or else the one that is still being written.
     fn read<'a>(&'a self, run: &'a WatchId, offset: u64, mask: Arc<Mask>) -> BoxFuture<'a, io::Result<OutputPart>>;
 
     /// Ends whatever is left of a command, and puts its output in one file. A second call does nothing.

@@ -14,7 +14,7 @@ mod table;
 
 use std::{sync::Arc, time::Duration};
 
-use follow::Follower;
+use follow::{Follower, Search};
 pub(crate) use local::LocalMachine;
 pub use machine::{Machine, Release, RunStatus};
 use wakeful_protocol::{Error, OutputPart, ThreadId, WatchId};
@@ -46,7 +46,7 @@ impl Runs {
         let (environment, mask) = self.environments.for_run(thread, run, None);
         let search = order
             .search
-            .and_then(|(pattern, offset)| Some((Matcher::new(&pattern).ok()?, offset)));
+            .and_then(|(pattern, offset)| Some(Search::new(Matcher::new(&pattern).ok()?, offset)));
         let follower = Follower {
             machine: self.machine.clone(),
             run: run.clone(),

@@ -8,7 +8,7 @@ use std::{
 };
 
 use wakeful_protocol::OutputPart;
-use wakeful_rules::commands::Mask;
+use wakeful_rules::{commands::Mask, source::last_frames};
 
 use super::folder::{IDS, RunFolder, unless_absent};
 
@@ -69,22 +69,18 @@ impl Output {
         self.pieces.last().map_or(0, |piece| piece.end)
     }
 
-    /// Reads whole lines. One that is still being written is left for later, unless it is very long.
+    /// Reads whole lines, as a terminal would leave them. One that is still being written comes alone.
     pub(super) fn read(&self, offset: u64, mask: &Mask) -> io::Result<OutputPart> {
         let (start, mut bytes) = self.chunk(offset, u64::MAX)?;
         let end = start + bytes.len() as u64;
-        let is_full = bytes.len() as u64 == CHUNK_BYTES;
         let reaches_end = end >= self.length();
+        let is_full = bytes.len() as u64 == CHUNK_BYTES;
         let may_go_on = if reaches_end { self.log.is_none() } else { is_full };
         if may_go_on {
-            let lines = bytes
-                .iter()
-                .rposition(|byte| b"\n\r".contains(byte))
-                .map(|last| last + 1);
-            bytes.truncate(lines.unwrap_or(if is_full { bytes.len() } else { 0 }));
+            bytes.truncate(readable_part(&bytes, mask));
         }
         let mut part = OutputPart::default();
-        part.text = mask.tail(&bytes, usize::MAX);
+        part.text = mask.tail(&last_frames(&bytes), usize::MAX);
         part.skipped = start - offset;
         part.next_offset = start + bytes.len() as u64;
         part.is_last = reaches_end && self.log.is_some();
@@ -124,6 +120,18 @@ impl Output {
         }
         to.write_all(&held)
     }
+}
+
+/// How much can be read of output that may go on.
+fn readable_part(bytes: &[u8], mask: &Mask) -> usize {
+    let last = |end: u8| bytes.iter().rposition(|byte| *byte == end);
+    if let Some(end) = last(b'\n').or_else(|| last(b'\r')) {
+        return end + 1;
+    }
+    let is_full = bytes.len() as u64 == CHUNK_BYTES;
+    let splits_a_character = str::from_utf8(bytes).is_err_and(|fault| fault.error_len().is_none());
+    let must_wait = splits_a_character || mask.ends_within_a_secret(bytes);
+    if must_wait && !is_full { 0 } else { bytes.len() }
 }
 
 /// Where the end that is kept begins, if not all of so much output is.
@@ -202,14 +210,24 @@ mod tests {
     }
 
     #[test]
-    fn a_line_is_read_once_it_is_whole_or_the_command_has_ended() {
+    fn a_line_that_is_still_being_written_comes_alone() {
         let (_temporary, folder) = folder_with(&[(0, b"one\ntw"), (6, b"o\nthr")]);
         let part = read(&folder, 0);
         assert_eq!((&*part.text, part.next_offset, part.is_last), ("one\ntwo\n", 8, false));
-        assert_eq!(read(&folder, 8).text, "");
+        assert_eq!(read(&folder, 8).text, "thr");
         assemble(&folder, &Mask::default()).unwrap();
         let part = read(&folder, 8);
         assert_eq!((&*part.text, part.is_last, is_assembled(&folder)), ("thr", true, true));
+    }
+
+    #[test]
+    fn half_a_secret_or_half_a_character_waits_for_the_rest() {
+        let mut mask = Mask::default();
+        mask.add("SESAME");
+        for printed in [&b"open SESA"[..], b"caf\xc3"] {
+            let (_temporary, folder) = folder_with(&[(0, printed)]);
+            assert_eq!(Output::of(&folder).unwrap().read(0, &mask).unwrap().next_offset, 0);
+        }
     }
 
     #[test]

@@ -90,7 +90,13 @@ impl ReleaseWatch {
         match (self.tags.exact(), releases.listed.first()) {
             (Some(_), Some(release)) if release.published.is_none() => Standing::Draft,
             (Some(_), Some(_)) => Standing::Prerelease,
-            _ => Standing::Waiting(published_last(releases.listed.iter()).map(|release| release.tag.clone())),
+            _ => {
+                let of_its_sort = releases
+                    .listed
+                    .iter()
+                    .filter(|release| self.prereleases || !release.prerelease);
+                Standing::Waiting(published_last(of_its_sort).map(|release| release.tag.clone()))
+            }
         }
     }
 

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use wakeful_protocol::{CommandLine, Error, EventKind, Finished, GiveUp, Kind, RunSpec, Spec, WatchOptions};
 
-use super::command_line::{self, tidy_label, with_output};
+use super::command_line::{self, tidy_label};
 use crate::{
     kind::{Description, EventRule, Findings, IgnoredOptions, Policy, Ranges, WatchKind, summarised},
     settings::Timing,
@@ -21,6 +21,8 @@ use crate::{
 
 /// After so many wakes for lines that match, only the end is told.
 const MAX_MATCH_WAKES: u32 = 10;
+const OVERDUE: &str = "it was still running, and so was ended";
+const LOST: &str = "it is gone and left no status, as after a reboot, and is not run again";
 const LEAST_GATHERING: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +43,9 @@ pub struct RunWatch {
     /// What its last look saw.
     #[serde(skip)]
     outcome: Option<String>,
+    /// The same with its output, if that was its last.
+    #[serde(skip)]
+    last_seen: Option<String>,
 }
 
 impl RunWatch {
@@ -58,6 +63,7 @@ impl RunWatch {
             launch: Some(Arc::new(spec.command.clone())),
             has_just_counted: false,
             outcome: None,
+            last_seen: None,
         })
     }
 
@@ -79,13 +85,9 @@ fn finished(report: &RunReport, at: Timestamp, step: StepContext<'_>) -> Finishe
     finished
 }
 
-fn lost(report: &RunReport) -> Findings {
-    let mut cause = "the command is gone and left no status, as after a reboot, and is not run again".to_owned();
-    cause = with_output(cause, &report.text);
-    if let Some(log) = &report.log {
-        cause += &format!("; its output is in {log}");
-    }
-    Findings::gave_up(GiveUp::Lost, cause)
+/// A sentence, and below it the end of the output.
+fn with_output(sentence: &str, report: &RunReport) -> String {
+    format!("{sentence}\n{}", report.text).trim_end().into()
 }
 
 impl WatchKind for RunWatch {
@@ -128,10 +130,8 @@ impl WatchKind for RunWatch {
         match report.state {
             RunState::Refused(ref refusal) => return Err(refusal.clone()),
             RunState::Running if step.reason == LookReason::Last => {
-                self.outcome = Some(with_output(
-                    "it was still running, and so was ended".into(),
-                    &report.text,
-                ));
+                self.outcome = Some(OVERDUE.into());
+                self.last_seen = Some(with_output(OVERDUE, report));
             }
             RunState::Running => {}
             RunState::Exited { code, at } => {
@@ -145,9 +145,11 @@ impl WatchKind for RunWatch {
                 self.finish(finished, format!("it was killed by signal {signal}"), &mut findings);
             }
             RunState::Lost => {
-                let lost = lost(report);
-                findings.events.extend(lost.events);
-                findings.end = lost.end;
+                findings.end = Findings::gave_up(GiveUp::Lost, LOST.into()).end;
+                findings.events.push(EventKind::GaveUp {
+                    reason: GiveUp::Lost,
+                    cause: with_output(LOST, report),
+                });
                 self.outcome = Some("it is gone".into());
             }
         }
@@ -161,7 +163,10 @@ impl WatchKind for RunWatch {
             None => format!("it is running; after {MAX_MATCH_WAKES} wakes for lines that match, only its end is told"),
         };
         let label = self.label.clone().unwrap_or_else(|| "a long command".into());
-        Description::new(Kind::Run, self.command.clone(), label, summarised(summary))
+        Description {
+            last_seen: self.last_seen.clone(),
+            ..Description::new(Kind::Run, self.command.clone(), label, summarised(summary))
+        }
     }
 
     fn edit(&mut self, options: &WatchOptions) -> Result<(), Error> {
