@@ -3,7 +3,9 @@
 //! An adapter works out which thread a call comes from, and gives that thread a **route**: the adapter's name and an
 //! address of its own choosing. The route is stored with the thread, and the node turns it into a [`Host`].
 
+pub(crate) mod auto_watch;
 mod check;
+pub(crate) mod hook_input;
 pub(crate) mod identity;
 pub(crate) mod install;
 mod node;
@@ -60,6 +62,11 @@ pub(crate) trait Adapter: Sync {
     /// What `wakeful setup` changes for it.
     fn setup(&self, _install: &Install) -> Result<Vec<Edit>, Error> {
         Ok(Vec::new())
+    }
+
+    /// What `wakeful setup --auto-watch` changes beside its switch. `None` if it has no hook after a shell command.
+    fn auto_watch(&self, _install: &Install) -> Result<Option<Vec<Edit>>, Error> {
+        Ok(None)
     }
 
     /// For `wakeful doctor`: checks from the node to the agent, up to the first that fails. None if it is unused.

@@ -1,7 +1,15 @@
 //! `wakeful hook HOST`: what a host runs from inside itself. Its exit status is the host's to interpret.
 
+use std::io::{self, Write};
+
 use super::{exit::Exit, flag::seconds, output::Failure};
-use crate::hosts::claude_code::{self, outcome::Outcome};
+use crate::{
+    adapter::{auto_watch, hook_input},
+    hosts::{
+        caller,
+        claude_code::{self, outcome::Outcome},
+    },
+};
 
 #[derive(Debug, clap::Subcommand)]
 pub(super) enum Hook {
@@ -11,6 +19,15 @@ pub(super) enum Hook {
         #[arg(long, value_name = "D")]
         rearm_after: Option<String>,
     },
+    /// Watch the pull request that a shell command created, from {"command", "output"} on standard input
+    AutoWatch,
+}
+
+/// A shell command that has succeeded.
+#[derive(serde::Deserialize)]
+struct Ran {
+    command: String,
+    output: String,
 }
 
 pub(super) async fn command(hook: Hook) -> Result<Exit, Failure> {
@@ -21,6 +38,16 @@ pub(super) async fn command(hook: Hook) -> Result<Exit, Failure> {
                 Outcome::Quiet => Exit::Done,
                 Outcome::Wake => Exit::Rewake,
             })
+        }
+        Hook::AutoWatch => {
+            let ran: Ran = hook_input::read("a command and its output")?;
+            if let Some(pull) = auto_watch::created(&ran.command, &ran.output)
+                && let Some(caller) = caller::of_shell(None)?
+                && let Some(text) = auto_watch::start(&caller, pull).await?
+            {
+                writeln!(io::stdout(), "{text}")?;
+            }
+            Ok(Exit::Done)
         }
     }
 }

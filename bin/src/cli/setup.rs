@@ -10,7 +10,8 @@ use super::{
     output::{Failure, Output},
 };
 use crate::{
-    adapter::{Adapter, Install, install},
+    adapter::{Adapter, Install, auto_watch, install},
+    edit::Edit,
     hosts,
     setup::{Change, Direction, Plan, service::Service},
 };
@@ -31,6 +32,15 @@ pub(super) struct Options {
     /// Also start the node at login, so that watches resume after a reboot. With --undo and no host, remove only that
     #[arg(long)]
     service: bool,
+    /// Also watch each pull request that an agent creates with `gh pr create`. With --undo, turn off only that
+    #[arg(long)]
+    auto_watch: bool,
+}
+
+impl Options {
+    fn undoes_a_part(&self) -> bool {
+        self.undo && self.auto_watch
+    }
 }
 
 pub(super) fn command(options: &Options, out: Output) -> Result<Exit, Failure> {
@@ -44,8 +54,12 @@ pub(super) fn command(options: &Options, out: Output) -> Result<Exit, Failure> {
     let can_ask = !out.json && io::stdin().is_terminal();
     let mut plan = Plan::default();
     let mut names = Vec::new();
+    let mut notes = if options.undo { Vec::new() } else { install::cautions() };
     for adapter in chosen(options)? {
-        let edits = adapter.setup(&install)?;
+        if options.auto_watch && !options.undo && adapter.auto_watch(&install)?.is_none() {
+            notes.push(format!("There is no auto-watch for {}.", adapter.name()));
+        }
+        let edits = edits(adapter, &install, options)?;
         for edit in &edits {
             plan.edit(edit, direction)?;
         }
@@ -58,7 +72,8 @@ pub(super) fn command(options: &Options, out: Output) -> Result<Exit, Failure> {
     }
 
     // One that is there already is kept up to date, and goes with everything else.
-    let mut with_service = options.service || (options.host.is_none() && service.is_installed());
+    let mut with_service =
+        options.service || (options.host.is_none() && !options.undoes_a_part() && service.is_installed());
     let offered = !with_service && !options.undo && !service.is_installed();
     if offered && can_ask && !options.yes && !options.dry_run {
         with_service = ask("Start wakeful at login, so that watches resume after a reboot?")?;
@@ -93,7 +108,6 @@ pub(super) fn command(options: &Options, out: Output) -> Result<Exit, Failure> {
         plan.carry_out()?;
     }
 
-    let mut notes = if options.undo { Vec::new() } else { install::cautions() };
     if applied && changes.len() > of_hosts {
         notes.push(service.advice(direction));
     } else if offered && !with_service {
@@ -111,10 +125,25 @@ pub(super) fn command(options: &Options, out: Output) -> Result<Exit, Failure> {
     Ok(Exit::Done)
 }
 
+fn edits(adapter: &dyn Adapter, install: &Install, options: &Options) -> Result<Vec<Edit>, Error> {
+    let mut edits = if options.undoes_a_part() {
+        Vec::new()
+    } else {
+        adapter.setup(install)?
+    };
+    // Once it is on, it is kept up to date, and goes with everything else.
+    let with_auto_watch = options.auto_watch || options.undo || auto_watch::is_on(&install.home, adapter.name());
+    if let Some(more) = adapter.auto_watch(install)?.filter(|_| with_auto_watch) {
+        edits.extend(more);
+        edits.push(auto_watch::switch(&install.home, adapter.name()));
+    }
+    Ok(edits)
+}
+
 fn chosen(options: &Options) -> Result<Vec<&'static dyn Adapter>, Error> {
     Ok(match &options.host {
         Some(name) => vec![hosts::named(name)?],
-        None if options.undo && options.service => Vec::new(),
+        None if options.undo && options.service && !options.auto_watch => Vec::new(),
         None => hosts::ADAPTERS
             .iter()
             .copied()

@@ -1,7 +1,10 @@
 //! Real agent programs, woken by the real node. An `Agent` is one such program, talking to a scripted `Model`.
 //! A `Scenario` is a test that must hold for it. [`sandbox`] fetches the programs, and cuts them off from the network.
 
+mod chat;
+mod claude_code;
 mod codex;
+mod fixture;
 mod model;
 mod opencode;
 pub mod sandbox;
@@ -19,6 +22,9 @@ trait Agent: Sized {
     /// How it talks to a model.
     const DIALECT: Dialect;
 
+    /// Whether it tells wakeful of an interrupt, which is then a Stop.
+    const TELLS_OF_INTERRUPTS: bool = true;
+
     /// Writes the configuration that a user had before `wakeful setup`, with the model at `base_url`.
     fn configure(node: &mut Node, base_url: &str);
 
@@ -34,6 +40,15 @@ trait Agent: Sized {
     /// Whether no turn is running.
     fn is_idle(&mut self, thread: &str) -> bool;
 
+    /// Does what Esc does to a running turn.
+    fn interrupt(&mut self, thread: &str);
+
+    /// Ends the program.
+    fn quit(&mut self);
+
+    /// Starts the program again on a thread, with no prompt.
+    fn resume(&mut self, node: &Node, thread: &str);
+
     /// Scenarios for this program alone.
     fn own_scenarios() -> Vec<Scenario> {
         Vec::new()
@@ -46,6 +61,8 @@ type Scenario = (&'static str, fn());
 /// An agent program that can be run for real.
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub enum Program {
+    /// Claude Code.
+    ClaudeCode,
     /// Codex.
     Codex,
     /// OpenCode.
@@ -56,6 +73,7 @@ impl Program {
     /// Runs the scenarios whose names hold `filter`, and prints a line for each. Gives whether each passed.
     pub fn run(self, filter: &str) -> Vec<bool> {
         match self {
+            Self::ClaudeCode => run::<claude_code::ClaudeCode>(filter),
             Self::Codex => run::<codex::Codex>(filter),
             Self::Opencode => run::<opencode::OpenCode>(filter),
         }

@@ -8,12 +8,13 @@ use http::{HeaderMap, header::CONTENT_TYPE};
 use serde_json::{Value, json};
 use tokio::{net::TcpListener, runtime::Runtime, sync::watch};
 
-/// A prompt that keeps its turn running until [`Model::release`]. The turn then calls a tool, so that a message which
+/// The start of a prompt that keeps its turn running until [`Model::release`]. The turn then calls a tool, so that a message which
 /// was pushed into it arrives before [`DONE`].
 pub(super) const HOLD: &str = "Work until you are released.";
 /// What the model says to end a turn.
 pub(super) const DONE: &str = "Done.";
 const CALL: &str = "Call ";
+const SHELL: &str = "Run ";
 
 /// One entry of a conversation.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +31,8 @@ pub(super) enum Reply {
         tool: String,
         arguments: Value,
     },
+    /// Calls the program's own tool for a shell command.
+    Shell(String),
 }
 
 #[derive(Clone, Copy)]
@@ -56,6 +59,11 @@ pub(super) struct Model {
 /// A prompt on which the model calls `tool`, and ends its turn.
 pub(super) fn call(tool: &str, arguments: &Value) -> String {
     format!("{CALL}{tool} {arguments}")
+}
+
+/// A prompt on which the model runs a shell command, and ends its turn.
+pub(super) fn shell(command: &str) -> String {
+    format!("{SHELL}{command}")
 }
 
 impl Model {
@@ -90,7 +98,10 @@ impl Model {
         let Some(Message::User(prompt)) = last else {
             return Reply::Say(DONE);
         };
-        if prompt == HOLD {
+        if let Some(command) = prompt.strip_prefix(SHELL) {
+            return Reply::Shell(command.into());
+        }
+        if prompt.starts_with(HOLD) {
             self.released.subscribe().wait_for(|released| *released).await.unwrap();
             return Reply::Call {
                 tool: "list_watches".into(),
@@ -104,6 +115,11 @@ impl Model {
             },
             None => Reply::Say(DONE),
         }
+    }
+
+    /// Makes the next [`HOLD`] wait.
+    pub(super) fn hold(&self) {
+        self.released.send_replace(false);
     }
 
     /// Lets a [`HOLD`] go on.

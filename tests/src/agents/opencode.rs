@@ -14,8 +14,8 @@ use http::HeaderMap;
 use serde_json::{Value, json};
 
 use super::{
-    Agent, Dialect, Scenario,
-    model::{self, Message, ModelRequest, Reply},
+    Agent, Dialect, Scenario, chat,
+    model::{self, ModelRequest, Reply},
     sandbox,
     scenarios::{self, is_wake},
 };
@@ -104,10 +104,30 @@ impl Agent for OpenCode {
         self.call("GET /session/status", None)[thread].is_null()
     }
 
+    fn interrupt(&mut self, thread: &str) {
+        self.call(&format!("POST /session/{thread}/abort"), None);
+    }
+
+    fn quit(&mut self) {
+        self.server = None;
+    }
+
+    fn resume(&mut self, node: &Node, thread: &str) {
+        *self = Self::start(node);
+        self.call(&format!("GET /session/{thread}"), None);
+    }
+
     fn own_scenarios() -> Vec<Scenario> {
         vec![
+            (
+                "a_failed_run_wakes_across_a_restart",
+                scenarios::a_failed_run_wakes_across_a_restart::<Self>,
+            ),
+            (
+                "a_new_pull_request_is_watched",
+                scenarios::a_new_pull_request_is_watched::<Self>,
+            ),
             ("a_plan_session_stays_one", a_plan_session_stays_one),
-            ("an_abort_is_stop", an_abort_is_stop),
             (
                 "an_abort_while_the_node_is_down_is_stop",
                 an_abort_while_the_node_is_down_is_stop,
@@ -203,14 +223,6 @@ fn a_plan_session_stays_one() {
         !history.to_string().contains("_opencode"),
         "the stamp is in the conversation"
     );
-}
-
-fn an_abort_is_stop() {
-    let mut fixture = Fixture::new();
-    let _fail = fixture.watch();
-    fixture.hold();
-    session(&fixture, "POST", "/abort");
-    ends_as(&fixture, "cancelled");
 }
 
 fn an_abort_while_the_node_is_down_is_stop() {
@@ -348,45 +360,16 @@ fn the_terminal_is_woken_after_a_restart() {
 }
 
 fn read_request(headers: &HeaderMap, body: &Value) -> Option<ModelRequest> {
-    // A request for a title has no tools.
-    body.get("tools")?;
-    let messages = body["messages"].as_array()?.iter().filter_map(|message| {
-        let content = &message["content"];
-        let parts = content
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(|part| &part["text"])
-            .chain([content]);
-        let words = parts
-            .filter_map(Value::as_str)
-            .filter(|text| !text.starts_with("<system-reminder>"))
-            .collect();
-        match message["role"].as_str()? {
-            "user" => Some(Message::User(words)),
-            "assistant" => Some(Message::Assistant(words)),
-            "tool" => Some(Message::ToolResult(words)),
-            _ => None,
-        }
-    });
     Some(ModelRequest {
         thread: headers.get("x-session-affinity")?.to_str().ok()?.into(),
-        messages: messages.collect(),
+        messages: chat::messages(body)?,
     })
 }
 
 fn write_reply(reply: Reply) -> String {
-    let (delta, finish) = match reply {
-        Reply::Say(text) => (json!({ "content": text }), "stop"),
-        Reply::Call { tool, arguments } => {
-            let function = json!({ "name": format!("wakeful_{tool}"), "arguments": arguments.to_string() });
-            let id = fastrand::u64(..).to_string();
-            (
-                json!({ "tool_calls": [{ "index": 0, "id": id, "type": "function", "function": function }] }),
-                "tool_calls",
-            )
-        }
-    };
-    let chunk = json!({ "choices": [{ "index": 0, "delta": delta, "finish_reason": finish }] });
-    format!("data: {chunk}\n\ndata: [DONE]\n\n")
+    match reply {
+        Reply::Say(text) => chat::say(text),
+        Reply::Call { tool, arguments } => chat::call(&format!("wakeful_{tool}"), &arguments),
+        Reply::Shell(command) => chat::call("bash", &json!({ "command": command, "description": "A command" })),
+    }
 }

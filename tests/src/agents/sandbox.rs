@@ -12,7 +12,17 @@ use serde_json::Value;
 
 use crate::node;
 
-const PACKAGES: [(&str, &str); 2] = [("@openai/codex", "0.177.3"), ("opencode-ai", "1.19.5")];
+/// Claude Code's program is in a package for each platform.
+const CLAUDE_CODE: &str = if cfg!(target_arch = "aarch64") {
+    "@anthropic-ai/claude-code-linux-arm64"
+} else {
+    "@anthropic-ai/claude-code-linux-x64"
+};
+const PACKAGES: &[(&str, &str)] = &[
+    (CLAUDE_CODE, "2.1.358"),
+    ("@openai/codex", "0.177.3"),
+    ("opencode-ai", "1.19.5"),
+];
 
 fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -23,6 +33,10 @@ fn folder() -> PathBuf {
 /// One of the pinned programs.
 pub(super) fn program(name: &str) -> PathBuf {
     folder().join("node_modules/.bin").join(name)
+}
+
+pub(super) fn claude_code() -> PathBuf {
+    folder().join("node_modules").join(CLAUDE_CODE).join("claude")
 }
 
 /// A `PATH` with the system's programs, and the Node.js that starts the pinned ones.
@@ -36,7 +50,7 @@ pub(super) fn path() -> String {
 
 /// Installs each pinned package that is missing.
 pub fn install() -> Result<()> {
-    for (package, version) in PACKAGES {
+    for (package, version) in PACKAGES.iter().copied() {
         let manifest = fs::read(folder().join("node_modules").join(package).join("package.json")).unwrap_or_default();
         if serde_json::from_slice::<Value>(&manifest).is_ok_and(|manifest| manifest["version"] == version) {
             continue;

@@ -1,28 +1,37 @@
-//! The scenarios that hold for every agent program. A [`Fixture`] is a program that is set up, with one thread open.
+//! The scenarios that hold for every agent program, and some that several have among their own.
 
-use std::{fs, thread};
+use std::{fs, os::unix::fs::PermissionsExt, thread::sleep, time::Duration};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+pub(super) use super::fixture::{Fixture, is_wake};
 use super::{
-    Agent, Model, Scenario,
-    model::{self, DONE, HOLD, Message},
-    sandbox,
+    Agent, Scenario,
+    model::{DONE, Message},
 };
-use crate::node::{Node, Signal, until};
+use crate::node::{Signal, until};
+
+/// Long enough for a wake that must not come.
+const A_WHILE: Duration = Duration::from_secs(2);
 
 pub(super) fn shared<A: Agent>() -> Vec<Scenario> {
     vec![
         ("a_failure_wakes_the_thread_once", a_failure_wakes_the_thread_once::<A>),
         ("a_killed_node_still_wakes_once", a_killed_node_still_wakes_once::<A>),
         (
-            "a_failed_run_wakes_across_a_restart",
-            a_failed_run_wakes_across_a_restart::<A>,
-        ),
-        (
             "a_wake_waits_for_the_running_turn",
             a_wake_waits_for_the_running_turn::<A>,
         ),
+        (
+            "twenty_wakes_during_turns_are_each_seen_once",
+            twenty_wakes_during_turns_are_each_seen_once::<A>,
+        ),
+        (
+            "twelve_wakes_in_a_row_are_each_seen_once",
+            twelve_wakes_in_a_row_are_each_seen_once::<A>,
+        ),
+        ("no_wake_overrides_an_interrupt", no_wake_overrides_an_interrupt::<A>),
+        ("a_resumed_thread_is_woken_once", a_resumed_thread_is_woken_once::<A>),
     ]
 }
 
@@ -42,7 +51,112 @@ fn a_killed_node_still_wakes_once<A: Agent>() {
     fixture.woken_once();
 }
 
-fn a_failed_run_wakes_across_a_restart<A: Agent>() {
+fn a_wake_waits_for_the_running_turn<A: Agent>() {
+    let mut fixture = Fixture::<A>::new();
+    let fail = fixture.watch();
+    fixture.hold();
+    fail();
+    until("the node holds the wake behind the turn", || {
+        let view = fixture.view();
+        view["turn"] == "running" && view["wakes"][0].is_object()
+    });
+    fixture.model.release();
+    assert_eq!(
+        fixture.woken_once(),
+        Message::Assistant(DONE.into()),
+        "the wake came before the turn's last words"
+    );
+}
+
+fn twenty_wakes_during_turns_are_each_seen_once<A: Agent>() {
+    each_is_seen_once::<A>(20, |fixture, number| {
+        fixture.hold();
+        let note = fixture.ring(number);
+        until("the node has the wake", || {
+            fixture.view()["wakes"].to_string().contains(&note)
+        });
+        fixture.model.release();
+        note
+    });
+}
+
+fn twelve_wakes_in_a_row_are_each_seen_once<A: Agent>() {
+    each_is_seen_once::<A>(12, |fixture, number| fixture.ring(number));
+}
+
+fn each_is_seen_once<A: Agent>(wakes: usize, ring: fn(&mut Fixture<A>, usize) -> String) {
+    let mut fixture = Fixture::<A>::new();
+    let _fail = fixture.watch();
+    let mut notes = Vec::new();
+    for number in 1..=wakes {
+        let note = ring(&mut fixture, number);
+        until(&format!("the model sees {note}"), || fixture.times_seen(&note) > 0);
+        fixture.rest();
+        notes.push(note);
+    }
+    fixture.settle();
+    let times: Vec<_> = notes.iter().map(|note| fixture.times_seen(note)).collect();
+    assert_eq!(times, vec![1; wakes]);
+}
+
+/// Where the program hides an interrupt, the news comes with the user's next prompt.
+fn no_wake_overrides_an_interrupt<A: Agent>() {
+    let mut fixture = Fixture::<A>::new();
+    let fail = fixture.watch();
+    fixture.hold();
+    fixture.agent.interrupt(&fixture.thread);
+    fixture.rest();
+    if A::TELLS_OF_INTERRUPTS {
+        until("the watch is cancelled", || {
+            fixture.view()["watches"][0]["state"] == "cancelled"
+        });
+    }
+    fail();
+    if !A::TELLS_OF_INTERRUPTS {
+        until("the node has the wake", || fixture.view()["wakes"][0].is_object());
+    }
+    sleep(A_WHILE);
+    assert_eq!(fixture.times_seen("lint"), 0, "a wake overrode the interrupt");
+    fixture.begin("Carry on.");
+    fixture.settle();
+    let wakes = fixture.received().into_iter().filter(is_wake).count();
+    assert_eq!(wakes, usize::from(!A::TELLS_OF_INTERRUPTS));
+}
+
+fn a_resumed_thread_is_woken_once<A: Agent>() {
+    let mut fixture = Fixture::<A>::new();
+    let fail = fixture.watch();
+    fixture.agent.quit();
+    fail();
+    until("the node has the wake", || fixture.view()["wakes"][0].is_object());
+    fixture.agent.resume(&fixture.node, &fixture.thread);
+    fixture.woken_once();
+}
+
+/// For a program that has a hook after a shell command.
+pub(super) fn a_new_pull_request_is_watched<A: Agent>() {
+    let mut fixture = Fixture::<A>::set_up_with(&["--auto-watch"]);
+    let pull = fixture.node.github.repo("acme/app").open_pull("Fix");
+    let lint = pull.head().check("lint");
+    let gh = fixture.node.work().join("gh");
+    fs::write(&gh, format!("#!/bin/sh\necho {}\n[ $3 = --fill ]\n", pull.url())).unwrap();
+    fs::set_permissions(&gh, fs::Permissions::from_mode(0o755)).unwrap();
+    for unwatched in ["./gh pr view --fill", "./gh pr create --fail"] {
+        fixture.shell(unwatched);
+        assert!(fixture.node.ok(&["ls"]).is_empty(), "{unwatched}");
+    }
+    fixture.shell("./gh pr create --fill");
+    assert_eq!(
+        fixture.times_seen("Watching pull request #1"),
+        1,
+        "the agent must be told"
+    );
+    lint.fail();
+    fixture.woken_once();
+}
+
+/// For a program that is given full access.
+pub(super) fn a_failed_run_wakes_across_a_restart<A: Agent>() {
     let mut fixture = Fixture::<A>::new();
     let [go, runs] = ["go", "runs"].map(|name| fixture.node.work().join(name));
     let command = format!(
@@ -62,139 +176,4 @@ fn a_failed_run_wakes_across_a_restart<A: Agent>() {
         "it must give the status and the cause: {wake:?}"
     );
     assert_eq!(fs::read_to_string(runs).unwrap(), "\n", "it must run once");
-}
-
-fn a_wake_waits_for_the_running_turn<A: Agent>() {
-    let mut fixture = Fixture::<A>::new();
-    let fail = fixture.watch();
-    fixture.hold();
-    fail();
-    until("the node holds the wake behind the turn", || {
-        let view = fixture.view();
-        view["turn"] == "running" && view["wakes"][0].is_object()
-    });
-    fixture.model.release();
-    assert_eq!(
-        fixture.woken_once(),
-        Message::Assistant(DONE.into()),
-        "the wake came before the turn's last words"
-    );
-}
-
-pub(super) struct Fixture<A> {
-    pub(super) agent: A,
-    pub(super) thread: String,
-    pub(super) model: Model,
-    pub(super) node: Node,
-}
-
-impl<A: Agent> Fixture<A> {
-    pub(super) fn new() -> Self {
-        let mut node = Node::stopped();
-        node.env.remove("WAKEFUL_THREAD");
-        node.env.insert("PATH", sandbox::path());
-        let model = Model::serve(node.runtime(), A::DIALECT);
-        A::configure(&mut node, &model.base_url);
-        let setup = node.words(&["setup", A::NAME, "--yes"]);
-        assert_eq!(setup.code, Some(0), "setup failed: {}{}", setup.stdout, setup.stderr);
-        node.start(&[]);
-        let mut agent = A::start(&node);
-        let thread = agent.open_thread();
-        Self {
-            agent,
-            thread,
-            model,
-            node,
-        }
-    }
-
-    /// Has the model watch a new pull request and end its turn. Gives a way to fail its check.
-    pub(super) fn watch(&mut self) -> impl Fn() + use<A> {
-        let pull = self.node.github.repo("acme/app").open_pull("Fix");
-        let lint = pull.head().check("lint");
-        let result = self.call("watch_pull_request", &json!({ "url": pull.url() }));
-        assert_eq!(
-            self.node.ok(&["ls"]).len(),
-            1,
-            "no watch was started; the model was told: {result}"
-        );
-        move || lint.fail()
-    }
-
-    /// Has the model call a tool and end its turn. Gives what the model was told.
-    pub(super) fn call(&mut self, tool: &str, arguments: &Value) -> String {
-        let prompt = model::call(tool, arguments);
-        self.begin(&prompt);
-        self.rest();
-        match self.received().pop() {
-            Some(Message::ToolResult(result)) => result,
-            other => panic!("the turn ended on {other:?}, not on the result of {tool}"),
-        }
-    }
-
-    /// Starts a turn that runs until the model is released.
-    pub(super) fn hold(&mut self) {
-        self.begin(HOLD);
-    }
-
-    fn begin(&mut self, prompt: &str) {
-        self.agent.prompt(&self.thread, prompt);
-        until("the model receives the prompt", || {
-            self.received().contains(&Message::User(prompt.into()))
-        });
-    }
-
-    pub(super) fn rest(&mut self) {
-        until("the turn ends", || self.agent.is_idle(&self.thread));
-    }
-
-    pub(super) fn received(&self) -> Vec<Message> {
-        self.model.received(&self.thread)
-    }
-
-    /// The node's one thread.
-    pub(super) fn view(&self) -> Value {
-        let watches = self.node.ok(&["ls"]);
-        let thread = watches[0]["thread"].as_str().expect("a watch has a thread");
-        self.node.one(&["thread", "show", thread])
-    }
-
-    /// Asserts that the model gets one wake, about the failed check, and no other. Gives the message before it.
-    pub(super) fn woken_once(&mut self) -> Message {
-        until("the model receives the wake", || self.received().iter().any(is_wake));
-        // With the wake accepted nothing is left to send, and a copy that the program still holds precedes this turn.
-        until("the node counts the wake as delivered", || {
-            self.view()["wakes"][0]["delivery"]["state"] == "accepted"
-        });
-        self.rest();
-        self.begin("Is there anything else?");
-        self.rest();
-        let received = self.received();
-        let wakes: Vec<_> = (0..received.len()).filter(|at| is_wake(&received[*at])).collect();
-        assert_eq!(wakes.len(), 1, "the model must receive one wake");
-        assert!(
-            matches!(&received[wakes[0]], Message::User(text) if text.contains("lint")),
-            "it must name the check"
-        );
-        received[wakes[0] - 1].clone()
-    }
-}
-
-pub(super) fn is_wake(message: &Message) -> bool {
-    matches!(message, Message::User(text) if text.starts_with("[wakeful]"))
-}
-
-impl<A> Drop for Fixture<A> {
-    fn drop(&mut self) {
-        if thread::panicking() {
-            eprintln!("the model last received:");
-            for message in self.model.received(&self.thread) {
-                eprintln!("  {:.600}", format!("{message:?}"));
-            }
-            eprint!(
-                "{}",
-                fs::read_to_string(self.node.home().join("node.log")).unwrap_or_default()
-            );
-        }
-    }
 }

@@ -1,4 +1,4 @@
-//! The Claude Code adapter, on hook input that these tests write. The real program is not run.
+//! The Claude Code adapter, on hook input that these tests write. `wakeful-agents` runs the real program.
 
 use std::{
     fs,
@@ -21,6 +21,7 @@ fn session(mut node: Node) -> Node {
         node.work().join("their folder").display().to_string(),
     );
     node.one(&["setup", "claude-code", "--yes"]);
+    quiet(&node, "SessionStart", json!({}));
     node
 }
 
@@ -181,28 +182,54 @@ fn a_waiter_whose_host_has_died_leaves_the_wake_in_the_node() {
             .code,
         Some(1)
     );
-    assert!(
-        quiet(&node, "SessionStart", json!({"source": "resume"}))
-            .stdout
-            .contains("tea")
-    );
+    assert_eq!(quiet(&node, "SessionStart", json!({"source": "resume"})).stdout, "");
+    assert!(quiet(&node, "UserPromptSubmit", json!({})).stdout.contains("tea"));
 }
 
 #[test]
-fn a_backlog_is_handed_over_once_at_a_resume_or_a_prompt() {
+fn a_backlog_is_handed_over_once_at_a_prompt() {
     let node = session(Node::started());
     node.one(&["watch", "timer", "1h"]);
-    for (end, back, turn) in [
-        ("SessionEnd", "SessionStart", "idle"),
-        ("StopFailure", "UserPromptSubmit", "running"),
-    ] {
+    for end in ["SessionEnd", "StopFailure"] {
         quiet(&node, end, json!({}));
         assert_eq!(thread(&node)["turn"], "blocked");
         held_news(&node, end);
-        assert!(quiet(&node, back, json!({})).stdout.contains(end));
-        assert_eq!(quiet(&node, back, json!({})).stdout, "");
-        assert_eq!(thread(&node)["turn"], turn);
+        assert!(quiet(&node, "UserPromptSubmit", json!({})).stdout.contains(end));
+        assert_eq!(quiet(&node, "UserPromptSubmit", json!({})).stdout, "");
+        assert_eq!(thread(&node)["turn"], "running");
     }
+}
+
+#[test]
+fn of_several_waiters_only_one_tells_a_wake() {
+    let node = session(Node::started());
+    for _ in 0..5 {
+        quiet(&node, "UserPromptSubmit", json!({}));
+        node.one(&["watch", "timer", "1ms"]);
+        let waiters = [(); 4].map(|()| start(&node, "Stop"));
+        let codes = waiters.map(|waiter| waiter.finish().code);
+        assert_eq!(codes.iter().filter(|code| **code == Some(2)).count(), 1, "{codes:?}");
+    }
+}
+
+#[test]
+fn auto_watch_is_off_until_asked_for_and_outlasts_another_setup() {
+    let node = session(Node::started());
+    let settings = || fs::read_to_string(Path::new(&node.env["CLAUDE_CONFIG_DIR"]).join("settings.json")).unwrap();
+    let before = settings();
+    assert!(!before.contains("PostToolUse"));
+    node.one(&["setup", "claude-code", "--yes", "--auto-watch"]);
+    node.one(&["setup", "claude-code", "--yes"]);
+    let pull = node.github.repo("acme/app").open_pull("Fix");
+    let input = json!({"tool_name": "Bash", "tool_input": {"command": "gh pr create"}, "tool_response": {"stdout": pull.url()}});
+    assert!(
+        quiet(&node, "PostToolUse", input)
+            .stdout
+            .contains("Watching pull request #1")
+    );
+    assert_eq!(thread(&node)["watches"][0]["kind"], "pr");
+    node.one(&["setup", "--yes", "--undo", "--auto-watch"]);
+    assert_eq!(settings(), before);
 }
 
 #[test]
@@ -306,8 +333,8 @@ fn the_mode_that_the_hooks_saw_applies_to_a_sessions_first_start() {
         json!({"permission_mode": "bypassPermissions"}),
     );
     node.one(&command);
-    node.env.insert("CLAUDE_CODE_SESSION_ID", "unreported".into());
-    node.one(&command);
+    node.env.insert("CLAUDE_CODE_SESSION_ID", "unhooked".into());
+    node.call(&command).refused("unavailable", "hooks are not running");
 }
 
 #[test]

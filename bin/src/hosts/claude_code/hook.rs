@@ -3,7 +3,7 @@
 //! Claude Code takes exit status 2 as a wake, or as a veto of the prompt or the tool call. So an error here is status 1.
 
 use std::{
-    io::{self, Read, Write},
+    io::{self, Write},
     path::PathBuf,
     time::Duration,
 };
@@ -11,12 +11,20 @@ use std::{
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio::time::{Instant, timeout_at};
-use wakeful_protocol::{Access, Delivery, Error, Mode, ThreadId, ThreadUpdate, ThreadView, Turn, text};
+use wakeful_protocol::{Access, Delivery, Error, Mode, ThreadId, ThreadUpdate, ThreadView, Turn};
 
-use super::{NAME, STAMP, Stamp, notes::Notes, outcome::Outcome, routed, settings::TOOL_PREFIX, waiter};
+use super::{
+    NAME, STAMP, Stamp,
+    notes::Notes,
+    outcome::Outcome,
+    process, routed,
+    settings::{self, SHELL_TOOL, TOOL_PREFIX},
+    shell_of,
+    waiter::{self, Waiter},
+};
 use crate::{
     adapter::{
-        Identity,
+        Identity, auto_watch, hook_input,
         identity::named_thread,
         route::{NO_HOST, is_operators},
     },
@@ -25,8 +33,6 @@ use crate::{
     home::Home,
 };
 
-/// The input holds the user's whole prompt.
-const MAX_INPUT_BYTES: u64 = 64 << 20;
 /// How long the user's prompt may be kept waiting for news that is being checked. It is then told at the turn's end.
 const BACKLOG_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -52,8 +58,20 @@ enum Event {
         #[serde(default)]
         tool_input: Map<String, Value>,
     },
+    /// A tool has succeeded.
+    PostToolUse {
+        tool_name: String,
+        #[serde(default)]
+        tool_input: Value,
+        #[serde(default)]
+        tool_response: Value,
+    },
     /// The turn has ended. It is not wakeful's Stop, and ends no watch.
-    Stop,
+    Stop {
+        /// Whether a hook began the turn.
+        #[serde(default)]
+        stop_hook_active: bool,
+    },
     StopFailure,
     SessionEnd,
     #[serde(other)]
@@ -61,17 +79,6 @@ enum Event {
 }
 
 impl Input {
-    fn read() -> Result<Self, Error> {
-        let unreadable =
-            |cause: String| Error::invalid(format!("standard input is not a Claude Code hook's JSON: {cause}"));
-        let mut input = String::new();
-        io::stdin()
-            .take(MAX_INPUT_BYTES)
-            .read_to_string(&mut input)
-            .map_err(|cause| unreadable(cause.to_string()))?;
-        serde_json::from_str(text::trim(&input)).map_err(|cause| unreadable(cause.to_string()))
-    }
-
     fn access(&self) -> Option<Access> {
         self.permission_mode.as_ref().map(|mode| {
             if mode == "bypassPermissions" {
@@ -85,7 +92,7 @@ impl Input {
 
 /// Answers one event. A waiter gives way to a fresh one after `rearm_after`, if not after the usual time.
 pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error> {
-    let input = Input::read()?;
+    let input: Input = hook_input::read("a Claude Code hook's JSON")?;
     let thread: ThreadId = input.session_id.parse()?;
     // Whoever named another thread delivers its wakes.
     if named_thread(None)?.is_some_and(|named| named != thread) {
@@ -93,14 +100,18 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
     }
     let notes = Notes::of(&thread)?;
     // For the session's first start, before which no node is told anything. The node may still have to hear of it.
-    if input.agent_id.is_none()
-        && let Some(access) = input.access()
-        && let Err(error) = notes.set_access(access)
-    {
+    let access = input.access().filter(|_| input.agent_id.is_none());
+    let noted = notes
+        .set_hooked()
+        .and_then(|()| access.map_or(Ok(()), |access| notes.set_access(access)));
+    if let Err(error) = noted {
         writeln!(io::stderr(), "wakeful: {error}").ok();
     }
-    if matches!(input.event, Event::SessionStart { .. }) {
-        notes.sweep();
+    match input.event {
+        Event::SessionStart { .. } => notes.sweep(),
+        Event::UserPromptSubmit => notes.set_prompted(true),
+        Event::Stop { .. } | Event::StopFailure | Event::SessionEnd => notes.set_prompted(false),
+        _ => {}
     }
     let (turn, autostart) = match &input.event {
         Event::PreToolUse { tool_name, tool_input } if tool_name.starts_with(TOOL_PREFIX) => {
@@ -109,12 +120,24 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
             return Ok(Outcome::Quiet);
         }
         _ if input.agent_id.is_some() => return Ok(Outcome::Quiet),
-        Event::PreToolUse { .. } | Event::Other => return Ok(Outcome::Quiet),
+        Event::PostToolUse {
+            tool_name,
+            tool_input,
+            tool_response,
+        } if tool_name == SHELL_TOOL => {
+            after_a_command(thread, tool_input, tool_response).await?;
+            return Ok(Outcome::Quiet);
+        }
+        Event::PreToolUse { .. } | Event::PostToolUse { .. } | Event::Other => return Ok(Outcome::Quiet),
         // Compaction can come in the middle of a turn.
-        Event::SessionStart { source } if source.as_deref() == Some("compact") => (None, Autostart::Allowed),
-        Event::SessionStart { .. } | Event::Stop => (Some(Turn::Idle), Autostart::Allowed),
-        Event::UserPromptSubmit => (Some(Turn::Running), Autostart::Allowed),
-        Event::StopFailure | Event::SessionEnd => (Some(Turn::Blocked), Autostart::Never),
+        Event::SessionStart { source } if source.as_deref() == Some("compact") => return Ok(Outcome::Quiet),
+        // Its output is lost unless a turn follows, so it can only wait. That would hold up a plain run's prompt.
+        Event::SessionStart { .. } if !settings::may_wait_at_the_start() || process::is_plain() != Some(false) => {
+            return Ok(Outcome::Quiet);
+        }
+        Event::SessionStart { .. } | Event::Stop { .. } => (Turn::Idle, Autostart::Allowed),
+        Event::UserPromptSubmit => (Turn::Running, Autostart::Allowed),
+        Event::StopFailure | Event::SessionEnd => (Turn::Blocked, Autostart::Never),
     };
     // Without a store nothing is watched, unless it has been lost, which a session that used it must hear.
     if environment::variable("WAKEFUL_ADDR").is_none() && !notes.is_used() && !Home::locate()?.store().exists() {
@@ -125,7 +148,7 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
         client => client?,
     };
     // No other waiter will come, so this one must not be lost to a restart, even before it subscribes.
-    let is_waiter = matches!(input.event, Event::Stop) && notes.is_used();
+    let is_waiter = turn == Turn::Idle && notes.is_used();
     let ask = async |client: &Client| client.thread(&thread).await;
     let known = if is_waiter {
         waiter::with_reconnect(&mut client, ask).await?
@@ -141,12 +164,17 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
     }
     notes.set_used();
     let mut update = ThreadUpdate::default();
-    update.turn = turn;
+    // In the background, SessionStart can come after the first prompt's report.
+    let is_overtaken = matches!(input.event, Event::SessionStart { .. }) && notes.is_prompted();
+    update.turn = Some(turn).filter(|_| !is_overtaken);
     update.access = input.access();
     let report = async |client: &Client| client.update(&thread, update.clone()).await;
-    if matches!(input.event, Event::Stop) {
+    if turn == Turn::Idle {
+        if !matches!(input.event, Event::Stop { stop_hook_active: true }) {
+            notes.set_streak(0);
+        }
         waiter::with_reconnect(&mut client, report).await?;
-        return waiter::wait(client, &thread, rearm_after).await;
+        return Waiter { client, thread, notes }.wait(rearm_after).await;
     }
     let view = report(&client).await?;
     match input.event {
@@ -155,7 +183,7 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
             client.subscribe(&thread, None).await?;
         }
         Event::StopFailure => {}
-        _ => hand_over(&client, view).await?,
+        _ => hand_over(&client, &notes, view).await?,
     }
     Ok(Outcome::Quiet)
 }
@@ -194,8 +222,23 @@ async fn stamp(input: &Input, thread: &ThreadId, mut arguments: Map<String, Valu
     print(&json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": arguments}}).to_string())
 }
 
+async fn after_a_command(thread: ThreadId, input: &Value, response: &Value) -> Result<(), Error> {
+    let [command, output] = [&input["command"], &response["stdout"]].map(|text| text.as_str().unwrap_or_default());
+    if let Some(pull) = auto_watch::created(command, output)
+        && let Some(text) = auto_watch::start(&shell_of(thread)?, pull).await?
+    {
+        print(&json!({"hookSpecificOutput": {"hookEventName": "PostToolUse", "additionalContext": text}}).to_string())?;
+    }
+    Ok(())
+}
+
 /// Prints the wakes that no waiter took, which Claude Code adds to the agent's context.
-async fn hand_over(client: &Client, mut thread: ThreadView) -> Result<(), Error> {
+async fn hand_over(client: &Client, notes: &Notes, mut thread: ThreadView) -> Result<(), Error> {
+    // A waiter may be telling one now. While this is held none can, so what the node then offers has not been told.
+    let telling = notes.telling()?;
+    if telling.try_lock().is_err() {
+        return Ok(());
+    }
     let end = Instant::now() + BACKLOG_TIMEOUT;
     while thread
         .wakes

@@ -6,6 +6,7 @@
 pub(crate) mod hook;
 mod notes;
 pub(crate) mod outcome;
+mod process;
 mod settings;
 mod waiter;
 
@@ -68,7 +69,7 @@ fn routed(address: &str) -> ThreadUpdate {
 fn unhooked() -> Error {
     Error::unavailable(
         "wakeful's hooks are not running in this Claude Code session, so nothing could wake it; run \
-         `wakeful setup claude-code` and restart Claude Code, or wait in a shell with `wakeful watch … --wait`",
+         `wakeful setup claude-code`, remove any disableAllHooks, and restart Claude Code; or wait in a shell with `wakeful watch … --wait`",
     )
 }
 
@@ -78,8 +79,8 @@ fn is_hooked() -> bool {
 
 fn shell_of(thread: ThreadId) -> Result<Identity, Error> {
     let mut update = routed(UNHOOKED);
-    if is_hooked() {
-        let notes = Notes::of(&thread)?;
+    let notes = Notes::of(&thread)?;
+    if notes.is_hooked() && is_hooked() {
         notes.set_used();
         update = routed("");
         update.access = notes.access();
@@ -124,6 +125,10 @@ impl Adapter for ClaudeCode {
 
     fn setup(&self, install: &Install) -> Result<Vec<Edit>, Error> {
         Ok(Files::locate()?.edits(install))
+    }
+
+    fn auto_watch(&self, install: &Install) -> Result<Option<Vec<Edit>>, Error> {
+        Ok(Some(vec![Files::locate()?.shell_hook(install)]))
     }
 
     fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<DoctorCheck>> {

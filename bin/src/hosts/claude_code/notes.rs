@@ -1,7 +1,7 @@
 //! [`Notes`]: what is known of a session without asking a node, which may not exist yet or know nothing of it.
 
 use std::{
-    fs,
+    fs::{self, File},
     io::{self, Write},
     path::{Path, PathBuf},
     time::Duration,
@@ -9,19 +9,27 @@ use std::{
 
 use wakeful_protocol::{Access, Error, ThreadId};
 
-use super::NAME;
+use super::{NAME, process};
 use crate::home::Home;
 
 /// After its last write. A live session renews its notes at every prompt.
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 const ACCESS: &str = "access";
 const USED: &str = "used";
+const HOOKED: &str = "hooked";
+const PROMPTED: &str = "prompted";
+const STREAK: &str = "streak";
+const TELLING: &str = "telling";
 
 /// One session's small files in the home.
 pub(super) struct Notes {
     home: Home,
     /// The session's id, fit for a file name.
     stem: String,
+}
+
+fn own_id() -> String {
+    process::id().map(|id| id.to_string()).unwrap_or_default()
 }
 
 impl Notes {
@@ -52,6 +60,48 @@ impl Notes {
     pub(super) fn set_used(&self) {
         // Without it only a complaint is lost.
         self.write(USED, "").ok();
+    }
+
+    /// Whether a hook has run in this session and this process. Settings prove nothing, since a project can override them.
+    pub(super) fn is_hooked(&self) -> bool {
+        let Ok(noted) = fs::read_to_string(self.path(HOOKED)) else {
+            return false;
+        };
+        let ids = noted.parse::<u32>().ok().zip(process::id());
+        ids.is_none_or(|(noted, own)| noted == own)
+    }
+
+    pub(super) fn set_hooked(&self) -> Result<(), Error> {
+        self.write(HOOKED, &own_id())
+    }
+
+    /// Whether a turn has begun in this process, and not ended.
+    pub(super) fn is_prompted(&self) -> bool {
+        fs::read_to_string(self.path(PROMPTED)).is_ok_and(|noted| noted == own_id())
+    }
+
+    pub(super) fn set_prompted(&self, is_prompted: bool) {
+        // Without it a wake may only come early.
+        self.write(PROMPTED, &if is_prompted { own_id() } else { "no".into() })
+            .ok();
+    }
+
+    /// How many wakes in a row Claude Code may have counted.
+    pub(super) fn streak(&self) -> u32 {
+        let noted = fs::read_to_string(self.path(STREAK)).ok();
+        noted.and_then(|count| count.parse().ok()).unwrap_or(0)
+    }
+
+    pub(super) fn set_streak(&self, count: u32) {
+        // A wake must not fail for it.
+        self.write(STREAK, &count.to_string()).ok();
+    }
+
+    /// The file that a hook locks from before it tells a wake until that is accepted.
+    pub(super) fn telling(&self) -> Result<File, Error> {
+        let path = self.path(TELLING);
+        let file = fs::create_dir_all(self.folder()).and_then(|()| File::create(&path));
+        file.map_err(|cause| Error::unavailable(format!("cannot write {}: {cause}", path.display())))
     }
 
     /// Removes every session's old notes.

@@ -27,13 +27,17 @@ const EVENTS: [&str; 6] = [
     "StopFailure",
     "SessionEnd",
 ];
+const AFTER_A_TOOL: &str = "PostToolUse";
+pub(super) const SHELL_TOOL: &str = "Bash";
 const SERVER: &[&str] = &["mcpServers", "wakeful"];
 /// How Claude Code names the tools of that server.
 pub(super) const TOOL_PREFIX: &str = "mcp__wakeful__";
 /// How our hooks' commands end.
 const SUBCOMMAND: &str = " hook claude-code";
-/// For every hook but the waiter.
-const TIMEOUT_SECONDS: u64 = 15;
+/// For every hook but the waiters. It allows for the first read of a pull request.
+const TIMEOUT_SECONDS: u64 = 20;
+/// Tells the SessionStart hook that it is in the background. That of an earlier setup is not.
+const MAY_WAIT: &str = "WAKEFUL_REWAKE";
 const MEND: &str = "run `wakeful setup claude-code`, and restart Claude Code";
 
 #[derive(Debug, thiserror::Error)]
@@ -81,28 +85,36 @@ impl Files {
             || read(&self.config).is_ok_and(|config| config[SERVER[0]][SERVER[1]].is_object())
     }
 
-    pub(super) fn edits(&self, install: &Install) -> Vec<Edit> {
-        let command = command(install);
-        let hooks = Edit {
+    fn hooks(&self, events: &'static [&str], summary: &str, install: &Install) -> Edit {
+        let groups: Vec<_> = events.iter().map(|event| (*event, group(event, install))).collect();
+        Edit {
             path: self.settings.clone(),
-            summary: "hooks that report each turn and wake the session".into(),
+            summary: summary.into(),
             apply: Box::new(move |text| {
                 json::rewrite(text, |file| {
-                    for event in EVENTS {
-                        file.include(&["hooks", event], "hooks", &group(event, &command), is_ours)?;
+                    for (event, group) in &groups {
+                        file.include(&["hooks", event], "hooks", group, is_ours)?;
                     }
                     Ok(())
                 })
             }),
-            undo: Box::new(|text| {
+            undo: Box::new(move |text| {
                 json::rewrite(text, |file| {
-                    for event in EVENTS {
+                    for event in events {
                         file.exclude(&["hooks", event], "hooks", is_ours)?;
                     }
                     Ok(())
                 })
             }),
-        };
+        }
+    }
+
+    pub(super) fn shell_hook(&self, install: &Install) -> Edit {
+        self.hooks(&[AFTER_A_TOOL], "a hook after each shell command", install)
+    }
+
+    pub(super) fn edits(&self, install: &Install) -> Vec<Edit> {
+        let hooks = self.hooks(&EVENTS, "hooks that report each turn and wake the session", install);
         let env: Map<_, _> = install
             .environment
             .iter()
@@ -154,8 +166,12 @@ impl Files {
     }
 
     fn check_hooks(&self, install: &Install) -> Result<String, SettingsError> {
-        let expected = command(install);
-        match self.hook_commands()?.into_iter().find(|command| *command != expected) {
+        let expected = [false, true].map(|may_wait| command(install, may_wait));
+        match self
+            .hook_commands()?
+            .into_iter()
+            .find(|command| !expected.contains(command))
+        {
             Some(other) => Err(SettingsError::OtherCommand(other)),
             None => Ok(format!("in {}", self.settings.display())),
         }
@@ -174,17 +190,28 @@ impl Files {
 }
 
 /// Hooks inherit Claude Code's environment, so only the home is pinned.
-fn command(install: &Install) -> String {
+fn command(install: &Install, may_wait: bool) -> String {
     let home = shell_word(&install.home.to_string());
     let program = shell_word(&install.program.to_string_lossy());
-    format!("WAKEFUL_HOME={home} {program}{SUBCOMMAND}")
+    let mark = if may_wait {
+        format!(" {MAY_WAIT}=1")
+    } else {
+        String::new()
+    };
+    format!("WAKEFUL_HOME={home}{mark} {program}{SUBCOMMAND}")
 }
 
-fn group(event: &str, command: &str) -> Value {
+pub(super) fn may_wait_at_the_start() -> bool {
+    environment::variable(MAY_WAIT).is_some()
+}
+
+fn group(event: &str, install: &Install) -> Value {
+    let command = command(install, event == "SessionStart");
     let mut group = json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]});
     match event {
         "PreToolUse" => group["matcher"] = json!(format!("{TOOL_PREFIX}.*")),
-        "Stop" => {
+        AFTER_A_TOOL => group["matcher"] = json!(SHELL_TOOL),
+        "Stop" | "SessionStart" => {
             group["hooks"][0]["asyncRewake"] = json!(true);
             group["hooks"][0]["timeout"] = json!(waiter::TIMEOUT.as_secs());
         }

@@ -77,6 +77,10 @@ impl Adapter for OpenCode {
         install::edits(install)
     }
 
+    fn auto_watch(&self, _: &Install) -> Result<Option<Vec<Edit>>, Error> {
+        Ok(Some(Vec::new()))
+    }
+
     fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<DoctorCheck>> {
         Box::pin(async {
             if self.is_installed() {

@@ -235,6 +235,14 @@ class Sessions {
   }
 }
 
+/** Gives what to tell the agent, if a command that succeeded has created a pull request that is now watched. */
+async function autoWatch(stamp: object, command: string, output: string): Promise<string> {
+  const env = { ...process.env, ...INSTALL.environment, WAKEFUL_OPENCODE: JSON.stringify(stamp) };
+  const hook = promisify(execFile)(INSTALL.program, ["hook", "auto-watch"], { env, timeout: PATIENCE });
+  hook.child.stdin?.on("error", () => {}).end(JSON.stringify({ command, output }));
+  return (await hook).stdout;
+}
+
 /** Answers one request. The node hangs up on an offer that it no longer wants. */
 function converse(socket: Socket, sessions: Sessions) {
   let line = "";
@@ -271,6 +279,11 @@ export const Wakeful: Plugin = async ({ client, directory }): Promise<Hooks> => 
     },
     "tool.execute.before": async ({ tool, sessionID }, { args }) => {
       if (tool.startsWith("wakeful_")) args._opencode = await sessions.stamp(sessionID);
+    },
+    "tool.execute.after": async ({ tool, sessionID, args }, result) => {
+      if (tool !== "bash" || result.metadata?.exit !== 0 || !result.output.includes("/pull/")) return;
+      const told = async () => autoWatch(await sessions.stamp(sessionID), args.command, result.output);
+      result.output += (await told().catch(log)) ?? "";
     },
     // A failure here must not break the user's shell, and an inherited stamp must not name another session.
     "shell.env": async ({ sessionID }, { env }) => {

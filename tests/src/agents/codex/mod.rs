@@ -105,6 +105,20 @@ impl Agent for Codex {
         self.call("thread/read", json!({ "threadId": thread }))["thread"]["status"]["type"] == "idle"
     }
 
+    fn interrupt(&mut self, thread: &str) {
+        let turn = self.call("thread/turns/list", json!({ "threadId": thread }))["data"][0]["id"].take();
+        self.call("turn/interrupt", json!({ "threadId": thread, "turnId": turn }));
+    }
+
+    fn quit(&mut self) {
+        self.kill();
+    }
+
+    fn resume(&mut self, node: &Node, thread: &str) {
+        *self = Self::start(node);
+        self.call("thread/resume", json!({ "threadId": thread }));
+    }
+
     fn own_scenarios() -> Vec<Scenario> {
         scenarios::all()
     }
@@ -227,6 +241,10 @@ fn write_reply(reply: Reply) -> String {
         Reply::Call { tool, arguments } => json!({
             "type": "function_call", "call_id": id, "namespace": "mcp__wakeful", "name": tool,
             "arguments": arguments.to_string(),
+        }),
+        Reply::Shell(command) => json!({
+            "type": "function_call", "call_id": id, "name": "exec_command",
+            "arguments": json!({ "cmd": command }).to_string(),
         }),
     };
     let events = [

@@ -28,6 +28,10 @@ pub(super) fn all() -> Vec<Scenario> {
             "an_unloaded_thread_keeps_its_writable_roots",
             an_unloaded_thread_keeps_its_writable_roots,
         ),
+        (
+            "a_failed_run_wakes_across_a_restart",
+            scenarios::a_failed_run_wakes_across_a_restart::<Codex>,
+        ),
         ("a_crash_in_a_turn_is_not_stop", a_crash_in_a_turn_is_not_stop),
         (
             "an_interrupt_is_stop_and_a_later_watch_wakes",
@@ -83,10 +87,7 @@ fn restart(fixture: &mut Fixture) {
 }
 
 fn interrupt(fixture: &mut Fixture) {
-    let turn = ask(fixture, "thread/turns/list")["data"][0]["id"].take();
-    fixture
-        .agent
-        .call("turn/interrupt", json!({ "threadId": fixture.thread, "turnId": turn }));
+    fixture.agent.interrupt(&fixture.thread);
     fixture.rest();
 }
 
