@@ -224,7 +224,7 @@ fn read_block(role: &str, block: &Value) -> Vec<Message> {
             let wakes = text.split(WAKE).skip(1);
             wakes.map(|rest| Message::User(format!("{WAKE}{rest}"))).collect()
         }
-        _ if text.contains("[wakeful]") => vec![Message::ToolResult(text.into())],
+        _ if text.contains("[wakeful] The pull request") => vec![Message::ToolResult(text.into())],
         "user" if !text.starts_with("<system-reminder>") => vec![Message::User(text.trim_end().into())],
         _ => Vec::new(),
     }
