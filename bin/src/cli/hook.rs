@@ -8,6 +8,7 @@ use crate::{
     hosts::{
         caller,
         claude_code::{self, outcome::Outcome},
+        codex,
     },
 };
 
@@ -19,6 +20,8 @@ pub(super) enum Hook {
         #[arg(long, value_name = "D")]
         rearm_after: Option<String>,
     },
+    /// Answer the Codex hook whose JSON is on standard input
+    Codex,
     /// Watch the pull request that a shell command created, from {"command", "output"} on standard input
     AutoWatch,
 }
@@ -38,6 +41,12 @@ pub(super) async fn command(hook: Hook) -> Result<Exit, Failure> {
                 Outcome::Quiet => Exit::Done,
                 Outcome::Wake => Exit::Rewake,
             })
+        }
+        Hook::Codex => {
+            if let Some(answer) = codex::hook::run().await? {
+                writeln!(io::stdout(), "{answer}")?;
+            }
+            Ok(Exit::Done)
         }
         Hook::AutoWatch => {
             let ran: Ran = hook_input::read("a command and its output")?;

@@ -5,7 +5,7 @@
 
 pub(crate) mod caller;
 pub(crate) mod claude_code;
-mod codex;
+pub(crate) mod codex;
 mod exec;
 mod opencode;
 pub(crate) mod route;

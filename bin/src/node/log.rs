@@ -19,6 +19,8 @@ pub(super) fn install(file: Option<PathBuf>) -> Result<(), Error> {
     let filter = environment::variable("WAKEFUL_LOG").unwrap_or_else(|| "warn,wakeful=info".into());
     let filter = EnvFilter::try_new(filter)
         .map_err(|cause| Error::invalid(format!("WAKEFUL_LOG is not a filter like `wakeful=debug`: {cause}")))?;
+    // The WebSocket library would log whole frames, which can hold a secret.
+    let filter = filter.add_directive("tungstenite=warn".parse().expect("it is a directive"));
     // Reporting a failed write would panic where standard error is a closed pipe.
     let log = tracing_subscriber::fmt()
         .with_env_filter(filter)

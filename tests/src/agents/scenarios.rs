@@ -139,7 +139,11 @@ pub(super) fn a_new_pull_request_is_watched<A: Agent>() {
     let pull = fixture.node.github.repo("acme/app").open_pull("Fix");
     let lint = pull.head().check("lint");
     let gh = fixture.node.work().join("gh");
-    fs::write(&gh, format!("#!/bin/sh\necho {}\n[ $3 = --fill ]\n", pull.url())).unwrap();
+    let script = format!(
+        "#!/bin/sh\n[ $3 = --fill ] || echo 'a pull request already exists:'\necho {}\n[ $3 = --fill ]\n",
+        pull.url()
+    );
+    fs::write(&gh, script).unwrap();
     fs::set_permissions(&gh, fs::Permissions::from_mode(0o755)).unwrap();
     for unwatched in ["./gh pr view --fill", "./gh pr create --fail"] {
         fixture.shell(unwatched);

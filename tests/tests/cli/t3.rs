@@ -226,8 +226,7 @@ fn no_token_or_ticket_is_shown_logged_or_stored() {
     for protocol in PROTOCOLS {
         let mut rig = Rig::new(protocol);
         // The WebSocket library traces whole frames, and this server puts the token in one.
-        let filter = "trace,tungstenite::protocol=debug";
-        rig.node.env.insert("WAKEFUL_LOG", filter.into());
+        rig.node.env.insert("WAKEFUL_LOG", "trace".into());
         rig.node.restart();
         rig.mock().set_running();
         rig.node.ok(&["watch", "timer", "10ms"]);

@@ -18,13 +18,15 @@ use super::{
     notes::Notes,
     outcome::Outcome,
     process, routed,
-    settings::{self, SHELL_TOOL, TOOL_PREFIX},
+    settings::{self, TOOL_PREFIX},
     shell_of,
     waiter::{self, Waiter},
 };
 use crate::{
     adapter::{
-        Identity, auto_watch, hook_input,
+        Identity, auto_watch,
+        hook_file::{self, SHELL_TOOL},
+        hook_input,
         identity::named_thread,
         route::{NO_HOST, is_operators},
     },
@@ -227,7 +229,7 @@ async fn after_a_command(thread: ThreadId, input: &Value, response: &Value) -> R
     if let Some(pull) = auto_watch::created(command, output)
         && let Some(text) = auto_watch::start(&shell_of(thread)?, pull).await?
     {
-        print(&json!({"hookSpecificOutput": {"hookEventName": "PostToolUse", "additionalContext": text}}).to_string())?;
+        print(&hook_file::added_context(&text).to_string())?;
     }
     Ok(())
 }

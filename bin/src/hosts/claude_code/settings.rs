@@ -8,13 +8,12 @@ use std::{
 use serde_json::{Map, Value, json};
 use wakeful_protocol::Error;
 
-use super::waiter;
+use super::{NAME, waiter};
 use crate::{
-    adapter::{DoctorCheck, Install, install::is_stale},
+    adapter::{DoctorCheck, Install, hook_file, install::is_stale},
     edit::{
         Edit,
         json::{self, ReadError},
-        shell_word,
     },
     environment,
 };
@@ -27,15 +26,11 @@ const EVENTS: [&str; 6] = [
     "StopFailure",
     "SessionEnd",
 ];
-const AFTER_A_TOOL: &str = "PostToolUse";
-pub(super) const SHELL_TOOL: &str = "Bash";
 const SERVER: &[&str] = &["mcpServers", "wakeful"];
 /// How Claude Code names the tools of that server.
 pub(super) const TOOL_PREFIX: &str = "mcp__wakeful__";
 /// How our hooks' commands end.
 const SUBCOMMAND: &str = " hook claude-code";
-/// For every hook but the waiters. It allows for the first read of a pull request.
-const TIMEOUT_SECONDS: u64 = 20;
 /// Tells the SessionStart hook that it is in the background. That of an earlier setup is not.
 const MAY_WAIT: &str = "WAKEFUL_REWAKE";
 const MEND: &str = "run `wakeful setup claude-code`, and restart Claude Code";
@@ -85,36 +80,14 @@ impl Files {
             || read(&self.config).is_ok_and(|config| config[SERVER[0]][SERVER[1]].is_object())
     }
 
-    fn hooks(&self, events: &'static [&str], summary: &str, install: &Install) -> Edit {
-        let groups: Vec<_> = events.iter().map(|event| (*event, group(event, install))).collect();
-        Edit {
-            path: self.settings.clone(),
-            summary: summary.into(),
-            apply: Box::new(move |text| {
-                json::rewrite(text, |file| {
-                    for (event, group) in &groups {
-                        file.include(&["hooks", event], "hooks", group, is_ours)?;
-                    }
-                    Ok(())
-                })
-            }),
-            undo: Box::new(move |text| {
-                json::rewrite(text, |file| {
-                    for event in events {
-                        file.exclude(&["hooks", event], "hooks", is_ours)?;
-                    }
-                    Ok(())
-                })
-            }),
-        }
-    }
-
     pub(super) fn shell_hook(&self, install: &Install) -> Edit {
-        self.hooks(&[AFTER_A_TOOL], "a hook after each shell command", install)
+        hook_file::after_a_command(self.settings.clone(), "a hook after each shell command", NAME, install)
     }
 
     pub(super) fn edits(&self, install: &Install) -> Vec<Edit> {
-        let hooks = self.hooks(&EVENTS, "hooks that report each turn and wake the session", install);
+        let groups = EVENTS.map(|event| (event, group(event, install))).into();
+        let summary = "hooks that report each turn and wake the session";
+        let hooks = hook_file::edit(self.settings.clone(), summary, groups);
         let env: Map<_, _> = install
             .environment
             .iter()
@@ -149,7 +122,7 @@ impl Files {
             let groups = settings["hooks"][event].as_array().into_iter().flatten();
             let hooks = groups.filter_map(|group| group["hooks"].as_array()).flatten();
             let mut usable = hooks.filter(|hook| event != "Stop" || hook["asyncRewake"] == true);
-            let Some(command) = usable.find_map(our_command) else {
+            let Some(command) = usable.find_map(hook_file::our_command) else {
                 return Err(SettingsError::MissingHook(self.settings.clone(), event));
             };
             commands.push(command.to_owned());
@@ -189,16 +162,13 @@ impl Files {
     }
 }
 
-/// Hooks inherit Claude Code's environment, so only the home is pinned.
 fn command(install: &Install, may_wait: bool) -> String {
-    let home = shell_word(&install.home.to_string());
-    let program = shell_word(&install.program.to_string_lossy());
     let mark = if may_wait {
-        format!(" {MAY_WAIT}=1")
+        format!("{MAY_WAIT}=1 ")
     } else {
         String::new()
     };
-    format!("WAKEFUL_HOME={home}{mark} {program}{SUBCOMMAND}")
+    hook_file::command(install, &mark, NAME)
 }
 
 pub(super) fn may_wait_at_the_start() -> bool {
@@ -206,11 +176,9 @@ pub(super) fn may_wait_at_the_start() -> bool {
 }
 
 fn group(event: &str, install: &Install) -> Value {
-    let command = command(install, event == "SessionStart");
-    let mut group = json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]});
+    let mut group = hook_file::group(&command(install, event == "SessionStart"));
     match event {
         "PreToolUse" => group["matcher"] = json!(format!("{TOOL_PREFIX}.*")),
-        AFTER_A_TOOL => group["matcher"] = json!(SHELL_TOOL),
         "Stop" | "SessionStart" => {
             group["hooks"][0]["asyncRewake"] = json!(true);
             group["hooks"][0]["timeout"] = json!(waiter::TIMEOUT.as_secs());
@@ -218,16 +186,6 @@ fn group(event: &str, install: &Install) -> Value {
         _ => {}
     }
     group
-}
-
-fn our_command(hook: &Value) -> Option<&str> {
-    hook["command"]
-        .as_str()
-        .filter(|command| command.starts_with("WAKEFUL_HOME=") && command.ends_with(SUBCOMMAND))
-}
-
-fn is_ours(hook: &Value) -> bool {
-    our_command(hook).is_some()
 }
 
 /// A missing file holds nothing.

@@ -5,6 +5,7 @@ mod config;
 mod daemon;
 mod follow;
 mod history;
+pub(crate) mod hook;
 mod host;
 mod receipt;
 mod thread;
@@ -21,7 +22,7 @@ use wakeful_protocol::{Error, text};
 
 use self::{daemon::Daemon, host::CodexHost};
 use crate::{
-    adapter::{Adapter, DoctorCheck, Identity, Install, NodeHandle},
+    adapter::{Adapter, DoctorCheck, Identity, Install, NodeHandle, hook_file},
     edit::Edit,
     environment::{self, variable},
 };
@@ -70,6 +71,12 @@ impl Adapter for Codex {
 
     fn setup(&self, install: &Install) -> Result<Vec<Edit>, Error> {
         Ok(vec![config::edit(&home()?, install)])
+    }
+
+    fn auto_watch(&self, install: &Install) -> Result<Option<Vec<Edit>>, Error> {
+        let summary = "a hook after each shell command, which runs once you have trusted it under /hooks in Codex";
+        let hook = hook_file::after_a_command(home()?.join("hooks.json"), summary, NAME, install);
+        Ok(Some(vec![hook]))
     }
 
     fn diagnose<'a>(&'a self, install: &'a Install) -> BoxFuture<'a, Vec<DoctorCheck>> {

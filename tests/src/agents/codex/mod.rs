@@ -87,7 +87,9 @@ impl Agent for Codex {
                 .args(["app-server", "--listen", "unix://"])
                 .stdout(Stdio::null()),
         );
-        Self::connect(node, Some(launcher))
+        let mut codex = Self::connect(node, Some(launcher));
+        codex.trust_hooks();
+        codex
     }
 
     fn open_thread(&mut self) -> String {
@@ -153,6 +155,19 @@ impl Codex {
         );
         codex.send(&json!({ "method": "initialized" }));
         codex
+    }
+
+    /// Does what its user does under `/hooks`.
+    fn trust_hooks(&mut self) {
+        let listed = self.call("hooks/list", json!({ "cwds": [self.work] }));
+        for hook in listed["data"][0]["hooks"].as_array().into_iter().flatten() {
+            let trust = json!({ hook["key"].as_str().unwrap(): { "trusted_hash": hook["currentHash"] } });
+            let edit = json!({ "keyPath": "hooks.state", "mergeStrategy": "upsert", "value": trust });
+            self.call(
+                "config/batchWrite",
+                json!({ "edits": [edit], "reloadUserConfig": true }),
+            );
+        }
     }
 
     /// `kill -9`, as a gentler signal waits for the running turns.
@@ -224,6 +239,10 @@ fn read_request(headers: &HeaderMap, body: &Value) -> Option<ModelRequest> {
         .filter_map(|item| match item["role"].as_str() {
             Some("user") => Some(Message::User(words(&item["content"]))),
             Some("assistant") => Some(Message::Assistant(words(&item["content"]))),
+            // What a hook adds after a tool.
+            Some("developer") if words(&item["content"]).starts_with("[wakeful]") => {
+                Some(Message::ToolResult(words(&item["content"])))
+            }
             _ => item.get("output").map(|output| Message::ToolResult(words(output))),
         });
     Some(ModelRequest {

@@ -32,6 +32,10 @@ pub(super) fn all() -> Vec<Scenario> {
             "a_failed_run_wakes_across_a_restart",
             scenarios::a_failed_run_wakes_across_a_restart::<Codex>,
         ),
+        (
+            "a_new_pull_request_is_watched",
+            scenarios::a_new_pull_request_is_watched::<Codex>,
+        ),
         ("a_crash_in_a_turn_is_not_stop", a_crash_in_a_turn_is_not_stop),
         (
             "an_interrupt_is_stop_and_a_later_watch_wakes",
