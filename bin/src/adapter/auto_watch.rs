@@ -2,18 +2,18 @@
 //!
 //! It is on for a host while a file with that host's name is in the home, so a plugin need not be rewritten for it.
 
-use std::path::PathBuf;
+use std::{fs, path::PathBuf};
 
 use wakeful_protocol::{Error, Item, PullRequestSpec, Spec, WatchRequest};
 
-use super::Identity;
+use super::{DoctorCheck, Identity};
 use crate::{
     client::{Autostart, Client},
     edit::{Edit, owned_file},
     home::Home,
 };
 
-pub(crate) const FOLDER: &str = "auto-watch";
+const FOLDER: &str = "auto-watch";
 
 fn switch_path(home: &Home, host: &str) -> PathBuf {
     home.path().join(FOLDER).join(host)
@@ -29,13 +29,36 @@ pub(crate) fn is_on(home: &Home, host: &str) -> bool {
     switch_path(home, host).exists()
 }
 
+/// Checks the hooks that setup adds for a host, if it is on there.
+pub(crate) fn check(home: &Home, host: &str, hooks: &[Edit]) -> Option<DoctorCheck> {
+    let is_missing = |hook: &&Edit| {
+        let text = fs::read_to_string(&hook.path).ok();
+        (hook.apply)(text.as_deref()).ok() != Some(text)
+    };
+    let outcome = match hooks.iter().find(is_missing) {
+        Some(hook) => Err(format!(
+            "{} lacks its hook; run `wakeful setup {host}`",
+            hook.path.display()
+        )),
+        None => Ok("on".into()),
+    };
+    is_on(home, host).then(|| DoctorCheck::new("auto-watch", outcome))
+}
+
 /// The pull request that a command which has succeeded created, if it did.
 pub(crate) fn created(command: &str, output: &str) -> Option<Item> {
     let is_break = |c: char| c.is_whitespace() || ";&|()`".contains(c);
-    let words: Vec<_> = command.split(is_break).filter(|word| !word.is_empty()).collect();
+    let mut words: Vec<_> = command.split(is_break).filter(|word| !word.is_empty()).collect();
+    while let Some(at) = words
+        .iter()
+        .position(|word| word.starts_with("-R") || word.starts_with("--repo"))
+    {
+        let has_value_apart = ["-R", "--repo"].contains(&words[at]);
+        words.drain(at..words.len().min(at + 1 + usize::from(has_value_apart)));
+    }
     let creates = |words: &[&str]| matches!(words, [gh, "pr", "create" | "new"] if gh.rsplit('/').next() == Some("gh"));
     // A pipe can hide the failure with which `gh` names one that was there before.
-    if !words.windows(3).any(creates) || output.contains("already exists:") {
+    if !words.windows(3).any(creates) || words.contains(&"--dry-run") || output.contains("already exists:") {
         return None;
     }
     // `gh` prints the address alone on a line. Git's advice to open `/pull/new/BRANCH` does not parse.
@@ -95,6 +118,9 @@ mod tests {
                 false,
             ),
             ("gh pr view --json url -q .url", link, false),
+            ("gh -R acme/app pr create", link, true),
+            ("gh pr --repo=acme/app create", link, true),
+            ("gh pr create --dry-run -F body.md", link, false),
             ("sigh pr create", link, false),
         ] {
             assert_eq!(

@@ -9,7 +9,7 @@ use wakeful_protocol::{Error, ErrorCode};
 pub(crate) use self::wake_test::WakeTest;
 use crate::{
     VERSION,
-    adapter::{DoctorCheck, Install},
+    adapter::{DoctorCheck, Install, auto_watch},
     client::{Autostart, Client},
     config::Config,
     environment,
@@ -33,7 +33,11 @@ pub(crate) async fn examine(install: &Install, test: Option<WakeTest>, mut repor
     }
     let mut any_used = false;
     for adapter in ADAPTERS {
-        for DoctorCheck { name, outcome } in adapter.diagnose(install).await {
+        let mut checks = adapter.diagnose(install).await;
+        if let Ok(Some(hooks)) = adapter.auto_watch(install) {
+            checks.extend(auto_watch::check(&install.home, adapter.name(), &hooks));
+        }
+        for DoctorCheck { name, outcome } in checks {
             any_used = true;
             report(DoctorCheck {
                 name: format!("{}: {name}", adapter.name()),

@@ -110,6 +110,10 @@ impl Agent for ClaudeCode {
                 "a_shell_is_promised_a_wake_only_where_hooks_run",
                 a_shell_is_promised_a_wake_only_where_hooks_run,
             ),
+            (
+                "a_wake_outlasts_sessions_that_end_without_a_turn",
+                a_wake_outlasts_sessions_that_end_without_a_turn,
+            ),
             ("a_plain_run_is_woken", a_plain_run_is_woken),
             (
                 "a_plain_run_ends_in_time_and_loses_nothing",
@@ -131,6 +135,13 @@ impl ClaudeCode {
             input,
             output,
         }
+    }
+
+    /// Closes its input, and waits for its end.
+    fn hang_up(&mut self, meanwhile: impl FnOnce()) {
+        (_, self.input) = io::pipe().unwrap();
+        meanwhile();
+        self.program.take().map(Running::finish);
     }
 
     fn send(&mut self, line: &Value) {
@@ -158,6 +169,16 @@ fn a_shell_is_promised_a_wake_only_where_hooks_run() {
     fixture.agent.resume(&fixture.node, SESSION);
     let told = fixture.shell(&start("2s"));
     assert!(told.contains("hooks are not running"), "{told}");
+}
+
+fn a_wake_outlasts_sessions_that_end_without_a_turn() {
+    let mut fixture = Fixture::new();
+    let fail = fixture.watch();
+    fixture.agent.hang_up(fail);
+    fixture.agent.resume(&fixture.node, SESSION);
+    fixture.agent.hang_up(|| {});
+    fixture.agent.resume(&fixture.node, SESSION);
+    fixture.woken_once();
 }
 
 /// Runs a prompt in the fixture's session to its end.

@@ -228,6 +228,10 @@ fn auto_watch_is_off_until_asked_for_and_outlasts_another_setup() {
             .contains("Watching pull request #1")
     );
     assert_eq!(thread(&node)["watches"][0]["kind"], "pr");
+    assert_eq!(node.call(&["doctor"]).code, Some(0));
+    fs::write(Path::new(&node.env["CLAUDE_CONFIG_DIR"]).join("settings.json"), &before).unwrap();
+    assert!(node.words(&["doctor"]).stdout.contains("lacks its hook"));
+    node.one(&["setup", "claude-code", "--yes"]);
     node.one(&["setup", "--yes", "--undo", "--auto-watch"]);
     assert_eq!(settings(), before);
 }

@@ -115,6 +115,9 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
         Event::Stop { .. } | Event::StopFailure | Event::SessionEnd => notes.set_prompted(false),
         _ => {}
     }
+    if matches!(input.event, Event::UserPromptSubmit | Event::Stop { .. }) {
+        notes.confirm_seen();
+    }
     let (turn, autostart) = match &input.event {
         Event::PreToolUse { tool_name, tool_input } if tool_name.starts_with(TOOL_PREFIX) => {
             notes.set_used();
@@ -176,7 +179,15 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
             notes.set_streak(0);
         }
         waiter::with_reconnect(&mut client, report).await?;
-        return Waiter { client, thread, notes }.wait(rearm_after).await;
+        let generation = known.generation;
+        return Waiter {
+            client,
+            thread,
+            notes,
+            generation,
+        }
+        .wait(rearm_after)
+        .await;
     }
     let view = report(&client).await?;
     match input.event {
@@ -240,6 +251,10 @@ async fn hand_over(client: &Client, notes: &Notes, mut thread: ThreadView) -> Re
     let telling = notes.telling()?;
     if telling.try_lock().is_err() {
         return Ok(());
+    }
+    if let Some(text) = notes.dropped(thread.generation) {
+        print(&text)?;
+        notes.forget_unseen();
     }
     let end = Instant::now() + BACKLOG_TIMEOUT;
     while thread

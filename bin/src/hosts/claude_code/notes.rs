@@ -7,7 +7,8 @@ use std::{
     time::Duration,
 };
 
-use wakeful_protocol::{Access, Error, ThreadId};
+use serde::{Deserialize, Serialize};
+use wakeful_protocol::{Access, Error, Generation, ThreadId};
 
 use super::{NAME, process};
 use crate::home::Home;
@@ -19,6 +20,7 @@ const USED: &str = "used";
 const HOOKED: &str = "hooked";
 const PROMPTED: &str = "prompted";
 const STREAK: &str = "streak";
+const UNSEEN: &str = "unseen";
 const TELLING: &str = "telling";
 
 /// One session's small files in the home.
@@ -26,6 +28,14 @@ pub(super) struct Notes {
     home: Home,
     /// The session's id, fit for a file name.
     stem: String,
+}
+
+/// A wake that a waiter has told, and no turn has yet shown. A process that is ending drops it.
+#[derive(Serialize, Deserialize)]
+struct Unseen {
+    process: String,
+    generation: Generation,
+    text: String,
 }
 
 fn own_id() -> String {
@@ -95,6 +105,36 @@ impl Notes {
     pub(super) fn set_streak(&self, count: u32) {
         // A wake must not fail for it.
         self.write(STREAK, &count.to_string()).ok();
+    }
+
+    pub(super) fn set_unseen(&self, text: &str, generation: Generation) -> Result<(), Error> {
+        let unseen = Unseen {
+            process: own_id(),
+            generation,
+            text: text.into(),
+        };
+        self.write(UNSEEN, &serde_json::json!(unseen).to_string())
+    }
+
+    /// A turn in the process that was told a wake has shown it.
+    pub(super) fn confirm_seen(&self) {
+        if self.unseen().is_some_and(|unseen| unseen.process == own_id()) {
+            self.forget_unseen();
+        }
+    }
+
+    pub(super) fn forget_unseen(&self) {
+        fs::remove_file(self.path(UNSEEN)).ok();
+    }
+
+    /// The wake that an earlier process dropped, unless the thread has been stopped since.
+    pub(super) fn dropped(&self, generation: Generation) -> Option<String> {
+        let unseen = self.unseen()?;
+        (unseen.process != own_id() && unseen.generation == generation).then_some(unseen.text)
+    }
+
+    fn unseen(&self) -> Option<Unseen> {
+        serde_json::from_slice(&fs::read(self.path(UNSEEN)).ok()?).ok()
     }
 
     /// The file that a hook locks from before it tells a wake until that is accepted.

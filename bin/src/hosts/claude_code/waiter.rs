@@ -3,13 +3,13 @@
 //! Two can be offered one wake, before that or after a restart of the node. A lock lets only one of them tell it.
 
 use std::{
-    fs::TryLockError,
+    fs::{File, TryLockError},
     io::{self, Write},
     time::Duration,
 };
 
 use tokio::time::{Instant, sleep, timeout_at};
-use wakeful_protocol::{Answer, Delivery, Error, ErrorCode, ThreadId, Turn, Wake, duration};
+use wakeful_protocol::{Answer, Delivery, Error, ErrorCode, Generation, ThreadId, ThreadView, Turn, Wake, duration};
 
 use super::{notes::Notes, outcome::Outcome, process};
 use crate::{
@@ -37,12 +37,18 @@ pub(super) struct Waiter {
     pub(super) client: Client,
     pub(super) thread: ThreadId,
     pub(super) notes: Notes,
+    /// The thread's, when it was last asked.
+    pub(super) generation: Generation,
 }
 
 impl Waiter {
     pub(super) async fn wait(mut self, rearm_after: Option<Duration>) -> Result<Outcome, Error> {
         if process::is_plain() == Some(true) {
             return self.wait_in_a_plain_run().await;
+        }
+        if self.tell_again().await? {
+            self.notes.set_streak(self.notes.streak() + 1);
+            return Ok(Outcome::Wake);
         }
         let began = Instant::now();
         if self.notes.streak() >= LONGEST_STREAK {
@@ -73,6 +79,8 @@ impl Waiter {
         }
         self.notes.set_streak(streak + 1);
         let outcome = self.deliver(Instant::now() + plain_wait()?).await?;
+        // It always goes on with what its hook says.
+        self.notes.confirm_seen();
         Ok(outcome.unwrap_or(Outcome::Quiet))
     }
 
@@ -86,19 +94,35 @@ impl Waiter {
                 Ok(Err(error)) if error.code != ErrorCode::Replaced => return Err(error),
                 Ok(_) => return Ok(Some(Outcome::Quiet)),
             };
-            let telling = self.notes.telling()?;
-            while matches!(telling.try_lock(), Err(TryLockError::WouldBlock)) {
-                sleep(LOCK_EVERY).await;
-            }
+            let _telling = self.lock().await?;
             if self.is_untold(&wake).await? {
                 return self.tell_and_accept(&wake).await.map(Some);
             }
         }
     }
 
+    async fn lock(&self) -> Result<File, Error> {
+        let telling = self.notes.telling()?;
+        while matches!(telling.try_lock(), Err(TryLockError::WouldBlock)) {
+            sleep(LOCK_EVERY).await;
+        }
+        Ok(telling)
+    }
+
+    /// Tells a wake that an earlier process dropped, and says whether there was one.
+    async fn tell_again(&self) -> Result<bool, Error> {
+        let _telling = self.lock().await?;
+        let Some(text) = self.notes.dropped(self.generation) else {
+            return Ok(false);
+        };
+        self.notes.set_unseen(&text, self.generation)?;
+        tell(&text).map(|()| true)
+    }
+
     async fn is_untold(&mut self, wake: &Wake) -> Result<bool, Error> {
         let ask = async |client: &Client| client.thread(&self.thread).await;
-        let wakes = with_reconnect(&mut self.client, ask).await?.wakes;
+        let ThreadView { wakes, generation, .. } = with_reconnect(&mut self.client, ask).await?;
+        self.generation = generation;
         let mut unsent = wakes
             .iter()
             .filter(|listed| !matches!(listed.delivery, Delivery::Accepted { .. }));
@@ -110,7 +134,11 @@ impl Waiter {
         tell(&wake.text)?;
         let acknowledge = async |client: &Client| client.acknowledge(&wake.id, Answer::TurnStarted).await;
         match with_reconnect(&mut self.client, acknowledge).await {
-            Ok(()) => Ok(Outcome::Wake),
+            Ok(()) => {
+                // Without the note, the wake is still told.
+                self.notes.set_unseen(&wake.text, self.generation).ok();
+                Ok(Outcome::Wake)
+            }
             // The thread was stopped meanwhile.
             Err(error) if error.code == ErrorCode::NotFound => Ok(Outcome::Quiet),
             Err(error) => Err(error),
