@@ -5,6 +5,7 @@
 
 pub(crate) mod auto_watch;
 mod check;
+pub(crate) mod extension;
 pub(crate) mod hook_file;
 pub(crate) mod hook_input;
 pub(crate) mod identity;

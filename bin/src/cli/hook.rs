@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use super::{exit::Exit, flag::seconds, output::Failure};
 use crate::{
-    adapter::{auto_watch, hook_input},
+    adapter::{auto_watch, extension::bridge, hook_input},
     hosts::{
-        caller,
+        self, caller,
         claude_code::{self, outcome::Outcome},
         codex,
     },
@@ -24,6 +24,8 @@ pub(super) enum Hook {
     Codex,
     /// Watch the pull request that a shell command created, from {"command", "output"} on standard input
     AutoWatch,
+    /// Join a session's extension to the node, with lines of JSON on standard input and output
+    Extension { host: String, session: String },
 }
 
 /// A shell command that has succeeded.
@@ -46,6 +48,10 @@ pub(super) async fn command(hook: Hook) -> Result<Exit, Failure> {
             if let Some(answer) = codex::hook::run().await? {
                 writeln!(io::stdout(), "{answer}")?;
             }
+            Ok(Exit::Done)
+        }
+        Hook::Extension { host, session } => {
+            bridge::run(hosts::named(&host)?.name(), session.parse()?).await?;
             Ok(Exit::Done)
         }
         Hook::AutoWatch => {

@@ -18,7 +18,7 @@ use crate::{
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Options {
-    /// codex, opencode or claude-code. Without it, every host that is installed
+    /// codex, opencode, claude-code, copilot or pi. Without it, every host that is installed
     host: Option<String>,
     /// Do not ask
     #[arg(long, short)]

@@ -6,8 +6,10 @@
 pub(crate) mod caller;
 pub(crate) mod claude_code;
 pub(crate) mod codex;
+mod copilot;
 mod exec;
 mod opencode;
+mod pi;
 pub(crate) mod route;
 mod t3;
 
@@ -17,6 +19,8 @@ use crate::adapter::Adapter;
 
 /// Every adapter, in the order in which they are asked about a caller.
 pub(crate) const ADAPTERS: &[&dyn Adapter] = &[
+    &copilot::COPILOT,
+    &pi::PI,
     &codex::Codex,
     &opencode::OpenCode,
     &claude_code::ClaudeCode,

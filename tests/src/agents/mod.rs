@@ -4,11 +4,15 @@
 mod chat;
 mod claude_code;
 mod codex;
+mod copilot;
+mod extension;
 mod fixture;
 mod model;
 mod opencode;
+mod pi;
 pub mod sandbox;
 mod scenarios;
+mod terminal;
 
 use std::panic;
 
@@ -65,8 +69,12 @@ pub enum Program {
     ClaudeCode,
     /// Codex.
     Codex,
+    /// GitHub Copilot CLI.
+    Copilot,
     /// OpenCode.
     Opencode,
+    /// Pi.
+    Pi,
 }
 
 impl Program {
@@ -75,6 +83,8 @@ impl Program {
         match self {
             Self::ClaudeCode => run::<claude_code::ClaudeCode>(filter),
             Self::Codex => run::<codex::Codex>(filter),
+            Self::Copilot => run::<copilot::Copilot>(filter),
+            Self::Pi => run::<pi::Pi>(filter),
             Self::Opencode => run::<opencode::OpenCode>(filter),
         }
     }

@@ -1,4 +1,4 @@
-//! Wakes the real Codex and OpenCode, with a scripted model and a simulated GitHub.
+//! Wakes the real agent programs, with a scripted model and a simulated GitHub.
 
 use std::process::ExitCode;
 

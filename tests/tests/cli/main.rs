@@ -8,6 +8,7 @@ mod dashboard;
 mod doctor;
 mod environment;
 mod exec;
+mod extensions;
 mod files;
 mod grpc;
 mod http;
