@@ -93,7 +93,7 @@ fn it_says_what_each_thread_waits_for_at_any_size_and_in_either_scheme() {
     browser.hover(".waiting");
     assert_eq!(browser.texts("[role=tooltip]"), ["Watching pull request #7"]);
     browser.sees(".wake summary", "Held the turn is running");
-    browser.sees(".gist", "Wake about pull request #7: checks failed");
+    browser.sees(".gist", "pull request #7 “Retry failed uploads”: checks failed");
     browser.click(".wake summary");
     let held = node.one(&["thread", "show", "fix-upload-retries"]);
     assert_eq!(browser.texts(".wake pre"), [held["wakes"][0]["text"].as_str().unwrap()]);
