@@ -53,7 +53,7 @@ pub(super) struct Codex {
     /// Of the control socket.
     path: PathBuf,
     /// The npm launcher, whose own end would leave the program running.
-    _launcher: Option<Running>,
+    launcher: Option<Running>,
     program: Option<Pid>,
     work: PathBuf,
 }
@@ -144,7 +144,7 @@ impl Codex {
         let mut codex = Self {
             socket,
             path,
-            _launcher: launcher,
+            launcher,
             program: Some(program),
             work: node.work(),
         };
@@ -174,6 +174,8 @@ impl Codex {
     fn kill(&mut self) {
         if let Some(program) = self.program.take() {
             kill_process(program, Signal::KILL).ok();
+            // Under some versions of Node.js the launcher has become the program, which is then ours to reap.
+            self.launcher = None;
             until("Codex has ended", || test_kill_process(program).is_err());
         }
     }
