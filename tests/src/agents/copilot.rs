@@ -78,10 +78,15 @@ impl Agent for Copilot {
     }
 
     fn interrupt(&mut self, _: &str) {
-        for _ in 0..2 {
-            sleep(BETWEEN_KEYS);
-            self.press("\x1b");
-        }
+        // It takes two in quick succession, and on a busy machine Copilot can miss one.
+        until("Copilot takes the interrupt", || {
+            sleep(BETWEEN_KEYS / 2);
+            let is_idle = self.is("idle");
+            if !is_idle {
+                self.press("\x1b");
+            }
+            is_idle
+        });
     }
 
     fn quit(&mut self) {
