@@ -44,6 +44,7 @@ pub struct Builder {
     wording: Option<Wording>,
     secrets: Secrets,
     autostarted: bool,
+    has_command_line: bool,
     seams: Seams,
 }
 
@@ -175,6 +176,15 @@ impl Builder {
         Self { autostarted, ..self }
     }
 
+    /// Has a start whose wake would reach nobody say how the command line collects it.
+    #[doc(hidden)]
+    pub fn with_command_line(self) -> Self {
+        Self {
+            has_command_line: true,
+            ..self
+        }
+    }
+
     #[doc(hidden)]
     pub fn seams(self, seams: Seams) -> Self {
         Self { seams, ..self }
@@ -240,6 +250,7 @@ impl Builder {
             commands,
             runs,
             signal_urls: self.signal_urls,
+            has_command_line: self.has_command_line,
             watches: Arc::new(watches),
         };
         Runtime::run(Arc::new(threads), ownership, self.defaults).await

@@ -29,6 +29,8 @@ mod changes;
 mod consumer;
 mod env;
 mod host;
+mod prefix_subscription;
+mod prefixes;
 mod router;
 mod routes;
 mod runtime;
@@ -49,6 +51,8 @@ pub use changes::{Changed, Changes};
 pub use consumer::Notice;
 pub use futures::future::BoxFuture;
 pub use host::Host;
+#[doc(hidden)]
+pub use prefix_subscription::PrefixSubscription;
 pub use runtime::Runtime;
 #[doc(hidden)]
 pub use sources::{Launch, Launcher, Machine, Release, RunStatus, Secrets, feed};

@@ -53,6 +53,13 @@ impl Router {
         }
     }
 
+    /// Has the running threads with a prefix find their host again.
+    pub(crate) fn reroute(&self, prefix: &str) {
+        for link in self.links.read().values() {
+            _ = link.actor.cast(Message::Reroute(prefix.into()));
+        }
+    }
+
     /// The threads that a watch's or a wake's id may belong to.
     pub(crate) async fn threads_of(&self, id: &str) -> Result<Vec<ThreadId>, Unanswered> {
         let Some(tag) = Tag::in_id(id) else {

@@ -1,11 +1,12 @@
-//! Which [`Host`] wakes a thread: the one on its route, or else the default one.
+//! Which [`Host`] wakes a thread: the one on its route, or else the subscriber of a prefix, or else the default one.
 
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use wakeful_protocol::{Answer, Error, Route, ThreadId, Wake};
+use wakeful_rules::thread::ThreadState;
 
-use crate::host::Host;
+use crate::{host::Host, prefixes::Prefixes};
 
 const MAX_ROUTE_BYTES: usize = 4096;
 
@@ -16,6 +17,7 @@ pub(crate) type Resolver = Arc<dyn Fn(&Route) -> Result<Option<Arc<dyn Host>>, E
 pub(crate) struct Routes {
     pub(crate) default: Option<Arc<dyn Host>>,
     pub(crate) resolver: Option<Resolver>,
+    pub(crate) prefixes: Arc<Prefixes>,
 }
 
 impl Routes {
@@ -37,9 +39,14 @@ impl Routes {
         }
     }
 
-    /// The same for a route that is stored, and so cannot be refused.
-    pub(crate) fn resolve_stored(&self, route: Option<&Route>) -> Option<Arc<dyn Host>> {
-        self.resolve(route)
+    /// A thread's host. Its route is stored, and so cannot be refused.
+    pub(crate) fn host_of(&self, thread: &ThreadState) -> Option<Arc<dyn Host>> {
+        if !thread.is_routed()
+            && let Some(subscriber) = self.prefixes.host_of(&thread.id)
+        {
+            return Some(subscriber);
+        }
+        self.resolve(thread.route())
             .unwrap_or_else(|error| Some(Arc::new(Unreachable(error))))
     }
 }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Semaphore, oneshot};
 use wakeful_forge::{ForgeKey, ReadError};
 use wakeful_protocol::{
-    ActionReport, Answer, Error, ErrorCode, GitHubStatus, Item, Kind, Mode, OutputPart, Repository, Signal,
+    ActionReport, Answer, Diagnosis, Error, ErrorCode, GitHubStatus, Item, Kind, Mode, OutputPart, Repository, Signal,
     SignalReceipt, Started, Status, ThreadAction, ThreadId, ThreadUpdate, ThreadView, TicketSnapshot, WakeId, WatchId,
     WatchOptions, WatchRequest, WatchView,
 };
@@ -24,6 +24,7 @@ use wakeful_storage::Ownership;
 use crate::{
     changes::{ChangeSender, Changes},
     env::Env,
+    prefix_subscription::PrefixSubscription,
     router::Router,
     routes::Routes,
     sources::{Commands, Forges, Runs},
@@ -137,6 +138,12 @@ impl Runtime {
             .await
     }
 
+    /// Explains a watch's silence. With `only_in`, another thread's is not found.
+    pub async fn diagnose(&self, watch: &WatchId, only_in: Option<&ThreadId>) -> Result<Diagnosis, Error> {
+        self.ask_about(watch, only_in, |reply| Request::Diagnose(watch.clone(), reply))
+            .await
+    }
+
     /// Sends a signal, and returns once it is stored. It fires the thread's watch on its name, or is kept for the next.
     pub async fn signal(&self, thread: &ThreadId, mut signal: Signal) -> Result<SignalReceipt, Error> {
         signal.text = self.0.commands.environments.masked(&signal.text);
@@ -209,7 +216,7 @@ impl Runtime {
         view
     }
 
-    /// Reports a thread's turn, mode, access or route. If the report cannot be stored it still applies, and is an error.
+    /// Reports a thread's turn, mode, access, route or name. If the report cannot be stored it still applies, and is an error.
     pub async fn update(&self, thread: &ThreadId, update: ThreadUpdate) -> Result<ThreadView, Error> {
         self.0.routes.resolve(update.route.as_ref())?;
         self.ask(thread, |reply| Request::Update(update, reply)).await
@@ -230,6 +237,15 @@ impl Runtime {
         let (subscription, consumer) = Subscription::new(&self.0.env, &self.0.router, thread, mode);
         self.ask(thread, |reply| Request::Attach(consumer, reply)).await?;
         Ok(subscription)
+    }
+
+    /// Becomes the host of every thread whose id has a prefix, unless it has a route or a subscription of its own.
+    #[doc(hidden)]
+    pub fn subscribe_all(&self, prefix: &str) -> Result<PrefixSubscription, Error> {
+        let Inner {
+            router, routes, env, ..
+        } = &*self.0;
+        PrefixSubscription::new(router, &routes.prefixes, &env.stopping, prefix)
     }
 
     /// Answers a wake that a subscription gave. Accepting one twice is harmless.
@@ -395,7 +411,7 @@ impl Runtime {
 
     async fn stored_view(&self, thread: &ThreadId) -> Result<ThreadView, Error> {
         let store = self.0.router.store_of(thread).map_err(|_| self.unanswered())?;
-        thread::stored_view(thread, &*store, &self.0.wording, &self.0.env).await
+        thread::stored_view(thread, &*store, &self.0.routes, &self.0.wording, &self.0.env).await
     }
 
     async fn threads_of(&self, id: &str) -> Result<Vec<ThreadId>, Error> {

@@ -40,6 +40,8 @@ pub(crate) enum Message {
     Count(oneshot::Sender<usize>),
     /// Finds the threads that an id may belong to.
     Tagged(Tag, oneshot::Sender<Vec<ThreadId>>),
+    /// The threads with this prefix may have another host.
+    Reroute(String),
     Idle(Box<Idle>),
     /// A resting thread has something to prune, or its backoff is over.
     Due(ThreadId),
@@ -125,6 +127,7 @@ impl Actor for ShardActor {
             Message::List { after, limit, reply } => _ = reply.send(state.list(after, limit)),
             Message::Count(reply) => _ = reply.send(state.threads.len()),
             Message::Tagged(tag, reply) => _ = reply.send(state.tagged(tag)),
+            Message::Reroute(prefix) => state.reroute(&prefix),
             Message::Idle(idle) => state.retire(*idle),
             Message::Due(thread) => state.ensure_running(&thread),
         }
@@ -179,6 +182,16 @@ impl State {
         // A refusal ends the search, so those that refuse come last.
         threads.sort_by_key(|thread| matches!(self.threads.get(thread), Some(Slot::Newer)));
         threads
+    }
+
+    fn reroute(&mut self, prefix: &str) {
+        let running = self
+            .actors
+            .values()
+            .filter(|thread| thread.as_str().starts_with(prefix));
+        for thread in running.cloned().collect::<BTreeSet<_>>() {
+            self.forward(&thread, Request::Reroute);
+        }
     }
 
     fn route(&mut self, thread: &ThreadId, request: Request) {

@@ -70,9 +70,7 @@ impl Subscription {
     /// Follows a thread actor that has crashed to its successor.
     async fn reattach(&mut self) -> Result<(), Error> {
         if self.stopping.is_cancelled() {
-            return Err(Error::unavailable(
-                "wakeful has stopped; its watches resume when it starts again",
-            ));
+            return Err(stopped());
         }
         tokio::time::sleep(REATTACH_AFTER).await;
         let (consumer, latest) = Consumer::new(self.serial, self.mode);
@@ -81,6 +79,10 @@ impl Subscription {
             .send(&self.thread, Request::Attach(consumer, oneshot::channel().0));
         Ok(())
     }
+}
+
+pub(crate) fn stopped() -> Error {
+    Error::unavailable("wakeful has stopped; its watches resume when it starts again")
 }
 
 impl Drop for Subscription {

@@ -23,6 +23,7 @@ const STORE: &str = "store.redb";
 const SOCKET: &str = "node.sock";
 const LOG: &str = "node.log";
 const RUNS: &str = "runs";
+const DASHBOARD: &str = "dashboard.json";
 const NODE_LOCK: &str = "node.lock";
 const START_LOCK: &str = "start.lock";
 
@@ -85,6 +86,10 @@ impl Home {
         self.0.join(RUNS)
     }
 
+    pub(crate) fn dashboard(&self) -> PathBuf {
+        self.0.join(DASHBOARD)
+    }
+
     pub(crate) fn node_lock_file(&self) -> PathBuf {
         self.0.join(NODE_LOCK)
     }
@@ -116,7 +121,7 @@ impl Home {
         }
         // Closing a folder that has other uses, such as /tmp, would break them.
         let ours = |name: &str| {
-            [CONFIG, STORE, SOCKET, LOG, RUNS, NODE_LOCK, START_LOCK]
+            [CONFIG, STORE, SOCKET, LOG, RUNS, DASHBOARD, NODE_LOCK, START_LOCK]
                 .iter()
                 .any(|own| name.starts_with(own))
         };

@@ -4,13 +4,14 @@
 //! Each module imports only from those before it:
 //!
 //! ```text
-//! environment, home, memory, signal → config → client, edit → adapter → hosts/NAME → hosts
-//!                                   → node, setup, doctor, mcp → cli
+//! attention, environment, home, memory, signal → config → client, edit → adapter → hosts/NAME → hosts
+//!                                              → node, setup, doctor, mcp → cli
 //! ```
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 mod adapter;
+mod attention;
 mod cli;
 mod client;
 mod config;

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Check, Deployment, Finished, Reaction, Release, Remark, Signalled, WatchId};
+use crate::{Change, Check, Deployment, Error, Finished, Reaction, Release, Remark, Signalled, WatchId, text};
 
 /// One thing that a watch found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -187,6 +187,48 @@ events! {
     "released" => Released(Release),
     /// Someone sent the signal.
     "signalled" => Signalled(Signalled),
+}
+
+impl EventType {
+    /// Those of a pull request, which is the only kind that turns events on and off.
+    #[doc(hidden)]
+    pub const SWITCHES: &[Self] = &[
+        Self::ChecksFailed,
+        Self::ChecksPassed,
+        Self::NoChecks,
+        Self::ApprovalNeeded,
+        Self::Stalled,
+        Self::Remark,
+        Self::Reaction,
+        Self::Conflict,
+        Self::Behind,
+        Self::Ready,
+        Self::QueueRemoved,
+        Self::Degraded,
+        Self::Merged,
+        Self::Closed,
+        Self::Expired,
+        Self::GaveUp,
+        Self::HeadChanged,
+        Self::CheckFinished,
+    ];
+
+    /// Reads an event that is to be turned on or off. An error offers only those that can be.
+    #[doc(hidden)]
+    pub fn read_switch(given: &str) -> Result<Self, Error> {
+        given.parse().map_err(|_| Self::no_switch(given))
+    }
+
+    /// The refusal of an event that is not among [`Self::SWITCHES`].
+    #[doc(hidden)]
+    pub fn no_switch(given: &str) -> Error {
+        let known: Vec<_> = Self::SWITCHES.iter().map(|event| event.as_str()).collect();
+        Error::invalid(format!(
+            "a pull request has no event {}; use one of: {}",
+            text::excerpt(given),
+            known.join(", ")
+        ))
+    }
 }
 
 words! {

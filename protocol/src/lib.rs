@@ -13,6 +13,7 @@ mod words;
 
 mod command;
 mod detail;
+mod diagnosis;
 #[doc(hidden)]
 pub mod duration;
 mod environment;
@@ -40,6 +41,7 @@ mod watch;
 
 pub use command::{CmdSpec, CommandLine, Finished, OutputPart, OutputSpec, PidSpec, RunSpec};
 pub use detail::{Change, Check, Reaction, Remark, Verdict};
+pub use diagnosis::{Diagnosis, Looks};
 pub use environment::Environment;
 pub use error::{Error, ErrorCode};
 pub use event::{Event, EventKind, EventType, GiveUp};
@@ -55,8 +57,8 @@ pub use signal::{Sender, Signal, SignalReceipt, SignalSpec, Signalled};
 pub use status::{GitHubStatus, Status};
 pub use target::{Item, Repository, Section};
 pub use thread::{
-    Access, ActionReport, Answer, Lifecycle, Mode, Recall, Route, ThreadAction, ThreadUpdate, ThreadView, Turn,
-    WakeView,
+    Access, ActionReport, Answer, EventCount, Lifecycle, Mode, Recall, Route, ThreadAction, ThreadUpdate, ThreadView,
+    Turn, WakeView,
 };
 pub use ticket::{TicketSnapshot, TicketState};
 pub use wake::Wake;

@@ -33,6 +33,8 @@ pub struct WatchRequest {
     pub environment: Option<Environment>,
     /// How long minor news waits for more, if not ten intervals. Zero sends everything at once.
     pub linger: Option<Duration>,
+    /// The starter's directory, by which people know the thread. At most 4 KiB.
+    pub project: Option<String>,
 }
 
 impl WatchRequest {
@@ -48,6 +50,7 @@ impl WatchRequest {
             assume_access: Access::Restricted,
             environment: None,
             linger: None,
+            project: None,
         }
     }
 }

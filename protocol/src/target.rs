@@ -153,6 +153,12 @@ pub struct Item {
 }
 
 impl Item {
+    /// Whether the two name one item, perhaps in different ways.
+    #[doc(hidden)]
+    pub fn is_spelling_of(&self, other: &Self) -> bool {
+        self.repository == other.repository && self.number == other.number
+    }
+
     fn read(address: &str) -> Option<Self> {
         let (path, fragment) = address.split_once('#').unwrap_or((address, ""));
         let (repository, below) = Repository::split(path.split('?').next()?)?;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Delivery, Generation, ThreadId, Wake, WakeId, WatchId, WatchView};
+use crate::{Delivery, Event, EventType, Generation, ThreadId, WakeId, WatchId, WatchView};
 
 words! {
     /// What a thread's agent is doing.
@@ -81,12 +81,22 @@ pub struct Route {
 }
 
 impl Route {
+    /// The host of the route that takes the place of a cleared one.
+    #[doc(hidden)]
+    pub const NO_HOST: &str = "none";
+
     /// Names a host and an address.
     pub fn new(host: impl Into<String>, address: impl Into<String>) -> Self {
         Self {
             host: host.into(),
             address: address.into(),
         }
+    }
+
+    /// Whether it is not one that was cleared.
+    #[doc(hidden)]
+    pub fn leads_to_host(&self) -> bool {
+        self.host != Self::NO_HOST
     }
 }
 
@@ -107,6 +117,10 @@ pub struct ThreadUpdate {
     pub private: Option<bool>,
     /// Where its wakes go.
     pub route: Option<Route>,
+    /// What a person calls it, in up to 200 characters. An empty one removes the name.
+    pub name: Option<String>,
+    /// What its host calls it. That is its name while it has no other.
+    pub title: Option<String>,
 }
 
 impl From<Turn> for ThreadUpdate {
@@ -149,6 +163,15 @@ pub enum Answer {
 pub struct ThreadView {
     /// Its id.
     pub id: ThreadId,
+    /// What a person calls it, or else what its host does.
+    #[serde(default)]
+    pub name: Option<String>,
+    /// The directory from which its watches were started.
+    #[serde(default)]
+    pub project: Option<String>,
+    /// Whether a host or a subscriber could be offered a wake now. Some hosts subscribe only between turns.
+    #[serde(default)]
+    pub listening: bool,
     /// What its agent is doing.
     pub turn: Turn,
     /// Whether its agent waits on a pending watch. A host should not settle it by itself.
@@ -161,6 +184,9 @@ pub struct ThreadView {
     pub state: Lifecycle,
     /// Whether it is a subagent's.
     pub subagent: bool,
+    /// Whether it exists only for its subscriber, as for `watch --wait` with no thread.
+    #[serde(default)]
+    pub private: bool,
     /// Where its wakes go, if not to the default host.
     pub route: Option<Route>,
     /// The generation to pass with a start that is issued now.
@@ -179,18 +205,28 @@ impl ThreadView {
     pub fn new(id: ThreadId) -> Self {
         Self {
             id,
+            name: None,
+            project: None,
+            listening: false,
             turn: Turn::default(),
             waiting: false,
             mode: Mode::default(),
             access: None,
             state: Lifecycle::default(),
             subagent: false,
+            private: false,
             route: None,
             generation: Generation::default(),
             watches: Vec::new(),
             wakes: Vec::new(),
             error: None,
         }
+    }
+
+    /// Its route, unless that was cleared.
+    #[doc(hidden)]
+    pub fn live_route(&self) -> Option<&Route> {
+        self.route.as_ref().filter(|route| route.leads_to_host())
     }
 }
 
@@ -204,19 +240,54 @@ pub struct WakeView {
     pub text: String,
     /// How far it has got.
     pub delivery: Delivery,
+    /// What it holds.
+    #[serde(default)]
+    pub events: Vec<EventCount>,
+}
+
+/// How many events of one type a wake has from one watch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct EventCount {
+    /// The watch.
+    pub watch: WatchId,
+    /// The type.
+    #[serde(rename = "type")]
+    pub event: EventType,
+    /// How many.
+    pub count: u32,
+}
+
+impl EventCount {
+    /// Counts events, in the order in which each type first comes.
+    #[doc(hidden)]
+    pub fn of(events: &[Event]) -> Vec<Self> {
+        let mut counts: Vec<Self> = Vec::new();
+        for Event { watch, kind } in events {
+            let Some(event) = kind.event_type() else { continue };
+            match counts.iter_mut().find(|it| it.watch == *watch && it.event == event) {
+                Some(counted) => counted.count += 1,
+                None => counts.push(Self {
+                    watch: watch.clone(),
+                    event,
+                    count: 1,
+                }),
+            }
+        }
+        counts
+    }
 }
 
 impl WakeView {
     /// Describes a wake.
     #[doc(hidden)]
     pub fn new(id: Option<WakeId>, text: String, delivery: Delivery) -> Self {
-        Self { id, text, delivery }
-    }
-
-    /// Describes a frozen wake.
-    #[doc(hidden)]
-    pub fn frozen(wake: &Wake, delivery: Delivery) -> Self {
-        Self::new(Some(wake.id.clone()), wake.text.clone(), delivery)
+        Self {
+            id,
+            text,
+            delivery,
+            events: Vec::new(),
+        }
     }
 }
 
@@ -231,6 +302,9 @@ pub struct ActionReport {
     pub cancelled: Vec<WatchId>,
     /// A wake that had been offered already.
     pub recalled: Option<Recall>,
+    /// Whether nothing was known of the thread before, as when its id is mistyped.
+    #[serde(default)]
+    pub was_unknown: bool,
 }
 
 impl ActionReport {
@@ -241,6 +315,7 @@ impl ActionReport {
             thread,
             cancelled,
             recalled,
+            was_unknown: false,
         }
     }
 }

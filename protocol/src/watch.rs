@@ -243,6 +243,12 @@ pub struct Current {
     /// For a repeating timer, how many earlier occurrences its latest event stands for too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missed: Option<u32>,
+    /// Where its command runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub directory: Option<String>,
+    /// Whether the long command or the deployment has ended, and did not succeed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub failed: bool,
 }
 
 /// How many new or edited remarks a watch has ignored, by reason.

@@ -157,6 +157,7 @@ fn line(watch: &WatchView) -> String {
 /// What an agent needs of a watch. Every field costs it tokens.
 fn outline(watch: &WatchView) -> Value {
     let mut current = watch.current.clone();
+    current.directory = None;
     for check in &mut current.queue_checks {
         check.log = None;
     }

@@ -4,7 +4,9 @@ use std::{ops::RangeInclusive, time::Duration};
 
 use jiff::Timestamp;
 use serde::{Serialize, de::DeserializeOwned};
-use wakeful_protocol::{Current, Error, EventKind, GiveUp, Kind, Own, Quote, Spec, WatchOptions, WatchState};
+use wakeful_protocol::{
+    Current, Error, EventKind, EventType, GiveUp, Kind, Own, Quote, Spec, WatchOptions, WatchState,
+};
 
 use crate::{
     settings::Timing,
@@ -34,6 +36,11 @@ pub trait WatchKind: Clone + PartialEq + Serialize + DeserializeOwned {
     fn explain(&mut self, _: &Explanation) {}
 
     fn describe(&self) -> Description;
+
+    /// What its options leave out, in words for people.
+    fn ignores(&self) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Changes the options that its [`Policy`] names. After an error the watch is thrown away.
     fn edit(&mut self, _: &WatchOptions) -> Result<(), Error> {
@@ -80,6 +87,18 @@ pub struct Policy {
     pub starts_early: bool,
     /// The options that can be edited, beside the note, the interval and the deadline.
     pub options: &'static [&'static str],
+}
+
+impl Policy {
+    /// Someone waits on it, it looks whatever its thread is doing, and failed looks end it.
+    pub const PLAIN: Self = Self {
+        ranges: None,
+        gives_up: true,
+        pauses: false,
+        attached: false,
+        starts_early: false,
+        options: &[],
+    };
 }
 
 /// A kind's defaults and bounds.
@@ -189,6 +208,8 @@ pub struct Findings {
     pub events: Vec<EventKind>,
     /// What a baseline found standing. The start's answer tells it, and no wake does.
     pub standing: Vec<EventKind>,
+    /// The events that were found, and are turned off.
+    pub turned_off: Vec<EventType>,
     /// What to find out before the events are told.
     pub inquiry: Option<Box<Inquiry>>,
     pub end: Option<End>,

@@ -20,8 +20,8 @@ pub(crate) struct WatchControl {
     /// The serial of the one look that is wanted.
     look: AtomicU64,
     pub(crate) stats: Mutex<LookStats>,
-    /// Its long command, while that is ready and has not begun.
-    held: Mutex<Option<Release>>,
+    /// Its long command, while that is ready and has not begun. Few watches have one, so it is boxed once more.
+    held: Mutex<Option<Box<Release>>>,
 }
 
 impl WatchControl {
@@ -83,7 +83,7 @@ impl PendingLook {
     }
 
     pub(super) fn hold(&self, release: Release) {
-        *self.control.held.lock() = Some(release);
+        *self.control.held.lock() = Some(Box::new(release));
     }
 
     pub(super) fn answer(mut self, look: Look) {

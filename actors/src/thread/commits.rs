@@ -40,7 +40,7 @@ impl Thread {
     /// Brings the watch actors into line with a new state.
     fn adopt(&mut self, next: ThreadState) {
         if next.route() != self.state.route() {
-            self.routed = self.peers.routes.resolve_stored(next.route());
+            self.routed = self.peers.routes.host_of(&next);
         }
         if next != self.state {
             self.peers.changes.changed(&next.id);

@@ -67,7 +67,7 @@ impl Thread {
             if let Some(child) = self
                 .children
                 .get(id)
-                .filter(|child| !child.control.stats.lock().is_backing_off)
+                .filter(|child| !child.control.stats.lock().is_backing_off())
             {
                 child.tell(PollInput::Refresh);
                 asked.insert(id.clone());

@@ -180,7 +180,7 @@ impl Thread {
             children: BTreeMap::new(),
             ended_runs: state.ended_runs().cloned().collect(),
             reports: task::sink(&myself, |report| Message::Report(Box::new(report))),
-            routed: peers.routes.resolve_stored(state.route()),
+            routed: peers.routes.host_of(&state),
             consumer: None,
             delivery: DeliveryState::resuming(&state),
             calls: HostCalls::default(),

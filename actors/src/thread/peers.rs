@@ -33,6 +33,8 @@ pub(crate) struct ThreadPeers {
     pub(crate) runs: Arc<Runs>,
     /// What each signal's URL begins with, if signals have one.
     pub(crate) signal_urls: Option<String>,
+    /// Whether `wakeful wait` could collect a wake.
+    pub(crate) has_command_line: bool,
     /// What it hands to its children.
     pub(crate) watches: Arc<WatchPeers>,
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use tokio::sync::oneshot;
 use wakeful_protocol::{
-    Access, ActionReport, Answer, Error, Kind, Signal, SignalReceipt, Started, ThreadAction, ThreadId, ThreadUpdate,
-    ThreadView, WakeId, WatchId, WatchOptions, WatchView,
+    Access, ActionReport, Answer, Diagnosis, Error, Kind, Signal, SignalReceipt, Started, ThreadAction, ThreadId,
+    ThreadUpdate, ThreadView, WakeId, WatchId, WatchOptions, WatchView,
 };
 use wakeful_rules::{
     thread::{ThreadState, halts, lost_to_stop},
@@ -32,10 +32,13 @@ pub(crate) enum Request {
     /// The shard replies `None` for a thread that is resting, which needs no actor to be shown.
     Show(Reply<Option<ThreadView>>),
     Outline(Reply<Outline>),
+    Diagnose(WatchId, Reply<Option<Diagnosis>>),
     Update(ThreadUpdate, Reply<ThreadView>),
     Act(ThreadAction, Reply<ActionReport>),
     Attach(Consumer, Reply<()>),
     Detach(u64),
+    /// A prefix of the thread's id has gained or lost its subscriber.
+    Reroute,
     Answer(WakeId, Answer, Reply<Option<()>>),
 }
 
@@ -49,11 +52,12 @@ impl Request {
             Self::SignalByUrl(_, reply) => _ = reply.send(Err(error)),
             Self::Show(reply) => _ = reply.send(Err(error)),
             Self::Outline(reply) => _ = reply.send(Err(error)),
+            Self::Diagnose(_, reply) => _ = reply.send(Err(error)),
             Self::Update(_, reply) => _ = reply.send(Err(error)),
             Self::Act(_, reply) => _ = reply.send(Err(error)),
             Self::Attach(_, reply) => _ = reply.send(Err(error)),
             Self::Answer(_, _, reply) => _ = reply.send(Err(error)),
-            Self::Abandon | Self::Detach(_) => {}
+            Self::Abandon | Self::Detach(_) | Self::Reroute => {}
         }
     }
 }
@@ -74,6 +78,7 @@ impl Thread {
             Request::SignalByUrl(posted, reply) => _ = reply.send(self.signal_by_url(&posted, now).await),
             Request::Show(reply) => _ = reply.send(Ok(Some(self.view(now)))),
             Request::Outline(reply) => _ = reply.send(Ok(self.outline())),
+            Request::Diagnose(watch, reply) => _ = reply.send(Ok(self.diagnose(&watch, now))),
             Request::Update(update, reply) => {
                 if let Some(turn) = update.turn {
                     self.delivery.turn_reported(turn);
@@ -87,6 +92,7 @@ impl Thread {
                 _ = reply.send(Ok(()));
             }
             Request::Detach(serial) => self.detach(serial, now).await,
+            Request::Reroute => self.reroute().await,
             Request::Answer(wake, answer, reply) => _ = reply.send(self.acknowledge(&wake, answer, now).await),
         }
     }
@@ -130,7 +136,7 @@ impl Thread {
         }
         let mut next = self.state.clone();
         let unwanted = next.cancel(watch, now);
-        let discarded = self.state.discarded(watch, unwanted.as_deref());
+        let discarded = self.state.unsent(watch, unwanted.as_deref());
         self.commit(next).await?;
         self.end_commands().await;
         if let Some(wake) = unwanted {
@@ -145,6 +151,7 @@ impl Thread {
     pub(super) async fn act(&mut self, action: ThreadAction, reply: Reply<ActionReport>, now: Timestamp) {
         let mut next = self.state.clone();
         let discarded = next.act(action, self.writer.sequence(), now);
+        let was_unknown = self.state.is_unknown() && self.children.is_empty() && self.consumer.is_none();
         let mut cancelled = Vec::new();
         let written = if halts(action).is_some() {
             cancelled = self.state.pending_ids();
@@ -153,7 +160,13 @@ impl Thread {
             self.commit(next).await
         };
         let view = written.map(|()| self.view(now));
-        let answer = |recalled| _ = reply.send(view.map(|view| ActionReport::new(view, cancelled, recalled)));
+        let answer = move |recalled| {
+            let mut report = view.map(|view| ActionReport::new(view, cancelled, recalled));
+            if let Ok(report) = &mut report {
+                report.was_unknown = was_unknown;
+            }
+            _ = reply.send(report);
+        };
         match discarded {
             Some(wake) => self.recall(wake, |recalled| answer(Some(recalled))),
             None => answer(None),
@@ -182,6 +195,23 @@ impl Thread {
         if let Some(older) = self.consumer.replace(Arc::new(consumer)) {
             older.mark_replaced();
         }
+    }
+
+    async fn reroute(&mut self) {
+        let host = self.peers.routes.host_of(&self.state);
+        let is_same = match (&host, &self.routed) {
+            (Some(new), Some(old)) => Arc::ptr_eq(new, old),
+            (new, old) => new.is_none() && old.is_none(),
+        };
+        // A route's host is made afresh each time, and no prefix overrides it.
+        if is_same || self.state.is_routed() {
+            return;
+        }
+        if self.consumer.is_none() {
+            self.restart_delivery().await;
+        }
+        self.routed = host;
+        self.peers.changes.changed(&self.state.id);
     }
 
     async fn detach(&mut self, serial: u64, now: Timestamp) {

@@ -11,7 +11,7 @@ use wakeful_rules::{
 use wakeful_storage::{Store, Stored};
 
 use super::{ShardStore, writer::ThreadWriter};
-use crate::env::Env;
+use crate::{env::Env, routes::Routes};
 
 /// What a stored thread needs when its shard is opened.
 pub(crate) enum Need {
@@ -46,6 +46,7 @@ pub(crate) fn refusal_of_newer(thread: &ThreadId) -> Error {
 pub(crate) async fn stored_view(
     thread: &ThreadId,
     store: &dyn Store,
+    routes: &Routes,
     wording: &Wording,
     env: &Env,
 ) -> Result<ThreadView, Error> {
@@ -61,5 +62,7 @@ pub(crate) async fn stored_view(
     let decoded = codec::read(stored.thread, stored.records, store.sequence());
     let state = decoded.leftovers.mend(decoded.state, now);
     let progress = DeliveryState::default().progress(state.hold(None, now));
-    Ok(state.view(&progress, wording, now))
+    let mut view = state.view(&progress, wording, now);
+    view.listening = routes.host_of(&state).is_some();
+    Ok(view)
 }

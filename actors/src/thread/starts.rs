@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use wakeful_protocol::{Access, Error, EventKind, Started, WatchId};
 use wakeful_rules::{
     ids,
-    thread::{Admission, HostCheck, Load},
+    thread::{Admission, HostCheck, Load, Reach},
     watch::{Begin, Draft, Progress, Step},
     wording,
 };
@@ -184,6 +184,9 @@ impl Thread {
         }
         let run_limit = description.may_overrun.then_some(self.peers.env.timing.command_timeout);
         started.text = wording::started(&started, description.own, run_limit);
+        if self.peers.has_command_line && self.reach() == Reach::Nobody && !self.state.is_routed() {
+            started.text += &format!("\n{}", wording::uncollected(&self.state.id));
+        }
         started
     }
 

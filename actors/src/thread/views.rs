@@ -1,7 +1,8 @@
 //! A running thread as callers are shown it: what is stored, and what its actors are doing.
 
 use jiff::Timestamp;
-use wakeful_protocol::{Route, ThreadView, WatchId, WatchView};
+use wakeful_protocol::{Diagnosis, Route, ThreadView, WatchId, WatchView};
+use wakeful_rules::thread::Reach;
 
 use super::Thread;
 
@@ -25,11 +26,29 @@ impl Thread {
 
     pub(super) fn view(&self, now: Timestamp) -> ThreadView {
         let mut view = self.state.view(&self.delivery_progress(now), &self.peers.wording, now);
-        view.generation = self.stored_generation;
+        self.add_own(&mut view);
         for watch in &mut view.watches {
             self.add_looks(watch, now);
         }
         view
+    }
+
+    /// `None` if the watch is not this thread's.
+    pub(super) fn diagnose(&self, id: &WatchId, now: Timestamp) -> Option<Diagnosis> {
+        self.state.record(id)?;
+        let mut diagnosis = Diagnosis::new(self.watch_view(id, now), self.state.bare_view(now));
+        self.add_own(&mut diagnosis.thread);
+        self.state.diagnose(&mut diagnosis, now);
+        if let Some(child) = self.children.get(id) {
+            diagnosis.looks = child.control.stats.lock().looks();
+        }
+        Some(diagnosis)
+    }
+
+    /// Adds what only the thread's actor knows.
+    fn add_own(&self, view: &mut ThreadView) {
+        view.generation = self.stored_generation;
+        view.listening = self.reach() != Reach::Nobody;
     }
 
     pub(super) fn watch_view(&self, id: &WatchId, now: Timestamp) -> WatchView {
@@ -52,7 +71,7 @@ impl Thread {
             .and_then(|progress| progress.watch.interest())
         {
             let reader = self.peers.forges.reader_for(&self.state.id, &interest.target);
-            reader.shortage().add_to(view, stats.last_interval, now);
+            reader.shortage().add_to(view, stats.last_interval(), now);
         }
     }
 }

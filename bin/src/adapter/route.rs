@@ -4,9 +4,6 @@ use wakeful_protocol::Route;
 
 use crate::config::hosts::{EXEC, T3};
 
-/// The route that takes the place of a cleared one. Its thread's wakes go to whoever subscribes.
-pub(crate) const NO_HOST: &str = "none";
-
 /// Whether a route is one that no caller's host gives, and so was chosen by a person.
 pub(crate) fn is_operators(route: &Route) -> bool {
     [T3, EXEC].contains(&route.host.as_str())

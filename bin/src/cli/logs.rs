@@ -8,6 +8,7 @@ use wakeful_protocol::{Error, ErrorCode, OutputPart, ThreadId, WatchId};
 use super::{
     args::Logs,
     output::{Failure, Output},
+    pick::{self, Picked},
 };
 use crate::client::{Autostart, Client};
 
@@ -23,10 +24,12 @@ struct Reader {
 }
 
 pub(super) async fn command(args: Logs, out: Output) -> Result<(), Failure> {
+    let client = Client::connect(Autostart::Allowed).await?;
+    let Picked { id, only_in } = pick::watch(&client, &args.id, args.thread.as_deref()).await?;
     let mut reader = Reader {
-        watch: args.id.parse()?,
-        only_in: args.thread.map(ThreadId::try_from).transpose()?,
-        client: Client::connect(Autostart::Allowed).await?,
+        watch: id,
+        only_in,
+        client,
         offset: 0,
     };
     loop {

@@ -10,14 +10,17 @@ mod flag;
 mod gh_host;
 mod hook;
 mod kinds;
+mod lifecycle;
 mod live;
 mod logs;
 mod output;
+mod pick;
 mod query;
 mod setup;
 mod show;
 mod signal;
 mod target;
+mod thread;
 mod ui;
 mod wait;
 mod watch;
@@ -117,17 +120,19 @@ async fn run(command: Command, out: Output) -> Result<Exit, Failure> {
         Command::Wait(args) => return wait::command(args, out).await,
         Command::Ls(args) => query::ls(args, out).await?,
         Command::Cancel(args) => query::cancel(args, out).await?,
+        Command::Why(args) => query::why(args, out).await?,
         Command::Signal(args) => signal::command(args, out).await?,
         Command::Logs(args) => logs::command(args, out).await?,
         Command::Ack { wake_id, thread: _ } => query::ack(&wake_id, out).await?,
-        Command::Thread(command) => query::thread(command, out).await?,
+        Command::Thread(command) => thread::command(command, out).await?,
         Command::Ticket { target } => query::ticket(&target, out).await?,
         Command::Setup(options) => return setup::command(&options, out),
         Command::Doctor(options) => return doctor::command(options, out).await,
         Command::Hook(hook) => return hook::command(hook).await,
         Command::Status => query::status(out).await?,
         Command::Ui => ui::command(out).await?,
-        Command::Shutdown => query::shutdown(out).await?,
+        Command::Restart => lifecycle::restart(out).await?,
+        Command::Shutdown => lifecycle::shutdown(out).await?,
         Command::Mcp(options) => mcp::serve(options).await?,
         Command::Serve(options) => node::serve(options).await?,
         Command::Completions { shell } => {

@@ -6,6 +6,8 @@ use std::io::{self, Write};
 use serde::Serialize;
 use wakeful_protocol::{Error, text};
 
+use crate::environment;
+
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Failure {
     #[error(transparent)]
@@ -27,6 +29,24 @@ impl Output {
         } else {
             self.say(&words())
         }
+    }
+
+    /// Prints results that only a program needs.
+    pub(super) fn print_each(self, values: &[impl Serialize]) -> io::Result<()> {
+        if self.json {
+            for value in values {
+                write_line(&serde_json::to_string(value)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The columns that a listing may fill. A pipe takes whole lines, unless `COLUMNS` is set.
+    pub(super) fn width(self) -> usize {
+        let of_terminal = rustix::termios::tcgetwinsize(io::stdout()).map(|size| usize::from(size.ws_col));
+        let asked = environment::variable("COLUMNS").and_then(|columns| columns.parse().ok());
+        let width = asked.or(of_terminal.ok());
+        width.filter(|columns| *columns > 0).unwrap_or(usize::MAX)
     }
 
     /// Prints something that only a person needs.

@@ -112,6 +112,12 @@ impl Plan {
         }
     }
 
+    fn project(&self) -> Option<String> {
+        let of_host = self.caller.as_ref().and_then(|caller| caller.directory.clone());
+        let directory = of_host.or_else(|| std::env::current_dir().ok())?;
+        Some(directory.display().to_string())
+    }
+
     /// One refusal does not keep the others from starting. Answers are printed in the order asked.
     async fn start_all(
         &self,
@@ -126,6 +132,7 @@ impl Plan {
         } else {
             None
         };
+        let project = self.project();
         let start = |spec| {
             let mut request = WatchRequest::new(spec);
             request.generation = generation;
@@ -136,6 +143,7 @@ impl Plan {
             request.deadline = self.deadline;
             request.linger = self.linger;
             request.note = self.note.clone();
+            request.project.clone_from(&project);
             client.start(thread, request)
         };
         let mut answers = futures::stream::iter(specs).map(start).buffered(STARTS_AT_ONCE);
@@ -171,6 +179,6 @@ pub(super) fn advise(client: &Client, error: Error) -> Error {
     if error.code != ErrorCode::Unauthenticated || !client.node.autostarted {
         return error;
     }
-    let advice = "A node that started with a token keeps it: after changing that variable, run `wakeful shutdown`";
+    let advice = "A node that started with a token keeps it: after changing that variable, run `wakeful restart`";
     Error::new(error.code, format!("{}. {advice}", error.message.trim_end_matches('.')))
 }

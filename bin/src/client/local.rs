@@ -23,10 +23,10 @@ pub(crate) const START_OR_EXIT_TIMEOUT: Duration = Duration::from_secs(30);
 const REBIND_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(super) async fn connect(home: &Home, autostart: Autostart) -> Result<Client, Error> {
-    let may_start = autostart == Autostart::Allowed && environment::variable("WAKEFUL_NO_AUTOSTART").is_none();
+    let may_start = autostart == Autostart::Allowed && may_autostart();
     let client = match reach_if_running(home).await? {
         Some(client) if !(may_start && is_outdated(&client)) => client,
-        _ if may_start => start(home).await?,
+        _ if may_start => start(home, is_outdated).await?,
         _ => {
             return Err(Error::unavailable(format!(
                 "no node is running on {home}; start one with `wakeful serve`"
@@ -35,6 +35,19 @@ pub(super) async fn connect(home: &Home, autostart: Autostart) -> Result<Client,
     };
     offer_tokens(&client).await;
     Ok(client)
+}
+
+/// Replaces a node that a command started, or starts one if none runs.
+pub(crate) async fn restart(home: &Home) -> Result<Client, Error> {
+    if !may_autostart() {
+        let message = "WAKEFUL_NO_AUTOSTART is set, so no node could be started; unset it for this command";
+        return Err(Error::unavailable(message));
+    }
+    start(home, |client| client.node.autostarted).await
+}
+
+fn may_autostart() -> bool {
+    environment::variable("WAKEFUL_NO_AUTOSTART").is_none()
 }
 
 pub(super) async fn shut_down(home: &Home) -> Result<Option<u32>, Error> {
@@ -66,7 +79,7 @@ async fn offer_tokens(client: &Client) {
 }
 
 /// Like [`reach`], but gives a running node whose socket was removed the time to bind it again.
-async fn reach_if_running(home: &Home) -> Result<Option<Client>, Error> {
+pub(crate) async fn reach_if_running(home: &Home) -> Result<Option<Client>, Error> {
     let end = Instant::now() + REBIND_TIMEOUT;
     loop {
         let client = reach(home).await?;
@@ -132,14 +145,15 @@ pub(crate) async fn take_start_lock(home: &Home) -> Result<File, Error> {
         .ok_or_else(|| see_log(home, "another command is still starting the node"))
 }
 
-async fn start(home: &Home) -> Result<Client, Error> {
+/// Starts a node, in place of a running one if that `must_go`.
+async fn start(home: &Home, must_go: fn(&Client) -> bool) -> Result<Client, Error> {
     home.prepare()?;
     let _start_lock = take_start_lock(home).await?;
     let end = Instant::now() + START_OR_EXIT_TIMEOUT;
     let mut ours: Option<Child> = None;
     while Instant::now() < end {
         match reach(home).await? {
-            Some(client) if ours.is_none() && is_outdated(&client) => {
+            Some(client) if ours.is_none() && must_go(&client) => {
                 stop(home, &client).await?;
             }
             Some(client) => return Ok(client),

@@ -13,13 +13,13 @@ use tonic::{
     transport::Channel,
 };
 use wakeful_protocol::{
-    ActionReport, Answer, Environment, Error, Item, Mode, OutputPart, Repository, Signal, SignalReceipt, Started,
-    ThreadAction, ThreadId, ThreadUpdate, ThreadView, TicketSnapshot, Wake, WakeId, WatchId, WatchOptions,
+    ActionReport, Answer, Diagnosis, Environment, Error, Item, Mode, OutputPart, Repository, Signal, SignalReceipt,
+    Started, ThreadAction, ThreadId, ThreadUpdate, ThreadView, TicketSnapshot, Wake, WakeId, WatchId, WatchOptions,
     WatchRequest, WatchView,
     grpc::v1::{self, node_client::NodeClient, notice, wakeful_client::WakefulClient},
 };
 
-use crate::{VERSION, environment, home::Home};
+use crate::{VERSION, config::Config, environment, home::Home};
 
 /// A page is at most 3 MiB, unless one thread alone is larger.
 const MAX_ANSWER_BYTES: usize = 256 << 20;
@@ -71,6 +71,11 @@ impl Client {
             Some(address) => remote::connect(&address).await?.ask_to_exit().await.map(Some),
             None => local::shut_down(&Home::locate()?).await,
         }
+    }
+
+    /// Whether the node started with another configuration than this one.
+    pub(crate) fn has_not_loaded(&self, config: &Config) -> bool {
+        self.node.config_hash.as_ref().is_some_and(|hash| *hash != config.hash)
     }
 
     async fn greet(channel: Channel, bearer: Bearer, home: Option<Home>) -> Result<Self, Error> {
@@ -145,6 +150,14 @@ impl Client {
         call(self.api().cancel_watch(request)).await?.try_into()
     }
 
+    pub(crate) async fn diagnose(&self, watch: &WatchId, only_in: Option<&ThreadId>) -> Result<Diagnosis, Error> {
+        let request = v1::DiagnoseWatchRequest {
+            watch: watch.to_string(),
+            thread: only_in.map(ToString::to_string),
+        };
+        call(self.api().diagnose_watch(request)).await?.try_into()
+    }
+
     pub(crate) async fn signal(&self, thread: &ThreadId, signal: Signal) -> Result<SignalReceipt, Error> {
         let request = v1::SendSignalRequest::new(thread, signal);
         call(self.api().send_signal(request)).await?.try_into()
@@ -189,6 +202,14 @@ impl Client {
             if page_token.is_empty() {
                 return Ok(threads);
             }
+        }
+    }
+
+    /// One thread, or all if none is named.
+    pub(crate) async fn one_or_all(&self, thread: Option<&ThreadId>) -> Result<Vec<ThreadView>, Error> {
+        match thread {
+            Some(thread) => Ok(vec![self.thread(thread).await?]),
+            None => self.threads().await,
         }
     }
 

@@ -102,7 +102,7 @@ fn names<'a>(entry: &Entry<'a>) -> Result<Vec<&'a str>, Mistake> {
 }
 
 fn events(entry: &Entry<'_>) -> Result<BTreeSet<EventType>, Mistake> {
-    let events = names(entry)?.into_iter().map(str::parse);
+    let events = names(entry)?.into_iter().map(EventType::read_switch);
     events
         .collect::<Result<_, Error>>()
         .map_err(|error| entry.mistake(error))

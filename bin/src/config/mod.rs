@@ -7,6 +7,7 @@ pub(crate) mod t3;
 
 use std::{io, path::Path};
 
+use ring::digest::{SHA256, digest};
 use toml::de::DeTable;
 use wakeful_actors::{GhLogin, Limits, Timing};
 use wakeful_protocol::{Error, Kind, WatchOptions, text};
@@ -23,6 +24,8 @@ pub(crate) struct Config {
     pub(crate) github: GhLogin,
     pub(crate) hosts: HostsConfig,
     pub(crate) defaults: Vec<(Kind, WatchOptions)>,
+    /// Of the file's text, which tells whether a node has loaded this one.
+    pub(crate) hash: String,
 }
 
 /// A [`Mistake`], placed on its line.
@@ -64,6 +67,7 @@ impl Config {
             github: GhLogin::new(),
             hosts: HostsConfig::default(),
             defaults: Vec::new(),
+            hash: hex::encode(digest(&SHA256, source.as_bytes())),
         };
         let mut defaults = Vec::new();
         for section in entries(document.get_ref(), "") {

@@ -19,8 +19,11 @@ use crate::{
 
 /// Makes every check that the earlier ones leave possible, and hands each to `report` as it ends.
 pub(crate) async fn examine(install: &Install, test: Option<WakeTest>, mut report: impl FnMut(DoctorCheck)) {
-    report(DoctorCheck::new("configuration", configuration(install)));
     let client = Client::connect(Autostart::Allowed).await;
+    report(DoctorCheck::new(
+        "configuration",
+        configuration(install, client.as_ref().ok()),
+    ));
     let node = match &client {
         Ok(client) => node(client).await,
         Err(error) => Err(error.clone()),
@@ -45,34 +48,46 @@ pub(crate) async fn examine(install: &Install, test: Option<WakeTest>, mut repor
             });
         }
     }
-    if !any_used && let Some(found) = ADAPTERS.iter().find(|adapter| adapter.is_installed()) {
-        let problem = format!(
-            "{} is installed, but no host is set up; run `wakeful setup`",
-            found.name()
-        );
-        report(DoctorCheck {
-            name: "hosts".into(),
-            outcome: Err(problem),
-        });
+    let threads = match &client {
+        Ok(client) => client.threads().await,
+        Err(_) => Ok(Vec::new()),
+    };
+    // A host that speaks gRPC needs nothing of `wakeful setup`.
+    let has_own_host = threads.iter().flatten().any(|it| it.listening && !it.private);
+    if !any_used && !has_own_host {
+        report(DoctorCheck::new("hosts", Err(no_host())));
     }
-    if let Ok(client) = &client {
-        match threads::checks(client).await {
-            Ok(checks) => {
-                for check in checks {
-                    report(check);
-                }
+    match (&client, threads) {
+        (Ok(client), Ok(threads)) => {
+            for check in threads::checks(client, threads).await {
+                report(check);
             }
-            Err(error) => report(DoctorCheck::new("threads", Err(error))),
         }
+        (_, Err(error)) => report(DoctorCheck::new("threads", Err(error))),
+        (Err(_), Ok(_)) => {}
     }
     if let (Ok(client), Some(test)) = (&client, test) {
         report(DoctorCheck::new("wake", wake_test::run(client, test).await));
     }
 }
 
-fn configuration(install: &Install) -> Result<String, Error> {
+fn no_host() -> String {
+    let problem = match ADAPTERS.iter().find(|adapter| adapter.is_installed()) {
+        Some(found) => format!("{} is installed, but no host is set up", found.name()),
+        None => "no host is set up".into(),
+    };
+    format!("{problem}, so only `--wait` and `wakeful wait` get wakes; run `wakeful setup`")
+}
+
+fn configuration(install: &Install, client: Option<&Client>) -> Result<String, Error> {
     let path = install.home.config();
-    Config::load(&path)?;
+    let config = Config::load(&path)?;
+    if client.is_some_and(|client| client.has_not_loaded(&config)) {
+        return Err(Error::invalid(format!(
+            "{} has changed since the node started; `wakeful restart` loads it",
+            path.display()
+        )));
+    }
     Ok(if path.exists() {
         path.display().to_string()
     } else {
@@ -113,7 +128,7 @@ async fn token(client: &Client, host: &str) -> Result<String, Error> {
             let problem = error.message.trim_end_matches('.');
             Error::new(
                 error.code,
-                format!("{problem}. After changing a variable, restart the node: `wakeful shutdown`"),
+                format!("{problem}. After changing a variable, restart the node: `wakeful restart`"),
             )
         }
         _ => error,

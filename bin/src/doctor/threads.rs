@@ -1,8 +1,9 @@
-//! The threads that could not be woken: they cannot be loaded, their route leads nowhere, or their host fails the offer.
+//! The threads that could not be woken: they cannot be loaded, their route leads nowhere, their host fails the
+//! offer, or nobody listens for a wake that they have.
 
 use std::sync::Arc;
 
-use wakeful_protocol::{Delivery, Error, ThreadView};
+use wakeful_protocol::{Delivery, Hold, ThreadView};
 
 use crate::{
     adapter::{DoctorCheck, NodeHandle, is_live},
@@ -14,10 +15,10 @@ use crate::{
 const MAX_NAMED: usize = 20;
 
 /// A failed check for each of the first few such threads.
-pub(super) async fn checks(client: &Client) -> Result<Vec<DoctorCheck>, Error> {
+pub(super) async fn checks(client: &Client, threads: Vec<ThreadView>) -> Vec<DoctorCheck> {
     let node = local_node(client);
     let mut checks = Vec::new();
-    for listed in client.threads().await? {
+    for listed in threads {
         let problem = match listed.error {
             Some(cause) => Some(cause),
             // A listing leaves out the wakes.
@@ -37,7 +38,7 @@ pub(super) async fn checks(client: &Client) -> Result<Vec<DoctorCheck>, Error> {
             break;
         }
     }
-    Ok(checks)
+    checks
 }
 
 /// Only a local node's routes can be looked up, and only in a configuration that can be read.
@@ -54,6 +55,13 @@ fn delivery_problem(thread: &ThreadView, node: Option<&Arc<NodeHandle>>) -> Opti
         .and_then(|(node, route)| hosts::route::resolve(route, node).err());
     let failing = thread.wakes.iter().find_map(|wake| match &wake.delivery {
         Delivery::Offered { error: Some(error) } => Some(format!("its wake is being retried: {error}")),
+        Delivery::Held { why: Hold::NoConsumer } => Some(match thread.live_route() {
+            Some(route) => format!(
+                "it has a wake, and nobody is listening; resume its session in {}",
+                route.host
+            ),
+            None => "it has a wake, and nobody is listening; `wakeful wait --thread ID` collects it".into(),
+        }),
         _ => None,
     });
     let problem = route_error

@@ -6,12 +6,12 @@ use wakeful_actors::Host;
 use wakeful_protocol::{Error, Route, text};
 
 use super::named;
-use crate::adapter::{NodeHandle, route::NO_HOST};
+use crate::adapter::NodeHandle;
 
 /// Reads `HOST[:ADDRESS]`, or `none`.
 pub(crate) fn parse(given: &str) -> Result<Route, Error> {
-    if text::trim(given).eq_ignore_ascii_case(NO_HOST) {
-        return Ok(Route::new(NO_HOST, ""));
+    if text::trim(given).eq_ignore_ascii_case(Route::NO_HOST) {
+        return Ok(Route::new(Route::NO_HOST, ""));
     }
     let (host, address) = given.split_once(':').unwrap_or((given, ""));
     Ok(Route::new(named(host)?.name(), text::trim(address)))
@@ -19,7 +19,7 @@ pub(crate) fn parse(given: &str) -> Result<Route, Error> {
 
 /// `None` if the thread's wakes go to whoever subscribes.
 pub(crate) fn resolve(route: &Route, node: &Arc<NodeHandle>) -> Result<Option<Arc<dyn Host>>, Error> {
-    if route.host == NO_HOST {
+    if !route.leads_to_host() {
         return Ok(None);
     }
     named(&route.host)?.host(&route.address, node)

@@ -17,6 +17,7 @@ mod service;
 mod signal_url;
 mod size;
 mod socket;
+mod streams;
 mod tls;
 mod tools;
 mod webhook;
@@ -31,7 +32,10 @@ use wakeful_actors::{GhLogin, Runtime};
 use wakeful_protocol::{Error, grpc::v1};
 
 pub(crate) use self::options::Options;
-use self::{claim::Claim, connection::Connection, held::HeldFile, port::Port, service::Service, socket::Socket};
+use self::{
+    claim::Claim, connection::Connection, dashboard::Dashboard, held::HeldFile, port::Port, service::Service,
+    socket::Socket,
+};
 use crate::{VERSION, adapter::NodeHandle, config::Config, home::Home, hosts, memory, signal};
 
 const LARGE_STORE_BYTES: u64 = 48 << 20;
@@ -87,7 +91,10 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         builder = builder.signal_urls(signal_url::base(&url));
     }
     let secrets = config.hosts.gather_secrets();
-    let builder = builder.secrets(secrets.clone()).autostarted(options.autostarted);
+    let builder = builder
+        .secrets(secrets.clone())
+        .autostarted(options.autostarted)
+        .with_command_line();
     let node = Arc::new(NodeHandle::new(home.clone(), config.hosts));
     let router = node.clone();
     let runtime = builder
@@ -101,6 +108,7 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         .iter()
         .map(|adapter| adapter.follow(node.clone()))
         .collect();
+    let dashboard = Dashboard::resume(&runtime, home.dashboard()).await;
     let socket = Socket::bind(&home)?;
 
     let url = port.as_ref().map(Port::url);
@@ -109,6 +117,7 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         pid: std::process::id(),
         autostarted: options.autostarted,
         url,
+        config_hash: Some(config.hash),
         wanted_tokens: login_for_offers
             .iter()
             .flat_map(GhLogin::missing_variables)
@@ -120,7 +129,7 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         runtime: runtime.clone(),
         hello: hello.clone(),
         stop: stop.clone(),
-        dashboard: Default::default(),
+        dashboard,
         allow_commands: options.allow_commands,
         login_for_offers,
         secrets,

@@ -115,13 +115,13 @@ async fn require_token(State(token): State<Arc<SecretString>>, request: Request,
         .into_response()
 }
 
-pub(super) fn has_bearer_token(headers: &HeaderMap, token: &SecretString) -> bool {
-    let given = headers
-        .get(header::AUTHORIZATION)
-        .and_then(|value| value.to_str().ok()?.split_once(' '));
-    given.is_some_and(|(scheme, given)| {
-        scheme.eq_ignore_ascii_case("bearer") && given.trim().as_bytes().ct_eq(token.expose_secret().as_bytes()).into()
-    })
+pub(super) fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+fn has_bearer_token(headers: &HeaderMap, token: &SecretString) -> bool {
+    bearer_token(headers).is_some_and(|given| given.as_bytes().ct_eq(token.expose_secret().as_bytes()).into())
 }
 
 #[cfg(test)]

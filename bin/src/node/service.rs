@@ -1,18 +1,24 @@
 //! The gRPC handlers. Each checks its request, calls the runtime and converts the answer; their only rules
 //! are about the listener that it came through.
 
-use futures::{StreamExt, stream::BoxStream};
 use prost::Message;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
-use wakeful_actors::{GhLogin, Notice, Runtime, Secrets, Subscription};
+use wakeful_actors::{GhLogin, Runtime, Secrets};
 use wakeful_protocol::{
     Error, ErrorCode, Item, Kind, ThreadId, ThreadView,
-    grpc::v1::{self, node_server::Node, notice, wakeful_server::Wakeful},
+    grpc::v1::{self, node_server::Node, wakeful_server::Wakeful},
     text,
 };
 
-use super::{dashboard::Dashboard, descriptors::Descriptor, listener::Listener, size, tools};
+use super::{
+    dashboard::Dashboard,
+    descriptors::Descriptor,
+    listener::Listener,
+    size,
+    streams::{self, Stream},
+    tools,
+};
 
 const DEFAULT_PAGE_THREADS: usize = 100;
 const MAX_PAGE_BYTES: usize = size::MAX_ANSWER_BYTES;
@@ -55,6 +61,12 @@ fn only_on_socket<T>(request: &Request<T>, command: &str) -> Result<(), Error> {
     Err(Error::new(ErrorCode::NotPermitted, message))
 }
 
+/// Refuses a call that would hold its connection, while the node is short of files.
+fn admit_waiter<T>(request: &Request<T>) -> Result<(), Error> {
+    let descriptor = request.extensions().get::<Descriptor>();
+    descriptor.map_or(Ok(()), |descriptor| descriptor.admit_waiter())
+}
+
 fn refusal_of_pid() -> Error {
     let message = "a process id means nothing on another machine, so a node takes none through its port";
     Error::new(ErrorCode::NotPermitted, message)
@@ -66,7 +78,9 @@ fn reply<T>(answer: impl Into<T>) -> Reply<T> {
 
 #[tonic::async_trait]
 impl Wakeful for Service {
-    type SubscribeStream = BoxStream<'static, Result<v1::Notice, Status>>;
+    type SubscribeStream = Stream<v1::Notice>;
+    type SubscribeAllStream = Stream<v1::Notice>;
+    type FollowChangesStream = Stream<v1::Changed>;
 
     async fn start_watch(&self, request: Request<v1::StartWatchRequest>) -> Reply<v1::StartWatchResponse> {
         let may_run = self.may_run(&request);
@@ -91,6 +105,12 @@ impl Wakeful for Service {
         let v1::CancelWatchRequest { watch, thread } = request.into_inner();
         let only_in = thread.map(ThreadId::try_from).transpose()?;
         reply(self.runtime.cancel(&watch.parse()?, only_in.as_ref()).await?)
+    }
+
+    async fn diagnose_watch(&self, request: Request<v1::DiagnoseWatchRequest>) -> Reply<v1::Diagnosis> {
+        let v1::DiagnoseWatchRequest { watch, thread } = request.into_inner();
+        let only_in = thread.map(ThreadId::try_from).transpose()?;
+        reply(self.runtime.diagnose(&watch.parse()?, only_in.as_ref()).await?)
     }
 
     async fn send_signal(&self, request: Request<v1::SendSignalRequest>) -> Reply<v1::SendSignalResponse> {
@@ -132,12 +152,22 @@ impl Wakeful for Service {
     }
 
     async fn subscribe(&self, request: Request<v1::SubscribeRequest>) -> Reply<Self::SubscribeStream> {
-        if let Some(descriptor) = request.extensions().get::<Descriptor>() {
-            descriptor.admit_waiter()?;
-        }
+        admit_waiter(&request)?;
         let (thread, mode) = request.into_inner().read()?;
         let subscription = self.runtime.subscribe(&thread, mode).await?;
-        reply(futures::stream::try_unfold(subscription, next_notice).boxed())
+        reply(streams::of_thread(subscription))
+    }
+
+    async fn subscribe_all(&self, request: Request<v1::SubscribeAllRequest>) -> Reply<Self::SubscribeAllStream> {
+        admit_waiter(&request)?;
+        reply(streams::of_prefix(
+            self.runtime.subscribe_all(&request.get_ref().prefix)?,
+        ))
+    }
+
+    async fn follow_changes(&self, request: Request<v1::FollowChangesRequest>) -> Reply<Self::FollowChangesStream> {
+        admit_waiter(&request)?;
+        reply(streams::changes(self.runtime.changes(), request.into_inner().prefix))
     }
 
     async fn acknowledge(&self, request: Request<v1::AcknowledgeRequest>) -> Reply<v1::AcknowledgeResponse> {
@@ -206,7 +236,9 @@ impl Node for Service {
             version = text::excerpt(&request.get_ref().version),
             "a client connected"
         );
-        reply(self.hello.clone())
+        let mut hello = self.hello.clone();
+        hello.config_hash.take_if(|_| !is_local(&request));
+        reply(hello)
     }
 
     async fn offer_tokens(&self, request: Request<v1::OfferTokensRequest>) -> Reply<v1::OfferTokensResponse> {
@@ -240,15 +272,6 @@ impl Node for Service {
             url: self.dashboard.link(&self.runtime, request.get_ref().single_use).await?,
         })
     }
-}
-
-async fn next_notice(mut subscription: Subscription) -> Result<Option<(v1::Notice, Subscription)>, Status> {
-    let kind = match subscription.next().await? {
-        Notice::Wake(wake) => Some(notice::Kind::Wake(size::fit(wake.into()))),
-        Notice::Drained => Some(notice::Kind::Drained(notice::Drained {})),
-        _ => None,
-    };
-    Ok(Some((v1::Notice { kind }, subscription)))
 }
 
 /// As many of `threads` as fit in a page, and at least one.

@@ -15,6 +15,7 @@ mod scalar;
 mod spec;
 #[cfg(test)]
 mod tests;
+mod thread;
 mod view;
 mod wake;
 

@@ -24,6 +24,7 @@ impl v1::StartWatchRequest {
             assume_access,
             environment,
             linger,
+            project,
         } = request;
         Self {
             thread: thread.to_string(),
@@ -39,6 +40,7 @@ impl v1::StartWatchRequest {
             assume_access: assume_access.number(),
             environment: environment.map(Into::into),
             linger: linger.map(send_duration),
+            project,
             spec: Some(spec::send(spec)),
         }
     }
@@ -59,6 +61,7 @@ impl v1::StartWatchRequest {
             assume_access: Access::asked(self.assume_access, "assume_access")?.unwrap_or(Access::Restricted),
             environment: self.environment.map(Into::into),
             linger: read_optional_duration(self.linger, "linger")?,
+            project: self.project,
         };
         Ok((self.thread.parse()?, request))
     }
@@ -123,6 +126,8 @@ impl v1::UpdateThreadRequest {
             subagent,
             private,
             route,
+            name,
+            title,
         }: ThreadUpdate,
     ) -> Self {
         let thread = thread.to_string();
@@ -134,6 +139,8 @@ impl v1::UpdateThreadRequest {
             subagent,
             private,
             route: route.map(Into::into),
+            name,
+            title,
         }
     }
 
@@ -146,6 +153,8 @@ impl v1::UpdateThreadRequest {
             subagent: self.subagent,
             private: self.private,
             route: self.route.map(Into::into),
+            name: self.name,
+            title: self.title,
         };
         Ok((self.thread.parse()?, update))
     }

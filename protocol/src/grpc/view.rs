@@ -1,4 +1,4 @@
-//! Watches, threads, tickets and status on the wire.
+//! Watches, tickets and status on the wire.
 
 use super::{
     event::{read_kind, send_kinds},
@@ -6,8 +6,7 @@ use super::{
     v1::{self, delivery},
 };
 use crate::{
-    ActionReport, Blocker, Current, Delivery, Error, Gate, Generation, GitHubStatus, Kind, Merge, Recall, Route,
-    Started, Status, ThreadView, TicketSnapshot, Turn, WakeView, WatchView,
+    Blocker, Current, Delivery, Error, Gate, GitHubStatus, Kind, Merge, Started, Status, TicketSnapshot, WatchView,
 };
 
 impl From<Current> for v1::Current {
@@ -26,6 +25,8 @@ impl From<Current> for v1::Current {
             ignored_remarks: current.ignored_remarks.map(Into::into),
             workflows: current.workflows,
             missed: current.missed,
+            directory: current.directory,
+            failed: current.failed,
         }
     }
 }
@@ -51,6 +52,8 @@ impl From<v1::Current> for Current {
             ignored_remarks: current.ignored_remarks.map(Into::into),
             workflows: current.workflows,
             missed: current.missed,
+            directory: current.directory,
+            failed: current.failed,
         }
     }
 }
@@ -112,7 +115,7 @@ impl TryFrom<v1::Watch> for WatchView {
     }
 }
 
-fn send_delivery(delivery: Delivery) -> v1::Delivery {
+pub(super) fn send_delivery(delivery: Delivery) -> v1::Delivery {
     let state = match delivery {
         Delivery::Held { why } => delivery::State::Held(why.number()),
         Delivery::Offered { error } => delivery::State::Offered(delivery::Offered { error }),
@@ -121,7 +124,7 @@ fn send_delivery(delivery: Delivery) -> v1::Delivery {
     v1::Delivery { state: Some(state) }
 }
 
-fn read_delivery(delivery: v1::Delivery) -> Option<Delivery> {
+pub(super) fn read_delivery(delivery: v1::Delivery) -> Option<Delivery> {
     Some(match delivery.state? {
         delivery::State::Held(why) => Delivery::Held {
             why: Numbered::known(why)?,
@@ -176,111 +179,6 @@ impl TryFrom<v1::StartWatchResponse> for Started {
             standing: standing.into_iter().map(read_kind).collect(),
             signal_url,
             text,
-        })
-    }
-}
-
-impl From<ThreadView> for v1::Thread {
-    fn from(thread: ThreadView) -> Self {
-        let wake = |WakeView { id, text, delivery }| v1::WakeView {
-            id: id.map(|id| id.to_string()),
-            text,
-            delivery: Some(send_delivery(delivery)),
-        };
-        Self {
-            id: thread.id.to_string(),
-            turn: thread.turn.number(),
-            waiting: thread.waiting,
-            mode: thread.mode.number(),
-            access: number(thread.access),
-            state: thread.state.number(),
-            subagent: thread.subagent,
-            route: thread.route.map(Into::into),
-            generation: thread.generation.0,
-            watches: thread.watches.into_iter().map(Into::into).collect(),
-            wakes: thread.wakes.into_iter().map(wake).collect(),
-            error: thread.error,
-        }
-    }
-}
-
-/// Watches and wakes in a state that this release has no word for are left out, so that the rest can be shown.
-impl TryFrom<v1::Thread> for ThreadView {
-    type Error = Error;
-
-    fn try_from(thread: v1::Thread) -> Result<Self, Error> {
-        let wake = |v1::WakeView { id, text, delivery }| {
-            Some(WakeView {
-                id: id.and_then(|id| id.parse().ok()),
-                text,
-                delivery: read_delivery(delivery?)?,
-            })
-        };
-        Ok(Self {
-            id: thread.id.parse()?,
-            turn: Turn::known(thread.turn).unwrap_or(Turn::Blocked),
-            waiting: thread.waiting,
-            mode: Numbered::known(thread.mode).unwrap_or_default(),
-            access: Numbered::known(thread.access),
-            state: Numbered::known(thread.state).unwrap_or_default(),
-            subagent: thread.subagent,
-            route: thread.route.map(Into::into),
-            generation: Generation(thread.generation),
-            watches: thread
-                .watches
-                .into_iter()
-                .filter_map(|watch| watch.try_into().ok())
-                .collect(),
-            wakes: thread.wakes.into_iter().filter_map(wake).collect(),
-            error: thread.error,
-        })
-    }
-}
-
-impl From<Route> for v1::Route {
-    fn from(Route { host, address }: Route) -> Self {
-        Self { host, address }
-    }
-}
-
-impl From<v1::Route> for Route {
-    fn from(v1::Route { host, address }: v1::Route) -> Self {
-        Self { host, address }
-    }
-}
-
-impl From<ActionReport> for v1::ActOnThreadResponse {
-    fn from(
-        ActionReport {
-            thread,
-            cancelled,
-            recalled,
-        }: ActionReport,
-    ) -> Self {
-        Self {
-            thread: Some(thread.into()),
-            cancelled: cancelled.iter().map(ToString::to_string).collect(),
-            recalled: recalled.map(|Recall { wake, withdrawn }| v1::Recall {
-                wake: wake.to_string(),
-                withdrawn,
-            }),
-        }
-    }
-}
-
-impl TryFrom<v1::ActOnThreadResponse> for ActionReport {
-    type Error = Error;
-
-    fn try_from(response: v1::ActOnThreadResponse) -> Result<Self, Error> {
-        let recall = |recall: v1::Recall| recall.wake.parse().map(|wake| Recall::new(wake, recall.withdrawn));
-        Ok(Self {
-            thread: response.thread.ok_or_else(|| unknown("thread"))?.try_into()?,
-            cancelled: response
-                .cancelled
-                .iter()
-                .map(|id| id.parse())
-                .collect::<Result<_, _>>()?,
-            recalled: response.recalled.map(recall).transpose()?,
         })
     }
 }

@@ -29,13 +29,46 @@ fn fails_only(node: &Node, arguments: &[&str], hop: &str, words: &str) {
     );
 }
 
+/// Starts a node on a machine whose agent is set up.
+fn with_host(mut node: Node) -> Node {
+    fs::create_dir(Path::new(&node.env["HOME"]).join(".claude")).unwrap();
+    node.one(&["setup", "--yes"]);
+    node.start(&[]);
+    node
+}
+
+#[test]
+fn a_machine_with_no_host_is_not_called_well() {
+    fails_only(&Node::started(), &["doctor"], "hosts", "no host is set up");
+}
+
+#[test]
+fn a_wake_that_nobody_listens_for_is_named_until_it_is_collected() {
+    let node = with_host(Node::stopped());
+    node.ok(&["watch", "timer", "10ms"]);
+    until("the wake is held", || !failures(&node, &["doctor"]).is_empty());
+    fails_only(&node, &["doctor"], "thread t", "nobody is listening");
+    node.one(&["wait"]);
+    assert_eq!(failures(&node, &["doctor"]), [""; 0]);
+}
+
+#[test]
+fn a_configuration_that_the_node_has_not_loaded_is_named() {
+    let mut node = with_host(Node::stopped());
+    node.configure("reread = \"1h\"");
+    fails_only(&node, &["doctor"], "configuration", "wakeful restart");
+    node.restart();
+    assert_eq!(failures(&node, &["doctor"]), [""; 0]);
+}
+
 #[test]
 fn a_sound_node_passes_and_wakes_a_private_thread() {
-    let mut node = Node::started();
+    let mut node = with_host(Node::stopped());
     node.env.remove("WAKEFUL_THREAD");
     let hops = node.ok(&["doctor", "--wake"]);
     let names: Vec<_> = hops.iter().map(|hop| text(&hop["hop"])).collect();
-    assert_eq!(names, ["configuration", "node", "github.com token", "wake"]);
+    assert_eq!(names[..3], ["configuration", "node", "github.com token"]);
+    assert_eq!(names.last(), Some(&"wake"));
     assert_eq!(node.one(&["status"])["wakes"], 1);
 }
 
@@ -45,8 +78,8 @@ fn a_refused_or_missing_token_is_named() {
         let mut node = Node::stopped();
         node.env
             .extend([("GH_TOKEN", token.into()), ("PATH", node.work().display().to_string())]);
-        node.start(&[]);
-        fails_only(&node, &["doctor"], "github.com token", "wakeful shutdown");
+        let node = with_host(node);
+        fails_only(&node, &["doctor"], "github.com token", "wakeful restart");
     }
 }
 
@@ -75,7 +108,7 @@ fn a_host_that_is_not_set_up_or_has_lost_its_hooks_is_named() {
 
 #[test]
 fn a_test_wake_is_followed_until_it_is_accepted_or_said_to_be_held() {
-    let node = Node::started();
+    let node = with_host(Node::stopped());
     node.one(&["watch", "timer", "1h"]);
     let waiting = node.spawn(&["wait"]);
     assert_eq!(failures(&node, &["doctor", "--wake"]), [""; 0]);
@@ -90,9 +123,9 @@ fn a_test_wake_is_followed_until_it_is_accepted_or_said_to_be_held() {
 
 #[test]
 fn a_live_thread_whose_offer_fails_or_whose_route_has_gone_is_named() {
-    let mut node = Node::stopped();
+    let node = Node::stopped();
     node.configure("[hosts.exec.mine]\ncommand = [\"sh\", \"-c\", \"echo no luck >&2; false\"]");
-    node.start(&[]);
+    let mut node = with_host(node);
     node.ok(&["thread", "set", "t", "--route", "exec:mine"]);
     node.ok(&["watch", "timer", "10ms"]);
     until("the failure is named", || {
@@ -101,6 +134,7 @@ fn a_live_thread_whose_offer_fails_or_whose_route_has_gone_is_named() {
             .any(|it| it.starts_with("thread t") && it.contains("no luck"))
     });
     node.configure("");
+    node.restart();
     fails_only(&node, &["doctor"], "thread t", "no command is named");
     node.ok(&["thread", "stop", "t"]);
     assert_eq!(failures(&node, &["doctor"]), [""; 0]);

@@ -181,3 +181,44 @@ fn older_tools_find_reflection_under_its_earlier_name() {
         Some(server_reflection_response::MessageResponse::FileDescriptorResponse(_))
     ));
 }
+
+#[test]
+fn one_stream_has_the_wakes_of_a_prefix_and_another_its_changes() {
+    let node = Node::started();
+    node.one(&["watch", "timer", "10ms", "--thread", "app/early"]);
+    node.one(&["watch", "timer", "10ms", "--thread", "other"]);
+    let prefix = || "app/".to_owned();
+    let (mut client, mut wakes, mut changes) = node.runtime().block_on(async {
+        let mut client = WakefulClient::new(on_socket(&node).await);
+        let wakes = client.subscribe_all(v1::SubscribeAllRequest { prefix: prefix() }).await;
+        let changes = client
+            .follow_changes(v1::FollowChangesRequest { prefix: prefix() })
+            .await;
+        (client, wakes.unwrap().into_inner(), changes.unwrap().into_inner())
+    });
+    node.one(&["watch", "timer", "1h", "--thread", "other"]);
+    node.one(&["watch", "timer", "10ms", "--thread", "app/late"]);
+    node.runtime().block_on(async {
+        for thread in ["app/early", "app/late"] {
+            let Some(v1::notice::Kind::Wake(wake)) = wakes.message().await.unwrap().unwrap().kind else {
+                panic!("not a wake")
+            };
+            assert_eq!(wake.thread, thread);
+            let accept = v1::AcknowledgeRequest {
+                wake: wake.id,
+                ..Default::default()
+            };
+            client.acknowledge(accept).await.unwrap();
+        }
+        loop {
+            match changes.message().await.unwrap().unwrap().thread.as_deref() {
+                Some("app/late") => break,
+                other => assert_eq!(other, Some("app/early")),
+            }
+        }
+        let _newer = client.subscribe_all(v1::SubscribeAllRequest { prefix: prefix() }).await;
+        let ended = wakes.message().await.unwrap_err();
+        assert_eq!(ended.metadata().get(CODE_TRAILER).unwrap(), "replaced");
+    });
+    assert_eq!(node.one(&["status"])["wakes"], 2);
+}

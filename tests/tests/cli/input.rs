@@ -92,7 +92,7 @@ fn a_refused_github_token_says_how_to_mend_it_and_is_never_shown() {
     let mut node = Node::autostarting();
     node.env.insert("GH_TOKEN", "a-revoked-token".into());
     let done = node.call(&["watch", "pr", &node.github.repo("acme/app").open_pull("Fix").url()]);
-    done.refused("unauthenticated", "wakeful shutdown");
+    done.refused("unauthenticated", "wakeful restart");
     assert!(node.ok(&["ls"]).is_empty());
     let log = std::fs::read_to_string(node.home().join("node.log")).unwrap();
     assert!(!format!("{done:?}{log}{:?}", node.call(&["status"])).contains("a-revoked-token"));

@@ -4,6 +4,7 @@ mod autostart;
 mod ci_and_tickets;
 mod claude_code;
 mod commands;
+mod daily;
 mod dashboard;
 mod doctor;
 mod environment;

@@ -93,7 +93,7 @@ fn a_listing_gives_the_title_the_merge_state_and_ignored_remarks() {
     until_listed(&node, "remarks ignored: 1 by ignored authors");
     for command in [&["ls"][..], &["thread", "show", "t"]] {
         let shown = node.words(command).stdout;
-        assert!(shown.contains("title: Retry the upload\n"), "{shown}");
+        assert!(shown.contains("acme/app#1 “Retry the upload”\n"), "{shown}");
         assert!(shown.contains("merge: blocked (checks)"), "{shown}");
     }
 }

@@ -109,11 +109,13 @@ async fn a_thread_with_no_watches_gets_no_actor_at_start_up_or_from_a_listing() 
     LOOK_UPS.store(0, Relaxed);
     rig.restart().await;
     pass(SECOND).await;
+    assert_eq!(LOOK_UPS.load(Relaxed), 0);
     assert_eq!(page_through(&rig).await, before);
     assert_eq!(rig.runtime.status().await.unwrap().threads, 4);
-    assert_eq!(LOOK_UPS.load(Relaxed), 0);
+    // The listing asks once whether each has a host. An actor would have asked again.
+    assert_eq!(LOOK_UPS.swap(0, Relaxed), 4);
 
     pass(8 * DAY).await;
-    assert_eq!(page_through(&rig).await.len(), 3, "the plain one is still pruned");
     assert_eq!(LOOK_UPS.load(Relaxed), 1);
+    assert_eq!(page_through(&rig).await.len(), 3, "the plain one is still pruned");
 }

@@ -81,6 +81,12 @@ macro_rules! watch_kinds {
                 }
             }
 
+            pub(crate) fn ignores(&self) -> Vec<String> {
+                match self {
+                    $(Self::$variant(watch) => watch.ignores(),)+
+                }
+            }
+
             pub fn duplicate_of(
                 &self,
                 other: &Self,

@@ -11,7 +11,7 @@ pub(crate) use entry::Action;
 pub use entry::{Picker, ToolEntry};
 pub(crate) use options::{
     COMMAND, CONVERSATION, DEADLINE, EDITS, IGNORE_CHECKS, ITEM, NO_DEADLINE, NOTE, PACE, WATCH_ID, command, edits,
-    item, remarks, request,
+    events, item, remarks, request,
 };
 pub(crate) use parameter::{Parameter, Type};
 pub use public::{Effect, Tool, ToolCall, ToolResult};

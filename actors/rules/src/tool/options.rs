@@ -1,12 +1,13 @@
 //! The parameters that several tools share, and how each is read.
 
 use std::{
+    collections::BTreeSet,
     path::{Component, Path, PathBuf},
     time::Duration,
 };
 
 use wakeful_protocol::{
-    CommandLine, Deadline, Error, Item, RemarkOptions, Repository, Spec, WatchOptions, WatchRequest, text,
+    CommandLine, Deadline, Error, EventType, Item, RemarkOptions, Repository, Spec, WatchOptions, WatchRequest, text,
 };
 
 use super::{Arguments, Parameter, ToolCall, Type};
@@ -42,8 +43,8 @@ pub(crate) const IGNORE_CHECKS: &[Parameter] =
     &[Parameter("ignoreChecks", Type::List(&Type::Text), "Such as codecov/*.")];
 /// What only an edit takes, or takes in another sense.
 pub(crate) const EDITS: &[Parameter] = &[
-    Parameter("on", Type::List(&Type::Text), "Events to turn on."),
-    Parameter("ignore", Type::List(&Type::Text), "Events to turn off."),
+    Parameter("on", Type::List(&Type::Text), "A pull request's events."),
+    Parameter("ignore", Type::List(&Type::Text), "The same, to turn off."),
     Parameter("unignoreAuthors", Type::List(&Type::Text), "Logins to hear again."),
     Parameter("unignoreChecks", Type::List(&Type::Text), "Patterns to drop."),
     Parameter("failFast", Type::Flag, "For watch_ci."),
@@ -64,6 +65,7 @@ pub(crate) fn request(spec: Spec, arguments: &Arguments, call: &ToolCall) -> Res
     request.note = arguments.optional("note")?;
     request.linger = arguments.duration("lingerSeconds", SECOND)?;
     request.environment.clone_from(&call.environment);
+    request.project = call.directory.as_ref().map(|directory| directory.display().to_string());
     request.caller = call.caller;
     request.generation = call.generation;
     request.assume_access = call.assume_access;
@@ -77,8 +79,8 @@ pub(crate) fn edits(arguments: &Arguments) -> Result<WatchOptions, Error> {
     options.every = interval(arguments)?;
     options.deadline = deadline(arguments)?;
     options.linger = arguments.duration("lingerSeconds", SECOND)?;
-    options.on = arguments.list("on")?;
-    options.ignore = arguments.list("ignore")?;
+    options.on = events(arguments, "on")?;
+    options.ignore = events(arguments, "ignore")?;
     options.remarks = remarks(arguments)?;
     options.unignore_authors = arguments.list("unignoreAuthors")?;
     options.ignore_checks = arguments.list("ignoreChecks")?;
@@ -86,6 +88,14 @@ pub(crate) fn edits(arguments: &Arguments) -> Result<WatchOptions, Error> {
     options.fail_fast = arguments.optional("failFast")?;
     options.label = arguments.optional("label")?;
     Ok(options)
+}
+
+/// Events to turn on or off.
+pub(crate) fn events(arguments: &Arguments, name: &str) -> Result<BTreeSet<EventType>, Error> {
+    let words = arguments.list::<String, Vec<_>>(name)?;
+    let read =
+        |word: &String| EventType::read_switch(word).map_err(|cause| Error::invalid(format!("`{name}`: {cause}")));
+    words.iter().map(read).collect()
 }
 
 fn interval(arguments: &Arguments) -> Result<Option<Duration>, Error> {

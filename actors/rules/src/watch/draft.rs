@@ -14,6 +14,8 @@ use crate::{
     time,
 };
 
+const MAX_PROJECT_BYTES: usize = 4096;
+
 /// A watch that has not taken its first look.
 #[derive(Debug)]
 pub struct Draft {
@@ -34,6 +36,11 @@ impl Draft {
         now: Timestamp,
     ) -> Result<Self, Error> {
         request.note = options::note(request.note.as_deref())?;
+        if request.project.as_ref().is_some_and(|it| it.len() > MAX_PROJECT_BYTES) {
+            return Err(Error::invalid(format!(
+                "a project's path has at most {MAX_PROJECT_BYTES} bytes; start the watch from another directory"
+            )));
+        }
         let filled = defaults.map(|defaults| defaults::fill(request.clone(), defaults));
         let whole = filled.as_ref().unwrap_or(&request);
         let watch = Watch::new(&whole.spec, timing, now)?;

@@ -339,6 +339,7 @@ impl Poller {
         self.note_look(look, cx);
         let in_grace = time::is_waiting(self.grace.as_deref().copied(), cx.now);
         if reason == LookReason::Last && look.found_no_network() && in_grace {
+            cx.stats.add_look(None, false, cx.now);
             return self.rest(reason, GRACE_RETRY, cx);
         }
 
@@ -352,6 +353,8 @@ impl Poller {
         };
         let step = step(&self.progress, look, troubled_for, context, cx.limits);
         let has_changed = step.as_ref().is_ok_and(|step| step.changes(&self.progress));
+        let is_change = has_changed && reason != LookReason::First;
+        cx.stats.add_look(step.as_ref().ok(), is_change, cx.now);
         if let Look::Read(read) = look
             && read.result.is_ok()
         {
@@ -405,9 +408,7 @@ impl Poller {
     }
 
     fn note_look(&mut self, look: &Look, cx: &mut PollContext<'_>) {
-        cx.stats.last_look = Some(cx.now);
-        cx.stats.delay = look.delay(cx.timing).map(Into::into);
-        cx.stats.is_backing_off = look.is_failed_read();
+        cx.stats.set_trouble(look.delay(cx.timing), look.is_failed_read());
         if !look.is_failed_read() {
             self.trouble = None;
         } else if let Some(at) = look.failed_at() {
@@ -417,7 +418,7 @@ impl Poller {
 
     /// Keeps what a good read means for the next one, and for listings.
     fn note_good_read(&mut self, read: &ReadAnswer, has_changed: bool, cx: &mut PollContext<'_>) {
-        cx.stats.last_interval = time::between(self.last_read, read.issued);
+        cx.stats.set_last_interval(time::between(self.last_read, read.issued));
         self.last_read = read.issued;
         if read.is_thorough {
             self.last_thorough_read = read.issued;
@@ -436,7 +437,8 @@ impl Poller {
         self.phase = Phase::Looking(LookReason::Routine, None);
         self.started_early = true;
         let waited = duration::format(cx.timing.first_read);
-        cx.stats.delay = Some(format!("its first run had not ended after {waited}, and goes on").into());
+        let delay = format!("its first run had not ended after {waited}, and goes on");
+        cx.stats.set_trouble(Some(delay), false);
         let step = Step {
             progress: Progress::clone(&self.progress),
             findings: Findings::default(),

@@ -72,7 +72,8 @@ pub(super) fn step(
         findings.end = Some((WatchState::Expired, "its deadline passed".into()));
     }
     let is_on = |event: &EventKind| progress.watch.event_rule(event).is_on;
-    findings.events.retain(is_on);
+    let off = findings.events.extract_if(.., |event| !is_on(event));
+    findings.turned_off = off.filter_map(|event| event.event_type()).collect();
     findings.standing.retain(is_on);
     Ok(Step { progress, findings })
 }

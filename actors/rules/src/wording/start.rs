@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use wakeful_protocol::{Blocker, CommandLine, Gate, Kind, Merge, Own, Started, WatchState, WatchView, duration, text};
+use wakeful_protocol::{
+    Blocker, CommandLine, Gate, Kind, Merge, Own, Started, ThreadId, WatchState, WatchView, duration, text,
+};
 
 use super::{CLOSING, MAX_WAKE_BYTES, budget, events, missing_variables, name, now};
 
@@ -29,6 +31,15 @@ pub fn standing(answer: &Started) -> Option<String> {
         format!("{STANDS}\n{lines}\n{CLOSING}")
     };
     (!answer.standing.is_empty()).then(|| budget::fit(MAX_WAKE_BYTES, 1, write))
+}
+
+/// Follows the answer to a start whose wake would reach nobody.
+pub fn uncollected(thread: &ThreadId) -> String {
+    let command = CommandLine::new(["wakeful", "wait", "--thread", thread.as_str()], "");
+    format!(
+        "But nothing listens to this thread yet, so its wake is kept until `{command}` collects it. \
+         `wakeful setup` connects an agent, which is then woken by itself."
+    )
 }
 
 pub fn edited(watch: &WatchView) -> String {

@@ -4,7 +4,7 @@
 
 mod watch;
 
-use std::{ffi::OsStr, str::FromStr};
+use std::ffi::OsStr;
 
 use clap::{
     Arg, Args, Parser, Subcommand,
@@ -24,6 +24,7 @@ Examples:
   wakeful watch run --thread t -- make     run a long command, and wake t at its end
   wakeful wait --thread t                  print that thread's next wake
   wakeful ls                               see what is watched, and what it last saw
+  wakeful why w-1a2b3c                     see why a watch has not woken its thread
 
 The node starts by itself, and uses your `gh` login or GH_TOKEN.
 
@@ -59,10 +60,12 @@ pub(super) enum Command {
     /// Print a thread's next wake, then accept it
     #[command(after_help = WAIT_STATUS)]
     Wait(Wait),
-    /// List pending and recently ended watches
+    /// List watches, with those that need attention first
     Ls(Ls),
     /// End a watch, and discard its unsent news
-    Cancel(Cancel),
+    Cancel(One),
+    /// Explain a watch's silence: its last looks, what it ignores, and what is held
+    Why(One),
     /// Send a signal to a thread. One that comes before its watch is kept for a day
     Signal(Signal),
     /// Print the output of a `run` watch's command
@@ -75,7 +78,7 @@ pub(super) enum Command {
         #[arg(long)]
         thread: Option<String>,
     },
-    /// Show, stop or report on a thread
+    /// List threads, or show, name, stop or report on one
     #[command(subcommand)]
     Thread(Thread),
     /// Show a watched ticket as it was last read, without asking GitHub
@@ -98,7 +101,9 @@ pub(super) enum Command {
     Hook(super::hook::Hook),
     /// Run the node in the foreground
     Serve(node::Options),
-    /// Stop the node. Its watches go on when it next starts
+    /// Check the configuration, then replace the node that a command started
+    Restart,
+    /// Stop the node. Nothing is watched until a command starts it again
     Shutdown,
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(wakeful completions bash)")]
@@ -127,11 +132,14 @@ pub(super) struct Ls {
     /// Only this thread's [default: every thread's]
     #[arg(long)]
     pub(super) thread: Option<String>,
+    /// List ended watches too, as --json always does
+    #[arg(long, short)]
+    pub(super) all: bool,
 }
 
 #[derive(Debug, Args)]
-pub(super) struct Cancel {
-    /// The watch's id, as `wakeful ls` shows it
+pub(super) struct One {
+    /// The watch: its id, the start of that, or the URL that it watches
     pub(super) id: String,
     /// Only if it is this thread's
     #[arg(long)]
@@ -152,7 +160,7 @@ pub(super) struct Signal {
 
 #[derive(Debug, Args)]
 pub(super) struct Logs {
-    /// The watch's id, as `wakeful ls` shows it
+    /// The watch: its id, the start of that, or the URL that it watches
     pub(super) id: String,
     /// Go on printing until the command ends
     #[arg(long, short)]
@@ -164,9 +172,15 @@ pub(super) struct Logs {
 
 #[derive(Debug, Subcommand)]
 pub(super) enum Thread {
+    /// List threads, with those that need attention first
+    Ls {
+        /// List those with nothing pending too, as --json always does
+        #[arg(long, short)]
+        all: bool,
+    },
     /// Show its state, watches and latest wakes
     Show(Named),
-    /// Report what its agent is doing, or may do
+    /// Name it, or report what its agent is doing or may do
     Set(Set),
     /// End its watches, and discard its unsent wakes
     Stop(Named),
@@ -190,14 +204,17 @@ pub(super) struct Named {
 pub(super) struct Set {
     /// The thread's id
     pub(super) thread: String,
+    /// What to call it in listings and on the dashboard; '' removes the name
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub(super) name: Option<String>,
     /// What its agent is doing
-    #[arg(long, value_parser = Word(Turn::ALL, Turn::as_str))]
+    #[arg(long, value_parser = Word(Turn::ALL, Turn::as_str, str::parse))]
     pub(super) turn: Option<Turn>,
     /// Whether wakes queue behind a running turn, or steer it
-    #[arg(long, value_parser = Word(Mode::ALL, Mode::as_str))]
+    #[arg(long, value_parser = Word(Mode::ALL, Mode::as_str, str::parse))]
     pub(super) mode: Option<Mode>,
     /// What its agent may do unasked
-    #[arg(long, value_parser = Word(Access::ALL, Access::as_str))]
+    #[arg(long, value_parser = Word(Access::ALL, Access::as_str, str::parse))]
     pub(super) access: Option<Access>,
     /// Where its wakes go, such as exec:NAME or t3
     #[arg(long, value_name = "HOST[:ADDRESS]")]
@@ -209,13 +226,13 @@ pub(super) struct Set {
 
 /// Parses one of the protocol's one-word enums, and lists its values for help and completion.
 #[derive(Clone)]
-struct Word<T: 'static>(&'static [T], fn(T) -> &'static str);
+struct Word<T: 'static>(&'static [T], fn(T) -> &'static str, fn(&str) -> Result<T, Error>);
 
-impl<T: Copy + Send + Sync + FromStr<Err = Error>> TypedValueParser for Word<T> {
+impl<T: Copy + Send + Sync> TypedValueParser for Word<T> {
     type Value = T;
 
     fn parse_ref(&self, command: &clap::Command, arg: Option<&Arg>, value: &OsStr) -> Result<T, clap::Error> {
-        T::from_str.parse_ref(command, arg, value)
+        self.2.parse_ref(command, arg, value)
     }
 
     fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {

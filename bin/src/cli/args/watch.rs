@@ -3,7 +3,7 @@
 use clap::{Args, Subcommand};
 use wakeful_protocol::{EventType, Own, Quote};
 
-use super::{Cancel, Ls, Word};
+use super::{Ls, One, Word};
 
 const PR_EXAMPLES: &str = "\
 Examples:
@@ -119,7 +119,7 @@ pub(in crate::cli) enum Watch {
     /// The same as `wakeful ls`
     Ls(Ls),
     /// The same as `wakeful cancel`
-    Cancel(Cancel),
+    Cancel(One),
 }
 
 #[derive(Debug, Args)]
@@ -267,7 +267,7 @@ pub(in crate::cli) struct Ticket {
 
 #[derive(Debug, Args)]
 pub(in crate::cli) struct Edit {
-    /// The watch's id, as `wakeful ls` shows it
+    /// The watch: its id, the start of that, or the URL that it watches
     pub(in crate::cli) id: String,
     /// Only if it is this thread's
     #[arg(long)]
@@ -309,11 +309,11 @@ pub(in crate::cli) struct Edit {
 pub(in crate::cli) struct Events {
     /// Also wake for this event, such as head_changed or check_finished
     #[arg(long, value_name = "EVENT", value_delimiter = ',', hide_possible_values = true)]
-    #[arg(value_parser = Word(EventType::ALL, EventType::as_str))]
+    #[arg(value_parser = Word(EventType::SWITCHES, EventType::as_str, EventType::read_switch))]
     pub(in crate::cli) on: Vec<EventType>,
     /// Do not wake for this event, such as checks_passed, remark or merged
     #[arg(long, value_name = "EVENT", value_delimiter = ',', hide_possible_values = true)]
-    #[arg(value_parser = Word(EventType::ALL, EventType::as_str))]
+    #[arg(value_parser = Word(EventType::SWITCHES, EventType::as_str, EventType::read_switch))]
     pub(in crate::cli) ignore: Vec<EventType>,
 }
 
@@ -332,10 +332,10 @@ pub(in crate::cli) struct Remarks {
     #[arg(long, value_name = "LOGIN", value_delimiter = ',')]
     pub(in crate::cli) ignore_author: Vec<String>,
     /// Whose words a wake may hold [default: trusted]
-    #[arg(long, value_name = "WHOM", value_parser = Word(Quote::ALL, Quote::as_str))]
+    #[arg(long, value_name = "WHOM", value_parser = Word(Quote::ALL, Quote::as_str, str::parse))]
     pub(in crate::cli) quote: Option<Quote>,
     /// Which of your account's remarks to ignore: all, or those with <!-- wakeful --> [default: account]
-    #[arg(long, value_name = "WHICH", value_parser = Word(Own::ALL, Own::as_str))]
+    #[arg(long, value_name = "WHICH", value_parser = Word(Own::ALL, Own::as_str, str::parse))]
     pub(in crate::cli) own: Option<Own>,
     /// How long minor news, such as a bot's comment, waits for more; 0s sends it at once [default: ten intervals]
     #[arg(long, value_name = "DURATION", allow_negative_numbers = true)]

@@ -1,17 +1,21 @@
 //! Words for people. Each function here is pure, and is handed the time.
 
+mod listing;
 mod status;
 mod table;
 mod thread;
 mod ticket;
 mod watch;
+mod why;
 
+pub(super) use listing::{listing, threads};
 pub(super) use status::Report;
 pub(super) use table::fit;
-pub(super) use thread::{headline, stop_report, thread};
+pub(super) use thread::{heading, headline, project, stop_report, thread};
 pub(super) use ticket::ticket;
 use wakeful_protocol::{Timestamp, duration};
-pub(super) use watch::{cancelled, edited, listing, progress, watching};
+pub(super) use watch::{cancelled, edited, name, progress, watching};
+pub(super) use why::why;
 
 /// `in 5m`, or `now` once it is due.
 fn until(time: Timestamp, now: Timestamp) -> String {

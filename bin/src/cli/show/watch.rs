@@ -4,111 +4,60 @@ use wakeful_protocol::{
     Current, Delivery, Item, Kind, Repository, Started, ThreadView, Timestamp, WatchState, WatchView, duration, text,
 };
 
-use super::{fit, since, table, until};
+use super::{fit, listing::indented, since, until};
 
-const SEEN_COLUMNS: usize = 60;
 const LABEL_COLUMNS: usize = 24;
 const COMMAND_COLUMNS: usize = 32;
 
-/// A row for each watch, with whatever does not fit in one on lines below it.
-pub(in crate::cli) fn listing(watches: &[WatchView], with_threads: bool, now: Timestamp) -> String {
-    let heading = ["ID", "THREAD", "WATCH", "STATE", "LAST SAW", "NEXT LOOK", "WAKE"]
-        .map(String::from)
-        .to_vec();
-    let mut rows: Vec<_> = [heading]
-        .into_iter()
-        .chain(watches.iter().map(|watch| row(watch, now)))
-        .collect();
-    if !with_threads {
-        for row in &mut rows {
-            row.remove(1);
-        }
-    }
-    let mut lines = table::align(&rows).into_iter();
-    let mut out = Vec::from_iter(lines.next());
-    for (line, watch) in lines.zip(watches) {
-        out.push(line);
-        let details = details(watch).into_iter();
-        out.extend(details.map(|detail| format!("  {}", text::one_line(&detail, usize::MAX))));
-    }
-    out.join("\n")
-}
-
-fn details(watch: &WatchView) -> Vec<String> {
+/// A watch in a listing: its id and name, how it stands, and a line for each thing that is unusual.
+pub(super) fn entry(watch: &WatchView, now: Timestamp) -> Vec<String> {
     let current = &watch.current;
-    let is_pending = watch.state == WatchState::Pending;
-    let merge = merge(current).filter(|_| is_pending);
-    // Its end names the reviewers that a merge waits for.
-    let is_summary_cut = merge.is_some() && is_cut(&current.summary, SEEN_COLUMNS);
-    let named = [
-        ("title", current.title.as_ref()),
-        ("runs", cut_command(watch)),
-        ("last saw", is_summary_cut.then_some(&current.summary)),
-        ("merge", merge.as_ref()),
-        (
-            "ended",
-            watch.reason.as_ref().filter(|_| watch.state != WatchState::Fired),
-        ),
-        ("last error", watch.last_error.as_ref()),
-    ];
-    let mut lines = Vec::new();
-    for (what, detail) in named {
-        if let Some(detail) = detail {
-            lines.push(format!("{what}: {}", text::one_line(detail, 500)));
+    let mut lines = vec![format!("{} {}", watch.id, titled(watch))];
+    lines.push(match (watch.ended_at, watch.next_look) {
+        (Some(at), _) => {
+            let reason = watch.reason.as_ref().unwrap_or(&current.summary);
+            format!("{} {}: {reason}", watch.state, since(at, now))
         }
+        (None, Some(at)) => format!("{} · next look {}", current.summary, until(at, now)),
+        (None, None) => current.summary.clone(),
+    });
+    lines.extend(merge(current).filter(|_| watch.ended_at.is_none()));
+    match &watch.delivery {
+        None | Some(Delivery::Accepted { .. }) => {}
+        Some(unsent) => lines.push(format!("its wake is {}", delivery(unsent, now))),
     }
-    if let Some(ignored) = current.ignored_remarks {
-        lines.push(ignored.explain());
-    }
+    lines.extend(watch.last_error.as_ref().map(|error| format!("last error: {error}")));
+    lines.extend(cut_command(watch).map(|command| format!("runs: {command}")));
+    lines.extend(current.ignored_remarks.map(|ignored| ignored.explain()));
     if !current.missing_variables.is_empty() {
-        lines.push(format!(
-            "lacks since a restart: {}",
-            current.missing_variables.join(", ")
-        ));
+        let names = current.missing_variables.join(", ");
+        lines.push(format!("lacks since a restart: {names}"));
     }
     lines
 }
 
-/// `ready`, or `blocked (checks, review required)`.
+/// `merge: ready`, or `merge: blocked (checks, review required)`.
 fn merge(current: &Current) -> Option<String> {
     let state = current.merge?;
     let blockers = current.blockers.iter().flatten();
     let blockers: Vec<_> = blockers.map(|blocker| blocker.as_str().replace('_', " ")).collect();
     Some(if blockers.is_empty() {
-        state.to_string()
+        format!("merge: {state}")
     } else {
-        format!("{state} ({})", blockers.join(", "))
+        format!("merge: {state} ({})", blockers.join(", "))
     })
 }
 
-fn row(watch: &WatchView, now: Timestamp) -> Vec<String> {
-    let seen = match (&watch.reason, watch.state) {
-        (Some(reason), WatchState::Fired) => reason,
-        _ => &watch.current.summary,
-    };
-    let cells = [
-        watch.id.to_string(),
-        watch.thread.to_string(),
-        name(watch),
-        watch.ended_at.map_or_else(
-            || watch.state.to_string(),
-            |at| format!("{} {}", watch.state, since(at, now)),
-        ),
-        fit(seen, SEEN_COLUMNS),
-        watch.next_look.map(|at| until(at, now)).unwrap_or_default(),
-        watch
-            .delivery
-            .as_ref()
-            .map(|state| delivery(state, now))
-            .unwrap_or_default(),
-    ];
-    cells
-        .map(|cell| if cell.is_empty() { "-".into() } else { cell })
-        .to_vec()
+/// Its name, and its title if it has one.
+pub(super) fn titled(watch: &WatchView) -> String {
+    match &watch.current.title {
+        Some(title) => format!("{} {}", name(watch), text::quoted(title, text::MAX_SNIPPET)),
+        None => name(watch),
+    }
 }
 
 /// A target on GitHub is spelt so that it can be pasted back. A command follows its label.
-fn name(watch: &WatchView) -> String {
+pub(in crate::cli) fn name(watch: &WatchView) -> String {
     let item = || {
         watch
             .target
@@ -163,7 +112,7 @@ fn is_cut(words: &str, columns: usize) -> bool {
 pub(super) fn delivery(delivery: &Delivery, now: Timestamp) -> String {
     match delivery {
         Delivery::Held { why } => format!("held: {}", why.explain()),
-        Delivery::Offered { error: Some(error) } => format!("retrying: {error}"),
+        Delivery::Offered { error: Some(error) } => format!("being retried: {error}"),
         Delivery::Accepted { at } => format!("accepted {}", since(*at, now)),
         _ => "offered, not accepted yet".into(),
     }
@@ -200,19 +149,17 @@ pub(in crate::cli) fn watching(started: &Started) -> String {
     words
 }
 
-/// The answer to an edit: the watch's row, and the options that a row lacks.
+/// The answer to an edit: the watch's entry, and the options that an entry lacks.
 pub(in crate::cli) fn edited(watch: &WatchView, now: Timestamp) -> String {
-    let mut lines = vec![
-        format!("Watch {} is changed.", watch.id),
-        listing(std::slice::from_ref(watch), false, now),
-    ];
+    let mut lines = vec![format!("Watch {} is changed.", watch.id)];
+    lines.extend(indented(entry(watch, now), usize::MAX));
     if let Some(interval) = watch.interval {
-        lines.push(format!("  every: {}", duration::format(interval)));
+        lines.push(format!("    every: {}", duration::format(interval)));
     }
     let deadline = watch.deadline.map_or_else(|| "none".into(), |at| until(at, now));
-    lines.push(format!("  deadline: {deadline}"));
+    lines.push(format!("    deadline: {deadline}"));
     if let Some(note) = &watch.note {
-        lines.push(format!("  note: {}", text::one_line(note, usize::MAX)));
+        lines.push(format!("    note: {}", text::one_line(note, usize::MAX)));
     }
     lines.join("\n")
 }
@@ -255,7 +202,7 @@ pub(in crate::cli) fn progress(thread: &ThreadView, now: Timestamp) -> String {
 
 #[cfg(test)]
 mod tests {
-    use wakeful_protocol::{Blocker, Hold, IgnoredRemarks, Merge, WakeView};
+    use wakeful_protocol::{Hold, IgnoredRemarks, WakeView};
 
     use super::*;
 
@@ -272,42 +219,22 @@ mod tests {
     }
 
     #[test]
-    fn a_listing_explains_every_silence() {
-        let mut held = pull("w1");
-        let mut ended = pull("w22");
-        held.delivery = Some(Delivery::Held { why: Hold::TurnRunning });
-        held.last_error = Some("HTTP\n502".into());
-        ended.state = WatchState::Cancelled;
-        ended.ended_at = Some(at(40));
-        ended.next_look = None;
-        ended.reason = Some("stopped".into());
-        let expected = "\
-ID   WATCH       STATE             LAST SAW     NEXT LOOK  WAKE
-w1   acme/app#7  pending           lint failed  in 45s     held: the turn is running
-  last error: HTTP 502
-w22  acme/app#7  cancelled 1m ago  lint failed  -          -
-  ended: stopped";
-        assert_eq!(listing(&[held, ended], false, at(100)), expected);
-    }
-
-    #[test]
-    fn a_pull_request_is_listed_with_its_title_and_what_is_in_its_way() {
+    fn an_entry_explains_every_silence() {
         let mut ignored = IgnoredRemarks::default();
         ignored.own = 2;
         let mut watch = pull("w");
         watch.current.title = Some("Fix\x1b[2J\n\u{202e}it".into());
-        watch.current.merge = Some(Merge::Blocked);
-        watch.current.blockers = Some(vec![Blocker::Checks, Blocker::ReviewRequired]);
         watch.current.ignored_remarks = Some(ignored);
+        watch.delivery = Some(Delivery::Held { why: Hold::TurnRunning });
+        watch.last_error = Some("HTTP\n502".into());
         let expected = [
-            "title: Fix it",
-            "merge: blocked (checks, review required)",
-            "remarks ignored: 2 by this account",
+            "  w acme/app#7 “Fix it”",
+            "    lint failed · next look in 45s",
+            "    its wake is held: the turn is running",
+            "    last error: HTTP 502",
+            "    remarks ignored: 2 by this account",
         ];
-        assert_eq!(details(&watch), expected);
-
-        watch.state = WatchState::Cancelled;
-        assert_eq!(details(&watch), [expected[0], expected[2]]);
+        assert_eq!(Vec::from_iter(indented(entry(&watch, at(100)), 80)), expected);
     }
 
     #[test]
@@ -340,7 +267,7 @@ w22  acme/app#7  cancelled 1m ago  lint failed  -          -
         let mut watch = pull("w");
         watch.kind = Kind::Cmd;
         watch.target = "x".repeat(100);
-        assert!(listing(&[watch], false, at(0)).ends_with(&format!("\n  runs: {}", "x".repeat(100))));
+        assert_eq!(entry(&watch, at(0))[2], format!("runs: {}", "x".repeat(100)));
     }
 
     #[test]

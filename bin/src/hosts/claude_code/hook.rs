@@ -28,7 +28,7 @@ use crate::{
         hook_file::{self, SHELL_TOOL},
         hook_input,
         identity::named_thread,
-        route::{NO_HOST, is_operators},
+        route::is_operators,
     },
     client::{Autostart, Client},
     environment,
@@ -204,7 +204,7 @@ pub(crate) async fn run(rearm_after: Option<Duration>) -> Result<Outcome, Error>
 /// Most sessions never watch anything, and leave no record. Others are run by a host that wakes them itself.
 fn is_ours(thread: &ThreadView) -> bool {
     match &thread.route {
-        Some(route) if route.host != NO_HOST => route.host == NAME,
+        Some(route) if route.leads_to_host() => route.host == NAME,
         _ => !thread.watches.is_empty(),
     }
 }

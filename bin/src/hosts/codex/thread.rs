@@ -19,6 +19,8 @@ pub(super) struct Thread {
     status: Status,
     pub(super) parent_thread_id: Option<String>,
     path: Option<PathBuf>,
+    /// What the user has called it.
+    name: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -69,6 +71,7 @@ impl Described {
     fn update(&self) -> ThreadUpdate {
         let mut update = ThreadUpdate::from(self.thread.turn());
         update.access = Some(self.access());
+        update.title.clone_from(&self.thread.name);
         update
     }
 }

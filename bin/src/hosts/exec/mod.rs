@@ -46,7 +46,7 @@ impl Adapter for Exec {
     fn host(&self, address: &str, node: &Arc<NodeHandle>) -> Result<Option<Arc<dyn Host>>, Error> {
         let words = node.config.exec.get(&address.to_lowercase()).cloned().ok_or_else(|| {
             Error::invalid(format!(
-                "no command is named {}; add [hosts.exec.NAME] to {}, run `wakeful shutdown`, and route to exec:NAME",
+                "no command is named {}; add [hosts.exec.NAME] to {}, run `wakeful restart`, and route to exec:NAME",
                 text::excerpt(address),
                 node.home.config().display()
             ))

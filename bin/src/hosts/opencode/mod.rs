@@ -40,6 +40,7 @@ struct Stamp {
     directory: String,
     subagent: bool,
     restricted: bool,
+    title: Option<String>,
 }
 
 impl Adapter for OpenCode {
@@ -100,6 +101,7 @@ fn identity(stamp: serde_json::Result<Stamp>) -> Result<Identity, Error> {
     })?;
     let mut update = ThreadUpdate::from(access(stamp.restricted));
     update.subagent = Some(stamp.subagent);
+    update.title = stamp.title;
     update.route = Some(Route::new(NAME, format!("{}:{}", stamp.key, stamp.directory)));
     Ok(Identity {
         thread: stamp.session.parse()?,

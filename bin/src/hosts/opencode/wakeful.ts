@@ -157,7 +157,7 @@ class Sessions {
     const session = await this.find(id);
     if (!session) throw new Error(`OpenCode has no session ${id}`);
     const [subagent, restricted] = [Boolean(session.parentID), await this.isRestricted(session)];
-    return { session: id, key: this.key, directory: this.directory, subagent, restricted };
+    return { session: id, key: this.key, directory: this.directory, subagent, restricted, title: session.title };
   }
 
   async answer({ session: id, wake }: Request, wanted: () => boolean): Promise<Reply> {

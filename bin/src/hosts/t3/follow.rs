@@ -102,7 +102,8 @@ pub(super) async fn reconcile(
         // Before the report, as an idle thread is offered its wake.
         let any_ended = end_watches(&runtime, &view, &standing, occasion).await?;
         let update = standing.update();
-        if update.turn != Some(view.turn) || update.access != view.access {
+        let is_first_title = view.name.is_none() && update.title.is_some();
+        if update.turn != Some(view.turn) || update.access != view.access || is_first_title {
             runtime.update(&view.id, update).await?;
         }
         Ok(any_ended)

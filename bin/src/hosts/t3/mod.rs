@@ -36,7 +36,7 @@ impl Adapter for T3Code {
         let settings = node.config.t3.clone().ok_or_else(|| {
             let file = node.home.config();
             Error::invalid(format!(
-                "T3 Code is not set up; add [hosts.t3] to {}, and run `wakeful shutdown`",
+                "T3 Code is not set up; add [hosts.t3] to {}, and run `wakeful restart`",
                 file.display()
             ))
         })?;

@@ -45,6 +45,9 @@ impl Standing {
             Self::Open(thread) => thread.turn,
             Self::Closed(_) | Self::Unlisted => Turn::Blocked,
         });
+        if let Self::Open(thread) = self {
+            update.title.clone_from(&thread.title);
+        }
         update
     }
 

@@ -8,6 +8,7 @@ use super::protocol::Protocol;
 #[derive(Clone, Debug)]
 pub(super) struct Thread {
     pub(super) id: String,
+    pub(super) title: Option<String>,
     pub(super) runtime_mode: Option<String>,
     pub(super) interaction_mode: Option<String>,
     pub(super) turn: Turn,
@@ -50,6 +51,7 @@ impl Thread {
         };
         let mut thread = Self {
             id: word("id")?,
+            title: word("title"),
             runtime_mode: word("runtimeMode"),
             interaction_mode: word("interactionMode"),
             turn,

@@ -47,6 +47,10 @@ impl IgnoredChecks {
         Ok(())
     }
 
+    pub(in crate::kinds) fn in_words(&self) -> Option<String> {
+        (!self.is_empty()).then(|| format!("checks that match {}", self.listed()))
+    }
+
     fn listed(&self) -> String {
         if self.is_empty() {
             return "none".into();

@@ -156,10 +156,8 @@ impl WatchKind for CiWatch {
         Policy {
             ranges: Some(Ranges::firing_once),
             gives_up: false,
-            pauses: false,
-            attached: false,
-            starts_early: false,
             options: &["fail_fast", "ignore_checks"],
+            ..Policy::PLAIN
         }
     }
 
@@ -235,6 +233,14 @@ impl WatchKind for CiWatch {
             trouble: self.tracker.trouble(),
             ..Description::new(Kind::Ci, target, self.scope.label(&self.sha), current)
         }
+    }
+
+    fn ignores(&self) -> Vec<String> {
+        let mut words = Vec::from_iter(self.ignored_checks.in_words());
+        if !self.fail_fast {
+            words.push("a failure while other checks still run (--fail-fast tells it at once)".into());
+        }
+        words
     }
 
     fn edit(&mut self, options: &WatchOptions) -> Result<(), Error> {

@@ -92,12 +92,11 @@ impl WatchKind for CommandWatch {
             } else {
                 Ranges::firing_once
             }),
-            gives_up: true,
             pauses: self.is_output(),
-            attached: false,
             // An `output` watch needs its first run, as its baseline.
             starts_early: !self.is_output(),
             options: if self.is_output() { &["label"] } else { &[] },
+            ..Policy::PLAIN
         }
     }
 
@@ -143,6 +142,7 @@ impl WatchKind for CommandWatch {
         };
         let label = self.label.clone().unwrap_or_else(|| noun.into());
         let mut current = summarised(summary);
+        current.directory = Some(self.command.directory.display().to_string());
         current.missing_variables.clone_from(&self.inherited.missing_variables);
         Description {
             may_overrun: matches!(&self.trigger, Trigger::Until(until) if !until.has_exited()),

@@ -154,10 +154,7 @@ impl WatchKind for DeployWatch {
         Policy {
             ranges: Some(ranges),
             gives_up: false,
-            pauses: false,
-            attached: false,
-            starts_early: false,
-            options: &[],
+            ..Policy::PLAIN
         }
     }
 
@@ -187,6 +184,7 @@ impl WatchKind for DeployWatch {
         let label = format!("deployment of {short} to {}", names::quoted(&self.environment));
         let mut current = summarised(self.summary());
         current.head = url.map(|_| self.sha.clone());
+        current.failed = matches!(self.standing, Standing::Failed | Standing::Abandoned);
         Description::new(Kind::Deploy, target, label, current)
     }
 

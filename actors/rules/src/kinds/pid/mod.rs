@@ -72,11 +72,7 @@ impl WatchKind for PidWatch {
     fn policy(&self) -> Policy {
         Policy {
             ranges: Some(ranges),
-            gives_up: true,
-            pauses: false,
-            attached: false,
-            starts_early: false,
-            options: &[],
+            ..Policy::PLAIN
         }
     }
 

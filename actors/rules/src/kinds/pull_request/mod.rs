@@ -145,10 +145,6 @@ impl WatchKind for PullRequestWatch {
     fn policy(&self) -> Policy {
         Policy {
             ranges: Some(ranges),
-            gives_up: true,
-            pauses: false,
-            attached: false,
-            starts_early: false,
             options: &[
                 "linger",
                 "on",
@@ -158,6 +154,7 @@ impl WatchKind for PullRequestWatch {
                 "own",
                 "ignore_checks",
             ],
+            ..Policy::PLAIN
         }
     }
 
@@ -204,6 +201,13 @@ impl WatchKind for PullRequestWatch {
                 self.current(),
             )
         }
+    }
+
+    fn ignores(&self) -> Vec<String> {
+        let mut words = self.conversation.in_words();
+        words.extend(self.ignored_checks.in_words());
+        words.extend(self.switches.in_words());
+        words
     }
 
     fn edit(&mut self, options: &WatchOptions) -> Result<(), Error> {

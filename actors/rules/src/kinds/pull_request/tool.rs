@@ -4,7 +4,7 @@ use wakeful_protocol::{Error, ErrorCode, Item, Kind, PullRequestSpec, Section, S
 
 use crate::tool::{
     Action, Arguments, CONVERSATION, IGNORE_CHECKS, ITEM, NOTE, PACE, Parameter, Picker, ToolCall, ToolEntry, Type,
-    item, remarks,
+    events, item, remarks,
 };
 
 pub(super) const TOOLS: &[ToolEntry] = &[
@@ -46,8 +46,8 @@ pub(super) const TOOLS: &[ToolEntry] = &[
 
 fn spec(arguments: &Arguments, _: &ToolCall) -> Result<Spec, Error> {
     let mut spec = PullRequestSpec::new(item(arguments)?);
-    spec.on = arguments.list("on")?;
-    spec.ignore = arguments.list("ignore")?;
+    spec.on = events(arguments, "on")?;
+    spec.ignore = events(arguments, "ignore")?;
     spec.ignore_checks = arguments.list("ignoreChecks")?;
     spec.remarks = remarks(arguments)?;
     Ok(Spec::PullRequest(spec))

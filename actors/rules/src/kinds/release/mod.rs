@@ -157,10 +157,7 @@ impl WatchKind for ReleaseWatch {
         Policy {
             ranges: Some(ranges),
             gives_up: false,
-            pauses: false,
-            attached: false,
-            starts_early: false,
-            options: &[],
+            ..Policy::PLAIN
         }
     }
 

@@ -80,6 +80,20 @@ impl Conversation {
         Ok(())
     }
 
+    /// The remarks that never count, in words.
+    pub(super) fn in_words(&self) -> Vec<String> {
+        let own = match self.own {
+            Own::Marked => "remarks by the token's account that contain <!-- wakeful -->",
+            _ => "all remarks by the token's account (if you share it with the agent, use --own marked)",
+        };
+        let mut words = vec![own.to_owned()];
+        if !self.ignored.is_empty() {
+            let authors = Vec::from_iter(self.ignored.iter().map(String::as_str));
+            words.push(format!("remarks by {}", authors.join(", ")));
+        }
+        words
+    }
+
     pub(super) fn differs_from(&self, asked: &RemarkOptions) -> [(&'static str, bool); 3] {
         [
             ("ignore_authors", !ignored_logins(asked).is_subset(&self.ignored)),

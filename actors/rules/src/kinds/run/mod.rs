@@ -29,6 +29,8 @@ const LEAST_GATHERING: Duration = Duration::from_millis(100);
 pub struct RunWatch {
     /// As it would be typed.
     command: String,
+    #[serde(default)]
+    directory: Option<String>,
     label: Option<String>,
     pattern: Option<String>,
     /// How far its output has been searched.
@@ -43,7 +45,10 @@ pub struct RunWatch {
     /// What its last look saw.
     #[serde(skip)]
     outcome: Option<String>,
-    /// The same with its output, if that was its last.
+    /// Whether that was its end, and no success.
+    #[serde(skip)]
+    has_failed: bool,
+    /// Its outcome and its output, after its last look.
     #[serde(skip)]
     last_seen: Option<String>,
 }
@@ -56,6 +61,7 @@ impl RunWatch {
         }
         Ok(Self {
             command: spec.command.to_string(),
+            directory: Some(spec.command.directory.display().to_string()),
             label: tidy_label(spec.label.as_deref().unwrap_or_default())?,
             pattern: spec.pattern.clone(),
             offset: 0,
@@ -63,6 +69,7 @@ impl RunWatch {
             launch: Some(Arc::new(spec.command.clone())),
             has_just_counted: false,
             outcome: None,
+            has_failed: false,
             last_seen: None,
         })
     }
@@ -72,6 +79,7 @@ impl RunWatch {
     }
 
     fn finish(&mut self, finished: Finished, outcome: String, findings: &mut Findings) {
+        self.has_failed = finished.code != Some(0);
         findings.fire(EventKind::Finished(finished), &outcome);
         self.outcome = Some(outcome);
     }
@@ -102,11 +110,8 @@ impl WatchKind for RunWatch {
     fn policy(&self) -> Policy {
         Policy {
             ranges: Some(ranges),
-            gives_up: true,
-            pauses: false,
-            attached: false,
-            starts_early: false,
             options: &["label"],
+            ..Policy::PLAIN
         }
     }
 
@@ -163,9 +168,12 @@ impl WatchKind for RunWatch {
             None => format!("it is running; after {MAX_MATCH_WAKES} wakes for lines that match, only its end is told"),
         };
         let label = self.label.clone().unwrap_or_else(|| "a long command".into());
+        let mut current = summarised(summary);
+        current.directory.clone_from(&self.directory);
+        current.failed = self.has_failed;
         Description {
             last_seen: self.last_seen.clone(),
-            ..Description::new(Kind::Run, self.command.clone(), label, summarised(summary))
+            ..Description::new(Kind::Run, self.command.clone(), label, current)
         }
     }
 

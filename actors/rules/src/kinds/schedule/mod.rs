@@ -79,11 +79,7 @@ impl WatchKind for ScheduleWatch {
     fn policy(&self) -> Policy {
         Policy {
             ranges: Some(ranges),
-            gives_up: true,
-            pauses: false,
-            attached: false,
-            starts_early: false,
-            options: &[],
+            ..Policy::PLAIN
         }
     }
 

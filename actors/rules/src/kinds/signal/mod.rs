@@ -40,11 +40,7 @@ impl WatchKind for SignalWatch {
     fn policy(&self) -> Policy {
         Policy {
             ranges: Some(ranges),
-            gives_up: true,
-            pauses: false,
-            attached: false,
-            starts_early: false,
-            options: &[],
+            ..Policy::PLAIN
         }
     }
 

@@ -90,10 +90,9 @@ impl WatchKind for TicketWatch {
         Policy {
             ranges: Some(if self.attached { ranges_when_attached } else { ranges }),
             gives_up: !self.attached,
-            pauses: false,
             attached: self.attached,
-            starts_early: false,
             options: &["linger", "ignore_authors", "quote", "own"],
+            ..Policy::PLAIN
         }
     }
 
@@ -152,6 +151,12 @@ impl WatchKind for TicketWatch {
             quote: Some(self.conversation.quote),
             ..Description::new(Kind::Ticket, target, format!("{noun} #{}", self.item.number), current)
         }
+    }
+
+    fn ignores(&self) -> Vec<String> {
+        let mut words = self.conversation.in_words();
+        words.push("changes by the token's account, but for a close, a merge or an answer that is waited on".into());
+        words
     }
 
     fn edit(&mut self, options: &WatchOptions) -> Result<(), Error> {

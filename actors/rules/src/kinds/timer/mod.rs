@@ -63,14 +63,7 @@ impl WatchKind for TimerWatch {
     }
 
     fn policy(&self) -> Policy {
-        Policy {
-            ranges: None,
-            gives_up: true,
-            pauses: false,
-            attached: false,
-            starts_early: false,
-            options: &[],
-        }
+        Policy::PLAIN
     }
 
     fn request(&self) -> Timestamp {

@@ -1,4 +1,4 @@
-//! What a host has said of a thread: its turn, mode, access and route, and whether it is settled or archived.
+//! What a host has said of a thread: its turn, mode, access, route and names, and whether it is settled or archived.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use wakeful_protocol::{Access, Generation, Hold, Mode, Route, ThreadAction, ThreadUpdate, Turn, WatchId};
 
-use super::ThreadState;
+use super::{ThreadState, names::Names};
 use crate::settings::Timing;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,6 +27,8 @@ pub(in crate::thread) struct Header {
     pub(super) status: Status,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) route: Option<Arc<Route>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) names: Option<Arc<Names>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -67,9 +69,16 @@ impl Header {
         if let Some(route) = &update.route {
             self.route = Some(Arc::new(route.clone()));
         }
+        self.edit_names(|names| names.update(update));
         if *self != before {
             self.touched_at = Some(now);
         }
+    }
+
+    pub(super) fn edit_names(&mut self, edit: impl FnOnce(&mut Names)) {
+        let mut names = self.names.as_deref().cloned().unwrap_or_default();
+        edit(&mut names);
+        self.names = (names != Names::default()).then(|| Arc::new(names));
     }
 
     /// When a turn that is reported as running now stops counting as that.
@@ -96,6 +105,22 @@ impl ThreadState {
 
     pub fn route(&self) -> Option<&Route> {
         self.header.route.as_deref()
+    }
+
+    /// Whether it has a route to some host, and not one that was cleared.
+    pub fn is_routed(&self) -> bool {
+        self.route().is_some_and(Route::leads_to_host)
+    }
+
+    /// Whether it has no history, and nobody has said anything of it but Stop.
+    pub fn is_unknown(&self) -> bool {
+        let only_stopped = Header {
+            generation: self.header.generation,
+            touched_at: self.header.touched_at,
+            stopped: self.header.stopped,
+            ..Header::default()
+        };
+        self.header == only_stopped && !self.has_history() && !self.has_news()
     }
 
     pub(crate) fn is_private(&self) -> bool {

@@ -10,6 +10,7 @@ mod environment;
 mod header;
 mod linger;
 mod merging;
+mod names;
 mod outbox;
 mod retention;
 mod signals;
@@ -29,7 +30,7 @@ pub use retention::Finished;
 use serde::{Deserialize, Serialize};
 use signals::Kept;
 use wakeful_protocol::{
-    EventKind, Generation, ThreadAction, ThreadId, ThreadUpdate, Wake, WakeId, WatchId, WatchState,
+    EventCount, EventKind, Generation, ThreadAction, ThreadId, ThreadUpdate, Wake, WakeId, WatchId, WatchState,
 };
 pub(super) use wakes::by_watch;
 use watches::Watches;
@@ -60,6 +61,8 @@ pub(super) struct Told {
     id: WakeId,
     text: String,
     at: Timestamp,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    events: Vec<EventCount>,
 }
 
 /// Why an action ends the thread's watches, if it does.
@@ -151,6 +154,10 @@ impl ThreadState {
 
     /// Adds a watch, with what its first look found.
     pub fn add(&mut self, id: &WatchId, draft: &Draft, step: Step, now: Timestamp) {
+        if let Some(directory) = &draft.request.project {
+            let was_waiting = self.pending().next().is_some();
+            self.header.edit_names(|names| names.start_in(directory, was_waiting));
+        }
         let progress = Arc::new(step.progress.clone());
         let mut record = WatchRecord::new(draft.terms, draft.note.clone(), progress);
         record.linger = draft.linger;
@@ -202,9 +209,9 @@ impl ThreadState {
         outbox.withdraw_if(|watch| self.watches.get(watch).is_none_or(|record| record.muted))
     }
 
-    /// A watch's news that a cancel discards. `withdrawn` is the wake that the cancel gave.
-    pub fn discarded(&self, id: &WatchId, withdrawn: Option<&Wake>) -> Vec<EventKind> {
-        let frozen = withdrawn.into_iter().flat_map(|wake| &wake.events);
+    /// A watch's events in the `frozen` wake, and then those that are in no wake yet.
+    pub fn unsent(&self, id: &WatchId, frozen: Option<&Wake>) -> Vec<EventKind> {
+        let frozen = frozen.into_iter().flat_map(|wake| &wake.events);
         let own = frozen.filter(|event| event.watch == *id).map(|event| &event.kind);
         own.chain(self.outbox.queued_events(id)).cloned().collect()
     }

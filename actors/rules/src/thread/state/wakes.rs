@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::Timestamp;
-use wakeful_protocol::{Event, EventKind, GiveUp, Wake, WakeId, WatchId, WatchState, text};
+use wakeful_protocol::{Event, EventCount, EventKind, GiveUp, Wake, WakeId, WatchId, WatchState, text};
 
 use super::{ThreadState, Told, merging::lead_with_added, outbox::Grouped};
 use crate::{
@@ -30,7 +30,7 @@ pub(crate) fn by_watch(events: &[Event]) -> Grouped {
     groups
 }
 
-fn flatten(groups: Grouped) -> Vec<Event> {
+pub(super) fn flatten(groups: Grouped) -> Vec<Event> {
     groups
         .into_iter()
         .flat_map(|(watch, kinds)| kinds.into_iter().map(move |kind| Event::new(watch.clone(), kind)))
@@ -198,6 +198,7 @@ impl ThreadState {
             id: wake.id.clone(),
             text: wake.text.clone(),
             at: now,
+            events: EventCount::of(&wake.events),
         });
         told.drain(..told.len().saturating_sub(MAX_TOLD));
     }
