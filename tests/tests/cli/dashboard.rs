@@ -127,3 +127,54 @@ fn the_port_gives_no_link() {
     remote::listen(&mut node, &[]);
     node.call(&["ui"]).refused("not_permitted", "its machine");
 }
+
+#[test]
+fn a_login_outlasts_a_kill_and_only_its_hash_is_stored() {
+    let mut node = Node::started();
+    let (origin, bearer) = logged_in(&node);
+    node.restart();
+    let about = http::send(
+        &node,
+        Method::GET,
+        &format!("{origin}/api/about"),
+        &[("authorization", &bearer)],
+        "",
+    );
+    assert_eq!(about.status, 200);
+    let saved = fs::read_to_string(node.home().join("dashboard.json")).unwrap();
+    assert!(!saved.contains(bearer.trim_start_matches("Bearer ")), "{saved}");
+}
+
+#[test]
+fn no_login_carries_over_from_a_port_that_another_program_took() {
+    let mut node = Node::started();
+    let (origin, bearer) = logged_in(&node);
+    node.signal(wakeful_tests::node::Signal::KILL);
+    let _other = std::net::TcpListener::bind(origin.trim_start_matches("http://")).unwrap();
+    node.start(&[]);
+    let (moved, _) = logged_in(&node);
+    let about = http::send(
+        &node,
+        Method::GET,
+        &format!("{moved}/api/about"),
+        &[("authorization", &bearer)],
+        "",
+    );
+    assert_eq!(about.status, 401);
+}
+
+#[test]
+fn the_short_form_of_a_target_is_watched_as_what_it_turns_out_to_be() {
+    let node = Node::started();
+    let repo = node.github.repo("acme/app");
+    repo.open_pull("Fix");
+    repo.open_issue("alice", "Broken");
+    let (origin, bearer) = logged_in(&node);
+    for (target, kind) in [("acme/app#1", "pr"), ("acme/app#2", "ticket")] {
+        let body = json!({ "thread": "t", "url": target }).to_string();
+        let headers = [JSON, ("authorization", &bearer)];
+        let answer = http::send(&node, Method::POST, &format!("{origin}/api/watch"), &headers, &body);
+        let started: Value = serde_json::from_str(&answer.body).unwrap();
+        assert_eq!((&started["kind"], &started["listening"]), (&kind.into(), &false.into()));
+    }
+}

@@ -3,11 +3,11 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use axum::{Json, extract::State};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use wakeful_actors::tools;
 use wakeful_protocol::{
-    ActionReport, Caller, Error, Hold, Item, PullRequestSpec, Section, Spec, Started, ThreadAction, TicketSpec,
+    ActionReport, Caller, ErrorCode, Hold, Item, PullRequestSpec, Section, Spec, Started, ThreadAction, TicketSpec,
     WatchRequest, WatchView,
 };
 
@@ -32,22 +32,44 @@ pub(super) async fn about() -> Json<Value> {
     )
 }
 
-pub(super) async fn watch(State(state): State<Arc<DashboardState>>, Json(subject): Json<Subject>) -> Reply<Started> {
-    let mut request = WatchRequest::new(spec(&subject.url)?);
-    request.caller = Caller::User;
-    Ok(Json(state.runtime.start(&subject.thread.parse()?, request).await?))
+/// The answer to a start, and whether its wake would reach anyone.
+#[derive(Serialize)]
+pub(super) struct Watching {
+    #[serde(flatten)]
+    started: Started,
+    listening: bool,
+    routed: bool,
 }
 
 /// A pull request gets its own watch, with CI. Anything else is attached, since the agent did not ask to wait on it.
-fn spec(url: &str) -> Result<Spec, Error> {
-    let item: Item = url.parse()?;
-    let unclear = || Error::invalid("paste its full URL, which tells a pull request from an issue");
-    if item.section.ok_or_else(unclear)? == Section::Pull {
-        return Ok(Spec::PullRequest(PullRequestSpec::new(item)));
-    }
-    let mut ticket = TicketSpec::new(item);
+pub(super) async fn watch(State(state): State<Arc<DashboardState>>, Json(subject): Json<Subject>) -> Reply<Watching> {
+    let item: Item = subject.url.parse()?;
+    let id = subject.thread.parse()?;
+    let start = |spec| {
+        let mut request = WatchRequest::new(spec);
+        request.caller = Caller::User;
+        state.runtime.start(&id, request)
+    };
+    let pull = Spec::PullRequest(PullRequestSpec::new(item.clone()));
+    let mut ticket = TicketSpec::new(item.clone());
     ticket.attach = true;
-    Ok(Spec::Ticket(ticket))
+    let started = match item.section {
+        Some(Section::Pull) => start(pull).await,
+        Some(_) => start(Spec::Ticket(ticket)).await,
+        // Only a read tells what `owner/repo#7` is.
+        None => match start(pull).await {
+            Err(refusal) if matches!(refusal.code, ErrorCode::NotFound | ErrorCode::Invalid) => {
+                start(Spec::Ticket(ticket)).await
+            }
+            answer => answer,
+        },
+    }?;
+    let thread = state.runtime.thread(&id).await?;
+    Ok(Json(Watching {
+        started,
+        listening: thread.listening,
+        routed: thread.live_route().is_some(),
+    }))
 }
 
 pub(super) async fn cancel(State(state): State<Arc<DashboardState>>, Json(subject): Json<Subject>) -> Reply<WatchView> {

@@ -1,4 +1,4 @@
-//! Who may use the dashboard. A link holds a short-lived **code**, which the page trades for the **token**.
+//! Who may use the dashboard. A link holds a short-lived **code**, which the page trades for a **token**.
 //!
 //! The token is no cookie, since browsers send a host's cookies to all of its ports.
 
@@ -17,13 +17,13 @@ use axum::{
 };
 use parking_lot::Mutex;
 use ring::rand::{self, SystemRandom};
-use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::json;
 use subtle::ConstantTimeEq;
+use wakeful_protocol::Timestamp;
 
 use super::DashboardState;
-use crate::node::routes::has_bearer_token;
+use crate::node::routes::bearer_token;
 
 const CODE_LASTS: Duration = Duration::from_secs(15 * 60);
 const MAX_CODES: usize = 64;
@@ -40,8 +40,8 @@ const HEADERS: [(&str, &str); 5] = [
     ("x-content-type-options", "nosniff"),
 ];
 
+#[derive(Default)]
 pub(super) struct Credentials {
-    token: SecretString,
     codes: Mutex<VecDeque<Code>>,
 }
 
@@ -52,13 +52,6 @@ struct Code {
 }
 
 impl Credentials {
-    pub(super) fn new() -> Self {
-        Self {
-            token: secret().into(),
-            codes: Mutex::default(),
-        }
-    }
-
     pub(super) fn issue_code(&self, single_use: bool, now: Instant) -> String {
         let mut codes = self.codes.lock();
         let secret = secret();
@@ -71,7 +64,8 @@ impl Credentials {
         secret
     }
 
-    fn redeem(&self, given: &str, now: Instant) -> Option<&SecretString> {
+    /// Trades a code for a new token.
+    fn redeem(&self, given: &str, now: Instant) -> Option<String> {
         let mut codes = self.codes.lock();
         let at = codes
             .iter()
@@ -80,7 +74,7 @@ impl Credentials {
         if codes[at].single_use {
             codes.remove(at);
         }
-        is_fresh.then_some(&self.token)
+        is_fresh.then(secret)
     }
 }
 
@@ -127,7 +121,8 @@ fn is_own(headers: &HeaderMap, port: u16) -> bool {
 }
 
 pub(super) async fn require_token(State(state): State<Arc<DashboardState>>, request: Request, next: Next) -> Response {
-    if has_bearer_token(request.headers(), &state.credentials.token) {
+    let token = bearer_token(request.headers());
+    if token.is_some_and(|token| state.saved.lock().admits(token, Timestamp::now())) {
         next.run(request).await
     } else {
         logged_out()
@@ -140,10 +135,13 @@ pub(super) struct Login {
 }
 
 pub(super) async fn log_in(State(state): State<Arc<DashboardState>>, Json(Login { code }): Json<Login>) -> Response {
-    let token = state.credentials.redeem(&code, Instant::now());
-    token.map_or_else(logged_out, |token| {
-        Json(json!({ "token": token.expose_secret() })).into_response()
-    })
+    let Some(token) = state.credentials.redeem(&code, Instant::now()) else {
+        return logged_out();
+    };
+    let mut saved = state.saved.lock();
+    saved.add(&token, Timestamp::now());
+    saved.store(&state.file);
+    Json(json!({ "token": token })).into_response()
 }
 
 fn logged_out() -> Response {
@@ -160,7 +158,7 @@ mod tests {
 
     #[test]
     fn a_code_works_until_it_expires_or_is_used_up() {
-        let credentials = Credentials::new();
+        let credentials = Credentials::default();
         let now = Instant::now();
         let once = credentials.issue_code(true, now);
         let often = credentials.issue_code(false, now);
@@ -170,6 +168,6 @@ mod tests {
             [works(&often, now), works(&often, now), works(&often, now + CODE_LASTS)],
             [true, true, false]
         );
-        assert!(!works("", now) && !works(credentials.token.expose_secret(), now));
+        assert!(!works("", now));
     }
 }

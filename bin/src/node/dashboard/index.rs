@@ -2,43 +2,37 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use wakeful_protocol::{Delivery, Item, ThreadId, ThreadView, Timestamp, WakeId, WatchState};
+use wakeful_protocol::{Delivery, ThreadId, Timestamp, WakeId, WatchState};
+
+use super::card::Card;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
+    Attention,
     Waiting,
-    /// It has an attached ticket, a wake on its way, or an error.
+    /// It has an attached ticket, or a wake on its way.
     Live,
     Ended,
 }
 
 struct Entry {
-    /// Only a start or an end moves a thread, so that it stays under the pointer.
     place: (Rank, Reverse<Option<Timestamp>>),
     matches: bool,
+    waiting: bool,
+    attention: usize,
     unsent: usize,
     accepted: Option<WakeId>,
 }
 
+#[derive(Default)]
 pub(super) struct Index {
-    /// In lower case.
-    search: String,
-    /// The same, if it spells a pull request or a ticket.
-    item: Option<Item>,
     entries: BTreeMap<ThreadId, Entry>,
 }
 
 impl Index {
-    pub(super) fn new(search: &str) -> Self {
-        Self {
-            search: search.trim().to_lowercase(),
-            item: search.parse().ok(),
-            entries: BTreeMap::new(),
-        }
-    }
-
     /// Takes a thread as it now stands. Says whether it has a wake that it did not have before.
-    pub(super) fn note(&mut self, thread: &ThreadView) -> bool {
+    pub(super) fn note(&mut self, card: &Card) -> bool {
+        let thread = &card.thread;
         let before = self.entries.remove(&thread.id);
         if thread.watches.is_empty() && thread.wakes.is_empty() && thread.error.is_none() {
             return false;
@@ -48,20 +42,20 @@ impl Index {
             .iter()
             .partition(|wake| matches!(wake.delivery, Delivery::Accepted { .. }));
         let is_live = !unsent.is_empty() || thread.watches.iter().any(|watch| watch.state == WatchState::Pending);
-        let rank = if thread.waiting {
+        let rank = if card.attention() > 0 {
+            Rank::Attention
+        } else if thread.waiting {
             Rank::Waiting
-        } else if is_live || thread.error.is_some() {
+        } else if is_live {
             Rank::Live
         } else {
             Rank::Ended
         };
-        let words = thread.watches.iter().flat_map(|watch| {
-            let title = watch.current.title.as_deref().unwrap_or_default();
-            [&*watch.target, &*watch.label, title, watch.id.as_str()]
-        });
         let entry = Entry {
             place: (rank, Reverse(thread.watches.iter().map(|watch| watch.started_at).max())),
-            matches: words.chain([thread.id.as_str()]).any(|words| self.matches(words)),
+            matches: card.is_found(),
+            waiting: thread.waiting,
+            attention: card.attention(),
             unsent: unsent.len(),
             accepted: accepted.last().and_then(|wake| wake.id.clone()),
         };
@@ -74,15 +68,6 @@ impl Index {
         let is_woken = wakes > was_unsent;
         self.entries.insert(thread.id.clone(), entry);
         is_woken
-    }
-
-    fn matches(&self, words: &str) -> bool {
-        match &self.item {
-            Some(sought) if let Ok(item) = words.parse::<Item>() => {
-                item.repository == sought.repository && item.number == sought.number
-            }
-            _ => words.to_lowercase().contains(&self.search),
-        }
     }
 
     pub(super) fn retain(&mut self, keep: impl Fn(&ThreadId) -> bool) {
@@ -105,18 +90,23 @@ impl Index {
     }
 
     pub(super) fn waiting(&self) -> usize {
-        self.entries
-            .values()
-            .filter(|entry| entry.place.0 == Rank::Waiting)
-            .count()
+        self.entries.values().filter(|entry| entry.waiting).count()
+    }
+
+    pub(super) fn attention(&self) -> usize {
+        self.entries.values().map(|entry| entry.attention).sum()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use wakeful_protocol::{Hold, Kind, WakeView, WatchView};
+    use wakeful_protocol::{Gate, Hold, Kind, ThreadView, WakeView, WatchView};
 
-    use super::*;
+    use super::{super::search::Search, *};
+
+    fn card(thread: &ThreadView, search: &str) -> Card {
+        Card::new(thread.clone(), &Search::new(search), Timestamp::UNIX_EPOCH)
+    }
 
     fn thread(id: &str, waiting: bool, started: i64) -> ThreadView {
         let mut thread = ThreadView::new(id.parse().unwrap());
@@ -133,14 +123,14 @@ mod tests {
 
     #[test]
     fn waiting_threads_come_first_and_then_the_newest() {
-        let mut index = Index::new(" FIX ");
+        let mut index = Index::default();
         for thread in [
             thread("fix-a", false, 9),
             thread("fix-b", true, 1),
             thread("Fix-c", true, 2),
             thread("d", true, 3),
         ] {
-            index.note(&thread);
+            index.note(&card(&thread, " FIX "));
         }
         assert_eq!(
             index.first(2),
@@ -150,19 +140,15 @@ mod tests {
     }
 
     #[test]
-    fn a_target_is_found_however_it_is_spelt() {
-        let finds = |search| Index::new(search).matches("https://github.com/acme/app/pull/17");
-        assert!(finds("Acme/App#17") && finds("github.com/acme/app/pull/17/files") && !finds("acme/app/pull/1"));
-    }
-
-    #[test]
-    fn a_thread_is_found_by_a_title() {
-        let mut titled = thread("a", true, 0);
-        titled.watches[0].current.title = Some("Retry the Upload".into());
-        let mut index = Index::new("upload");
-        index.note(&titled);
-        index.note(&thread("b", true, 0));
-        assert_eq!(index.first(9), (vec![titled.id], 1));
+    fn what_needs_attention_comes_first_and_is_counted_whatever_the_filter() {
+        let mut red = thread("red", false, 0);
+        red.watches[0].current.checks = Some(Gate::Failed);
+        let mut index = Index::default();
+        index.note(&card(&red, ""));
+        index.note(&card(&thread("new", true, 9), ""));
+        assert_eq!(index.first(1), (vec![red.id.clone()], 2));
+        index.note(&card(&red, "new"));
+        assert_eq!((index.first(9).1, index.attention()), (1, 1));
     }
 
     #[test]
@@ -178,7 +164,7 @@ mod tests {
                 },
             )
         };
-        let mut index = Index::new("");
+        let mut index = Index::default();
         let mut thread = thread("t", true, 0);
         for (wakes, is_new) in [
             (vec![wake("", held.clone())], true),
@@ -189,7 +175,7 @@ mod tests {
             (vec![accepted("2"), accepted("3")], false),
         ] {
             thread.wakes = wakes;
-            assert_eq!(index.note(&thread), is_new, "{:?}", thread.wakes);
+            assert_eq!(index.note(&card(&thread, "")), is_new, "{:?}", thread.wakes);
         }
     }
 }

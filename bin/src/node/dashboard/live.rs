@@ -17,12 +17,11 @@ use tokio::{
     time::{sleep, timeout},
 };
 use wakeful_actors::{Changed, Changes, Runtime};
-use wakeful_protocol::{Error, ErrorCode, Status, ThreadId, ThreadView, Timestamp, WatchState};
+use wakeful_protocol::{Error, ErrorCode, Status, ThreadId, ThreadView, Timestamp};
 
-use super::{DashboardState, MAX_OPEN_PAGES, Refusal, index::Index};
+use super::{DashboardState, MAX_OPEN_PAGES, Refusal, card::Card, index::Index, search::Search};
 
 const MAX_THREADS: usize = 300;
-const MAX_ENDED_WATCHES: usize = 20;
 const MAX_WOKEN: usize = 10;
 const SCAN_PAGE: usize = 500;
 /// A quiet look announces no change, so what is shown is read again this often.
@@ -42,9 +41,10 @@ struct Frame {
     /// The threads to show.
     order: Vec<ThreadId>,
     /// Those of them that differ from the last frame.
-    threads: Vec<ThreadView>,
+    threads: Vec<Card>,
     matching: usize,
     waiting: usize,
+    attention: usize,
     /// Threads with a new wake, shown or not.
     woken: Vec<ThreadId>,
 }
@@ -52,10 +52,11 @@ struct Frame {
 struct Feed {
     runtime: Runtime,
     changes: Changes,
+    search: Search,
     index: Index,
     limit: usize,
     /// `None` before the first frame.
-    shown: Option<BTreeMap<ThreadId, ThreadView>>,
+    shown: Option<BTreeMap<ThreadId, Card>>,
     _permit: OwnedSemaphorePermit,
 }
 
@@ -70,12 +71,12 @@ pub(super) async fn follow(
         )
     })?;
     let runtime = state.runtime.clone();
-    let index = Index::new(&wanted.search);
     let limit = wanted.limit.min(MAX_THREADS);
     let feed = Feed {
         changes: runtime.changes(),
         runtime,
-        index,
+        search: Search::new(&wanted.search),
+        index: Index::default(),
         limit,
         shown: None,
         _permit,
@@ -92,17 +93,20 @@ impl Feed {
             None => self.scan().await.map(|_| Vec::new())?,
             Some(_) => self.catch_up().await?,
         };
-        woken.truncate(MAX_WOKEN);
         let (order, matching) = self.index.first(self.limit);
         let views = join_all(order.iter().map(|thread| self.runtime.listed(thread))).await;
-        let shown: BTreeMap<_, _> = views
-            .into_iter()
-            .map(|view| (view.id.clone(), shortened(view)))
-            .collect();
+        let mut shown = BTreeMap::new();
+        for view in views {
+            // Time alone, or a look that is put off, changes what needs attention.
+            let (card, is_woken) = self.note(view);
+            woken.extend(is_woken.then(|| card.thread.id.clone()));
+            shown.insert(card.thread.id.clone(), card);
+        }
+        woken.truncate(MAX_WOKEN);
         let before = self.shown.take().unwrap_or_default();
         let threads = shown
             .values()
-            .filter(|view| before.get(&view.id) != Some(view))
+            .filter(|card| before.get(&card.thread.id) != Some(card))
             .cloned()
             .collect();
         self.shown = Some(shown);
@@ -115,8 +119,16 @@ impl Feed {
             threads,
             matching,
             waiting,
+            attention: self.index.attention(),
             woken,
         })
+    }
+
+    /// Gives a thread's card, and whether it has a new wake.
+    fn note(&mut self, thread: ThreadView) -> (Card, bool) {
+        let card = Card::new(thread, &self.search, Timestamp::now());
+        let is_woken = self.index.note(&card);
+        (card, is_woken)
     }
 
     /// Waits a while for changes, and gives the threads that have a new wake.
@@ -141,7 +153,7 @@ impl Feed {
         let mut woken = Vec::new();
         for thread in changed {
             let view = self.runtime.listed(&thread).await;
-            let is_woken = self.index.note(&view);
+            let (_, is_woken) = self.note(view);
             if is_woken {
                 woken.push(thread);
             }
@@ -159,26 +171,12 @@ impl Feed {
                 return Ok(woken);
             }
             for thread in page {
-                let is_woken = self.index.note(&thread);
+                let (card, is_woken) = self.note(thread);
                 if is_woken {
-                    woken.push(thread.id.clone());
+                    woken.push(card.thread.id.clone());
                 }
-                seen.insert(thread.id);
+                seen.insert(card.thread.id);
             }
         }
     }
-}
-
-/// Its pending watches, and then those that ended last.
-fn shortened(mut thread: ThreadView) -> ThreadView {
-    let pending = thread
-        .watches
-        .iter()
-        .filter(|watch| watch.state == WatchState::Pending)
-        .count();
-    thread
-        .watches
-        .sort_by_key(|watch| watch.ended_at.map(std::cmp::Reverse));
-    thread.watches.truncate(pending + MAX_ENDED_WATCHES);
-    thread
 }

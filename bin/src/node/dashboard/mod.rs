@@ -1,14 +1,23 @@
 //! The dashboard: a page of [`assets`] and the small JSON API behind it, on a loopback port of its own.
 //!
-//! Nothing listens until someone asks for a link. The API is the page's alone, and may change with it.
+//! Nothing listens until someone first asks for a link. From then on the node listens there whenever it starts.
+//! The API is the page's alone, and may change with it.
 
 mod actions;
 mod assets;
+mod card;
 mod guard;
 mod index;
 mod live;
+mod saved;
+mod search;
 
-use std::{net::Ipv4Addr, sync::Arc, time::Instant};
+use std::{
+    net::Ipv4Addr,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Instant,
+};
 
 use axum::{
     Json, Router,
@@ -19,32 +28,65 @@ use axum::{
     routing::{get, post},
     serve::Listener as _,
 };
+use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::{OnceCell, Semaphore};
 use wakeful_actors::Runtime;
 use wakeful_protocol::{Error, ErrorCode};
 
-use self::guard::Credentials;
+use self::{guard::Credentials, saved::Saved};
 use super::accept::NetworkListener;
 
 const MAX_REQUEST_BYTES: usize = 16 * 1024;
 /// A browser gives a site six connections, and one must stay free for actions.
 const MAX_OPEN_PAGES: usize = 5;
 
-#[derive(Clone, Default)]
-pub(super) struct Dashboard(Arc<OnceCell<Arc<DashboardState>>>);
+#[derive(Clone)]
+pub(super) struct Dashboard {
+    file: PathBuf,
+    state: Arc<OnceCell<Arc<DashboardState>>>,
+}
 
 struct DashboardState {
     runtime: Runtime,
     port: u16,
     credentials: Credentials,
+    file: PathBuf,
+    saved: Mutex<Saved>,
     pages: Arc<Semaphore>,
 }
 
 impl Dashboard {
+    /// Listens again where it last did, if it ever has. `file` is where that is kept.
+    pub(super) async fn resume(runtime: &Runtime, file: PathBuf) -> Self {
+        let state = match Saved::load(&file) {
+            Some(saved) => listen(runtime, &file, saved).await,
+            None => return Self::closed(file),
+        };
+        match state {
+            Ok(state) => Self {
+                file,
+                state: Arc::new(state.into()),
+            },
+            Err(error) => {
+                tracing::warn!(%error, "the dashboard's port is taken; `wakeful ui` gives it a new one");
+                Self::closed(file)
+            }
+        }
+    }
+
+    fn closed(file: PathBuf) -> Self {
+        Self {
+            file,
+            state: Arc::default(),
+        }
+    }
+
     /// A URL that logs a browser in. The code is in its fragment, which no request or referrer carries.
     pub(super) async fn link(&self, runtime: &Runtime, single_use: bool) -> Result<String, Error> {
-        let state = self.0.get_or_try_init(|| listen(runtime.clone())).await?;
+        // Whoever has the old port may have been sent tokens, so none carries over to a new one.
+        let open = || listen(runtime, &self.file, Saved::at(0));
+        let state = self.state.get_or_try_init(open).await?;
         Ok(format!(
             "http://127.0.0.1:{}/#login={}",
             state.port,
@@ -53,16 +95,22 @@ impl Dashboard {
     }
 }
 
-async fn listen(runtime: Runtime) -> Result<Arc<DashboardState>, Error> {
+async fn listen(runtime: &Runtime, file: &Path, mut saved: Saved) -> Result<Arc<DashboardState>, Error> {
     let failure = |cause| Error::unavailable(format!("the dashboard cannot listen on 127.0.0.1: {cause}"));
-    let listener = NetworkListener::bind((Ipv4Addr::LOCALHOST, 0).into())
+    let listener = NetworkListener::bind((Ipv4Addr::LOCALHOST, saved.port).into())
         .await
         .map_err(failure)?;
     let port = listener.local_addr().map_err(failure)?.port();
+    if port != saved.port {
+        saved.port = port;
+        saved.store(file);
+    }
     let state = Arc::new(DashboardState {
-        runtime,
+        runtime: runtime.clone(),
         port,
-        credentials: Credentials::new(),
+        credentials: Credentials::default(),
+        file: file.into(),
+        saved: Mutex::new(saved),
         pages: Arc::new(Semaphore::new(MAX_OPEN_PAGES)),
     });
     let routes = Router::new()
