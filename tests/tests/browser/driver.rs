@@ -168,6 +168,54 @@ impl<'a> Browser<'a> {
         );
     }
 
+    /// Presses where the mouse is, whatever has come to be under it.
+    pub(crate) fn click_in_place(&self) {
+        let steps = ["pointerDown", "pointerUp"].map(|step| json!({ "type": step, "button": 0 }));
+        self.post(
+            "/actions",
+            json!({ "actions": [{ "type": "pointer", "id": "mouse", "actions": steps }] }),
+        );
+    }
+
+    /// Two taps of a finger on one spot.
+    pub(crate) fn tap_twice(&self, selector: &str) {
+        let aim = json!({ "type": "pointerMove", "origin": self.find(selector), "x": 0, "y": 0 });
+        let [down, up] = ["pointerDown", "pointerUp"].map(|step| json!({ "type": step, "button": 0 }));
+        let finger = json!({ "pointerType": "touch" });
+        let steps = json!([aim, down, up, down, up]);
+        self.post(
+            "/actions",
+            json!({ "actions": [{ "type": "pointer", "id": "finger", "parameters": finger, "actions": steps }] }),
+        );
+    }
+
+    /// Gives an element the focus and presses Enter, as someone without a mouse would.
+    #[track_caller]
+    pub(crate) fn enter(&self, selector: &str) {
+        self.value(&format!("all({})[0].focus()", json!(selector)));
+        self.press(ENTER);
+    }
+
+    /// Replaces the filter.
+    pub(crate) fn filter(&self, words: &str) {
+        self.value("[all('#search')[0].focus(), all('#search')[0].select()]");
+        self.press(words);
+    }
+
+    pub(crate) fn reload(&self) {
+        self.post("/refresh", json!({}));
+    }
+
+    pub(crate) fn set_time_zone(&self, zone: &str) {
+        self.devtools("Emulation.setTimezoneOverride", json!({ "timezoneId": zone }));
+    }
+
+    /// Waits until such elements show exactly these texts.
+    #[track_caller]
+    pub(crate) fn sees_only(&self, selector: &str, texts: &[&str]) {
+        until(&format!("{selector} shows {texts:?}"), || self.texts(selector) == texts);
+    }
+
     /// Types into whatever has the focus.
     pub(crate) fn press(&self, keys: &str) {
         let strokes = keys

@@ -1,15 +1,23 @@
 //! The dashboard, in headless Chromium against the real node. These need `chromium` and `chromedriver`, so they run
 //! only with `cargo test --test browser -- --ignored`.
 
+mod attention;
+mod connection;
 mod driver;
+mod finding;
+mod form;
+mod reading;
+mod stopping;
 
-use driver::{Browser, ENTER, TAB};
+use std::fs;
+
+use driver::Browser;
 use futures::{StreamExt, stream};
 use serde_json::json;
 use wakeful_protocol::grpc::v1::{StartWatchRequest, wakeful_client::WakefulClient};
 use wakeful_tests::{
-    github::{Author, Fault, Verdict},
-    node::{Node, Signal, until},
+    github::{Author, Verdict},
+    node::{Node, until},
     sim::timer,
 };
 
@@ -19,36 +27,64 @@ fn watch(node: &Node, thread: &str, arguments: &[&str]) {
     node.ok(&[&["watch", arguments[0], "--thread", thread], &arguments[1..]].concat());
 }
 
-/// Three threads at work: one with a wake held behind its turn, one waiting on a deploy, and one that is done.
+/// Starts a watch from a checkout of that name.
+fn watch_in(node: &Node, checkout: &str, thread: &str, arguments: &[&str]) {
+    let directory = node.work().join(checkout);
+    fs::create_dir_all(&directory).unwrap();
+    let mut command = node.command(&[&["watch", arguments[0], "--thread", thread], &arguments[1..]].concat());
+    let output = command.current_dir(directory).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+}
+
+/// Starts timers in turn on `thread-0000`, `thread-0001` and so on.
+fn start_timers(node: &Node, threads: usize, timers: usize) {
+    node.runtime().block_on(async {
+        let socket = format!("unix://{}", node.home().join("node.sock").display());
+        let api = WakefulClient::connect(socket).await.unwrap();
+        let start = async |number: usize| {
+            let thread = format!("thread-{:04}", number % threads).parse().unwrap();
+            let request = StartWatchRequest::new(&thread, timer("20h"));
+            api.clone().start_watch(request).await.map(drop).unwrap();
+        };
+        stream::iter(0..timers)
+            .map(start)
+            .buffer_unordered(256)
+            .collect::<()>()
+            .await;
+    });
+}
+
+const UPLOADS: &str = "6f1c2a9e-41d7-4b0a-9c55-0e8d3b7a21f4";
+const RELEASE: &str = "b83e07d2-5a6c-4f19-8d42-77c1e9f0a3b6";
+const INVOICES: &str = "2d94f6b1-c038-47ae-b1f7-5a60d2c8e913";
+
+/// Three threads at work: one with a wake held behind its turn, one waiting on a deploy, and one whose CI has passed.
 fn a_working_day() -> Node {
-    let node = Node::started();
+    let mut node = Node::stopped();
+    node.configure("[hosts.exec.inbox]\ncommand = [\"sh\", \"-c\", \"cat >/dev/null\"]\n");
+    node.start(&[]);
     node.github.set_hourly_limit(5000);
+    for (thread, name) in [
+        (UPLOADS, "Fix the upload retries"),
+        (RELEASE, "Release 2.4"),
+        (INVOICES, "Round invoices to cents"),
+    ] {
+        node.ok(&["thread", "set", thread, "--name", name, "--route", "exec:inbox"]);
+    }
+
     let repo = node.github.repo("acme/app");
     let issues: Vec<_> = (0..6)
         .map(|_| repo.open_issue("alice", "Uploads fail on slow links"))
         .collect();
-    watch(&node, "tidy-the-docs", &["timer", "10ms", "--wait"]);
-    std::fs::write(node.work().join("deploy.log"), "rolling out\n").unwrap();
-    watch(
-        &node,
-        "release-2.4",
-        &["cmd", "--every", "30s", "--", "grep -q healthy deploy.log"],
-    );
-    watch(
-        &node,
-        "release-2.4",
-        &["timer", "45m", "--note", "check the error rate after the canary"],
-    );
-
     let pull = repo.open_pull("Retry failed uploads");
     let run = pull.head().workflow("CI");
     let [lint, _, build, docs] = ["lint", "test", "build", "docs"].map(|name| run.job(name));
     for job in [build, docs] {
         job.pass();
     }
-    watch(&node, "fix-upload-retries", &["pr", &pull.url(), "--every", "15s"]);
-    watch(&node, "fix-upload-retries", &["ticket", &issues[5].url(), "--attach"]);
-    node.ok(&["thread", "set", "fix-upload-retries", "--turn", "running"]);
+    watch_in(&node, "app", UPLOADS, &["pr", &pull.url(), "--every", "15s"]);
+    watch_in(&node, "app", UPLOADS, &["ticket", &issues[5].url(), "--attach"]);
+    node.ok(&["thread", "set", UPLOADS, "--turn", "running"]);
     node.github.atomically(|| {
         lint.fail();
         pull.review(
@@ -57,6 +93,30 @@ fn a_working_day() -> Node {
             "This retries for ever. Give it a limit.",
         );
     });
+
+    fs::write(node.work().join("deploy.log"), "rolling out\n").unwrap();
+    watch_in(
+        &node,
+        "infra",
+        RELEASE,
+        &["cmd", "--every", "30s", "--", "grep -q healthy ../deploy.log"],
+    );
+    watch_in(
+        &node,
+        "infra",
+        RELEASE,
+        &["timer", "45m", "--note", "check the error rate after the canary"],
+    );
+
+    let commit = node.github.repo("acme/billing").open_pull("Round to cents").head();
+    let test = commit.check("test");
+    watch_in(
+        &node,
+        "billing",
+        INVOICES,
+        &["ci", &commit.sha(), "--repo", "acme/billing"],
+    );
+    test.pass();
     node
 }
 
@@ -65,9 +125,9 @@ fn a_working_day() -> Node {
 fn it_says_what_each_thread_waits_for_at_any_size_and_in_either_scheme() {
     let node = a_working_day();
     let browser = Browser::on_dashboard(&node);
-    assert_eq!(
-        browser.texts(".thread h3"),
-        ["fix-upload-retries", "release-2.4", "tidy-the-docs"]
+    browser.sees_only(
+        ".thread h3",
+        &["Fix the upload retries", "Release 2.4", "Round invoices to cents"],
     );
     for words in [
         "1 failed",
@@ -78,11 +138,14 @@ fn it_says_what_each_thread_waits_for_at_any_size_and_in_either_scheme() {
         "Every 15s · next look",
         "Deadline in 7d",
         "Watching while the thread runs",
+        "/infra",
     ] {
         browser.sees(".watch", words);
     }
-    browser.sees(".watch code", "grep -q healthy deploy.log");
-    assert_eq!(browser.texts(".ended .chip:not(.passed)"), ["fired"]);
+    for words in ["/billing", "Route exec:inbox", RELEASE] {
+        browser.sees(".origin", words);
+    }
+    browser.sees(".watch code", "grep -q healthy ../deploy.log");
     browser.sees("#quota", "of 5,000 points left");
     assert_eq!(
         browser.value("all('.watch a')[0].href"),
@@ -93,15 +156,26 @@ fn it_says_what_each_thread_waits_for_at_any_size_and_in_either_scheme() {
     browser.hover(".waiting");
     assert_eq!(browser.texts("[role=tooltip]"), ["Watching pull request #7"]);
     browser.sees(".wake summary", "Held the turn is running");
-    browser.sees(".gist", "pull request #7 “Retry failed uploads”: checks failed");
+    browser.sees(".wake summary", "Accepted");
+    browser.sees(
+        ".gist",
+        "checks failed, 1 remark · pull request #7 “Retry failed uploads”",
+    );
     browser.click(".wake summary");
-    let held = node.one(&["thread", "show", "fix-upload-retries"]);
+    let held = node.one(&["thread", "show", UPLOADS]);
     assert_eq!(browser.texts(".wake pre"), [held["wakes"][0]["text"].as_str().unwrap()]);
+    browser.click(".wake summary");
+    browser.hover("h1");
 
-    until("the toast has gone", || browser.texts(".toast").is_empty());
+    browser.sees_only(".toast, #paused", &[]);
     let mut backgrounds = Vec::new();
-    for (name, width, height, scheme) in [("desktop", 1100, 960, "light"), ("phone", 375, 1300, "dark")] {
+    for (name, width, height, scheme) in [("desktop", 1100, 1090, "light"), ("phone", 375, 1300, "dark")] {
         browser.emulate(width, height, scheme);
+        // The manual's picture should not have a temporary folder's name in it.
+        let work = json!(node.work().canonicalize().unwrap());
+        browser.value(&format!(
+            "all('bdi').forEach((it) => it.textContent = it.textContent.replace({work}, '/src'))"
+        ));
         browser.photograph(name);
         assert!(
             browser.value("document.documentElement.scrollWidth").as_u64() <= Some(width.into()),
@@ -173,140 +247,40 @@ fn a_quiet_pull_request_explains_its_silence_and_is_found_by_its_title() {
 
 #[test]
 #[ignore = "needs Chromium"]
-fn the_eye_closes_and_stops_one_watch_and_a_thread_is_stopped_by_keyboard() {
-    let node = Node::started();
-    for time in ["1h", "2h", "3h"] {
-        watch(&node, "t", &["timer", time]);
-    }
-    let pending = || {
-        node.ok(&["ls"])
-            .iter()
-            .filter(|watch| watch["state"] == "pending")
-            .count()
-    };
-    let browser = Browser::on_dashboard(&node);
-    let lid = || browser.value("getComputedStyle(all('.eye .closed')[0]).opacity");
-    assert_eq!(lid(), "0");
-    browser.hover(".eye");
-    until("the eye closes", || lid() == "1");
-    browser.click(".eye");
-    browser.sees(".ended", "cancelled");
-    browser.value("all('.eye')[0].dispatchEvent(new MouseEvent('click', { bubbles: true, detail: 2 }))");
-    browser.sees(".watch", "Fires in");
-    assert_eq!(pending(), 2, "the second click of two stops nothing more");
-
-    browser.press(&format!("/{TAB}"));
-    assert_eq!(browser.texts("[role=tooltip]"), ["Watching a timer (×2)"]);
-    browser.press(&format!("{TAB}{ENTER}"));
-    browser.sees("dialog", "Stop all watches of t?");
-    browser.press(ENTER);
-    assert_eq!(
-        (browser.texts("dialog").len(), pending()),
-        (0, 2),
-        "the safe answer is the default"
-    );
-    browser.press(&format!("{ENTER}{TAB}{ENTER}"));
-    browser.sees("#totals", "0 threads waiting · 0 watches");
-    assert_eq!(pending(), 0);
-    until("the focus is on the thread", || {
-        browser.value("document.activeElement.dataset.key") == "t"
-    });
-}
-
-#[test]
-#[ignore = "needs Chromium"]
-fn an_empty_page_helps_and_a_pasted_url_is_watched() {
-    let node = Node::started();
-    let repo = node.github.repo("acme/app");
-    let (pull, issue) = (repo.open_pull("Fix"), repo.open_issue("alice", "Broken"));
-    let browser = Browser::on_dashboard(&node);
-    browser.sees(".empty", "wakeful setup");
-    browser.click("#agent summary");
-    browser.sees("#tools", "end your turn");
-    browser.sees("#tools", "watch_pull_request");
-
-    browser.click("[name=url]");
-    browser.press(&format!(" <{}/files>{TAB}mine{ENTER}", pull.url().to_uppercase()));
-    browser.sees(".watch", "pull request #1");
-    browser.sees("#outcome", "Watching pull request #1");
-    browser.click("[name=url]");
-    browser.press(&format!("{}{ENTER}", issue.url()));
-    browser.sees(".watch", "Watching while the thread runs");
-    browser.sees("#outcome", "Watching issue #2");
-    browser.press(&format!("javascript:alert(1){ENTER}"));
-    browser.sees("#outcome", "is not a target");
-    assert_eq!(node.ok(&["ls", "--thread", "mine"]).len(), 2);
-
-    node.github.fail_next(
-        1,
-        Fault::RateLimit {
-            resets_in: std::time::Duration::from_secs(600),
-        },
-    );
-    browser.sees(".notice", "rate limiting");
-}
-
-#[test]
-#[ignore = "needs Chromium"]
-fn it_shows_nothing_without_a_login_and_says_when_it_is_no_longer_live() {
-    let node = Node::started();
-    watch(&node, "private-work", &["timer", "1h"]);
-    let (link, browser) = (
-        node.one(&["ui"])["url"].as_str().unwrap().to_owned(),
-        Browser::start(&node),
-    );
-    let (bare, _) = link.split_once('#').unwrap();
-    browser.open(bare);
-    browser.sees(".notice", "not logged in");
-    assert!(
-        !browser
-            .value("document.body.innerHTML")
-            .to_string()
-            .contains("private-work")
-    );
-    browser.open(&link);
-    browser.sees(".thread", "private-work");
-    assert_eq!(browser.value("location.href"), bare);
-    browser.open(bare);
-    browser.sees(".thread", "private-work");
-
-    let pid = node.one(&["status"])["pid"].as_i64().unwrap() as i32;
-    rustix::process::kill_process(rustix::process::Pid::from_raw(pid).unwrap(), Signal::KILL).unwrap();
-    browser.sees(".notice", "Not live");
-}
-
-#[test]
-#[ignore = "needs Chromium"]
 fn ten_thousand_watches_make_a_small_page_on_which_any_can_be_found() {
     let node = Node::started();
-    node.runtime().block_on(async {
-        let socket = format!("unix://{}", node.home().join("node.sock").display());
-        let api = WakefulClient::connect(socket).await.unwrap();
-        let start = async |number: usize| {
-            let thread = format!("thread-{:04}", number % 1000).parse().unwrap();
-            api.clone()
-                .start_watch(StartWatchRequest::new(&thread, timer("20h")))
-                .await
-                .map(drop)
-                .unwrap();
-        };
-        stream::iter(0..10_000)
-            .map(start)
-            .buffer_unordered(256)
-            .collect::<()>()
-            .await;
-    });
+    start_timers(&node, 1000, 10_000);
     let browser = Browser::on_dashboard(&node);
     browser.sees("#totals", "1,000 threads waiting · 10,000 watches");
     assert_eq!(
         browser.value("[all('.thread').length, all('.watch').length]"),
         json!([30, 180])
     );
-    browser.click("[data-action=more]");
-    browser.sees(".more", "60 of 1,000");
-    browser.press("/THREAD-0007");
-    until("one thread is left", || browser.texts(".thread h3") == ["thread-0007"]);
-    assert_eq!(browser.texts(".watch").len(), 10);
-    browser.click(".fold");
+    browser.filter("THREAD-0007");
+    browser.sees_only(".thread h3", &["thread-0007"]);
     assert_eq!(browser.texts(".watch").len(), 6);
+    browser.enter(".fold");
+    assert_eq!(browser.texts(".watch").len(), 10);
+    assert_eq!(browser.value("document.activeElement.textContent"), "Show less");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn more_threads_take_the_focus_and_a_change_to_one_of_300_touches_no_other() {
+    let node = Node::started();
+    start_timers(&node, 300, 1800);
+    let browser = Browser::on_dashboard(&node);
+    for shown in (30..300).step_by(30) {
+        browser.enter("[data-action=more]");
+        until("the first new thread has the focus", || {
+            browser.value("all('.thread').indexOf(document.activeElement)") == shown
+        });
+    }
+    assert_eq!(browser.value("all('.thread').length"), 300);
+
+    // A card that is drawn again loses any attribute that is not its own.
+    browser.value("all('.thread').forEach((card) => card.setAttribute('data-untouched', ''))");
+    node.ok(&["thread", "set", "thread-0007", "--name", "renamed"]);
+    browser.sees_only(".thread:not([data-untouched]) h3", &["renamed"]);
+    assert_eq!(browser.errors(), json!([]));
 }

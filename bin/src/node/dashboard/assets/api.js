@@ -10,7 +10,7 @@ export class LoggedOut extends Error {}
 export async function logIn() {
   const code = new URLSearchParams(location.hash.slice(1)).get("login");
   if (!code) return;
-  history.replaceState(null, "", "/");
+  history.replaceState(null, "", `/${location.search}`);
   // An old link must not log out a browser that has the token already.
   const answer = await ask("login", { code }).catch(() => null);
   if (answer) localStorage.setItem(TOKEN, answer.token);
@@ -21,7 +21,7 @@ export async function logIn() {
  * @param {object} [body]
  */
 export async function ask(path, body) {
-  const sent = body ? { method: "POST", body: JSON.stringify(body) } : {};
+  const sent = body ? { method: "POST", body: JSON.stringify(body), keepalive: true } : {};
   return (await request(path, { ...sent, signal: AbortSignal.timeout(PATIENCE_MS) })).json();
 }
 
@@ -35,7 +35,9 @@ export async function* frames(search, limit, signal) {
   const response = await request(`live?${new URLSearchParams({ search, limit: `${limit}` })}`, { signal });
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
-  for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {
+  // A broken connection ends the feed as a closed one does.
+  const read = () => reader?.read().catch(() => undefined);
+  for (let chunk = await read(); chunk && !chunk.done; chunk = await read()) {
     const lines = (rest + chunk.value).split("\n");
     rest = lines.pop() ?? "";
     yield* lines.map((line) => JSON.parse(line));

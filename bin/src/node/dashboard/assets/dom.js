@@ -18,7 +18,7 @@ export function element(tag, attributes, ...children) {
 /**
  * A link if `url` is http(s), and otherwise only its words.
  * @param {string} url
- * @param {string} words
+ * @param {Child} words
  */
 export function link(url, words) {
   return /^https?:\/\//i.test(url) ? element("a", { href: url, target: "_blank", rel: "noreferrer" }, words) : words;
@@ -47,7 +47,7 @@ export function show(parent, children) {
     const here = parent.childNodes[at] ?? null;
     const old = keyOf(fresh) ? kept.get(keyOf(fresh)) : here?.nodeName === fresh.nodeName && !keyOf(here) && here;
     if (old !== here || !old) parent.insertBefore(old || fresh, here);
-    if (old) update(old, fresh);
+    if (old && old !== fresh) update(old, fresh);
   });
   while (parent.childNodes.length > wanted.length) parent.lastChild?.remove();
 }
@@ -56,7 +56,7 @@ export function show(parent, children) {
  * @param {Node} old
  * @param {Node} fresh
  */
-function update(old, fresh) {
+export function update(old, fresh) {
   if (!(old instanceof Element && fresh instanceof Element)) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;

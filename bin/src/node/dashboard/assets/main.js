@@ -1,130 +1,124 @@
-// Follows the node, draws what it says, and passes on what the person does.
+// Draws what the node says, and passes on what the person does.
 
-import { ask, frames, LoggedOut, logIn } from "./api.js";
+import { ask, LoggedOut, logIn } from "./api.js";
 import { byId, element, show } from "./dom.js";
-import { agentView, count, emptyState, notice, quota, troubles } from "./node.js";
-import { threadCard } from "./thread.js";
-import { setClock } from "./time.js";
+import { follow, known } from "./feed.js";
+import { drawForm } from "./form.js";
+import { drawList, foldAll, isListBehind, onPage, redrawCard, tickList, toggleFold } from "./list.js";
+import { agentView, DEMO_THREAD, firstSteps, lostNotice, quota, troubles } from "./node.js";
+import { isListInUse } from "./pointer.js";
+import { stopSoon, undoStop } from "./stops.js";
 import { toast } from "./toasts.js";
+import { setReading } from "./wake.js";
+import { count, isolated, prose } from "./words.js";
 
 const PAGE = 30;
 const MOST_THREADS = 300;
-const RETRY_MS = 2000;
+const TYPING_MS = 200;
+const CATCH_UP_MS = 100;
 
 const search = /** @type {HTMLInputElement} */ (byId("search"));
-const form = /** @type {HTMLFormElement} */ (byId("add"));
 const dialog = /** @type {HTMLDialogElement} */ (byId("confirm"));
 
-/** @type {About | undefined} */
-let about;
-/** @type {Frame | undefined} */
-let latest;
-/** @type {Map<string, Thread>} */
-let threads = new Map();
-/** @type {Error | undefined} Why what is shown may be out of date. */
-let lost;
-/** @type {Set<string>} */
-const unfolded = new Set();
-/** A thread to open once it is on the page. */
-let sought = "";
 let limit = PAGE;
-let feed = new AbortController();
+/** The filter of the latest frame, which is behind the field while someone types. */
+let filter = "";
+let catchingUp = 0;
 
-/** Starts the feed afresh. A hidden tab has none, since browsers allow a site only a few connections. */
-async function follow() {
-  feed.abort();
-  feed = new AbortController();
-  const { signal } = feed;
-  while (!signal.aborted && !document.hidden) {
-    try {
-      about ??= await learn();
-      for await (const frame of frames(search.value, limit, signal)) take(frame);
-      throw new Error("the node has stopped");
-    } catch (error) {
-      if (signal.aborted) return;
-      lost = /** @type {Error} */ (error);
-      draw();
-      if (lost instanceof LoggedOut) return;
-      await new Promise((resume) => setTimeout(resume, RETRY_MS));
-    }
-  }
+/** @param {() => void} [then] Runs after the first frame, which was asked for and so is drawn even under the pointer. */
+function connect(then) {
+  const wanted = search.value.trim();
+  let pending = then;
+  follow(wanted, limit, (frame) => {
+    if (frame) filter = wanted;
+    draw(Boolean(frame && pending));
+    if (!frame) return;
+    pending?.();
+    pending = undefined;
+    frame.woken.forEach(announce);
+  });
 }
 
-async function learn() {
-  /** @type {About} */
-  const about = await ask("about");
-  show(byId("tools"), agentView(about));
-  return about;
+/** @param {() => void} [then] */
+function applyFilter(then = () => {}) {
+  limit = PAGE;
+  foldAll();
+  history.replaceState(null, "", search.value ? `/?${new URLSearchParams({ filter: search.value })}` : "/");
+  connect(then);
 }
 
-/** @param {Frame} frame */
-function take(frame) {
-  const known = new Map([...threads, ...frame.threads.map((thread) => /** @type {const} */ ([thread.id, thread]))]);
-  threads = new Map(frame.order.map((id) => [id, /** @type {Thread} */ (known.get(id))]));
-  [latest, lost] = [frame, undefined];
-  setClock(frame.now);
-  draw();
-  if (sought && openLatestWake(sought)) sought = "";
-  for (const id of frame.woken) {
-    const reveal = element("button", { type: "button", "data-action": "reveal", "data-thread": id }, "Show");
-    toast(`wake ${id}`, element("span", {}, "New wake for ", element("b", {}, id)), reveal);
-  }
+/** @param {string} thread */
+function announce(thread) {
+  const name = element("b", {}, isolated(known.threads.get(thread)?.name ?? thread));
+  const reveal = element("button", { type: "button", "data-action": "reveal", "data-thread": thread }, "Show");
+  toast(`wake ${thread}`, element("span", {}, "New wake for ", name), reveal);
 }
 
-function draw() {
-  const mend = [element("code", {}, "wakeful ui"), " for a new link."];
-  const why = lost instanceof LoggedOut ? "This browser is not logged in. Run " : `Not live: ${lost?.message}. Run `;
-  show(byId("notices"), lost ? [notice(why, ...mend)] : latest ? troubles(latest.status) : []);
-  byId("app").hidden = !latest;
-  byId("app").classList.toggle("stale", Boolean(lost));
-  if (!latest || lost) return;
-  const { status, waiting, matching } = latest;
-  document.title = waiting ? `(${waiting}) wakeful` : "wakeful";
-  show(byId("totals"), [
-    `${count(waiting, "thread", "threads")} waiting · ${count(status.watches, "watch", "watches")}`,
-  ]);
-  show(byId("quota"), status.github.map(quota));
-  show(
-    byId("thread-ids"),
-    [...threads.keys()].map((value) => element("option", { value })),
-  );
-
-  // With one thread there is only one answer. This never replaces what was typed.
-  const field = /** @type {HTMLInputElement} */ (form.elements.namedItem("thread"));
-  const isInUse = search.value || form.contains(document.activeElement) || new FormData(form).get("url");
-  if (!isInUse) field.defaultValue = threads.size === 1 ? latest.order[0] : "";
-
-  const focused = /** @type {HTMLElement | null} */ (document.activeElement);
-  const card = /** @type {HTMLElement | null | undefined} */ (focused?.closest(".thread"));
-  // A filter that leaves one thread may have matched any of its watches.
-  const isSought = Boolean(search.value) && matching === 1;
-  const cards = [...threads.values()].map((thread) =>
-    threadCard(thread, isSought !== unfolded.has(thread.id), about?.holds ?? {}),
-  );
-  show(byId("threads"), [...cards, footer(matching)]);
-  // A thread that moved has lost the focus, and a control that has done its work is gone.
-  if (card && document.activeElement !== focused) {
-    [focused, card, byId("heading")].find((place) => place?.isConnected)?.focus({ preventScroll: true });
+function draw(isAskedFor = false) {
+  const { frame, lost, about } = known;
+  clearTimeout(catchingUp);
+  show(byId("connection"), [lost && lostNotice(lost)]);
+  byId("app").hidden = !frame || lost instanceof LoggedOut;
+  document.body.classList.toggle("stale", Boolean(lost));
+  if (lost) {
+    document.title = "Not live · wakeful";
+    byId("paused").hidden = true;
+    show(byId("notices"), []);
   }
+  if (!frame || !about || lost) return;
+
+  const { status, waiting, attention, matching } = frame;
+  const needs = count(attention, "needs attention", "need attention");
+  document.title = attention ? `${needs} · wakeful` : "wakeful";
+  // Whatever is above the list could move it too.
+  const isHeld = !isAskedFor && isListInUse();
+  if (!isHeld) {
+    show(byId("totals"), [
+      `${count(waiting, "thread", "threads")} waiting · ${count(status.watches, "watch", "watches")}`,
+    ]);
+    show(byId("quota"), status.github.map(quota));
+    show(byId("notices"), troubles(status, frame.now));
+    show(byId("attention"), [needs]);
+    byId("attention").hidden = attention === 0;
+    byId("attention").ariaPressed = `${filter === "attention"}`;
+    if (!byId("tools").firstChild) show(byId("tools"), agentView(about));
+    drawForm(!filter && matching === known.threads.size);
+    drawList(footer(matching));
+  }
+  const isBehind = isListBehind();
+  byId("paused").hidden = !(isHeld && isBehind);
+  if (isBehind) catchingUp = setTimeout(draw, CATCH_UP_MS);
 }
 
 /** @param {number} matching */
 function footer(matching) {
-  if (matching === 0) return search.value.trim() ? element("p", { class: "more" }, "No thread matches.") : emptyState();
+  const line = { class: "more", "data-key": " more" };
+  if (matching === 0)
+    return filter ? element("p", line, "No thread matches.") : firstSteps("Nothing is being watched yet");
+  // Taking the first step must not take away the others.
+  if (matching === 1 && !filter && known.threads.has(DEMO_THREAD)) return firstSteps("First steps");
   const more = element("button", { type: "button", "data-action": "more" }, "Show more");
-  const words = `${threads.size} of ${count(matching, "thread", "threads")}. `;
+  const words = `${known.threads.size} of ${count(matching, "thread", "threads")}. `;
   return (
-    matching > threads.size &&
-    element("p", { class: "more" }, words, limit < MOST_THREADS ? more : "Filter to find others.")
+    matching > known.threads.size && element("p", line, words, limit < MOST_THREADS ? more : "Filter to find others.")
   );
 }
 
-/** @type {Record<string, (subject: {thread: string, watch: string}) => unknown>} */
+/** @type {Record<string, (subject: {thread: string, watch: string, wake: string}) => unknown>} */
 const actions = {
-  cancel: ({ thread, watch }) => ask("cancel", { thread, watch }),
+  cancel({ thread, watch }) {
+    const shown = onPage(thread)?.thread.watches.find(({ id }) => id === watch);
+    if (shown) stopSoon(shown, () => redrawCard(thread));
+  },
+  undo({ thread, watch }) {
+    undoStop(watch);
+    redrawCard(thread);
+    const control = onPage(thread)?.card.querySelector(`[data-watch="${CSS.escape(watch)}"]`);
+    if (control instanceof HTMLElement) control.focus({ preventScroll: true });
+  },
   confirm({ thread }) {
     dialog.dataset.thread = thread;
-    show(byId("question"), [`Stop all watches of ${thread}?`]);
+    show(byId("question"), ["Stop all watches of ", isolated(onPage(thread)?.thread.name ?? thread), "?"]);
     dialog.showModal();
   },
   keep: () => dialog.close(),
@@ -133,70 +127,57 @@ const actions = {
     return ask("stop", { thread: dialog.dataset.thread });
   },
   fold({ thread }) {
-    if (!unfolded.delete(thread)) unfolded.add(thread);
-    draw();
-    cardOf(thread)?.scrollIntoView({ block: "nearest" });
+    toggleFold(thread);
+    onPage(thread)?.card.scrollIntoView({ block: "nearest" });
+  },
+  latest({ thread, wake }) {
+    const shown = onPage(thread)?.thread;
+    if (shown) setReading(shown, wake, true);
+    redrawCard(thread);
   },
   more() {
+    const shown = known.threads.size;
     limit += PAGE;
-    follow();
+    connect(() => onPage(known.frame?.order[shown] ?? "")?.card.focus());
+  },
+  attention() {
+    search.value = filter === "attention" ? "" : "attention";
+    applyFilter();
   },
   reveal({ thread }) {
-    if (openLatestWake(thread)) return;
-    [sought, search.value] = [thread, thread];
-    follow();
+    draw(true);
+    if (onPage(thread)) return openLatestWake(thread);
+    search.value = thread;
+    applyFilter(() => openLatestWake(thread));
   },
 };
 
 /** @param {string} thread */
-function cardOf(thread) {
-  return /** @type {HTMLElement | null} */ (document.querySelector(`.thread[data-key="${CSS.escape(thread)}"]`));
-}
-
-/**
- * Says whether the thread is on the page.
- * @param {string} thread
- */
 function openLatestWake(thread) {
-  const card = cardOf(thread);
-  card?.querySelector(".wake")?.setAttribute("open", "");
-  card?.focus();
-  return Boolean(card);
+  const shown = onPage(thread);
+  const wake = shown?.thread.wakes.at(-1);
+  if (shown && wake) setReading(shown.thread, wake.key, true);
+  redrawCard(thread);
+  shown?.card.focus();
 }
 
 document.addEventListener("click", async ({ target, detail }) => {
   const control = target instanceof Element && target.closest("[data-action]");
   if (!(control instanceof HTMLElement)) return;
-  const { action = "", thread = "", watch = "" } = control.dataset;
-  // By the second click of two, the next watch is under the pointer.
-  if (action === "cancel" && detail > 1) return;
+  const { action = "", thread = "", watch = "", wake = "" } = control.dataset;
+  // The second click of two would take back the first.
+  if (["cancel", "undo"].includes(action) && detail > 1) return;
   try {
-    await actions[action]?.({ thread, watch });
+    await actions[action]?.({ thread, watch, wake });
   } catch (error) {
-    toast("failure", `That failed: ${/** @type {Error} */ (error).message}`);
-  }
-});
-
-form.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const outcome = byId("outcome");
-  /** @type {(words: string, tone: string) => void} */
-  const say = (words, tone) => Object.assign(outcome, { textContent: words, className: tone });
-  say("Taking a first look…", "");
-  try {
-    const { label, existing, current } = await ask("watch", Object.fromEntries(new FormData(form)));
-    say(`${existing ? "Already watching" : "Watching"} ${label}: ${current.summary}`, "");
-    /** @type {HTMLInputElement} */ (form.elements.namedItem("url")).value = "";
-  } catch (error) {
-    say(/** @type {Error} */ (error).message, "error");
+    toast("failure", element("span", {}, "That failed: ", prose(/** @type {Error} */ (error).message)));
   }
 });
 
 let typing = 0;
 search.addEventListener("input", () => {
   clearTimeout(typing);
-  limit = PAGE;
-  typing = setTimeout(follow, 200);
+  typing = setTimeout(applyFilter, TYPING_MS);
 });
 
 document.addEventListener("keydown", (event) => {
@@ -208,7 +189,11 @@ document.addEventListener("keydown", (event) => {
   search.focus();
 });
 
-document.addEventListener("visibilitychange", follow);
-addEventListener("hashchange", () => logIn().then(follow));
-setInterval(() => document.hidden || draw(), 1000);
-logIn().then(follow);
+const enter = () => logIn().then(() => connect());
+document.addEventListener("visibilitychange", () => connect());
+addEventListener("hashchange", enter);
+// Another tab has logged in.
+addEventListener("storage", () => connect());
+setInterval(tickList, 1000);
+search.value = new URLSearchParams(location.search).get("filter") ?? "";
+enter();

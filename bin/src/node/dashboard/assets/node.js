@@ -1,16 +1,11 @@
 // The node itself: its totals, its GitHub quota, its troubles, and what it tells agents.
 
+import { LoggedOut } from "./api.js";
 import { element } from "./dom.js";
 import { span, until } from "./time.js";
+import { count, prose } from "./words.js";
 
-/**
- * @param {number} number
- * @param {string} one
- * @param {string} many
- */
-export function count(number, one, many) {
-  return `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
-}
+export const DEMO_THREAD = "demo";
 
 /** @param {GitHubStatus} github */
 export function quota({ host, limit, remaining, resets_at, points }) {
@@ -26,19 +21,31 @@ export function quota({ host, limit, remaining, resets_at, points }) {
 }
 
 /** @param {...Child} words */
-export function notice(...words) {
+function notice(...words) {
   return element("p", { class: "notice" }, ...words);
 }
 
-/** @param {Status} status */
-export function troubles({ store_error, damaged_records, github }) {
+/** @param {Error} why */
+export function lostNotice(why) {
+  if (why instanceof LoggedOut) return notice(prose("This browser is not logged in. Run `wakeful ui` for a new link."));
+  const mend = "This page keeps trying. If the node is not running, `wakeful ui` starts it.";
+  return notice(element("b", {}, "Not live: "), prose(`${why.message}. ${mend}`));
+}
+
+/**
+ * @param {Status} status
+ * @param {string} now
+ */
+export function troubles({ store_error, damaged_records, github, watches }, now) {
+  // With nothing watched, no later request will come to clear a trouble with GitHub.
+  const servers = watches > 0 ? github : [];
   return [
-    store_error && notice(`The store cannot write: ${store_error}`),
+    store_error && notice("The store cannot write: ", prose(store_error)),
     damaged_records > 0 && notice(`${count(damaged_records, "stored record is", "stored records are")} damaged.`),
-    ...github.flatMap(({ host, paused_until, slowed_to_seconds, last_error }) => [
-      paused_until
+    ...servers.flatMap(({ host, paused_until, slowed_to_seconds, last_error }) => [
+      paused_until && Date.parse(paused_until) > Date.parse(now)
         ? notice(`${host} is rate limiting. Reads resume `, until(paused_until), ", and no watch ends because of it.")
-        : last_error && notice(`The last request to ${host} failed: ${last_error}`),
+        : last_error && notice(`The last request to ${host} failed: `, prose(last_error)),
       slowed_to_seconds
         ? notice(`Quota is short on ${host}: quiet watches look every ${span(slowed_to_seconds)}.`)
         : null,
@@ -63,19 +70,26 @@ export function agentView({ version, instructions, tools }) {
   ];
 }
 
-export function emptyState() {
+/** @param {string} title */
+export function firstSteps(title) {
+  const step = (/** @type {string} */ words, /** @type {string} */ command) =>
+    element("li", {}, element("p", {}, words), element("pre", {}, command));
   return element(
     "div",
     { class: "card empty", "data-key": " empty" },
-    element("h3", {}, "Nothing is being watched"),
+    element("h3", {}, title),
     element(
-      "p",
+      "ol",
       {},
-      "Run ",
-      element("code", {}, "wakeful setup"),
-      " once, then say to your agent: “tell me when CI is done”.",
+      step(
+        "See a first wake. Run this in a terminal: the watch appears here, and five seconds later the terminal prints its wake.",
+        `wakeful watch timer 5s --thread ${DEMO_THREAD} --wait`,
+      ),
+      step("Connect your agent, and then start a new session of it.", "wakeful setup"),
+      step(
+        "Say this to the agent. It ends its turn, and is woken a minute later.",
+        "Use wakeful to wake yourself in one minute.",
+      ),
     ),
-    element("p", {}, "You can also paste a URL above. To see a wake now, run:"),
-    element("pre", {}, "wakeful watch timer 10s --thread demo"),
   );
 }

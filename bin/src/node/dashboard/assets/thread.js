@@ -1,12 +1,12 @@
-// One thread: its state, its watches and its wakes.
+// One thread's card: who it is, and which of its watches and wakes are in view.
 
 import { element } from "./dom.js";
-import { since } from "./time.js";
+import { isBeingRead, wakeRow, wakesOf } from "./wake.js";
 import { watchRow } from "./watch.js";
+import { count, isolated, listed, prose } from "./words.js";
 
-/** What a thread shows until it is unfolded. */
+/** What a thread shows until it is unfolded, besides all that needs attention. */
 const FOLDED = { pending: 6, ended: 2, wakes: 3 };
-const MOST_NAMED = 3;
 
 /**
  * @param {Thread} thread
@@ -14,38 +14,113 @@ const MOST_NAMED = 3;
  * @param {Record<string, string>} holds
  */
 export function threadCard(thread, isUnfolded, holds) {
-  const pending = thread.watches.filter((watch) => watch.state === "pending");
-  const ended = thread.watches.filter((watch) => watch.state !== "pending");
-  const wakes = thread.wakes.map((wake, at) => wakeRow(wake, thread.wakes[at - 1], holds)).reverse();
-  const few = [...pending.slice(0, FOLDED.pending), ...ended.slice(0, FOLDED.ended)];
-  const folded = thread.watches.length - few.length + Math.max(0, wakes.length - FOLDED.wakes);
-  const canStop = pending.length > 0 || thread.wakes.some((wake) => wake.delivery.state !== "accepted");
-  /** @type {(action: string, words: string, more: Record<string, string>) => Element} */
-  const button = (action, words, more) =>
-    element("button", { type: "button", "data-action": action, "data-thread": thread.id, ...more }, words);
+  const { id, concerns, matching, ended_left_out } = thread;
+  const troubled = thread.watches.filter((watch) => concerns[watch.id]);
+  const calm = thread.watches.filter((watch) => !concerns[watch.id]);
+  const pending = calm.filter((watch) => watch.state === "pending");
+  const ended = calm.filter((watch) => watch.state !== "pending");
+  const watches = [...troubled, ...pending, ...ended];
+  const found = matching && new Set(matching);
+  const fewWatches = found
+    ? watches.filter((watch) => found.has(watch.id))
+    : [...troubled, ...pending.slice(0, FOLDED.pending), ...ended.slice(0, FOLDED.ended)];
+
+  const wakes = wakesOf(thread);
+  const relevant = wakes.filter((wake) => !found || wake.events.some((event) => found.has(event.watch)));
+  const fewWakes = wakes.filter((wake) => isBeingRead(wake.key) || relevant.slice(0, FOLDED.wakes).includes(wake));
+
+  const others = watches.length - fewWatches.length;
+  const folded = others + wakes.length - fewWakes.length;
+  const unfold = found && others ? `Show ${count(others, "other watch", "other watches")}` : `Show ${folded} more`;
+  const fold = { class: "fold", "data-key": "fold", "aria-expanded": `${isUnfolded}` };
+  const attention = troubled.length + Number(thread.error !== null);
   return element(
     "article",
-    { class: "thread card", "data-key": thread.id, "aria-label": `Thread ${thread.id}`, tabindex: "-1" },
+    {
+      class: attention ? "thread card troubled" : "thread card",
+      "data-key": id,
+      "aria-label": `Thread ${thread.name ?? id}`,
+      tabindex: "-1",
+    },
+    header(thread, attention),
+    thread.error !== null && element("p", { class: "error" }, prose(thread.error)),
     element(
-      "header",
-      {},
-      element("h3", {}, thread.id),
-      thread.waiting && waitingChip(pending.filter((watch) => !watch.attached)),
-      thread.turn !== "idle" && element("span", { class: "chip" }, `Turn ${thread.turn}`),
-      thread.state !== "active" && element("span", { class: "chip" }, thread.state),
-      thread.route && element("span", { class: "minor" }, thread.route.host),
-      canStop &&
-        button("confirm", "Stop all", { "data-key": "stop", "aria-label": `Stop all watches of ${thread.id}` }),
+      "ul",
+      { "data-key": "watches" },
+      ...(isUnfolded ? watches : fewWatches).map((watch) => watchRow(watch, concerns[watch.id])),
     ),
-    thread.error !== null && element("p", { class: "error" }, thread.error),
-    element("ul", {}, ...(isUnfolded ? thread.watches : few).map(watchRow)),
-    element("div", {}, ...(isUnfolded ? wakes : wakes.slice(0, FOLDED.wakes))),
-    folded > 0 &&
-      button("fold", isUnfolded ? "Show less" : `Show ${folded} more`, {
-        class: "fold",
-        "aria-expanded": `${isUnfolded}`,
-      }),
+    element(
+      "div",
+      { "data-key": "wakes" },
+      ...(isUnfolded ? wakes : fewWakes).map((wake) => wakeRow(wake, thread, holds)),
+    ),
+    isUnfolded &&
+      ended_left_out > 0 &&
+      element(
+        "p",
+        { class: "note" },
+        `Not shown: ${count(ended_left_out, "watch", "watches")} that ended earlier. The filter finds them.`,
+      ),
+    folded > 0 && button(id, "fold", isUnfolded ? "Show less" : unfold, fold),
   );
+}
+
+/**
+ * @param {Thread} thread
+ * @param {number} attention
+ */
+function header(thread, attention) {
+  const { id, name, project } = thread;
+  const pending = thread.watches.filter((watch) => watch.state === "pending");
+  const canStop = pending.length > 0 || thread.wakes.some((wake) => wake.delivery.state !== "accepted");
+  // A route that was cleared names the host "none".
+  const route = thread.route?.host === "none" ? null : thread.route;
+  const stop = { class: "stop-all", "data-key": "stop", "aria-label": `Stop all watches of ${name ?? id}` };
+  return element(
+    "header",
+    {},
+    element("h3", {}, isolated(name ?? id)),
+    attention > 0 && chip("failed", count(attention, "needs attention", "need attention")),
+    thread.waiting && waitingChip(pending.filter((watch) => !watch.attached)),
+    thread.turn !== "idle" && chip("", `Turn ${thread.turn}`),
+    thread.state !== "active" && chip("", thread.state),
+    // A routed host may listen only between turns.
+    pending.length > 0 && !thread.listening && !route && chip("running", "No listener"),
+    canStop && button(id, "confirm", "Stop all", stop),
+    element(
+      "p",
+      { class: "origin", "data-key": "origin" },
+      project && fact("Project", project),
+      route && fact("Route", route.address ? `${route.host}:${route.address}` : route.host),
+      name && fact("Id", id),
+    ),
+  );
+}
+
+/**
+ * @param {string} name
+ * @param {string} value
+ */
+function fact(name, value) {
+  return element("span", {}, element("span", { class: "name" }, name), " ", isolated(value));
+}
+
+/**
+ * @param {string} tone
+ * @param {string} words
+ */
+function chip(tone, words) {
+  return element("span", { class: `chip ${tone}` }, words);
+}
+
+/**
+ * @param {string} thread
+ * @param {string} action
+ * @param {string} words
+ * @param {Record<string, string>} more
+ */
+function button(thread, action, words, more) {
+  return element("button", { type: "button", "data-action": action, "data-thread": thread, ...more }, words);
 }
 
 /** @param {Watch[]} watches */
@@ -56,49 +131,6 @@ function waitingChip(watches) {
     "span",
     { class: "chip waiting", tabindex: "0", "aria-describedby": id, "data-key": "waiting" },
     "Waiting",
-    element("span", { role: "tooltip", id }, words),
+    element("span", { role: "tooltip", id }, prose(words)),
   );
-}
-
-/**
- * A wake has no id until it is frozen, so it is known by the one before it, and stays open as it is delivered.
- * @param {Wake} wake
- * @param {Wake | undefined} before
- * @param {Record<string, string>} holds
- */
-function wakeRow({ text, delivery }, before, holds) {
-  const [tone, state, detail] =
-    delivery.state === "accepted"
-      ? ["passed", "Accepted", since(delivery.at)]
-      : delivery.state === "held"
-        ? ["running", "Held", holds[delivery.why] ?? delivery.why]
-        : [delivery.error ? "failed" : "running", "Offered", delivery.error ?? "not accepted yet"];
-  return element(
-    "details",
-    { class: "wake", "data-key": `after ${before?.id}` },
-    element(
-      "summary",
-      {},
-      element("span", { class: "gist" }, gist(text)),
-      element("span", { class: "delivery" }, element("span", { class: `chip ${tone}` }, state), " ", detail),
-    ),
-    element("pre", {}, text),
-  );
-}
-
-/**
- * What a wake is about. One piece of its news could hide another, so only a failure is named.
- * @param {string} text
- */
-function gist(text) {
-  const targets = [...text.matchAll(/^About (.+?)(?: \(.*)?:$/gm)].map(([, target]) => target);
-  return `Wake about ${listed(targets)}${/^Checks failed on /m.test(text) ? ": checks failed" : ""}`;
-}
-
-/** @param {string[]} labels */
-function listed(labels) {
-  const times = (/** @type {string} */ label) => labels.filter((other) => other === label).length;
-  const named = [...new Set(labels)].map((label) => (times(label) > 1 ? `${label} (×${times(label)})` : label));
-  const more = named.length > MOST_NAMED ? [`${named.length - MOST_NAMED} more`] : [];
-  return new Intl.ListFormat("en-GB").format([...named.slice(0, MOST_NAMED), ...more]);
 }

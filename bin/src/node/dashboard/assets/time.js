@@ -36,22 +36,49 @@ export function span(seconds) {
 
 /** @param {string} at */
 export function until(at) {
-  const seconds = Math.round((Date.parse(at) - Date.now() - skew) / 1000);
-  return stamp(at, seconds < 1 ? "now" : `in ${span(seconds)}`);
+  return stamp(at, "until");
 }
 
 /** @param {string} at */
 export function since(at) {
-  const seconds = Math.round((Date.now() + skew - Date.parse(at)) / 1000);
-  return stamp(at, seconds < 5 ? "just now" : `${span(seconds)} ago`);
+  return stamp(at, "since");
 }
 
 const EXACT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
 /**
+ * A time in the reader's zone. What only looks like a time is left as it is.
  * @param {string} at
- * @param {string} words
  */
-function stamp(at, words) {
-  return element("time", { datetime: at, title: EXACT.format(new Date(at)) }, words);
+export function local(at) {
+  return Number.isNaN(Date.parse(at)) ? at : element("time", { datetime: at }, EXACT.format(new Date(at)));
+}
+
+/**
+ * Brings the times within an element up to date.
+ * @param {Element} root
+ */
+export function tick(root) {
+  for (const time of root.querySelectorAll("time[data-way]")) {
+    const words = distance(time.getAttribute("datetime") ?? "", time.getAttribute("data-way") ?? "");
+    if (time.firstChild && time.textContent !== words) time.firstChild.nodeValue = words;
+  }
+}
+
+/**
+ * @param {string} at
+ * @param {string} way
+ */
+function distance(at, way) {
+  const ahead = Math.round((Date.parse(at) - Date.now() - skew) / 1000);
+  if (way === "until") return ahead < 1 ? "now" : `in ${span(ahead)}`;
+  return -ahead < 5 ? "just now" : `${span(-ahead)} ago`;
+}
+
+/**
+ * @param {string} at
+ * @param {"since" | "until"} way
+ */
+function stamp(at, way) {
+  return element("time", { datetime: at, title: EXACT.format(new Date(at)), "data-way": way }, distance(at, way));
 }

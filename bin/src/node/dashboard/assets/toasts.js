@@ -20,3 +20,10 @@ export function toast(key, ...content) {
   const leave = () => (made.matches(":hover, :focus-within") ? setTimeout(leave, 1000) : made.remove());
   setTimeout(leave, LASTS_MS);
 }
+
+/** @param {string} key */
+export function dismiss(key) {
+  byId("toasts")
+    .querySelector(`[data-key="${CSS.escape(key)}"]`)
+    ?.remove();
+}

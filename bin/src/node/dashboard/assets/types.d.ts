@@ -19,6 +19,8 @@ interface Watch {
     counts?: { passed: number; failed: number; pending: number };
     missing_variables?: string[];
     title?: string;
+    directory?: string;
+    failed?: boolean;
     merge?: string;
     blockers?: string[];
     ignored_remarks?: { own: number; authors: number; event_off: number };
@@ -31,7 +33,16 @@ interface Watch {
   delivery: Delivery | null;
 }
 
+interface EventCount {
+  watch: string;
+  type: string;
+  count: number;
+}
+
 interface Wake {
+  /** The page's own name for it. */
+  key: string;
+  events: EventCount[];
   id: string | null;
   text: string;
   delivery: Delivery;
@@ -42,7 +53,15 @@ interface Thread {
   turn: string;
   waiting: boolean;
   state: string;
-  route: { host: string } | null;
+  name: string | null;
+  project: string | null;
+  listening: boolean;
+  private: boolean;
+  subagent: boolean;
+  route: { host: string; address: string } | null;
+  concerns: Record<string, string>;
+  matching: string[] | null;
+  ended_left_out: number;
   watches: Watch[];
   wakes: Wake[];
   error: string | null;
@@ -73,6 +92,7 @@ interface Frame {
   threads: Thread[];
   matching: number;
   waiting: number;
+  attention: number;
   woken: string[];
 }
 
@@ -87,6 +107,22 @@ interface About {
   instructions: string;
   tools: Tool[];
   holds: Record<string, string>;
+}
+
+interface Watching extends Watch {
+  existing: boolean;
+  listening: boolean;
+  routed: boolean;
+}
+
+/** What the page knows of the node. */
+interface Known {
+  about?: About;
+  frame?: Frame;
+  /** The threads to show, in their order. */
+  threads: Map<string, Thread>;
+  /** Why the rest may be out of date. */
+  lost?: Error;
 }
 
 type Child = Node | string | false | null | undefined;

@@ -1,7 +1,9 @@
 // One watch: what it is, what it last saw, and when it looks next.
 
 import { element, link } from "./dom.js";
+import { stopState } from "./stops.js";
 import { since, span, until } from "./time.js";
+import { isolated, prose } from "./words.js";
 
 /** @type {Record<string, string>} */
 const KINDS = {
@@ -21,28 +23,44 @@ const KINDS = {
 /** @type {Record<string, [tone: string, words: string]>} */
 const MERGES = { ready: ["passed", "Ready to merge"], blocked: ["", "Blocked"], queued: ["running", "In the queue"] };
 
-/** @param {Watch} watch */
-export function watchRow(watch) {
+const STOPS = {
+  watching: { action: "cancel", words: "Stop", name: "Stop watching" },
+  stopping: { action: "undo", words: "Undo", name: "Undo, and keep watching" },
+  stopped: { action: "", words: "Stopped", name: "Stopped watching" },
+};
+
+/**
+ * @param {Watch} watch
+ * @param {string | undefined} concern Why it needs attention.
+ */
+export function watchRow(watch, concern) {
+  const { title, directory, missing_variables } = watch.current;
   const isPending = watch.state === "pending";
+  const isNews = concern && (isPending || concern !== outcome(watch)[1]);
   return element(
     "li",
-    { class: isPending ? "watch" : "watch ended", "data-key": watch.id },
+    { class: `watch ${isPending ? stopState(watch.id) : "ended"}`, "data-key": watch.id, tabindex: "-1" },
     element("span", { class: "kind" }, KINDS[watch.kind] ?? watch.kind),
     element(
       "div",
       { class: "what" },
-      element("p", { class: "target" }, ...target(watch)),
-      watch.current.title && element("p", {}, element("bdi", {}, watch.current.title)),
+      element(
+        "p",
+        { class: "target" },
+        ...target(watch),
+        isNews && element("span", { class: "chip failed concern" }, concern),
+      ),
+      title && element("p", {}, isolated(title)),
       isPending ? seen(watch) : ending(watch),
-      isPending && watch.last_error && element("p", { class: "error" }, watch.last_error),
-      watch.current.missing_variables &&
-        element("p", { class: "note" }, `Lacks since a restart: ${watch.current.missing_variables.join(", ")}`),
+      isPending && watch.last_error && element("p", { class: "error" }, prose(watch.last_error)),
+      directory && element("p", { class: "note" }, "In ", isolated(directory)),
+      missing_variables && element("p", { class: "note" }, `Lacks since a restart: ${missing_variables.join(", ")}`),
       isLingering(watch) && element("p", { class: "note" }, "Minor news is held a while, in case more comes."),
       isPending && ignored(watch),
-      isPending && watch.note && element("p", { class: "note" }, `Note: ${watch.note}`),
+      isPending && watch.note && element("p", { class: "note" }, "Note: ", isolated(watch.note)),
     ),
     element("p", { class: "pace" }, ...(isPending ? pace(watch) : [watch.ended_at && since(watch.ended_at)])),
-    isPending && eye(watch),
+    isPending && stopButton(watch),
   );
 }
 
@@ -51,11 +69,11 @@ function target({ kind, target, label }) {
   if (["cmd", "output", "run"].includes(kind)) {
     return [
       element("code", { tabindex: target.length > 200 && "0" }, target),
-      !["a command", "a command's output", "a long command"].includes(label) && minor(label),
+      !["a command", "a command's output", "a long command"].includes(label) && minor(prose(label)),
     ];
   }
   const repository = /^https?:\/\/(?:github\.com\/|([^/]+\/))([^/]+\/[^/#]+)/.exec(target);
-  return [link(target, label), repository && minor((repository[1] ?? "") + repository[2])];
+  return [link(target, prose(label)), repository && minor((repository[1] ?? "") + repository[2])];
 }
 
 /** @param {Child} words */
@@ -74,13 +92,7 @@ function seen({ current: { counts, summary, merge, blockers } }) {
   const marks = tallies.flatMap(([count, state, sign]) =>
     count ? element("span", { class: `chip ${state}` }, `${sign} ${count} ${state}`) : [],
   );
-  return element(
-    "p",
-    { class: "seen" },
-    ...marks,
-    merge && mergeChip(merge, blockers ?? []),
-    element("span", {}, summary),
-  );
+  return element("p", { class: "seen" }, ...marks, merge && mergeChip(merge, blockers ?? []), prose(summary));
 }
 
 /**
@@ -110,15 +122,28 @@ function ignored({ current: { ignored_remarks: counts } }) {
 }
 
 /** @param {Watch} watch */
-function ending({ state, reason }) {
-  // Never green: a watch also fires when its checks have failed.
-  const tone = state === "fired" || state === "cancelled" ? "" : "failed";
+function ending(watch) {
+  const [tone, words] = outcome(watch);
   return element(
     "p",
     { class: "seen" },
-    element("span", { class: `chip ${tone}` }, state),
-    element("span", {}, reason),
+    element("span", { class: `chip ${tone}` }, words),
+    watch.reason && prose(watch.reason),
   );
+}
+
+/**
+ * A watch fires on bad news too, so its state alone does not say how things went.
+ * @param {Watch} watch
+ * @returns {[tone: string, words: string]}
+ */
+function outcome({ state, kind, current }) {
+  if (state === "cancelled") return ["", state];
+  if (state !== "fired") return ["failed", state === "failed" ? "gave up" : state];
+  if (current.failed) return ["failed", "failed"];
+  if (kind === "ci" && current.checks === "failed") return ["failed", "checks failed"];
+  if (kind === "ci" && current.checks === "passed") return ["passed", "checks passed"];
+  return ["", state];
 }
 
 /** @param {Watch} watch */
@@ -135,13 +160,16 @@ function pace({ kind, attached, interval_seconds, next_look, deadline }) {
   return [element("span", {}, `Every ${span(interval_seconds ?? 0)}`, ...next), element("span", {}, ...end)];
 }
 
-/** @param {Watch} watch */
-function eye({ id, thread, label }) {
-  const name = `Stop watching ${label}`;
-  const subject = { "data-action": "cancel", "data-thread": thread, "data-watch": id };
+/**
+ * One button stops and undoes, so that it keeps its place and the focus.
+ * @param {Watch} watch
+ */
+function stopButton({ id, thread, label }) {
+  const { action, words, name } = STOPS[stopState(id)];
+  const subject = { "data-action": action, "data-thread": thread, "data-watch": id };
   return element(
     "button",
-    { type: "button", class: "eye", "aria-label": name, title: name, ...subject },
+    { type: "button", class: "stop", "aria-label": `${name} ${label}`, "aria-disabled": !action && "true", ...subject },
     element(
       "svg",
       { viewBox: "0 0 24 24", "aria-hidden": "true" },
@@ -149,5 +177,6 @@ function eye({ id, thread, label }) {
       element("circle", { class: "open pupil", cx: "12", cy: "12", r: "2.4" }),
       element("path", { class: "closed", d: "M2.5 10q9.5 10 19 0M6 13l-2 3m8-1v3.5m6-5.5 2 3" }),
     ),
+    words,
   );
 }
