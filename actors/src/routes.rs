@@ -42,6 +42,7 @@ impl Routes {
     /// A thread's host. Its route is stored, and so cannot be refused.
     pub(crate) fn host_of(&self, thread: &ThreadState) -> Option<Arc<dyn Host>> {
         if !thread.is_routed()
+            && !thread.is_private()
             && let Some(subscriber) = self.prefixes.host_of(&thread.id)
         {
             return Some(subscriber);

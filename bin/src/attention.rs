@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 use serde::Serialize;
-use wakeful_protocol::{Blocker, Delivery, Gate, Hold, Kind, ThreadView, Timestamp, WatchState, WatchView};
+use wakeful_protocol::{Blocker, Delivery, Gate, Hold, Kind, Repository, ThreadView, Timestamp, WatchState, WatchView};
 
 /// How long a bad end is worth a look. An ended watch stays listed for far longer.
 const BAD_END_MATTERS: SignedDuration = SignedDuration::from_hours(24);
@@ -71,8 +71,18 @@ fn has_failed_checks(watch: &WatchView) -> bool {
 /// Whether an ended watch is behind its thread: it is old, it was printed in a terminal, or it has been tried again.
 fn is_over(watch: &WatchView, thread: &ThreadView, now: Timestamp) -> bool {
     let Some(ended_at) = watch.ended_at else { return false };
-    let is_retry = |other: &WatchView| other.kind == watch.kind && other.started_at > ended_at;
+    let is_retry = |other: &WatchView| other.started_at > ended_at && subject(other) == subject(watch);
     thread.private || now.duration_since(ended_at) > BAD_END_MATTERS || thread.watches.iter().any(is_retry)
+}
+
+/// What a second try has in common with the first. A fix is a new commit, so any of the repository's will do.
+fn subject(watch: &WatchView) -> (Kind, String) {
+    let repository = watch.target.parse::<Repository>().ok();
+    let repository = repository.filter(|_| matches!(watch.kind, Kind::Ci | Kind::Deploy));
+    (
+        watch.kind,
+        repository.map_or_else(|| watch.target.clone(), |it| it.to_string()),
+    )
 }
 
 #[cfg(test)]
@@ -115,8 +125,12 @@ mod tests {
         assert_eq!(Concern::of(&red, &thread, at(26)), None);
         let mut retry = watch(Kind::Ci, WatchState::Pending, Gate::Pending);
         retry.started_at = at(2);
-        thread.watches.push(retry);
-        assert_eq!(Concern::of(&red, &thread, at(3)), None);
+        red.target = "https://github.com/acme/app/commit/1".into();
+        for (target, expected) in [("web/commit/2", Some(Concern::ChecksFailed)), ("app/commit/2", None)] {
+            retry.target = format!("https://github.com/acme/{target}");
+            thread.watches.push(retry.clone());
+            assert_eq!(Concern::of(&red, &thread, at(3)), expected);
+        }
         red.delivery = Some(Delivery::Held { why: Hold::NoConsumer });
         assert_eq!(Concern::of(&red, &thread, at(26)), Some(Concern::Unheard));
     }

@@ -172,6 +172,9 @@ pub struct ThreadView {
     /// Whether a host or a subscriber could be offered a wake now. Some hosts subscribe only between turns.
     #[serde(default)]
     pub listening: bool,
+    /// Whether it has a subscriber of its own, such as `wakeful wait`.
+    #[serde(default)]
+    pub subscribed: bool,
     /// What its agent is doing.
     pub turn: Turn,
     /// Whether its agent waits on a pending watch. A host should not settle it by itself.
@@ -208,6 +211,7 @@ impl ThreadView {
             name: None,
             project: None,
             listening: false,
+            subscribed: false,
             turn: Turn::default(),
             waiting: false,
             mode: Mode::default(),

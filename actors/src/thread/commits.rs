@@ -39,7 +39,7 @@ impl Thread {
 
     /// Brings the watch actors into line with a new state.
     fn adopt(&mut self, next: ThreadState) {
-        if next.route() != self.state.route() {
+        if next.route() != self.state.route() || next.is_private() != self.state.is_private() {
             self.routed = self.peers.routes.host_of(&next);
         }
         if next != self.state {

@@ -216,8 +216,12 @@ impl Thread {
 
     async fn detach(&mut self, serial: u64, now: Timestamp) {
         if self.consumer.as_ref().is_some_and(|consumer| consumer.serial == serial) {
+            let was_offered = self.delivery.is_offering();
             self.consumer = None;
             self.restart_delivery().await;
+            if was_offered && self.routed.is_some() {
+                self.delivery.await_late_answer(now);
+            }
             self.upkeep.subscriber_left(now);
         }
     }

@@ -183,10 +183,8 @@ impl Thread {
                 .account;
         }
         let run_limit = description.may_overrun.then_some(self.peers.env.timing.command_timeout);
-        started.text = wording::started(&started, description.own, run_limit);
-        if self.peers.has_command_line && self.reach() == Reach::Nobody && !self.state.is_routed() {
-            started.text += &format!("\n{}", wording::uncollected(&self.state.id));
-        }
+        let unheard = self.peers.has_command_line && self.reach() == Reach::Nobody && !self.state.is_routed();
+        started.text = wording::started(&started, description.own, run_limit, unheard);
         started
     }
 

@@ -49,6 +49,7 @@ impl Thread {
     fn add_own(&self, view: &mut ThreadView) {
         view.generation = self.stored_generation;
         view.listening = self.reach() != Reach::Nobody;
+        view.subscribed = self.consumer.is_some();
     }
 
     pub(super) fn watch_view(&self, id: &WatchId, now: Timestamp) -> WatchView {

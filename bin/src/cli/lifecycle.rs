@@ -6,7 +6,8 @@ use wakeful_protocol::{Error, ErrorCode};
 
 use super::output::{self, Failure, Output};
 use crate::{
-    client::{Client, local},
+    VERSION,
+    client::{Client, is_newer, local},
     config::Config,
     environment,
     home::Home,
@@ -22,16 +23,18 @@ pub(super) async fn restart(out: Output) -> Result<(), Failure> {
     let old = local::reach_if_running(&home).await?;
     if let Some(old) = &old {
         refuse_unless_autostarted(old)?;
+        refuse_to_go_back(old)?;
         warn_of_lost_tokens(old).await;
     }
     let new = local::restart(&home).await?;
     refuse_unless_autostarted(&new)?;
+    warn_of_lost_variables(&new).await;
     let pid = new.node.pid;
     let replaced = old.map(|old| old.node.pid);
     Ok(
         out.print(&json!({"pid": pid, "replaced": replaced}), || match replaced {
             Some(_) => format!("The node has restarted, as process {pid}. Its watches go on."),
-            None => format!("No node was running. One has started, as process {pid}."),
+            None => format!("A node has started, as process {pid}. Any watches go on."),
         })?,
     )
 }
@@ -52,6 +55,31 @@ fn refuse_unless_autostarted(client: &Client) -> Result<(), Error> {
         client.node.pid
     );
     Err(Error::new(ErrorCode::NotPermitted, message))
+}
+
+/// An older binary may refuse the store, and then nothing would be watched.
+fn refuse_to_go_back(old: &Client) -> Result<(), Error> {
+    if !is_newer(&old.node.version, VERSION) {
+        return Ok(());
+    }
+    let message = format!(
+        "the node is release {}, and this command only {VERSION}; restart it with the newer binary",
+        old.node.version
+    );
+    Err(Error::new(ErrorCode::NotPermitted, message))
+}
+
+/// The values of a starter's variables were only in the old node's memory.
+async fn warn_of_lost_variables(new: &Client) {
+    let threads = new.threads().await.unwrap_or_default();
+    let watches = threads.iter().flat_map(|thread| &thread.watches);
+    let lacking = watches.filter(|it| it.ended_at.is_none() && !it.current.missing_variables.is_empty());
+    let count = lacking.count();
+    if count > 0 {
+        output::warn(&format!(
+            "{count} of the command watches now lack variables that they were started with; `wakeful ls` names them"
+        ));
+    }
 }
 
 /// The new node has this command's environment, and not the old one's.

@@ -64,7 +64,8 @@ fn one_of(given: &str, found: Vec<&WatchView>, thread: Option<&ThreadId>) -> Res
         [only] => Ok(only.id.clone()),
         [] => {
             let place = thread.map(|thread| format!(" in thread {thread}")).unwrap_or_default();
-            let message = format!("there is no watch {given}{place}; `wakeful ls --all` shows the ids");
+            let message =
+                format!("there is no watch {given}{place}; an id begins with `w-`, and `wakeful ls --all` shows them");
             Err(Error::new(ErrorCode::NotFound, message))
         }
         _ => {

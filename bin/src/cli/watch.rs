@@ -103,6 +103,11 @@ impl Plan {
                 }
                 .report(client)
                 .await?;
+                // Or a wake that is ready at once would go to the thread's host.
+                let known = client.thread(thread).await?;
+                if known.listening && !known.subscribed {
+                    _subscription = Some(client.subscribe(thread, Some(Mode::Steer)).await?);
+                }
             }
             Some(caller) => caller.report(client).await?,
         }

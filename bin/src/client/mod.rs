@@ -311,7 +311,7 @@ async fn within<T>(limit: Duration, answer: impl Future<Output = Result<Response
 }
 
 /// A version that cannot be read is neither newer nor older.
-fn is_newer(one: &str, other: &str) -> bool {
+pub(crate) fn is_newer(one: &str, other: &str) -> bool {
     match (semver::Version::parse(one), semver::Version::parse(other)) {
         (Ok(one), Ok(other)) => one.cmp_precedence(&other).is_gt(),
         _ => false,

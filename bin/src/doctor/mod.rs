@@ -52,8 +52,8 @@ pub(crate) async fn examine(install: &Install, test: Option<WakeTest>, mut repor
         Ok(client) => client.threads().await,
         Err(_) => Ok(Vec::new()),
     };
-    // A host that speaks gRPC needs nothing of `wakeful setup`.
-    let has_own_host = threads.iter().flatten().any(|it| it.listening && !it.private);
+    // A host that subscribes to a prefix needs nothing of `wakeful setup`.
+    let has_own_host = threads.iter().flatten().any(|it| it.listening && !it.subscribed);
     if !any_used && !has_own_host {
         report(DoctorCheck::new("hosts", Err(no_host())));
     }
@@ -76,7 +76,7 @@ fn no_host() -> String {
         Some(found) => format!("{} is installed, but no host is set up", found.name()),
         None => "no host is set up".into(),
     };
-    format!("{problem}, so only `--wait` and `wakeful wait` get wakes; run `wakeful setup`")
+    format!("{problem}, so only `wakeful wait` and other subscribers get wakes; run `wakeful setup`")
 }
 
 fn configuration(install: &Install, client: Option<&Client>) -> Result<String, Error> {

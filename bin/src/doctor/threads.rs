@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use wakeful_protocol::{Delivery, Hold, ThreadView};
+use wakeful_protocol::{CommandLine, Delivery, Hold, ThreadView};
 
 use crate::{
     adapter::{DoctorCheck, NodeHandle, is_live},
@@ -50,6 +50,8 @@ fn local_node(client: &Client) -> Option<Arc<NodeHandle>> {
 
 /// What keeps a live thread's wakes from it.
 fn delivery_problem(thread: &ThreadView, node: Option<&Arc<NodeHandle>>) -> Option<String> {
+    let wait = CommandLine::new(["wakeful", "wait", "--thread", thread.id.as_str()], "");
+    let stop = CommandLine::new(["wakeful", "thread", "stop", thread.id.as_str()], "");
     let route_error = node
         .zip(thread.route.as_ref())
         .and_then(|(node, route)| hosts::route::resolve(route, node).err());
@@ -60,12 +62,12 @@ fn delivery_problem(thread: &ThreadView, node: Option<&Arc<NodeHandle>>) -> Opti
                 "it has a wake, and nobody is listening; resume its session in {}",
                 route.host
             ),
-            None => "it has a wake, and nobody is listening; `wakeful wait --thread ID` collects it".into(),
+            None => format!("it has a wake, and nobody is listening; `{wait}` collects it"),
         }),
         _ => None,
     });
     let problem = route_error
         .map(|error| format!("its route leads nowhere: {error}"))
         .or(failing)?;
-    Some(format!("{problem}. `wakeful thread stop` ends its watches"))
+    Some(format!("{problem}. `{stop}` ends its watches"))
 }

@@ -51,7 +51,7 @@ fn a_thread_is_listed_by_its_name_and_project_after_a_restart() {
     let stopped = node.words(&["thread", "stop", "the invoice"]);
     assert_eq!(stopped.code, Some(0));
     assert!(stopped.stdout.contains("knew no thread"), "{stopped:?}");
-    assert!(stopped.stdout.contains("Did you mean the invoice fix"), "{stopped:?}");
+    assert!(stopped.stdout.contains("You may mean:\nthe invoice fix"), "{stopped:?}");
     assert_eq!(node.one(&["thread", "stop", "the invoice"])["was_unknown"], true);
     assert_eq!(node.one(&["thread", "stop", "t"])["was_unknown"], false);
 }
@@ -107,7 +107,7 @@ fn why_gives_the_looks_what_was_ignored_and_what_is_held() {
     pull.push();
     until("both are passed over", || {
         let said = why();
-        said.contains("1 by ignored authors") && said.contains("ignored head_changed, which is off")
+        said.contains("1 by ignored authors") && said.contains("ignored as turned off: head_changed")
     });
     node.one(&["thread", "set", "t", "--turn", "running"]);
     pull.comment("alice", "please rename it");

@@ -19,7 +19,7 @@ async fn quiet_looks_are_one_row_and_the_history_is_bounded() {
     }
     let looks = looks(&rig).await;
     assert_eq!(looks.len(), 9);
-    assert_eq!(looks[7], (1, "ignored head_changed, which is off".into()));
+    assert_eq!(looks[7], (1, "ignored as turned off: head_changed".into()));
 }
 
 #[tokio::test(start_paused = true)]

@@ -42,3 +42,25 @@ async fn a_slow_subscriber_is_given_nothing_after_a_stop() {
     assert!(rig.act(ThreadAction::Stop).await.recalled.is_some());
     assert!(timeout(HOUR, all.next()).await.is_err());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_prefix_gets_no_private_wake_nor_one_that_a_subscriber_left_to_accept() {
+    let rig = Rig::new().await;
+    let mut all = rig.runtime.subscribe_all("").unwrap();
+    let mut own = rig.runtime.subscribe(&rig.thread, None).await.unwrap();
+    rig.start(timer("1s")).await;
+    let wake = loop {
+        if let wakeful_actors::Notice::Wake(wake) = own.next().await.unwrap() {
+            break wake;
+        }
+    };
+    drop(own);
+    assert!(timeout(SECOND, all.next()).await.is_err());
+    rig.runtime.acknowledge(&wake.id, Answer::Accepted).await.unwrap();
+
+    let mut private = ThreadUpdate::default();
+    private.private = Some(true);
+    rig.set(private).await;
+    rig.start(timer("1s")).await;
+    assert!(timeout(MINUTE, all.next()).await.is_err());
+}

@@ -19,6 +19,7 @@ use crate::{
 };
 
 const MAX_ERROR_CHARS: usize = 300;
+const LATE_ANSWER: Duration = Duration::from_secs(5);
 
 /// Who could take a thread's wakes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -291,6 +292,12 @@ impl DeliveryState {
             offers: self.offers,
             ..Self::default()
         };
+    }
+
+    /// A subscriber has left with an offer. `wakeful wait` does so just before it accepts, so the host is not offered
+    /// the same wake at once.
+    pub fn await_late_answer(&mut self, now: Timestamp) {
+        self.retry_after(LATE_ANSWER, Delivery::Offered { error: None }, now);
     }
 
     pub fn is_offering(&self) -> bool {

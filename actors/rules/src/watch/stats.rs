@@ -91,9 +91,9 @@ impl LookStats {
         let found = listed(findings.events.iter().filter_map(|event| event.event_type()));
         let off = listed(findings.turned_off.iter().copied());
         match (found, off) {
-            (Some(found), Some(off)) => Some(format!("found {found}; ignored {off}, which is off")),
+            (Some(found), Some(off)) => Some(format!("found {found}; ignored as turned off: {off}")),
             (Some(found), None) => Some(format!("found {found}")),
-            (None, Some(off)) => Some(format!("ignored {off}, which is off")),
+            (None, Some(off)) => Some(format!("ignored as turned off: {off}")),
             (None, None) => has_changed.then(|| "saw a change that is no news".into()),
         }
     }

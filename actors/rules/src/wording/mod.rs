@@ -14,7 +14,7 @@ use std::{panic::AssertUnwindSafe, sync::Arc};
 
 use budget::Allowance;
 pub use events::MAX_SUMMARY;
-pub use start::{edited, standing, started, uncollected};
+pub use start::{edited, standing, started};
 use wakeful_protocol::{EventKind, Kind, WatchState, WatchView, text};
 
 /// The most bytes in a wake's text.

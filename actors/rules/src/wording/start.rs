@@ -2,19 +2,22 @@
 
 use std::time::Duration;
 
-use wakeful_protocol::{
-    Blocker, CommandLine, Gate, Kind, Merge, Own, Started, ThreadId, WatchState, WatchView, duration, text,
-};
+use wakeful_protocol::{Blocker, CommandLine, Gate, Kind, Merge, Own, Started, WatchState, WatchView, duration, text};
 
 use super::{CLOSING, MAX_WAKE_BYTES, budget, events, missing_variables, name, now};
 
 const STANDS: &str = "This stands already, and you will not be told it again:";
 
 /// Says how things stand and what the agent should do. `own` is given for a watch that reads remarks, and
-/// `run_limit` for a command that may not end within it.
-pub fn started(answer: &Started, own: Option<Own>, run_limit: Option<Duration>) -> String {
+/// `run_limit` for a command that may not end within it. `unheard` says that its wake would reach nobody.
+pub fn started(answer: &Started, own: Option<Own>, run_limit: Option<Duration>, unheard: bool) -> String {
     let opening = opening(answer);
-    let closing = closing(answer, own, run_limit);
+    let mut closing = closing(answer, own, run_limit);
+    closing.push(if unheard {
+        how_to_collect(answer)
+    } else {
+        next_step(answer).into()
+    });
     budget::fit(MAX_WAKE_BYTES, 1, |allowance| {
         let mut standing = events::lines(&answer.standing, &answer.watch, allowance);
         if !standing.is_empty() {
@@ -31,15 +34,6 @@ pub fn standing(answer: &Started) -> Option<String> {
         format!("{STANDS}\n{lines}\n{CLOSING}")
     };
     (!answer.standing.is_empty()).then(|| budget::fit(MAX_WAKE_BYTES, 1, write))
-}
-
-/// Follows the answer to a start whose wake would reach nobody.
-pub fn uncollected(thread: &ThreadId) -> String {
-    let command = CommandLine::new(["wakeful", "wait", "--thread", thread.as_str()], "");
-    format!(
-        "But nothing listens to this thread yet, so its wake is kept until `{command}` collects it. \
-         `wakeful setup` connects an agent, which is then woken by itself."
-    )
 }
 
 pub fn edited(watch: &WatchView) -> String {
@@ -92,7 +86,6 @@ fn closing(answer: &Started, own: Option<Own>, run_limit: Option<Duration>) -> V
     if !answer.standing.is_empty() {
         lines.push(CLOSING.into());
     }
-    lines.push(next_step(answer).into());
     lines
 }
 
@@ -136,6 +129,20 @@ fn hints(answer: &Started) -> Vec<String> {
         url.map(|url| format!("A POST to {url} sends it too. That address is a secret, and is given only once.")),
     );
     lines
+}
+
+fn how_to_collect(answer: &Started) -> String {
+    let watch = &answer.watch;
+    let command = CommandLine::new(["wakeful", "wait", "--thread", watch.thread.as_str()], "");
+    let first = if watch.state == WatchState::Pending && (!answer.standing.is_empty() || shows_work(watch)) {
+        "Deal with what stands first, since no wake will come for it. "
+    } else {
+        ""
+    };
+    format!(
+        "{first}Nothing listens to this thread yet, so its wake is kept until `{command}` collects it. Run that, or end \
+         your turn if something else will. `wakeful setup` connects an agent, which is then woken by itself."
+    )
 }
 
 fn next_step(answer: &Started) -> &'static str {

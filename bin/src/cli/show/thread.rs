@@ -35,14 +35,18 @@ pub(super) fn label(thread: &ThreadView) -> String {
     }
 }
 
-/// Its name and its id. The name is cut first, since commands take the id.
+/// Its name and its id. Commands take the id, so that gets a line of its own rather than be cut.
 pub(in crate::cli) fn heading(thread: &ThreadView, width: usize) -> String {
     let Some(name) = known_as(thread) else {
         return fit(&format!("thread {}", thread.id), width);
     };
     let id = format!(" · thread {}", thread.id);
     let name = fit(&name, width.saturating_sub(id.width()).max(NAME_COLUMNS));
-    fit(&(name + &id), width)
+    if name.width() + id.width() <= width {
+        return name + &id;
+    }
+    let id = fit(&format!("thread {}", thread.id), width);
+    format!("{}\n{id}", fit(&known_as(thread).unwrap_or_default(), width))
 }
 
 pub(in crate::cli) fn headline(thread: &ThreadView) -> String {

@@ -18,6 +18,7 @@ pub(super) fn entry(watch: &WatchView, now: Timestamp) -> Vec<String> {
             let reason = watch.reason.as_ref().unwrap_or(&current.summary);
             format!("{} {}: {reason}", watch.state, since(at, now))
         }
+        (None, Some(at)) if watch.kind == Kind::Timer && current.missed.is_none() => format!("due {}", until(at, now)),
         (None, Some(at)) => format!("{} · next look {}", current.summary, until(at, now)),
         (None, None) => current.summary.clone(),
     });
@@ -27,6 +28,7 @@ pub(super) fn entry(watch: &WatchView, now: Timestamp) -> Vec<String> {
         Some(unsent) => lines.push(format!("its wake is {}", delivery(unsent, now))),
     }
     lines.extend(watch.last_error.as_ref().map(|error| format!("last error: {error}")));
+    lines.extend(watch.note.as_ref().map(|note| format!("note: {note}")));
     lines.extend(cut_command(watch).map(|command| format!("runs: {command}")));
     lines.extend(current.ignored_remarks.map(|ignored| ignored.explain()));
     if !current.missing_variables.is_empty() {
@@ -158,9 +160,6 @@ pub(in crate::cli) fn edited(watch: &WatchView, now: Timestamp) -> String {
     }
     let deadline = watch.deadline.map_or_else(|| "none".into(), |at| until(at, now));
     lines.push(format!("    deadline: {deadline}"));
-    if let Some(note) = &watch.note {
-        lines.push(format!("    note: {}", text::one_line(note, usize::MAX)));
-    }
     lines.join("\n")
 }
 

@@ -57,7 +57,7 @@ fn answer(diagnosis: &Diagnosis, now: Timestamp) -> String {
     match (watch.state, &watch.last_error) {
         (WatchState::Pending, Some(error)) => format!("Its last look could not tell: {error}. {woke}"),
         (WatchState::Pending, None) if !thread.listening && thread.live_route().is_none() => format!(
-            "It has no news. {woke} When it has, nothing listens to its thread: {}",
+            "It has no news. {woke} Nothing listens to its thread, so a wake would be held: {}",
             collect(thread)
         ),
         (WatchState::Pending, None) => format!("It has no news. {woke}"),
@@ -97,11 +97,11 @@ fn standing(watch: &WatchView, now: Timestamp) -> Vec<String> {
     let polls = watch.interval.filter(|_| is_pending && watch.kind != Kind::Run);
     let is_paused = is_pending && watch.kind == Kind::Output && watch.next_look.is_none();
     let facts = [
-        Some(current.summary.clone()),
+        (!current.summary.is_empty()).then(|| format!("it last saw: {}", current.summary)),
         current
             .directory
             .as_ref()
-            .map(|path| format!("{} runs in {path}", watch.target)),
+            .map(|path| format!("its command is `{}`, in {path}", watch.target)),
         polls.map(|every| format!("it looks every {}", duration::format(every))),
         watch.next_look.map(|at| format!("its next look is {}", until(at, now))),
         is_paused.then(|| "it does not run until its thread is idle, with no wake unaccepted".into()),
@@ -111,8 +111,7 @@ fn standing(watch: &WatchView, now: Timestamp) -> Vec<String> {
             .map(|at| format!("it expires {}", until(at, now))),
         watch.ended_at.map(|at| format!("{} {}", watch.state, since(at, now))),
     ];
-    let facts = facts.into_iter().flatten().map(|fact| line(&fact));
-    facts.filter(|fact| !fact.is_empty()).collect()
+    facts.into_iter().flatten().map(|fact| line(&fact)).collect()
 }
 
 fn looks(looks: &[Looks], now: Timestamp) -> Vec<String> {

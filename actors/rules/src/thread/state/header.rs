@@ -123,7 +123,7 @@ impl ThreadState {
         self.header == only_stopped && !self.has_history() && !self.has_news()
     }
 
-    pub(crate) fn is_private(&self) -> bool {
+    pub fn is_private(&self) -> bool {
         self.header.private
     }
 
