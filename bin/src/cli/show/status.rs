@@ -43,7 +43,7 @@ impl Report<'_> {
                     count(status.threads, "thread", "threads")
                 )),
             ),
-            ("wakes", Some(format!("{} accepted", status.wakes))),
+            ("wakes", Some(format!("{} accepted since it started", status.wakes))),
             ("store", Some(count(status.store_writes, "write", "writes"))),
             ("store error", status.store_error.clone()),
             ("damaged records", any(status.damaged_records, "set aside")),
