@@ -41,6 +41,8 @@ pub struct Builder {
     defaults: BTreeMap<Kind, WatchOptions>,
     routes: Routes,
     access: Option<Arc<dyn GitHubAccess>>,
+    #[cfg(any(feature = "gitea", feature = "gitlab"))]
+    servers: Vec<crate::servers::ForgeServer>,
     wording: Option<Wording>,
     secrets: Secrets,
     autostarted: bool,
@@ -139,6 +141,13 @@ impl Builder {
         }
     }
 
+    /// Makes a Gitea, Forgejo or GitLab server known. Each needs the feature of that name.
+    #[cfg(any(feature = "gitea", feature = "gitlab"))]
+    pub fn forge(mut self, server: crate::servers::ForgeServer) -> Self {
+        self.servers.push(server);
+        self
+    }
+
     /// Changes the durations.
     pub fn timing(self, timing: Timing) -> Self {
         Self { timing, ..self }
@@ -218,6 +227,8 @@ impl Builder {
             max_backoff: self.timing.max_backoff,
             reread: self.timing.reread,
         };
+        #[cfg(any(feature = "gitea", feature = "gitlab"))]
+        let github = crate::servers::Servers::new(github, self.servers, &self.secrets);
         let connector = seams.connector.unwrap_or_else(|| Arc::new(github));
         let launcher = seams.launcher.unwrap_or_else(|| Arc::new(Processes::default()));
 

@@ -34,6 +34,8 @@ mod prefixes;
 mod router;
 mod routes;
 mod runtime;
+#[cfg(any(feature = "gitea", feature = "gitlab"))]
+mod servers;
 mod service;
 mod shard;
 mod sources;
@@ -54,6 +56,8 @@ pub use host::Host;
 #[doc(hidden)]
 pub use prefix_subscription::PrefixSubscription;
 pub use runtime::Runtime;
+#[cfg(any(feature = "gitea", feature = "gitlab"))]
+pub use servers::ForgeServer;
 #[doc(hidden)]
 pub use sources::{Launch, Launcher, Machine, Release, RunStatus, Secrets, feed};
 pub use subscription::Subscription;

@@ -106,10 +106,9 @@ impl Runtime {
         draft.inherit(|name| commands.environments.withholds(name), || env.random());
         draft.check_variables(|name| commands.environments.is_secret(name))?;
         if let Some(interest) = draft.watch.interest() {
-            check_pace(
-                draft.terms.every,
-                &forges.capabilities(interest.target.repository().host())?,
-            )?;
+            let forge = forges.capabilities(interest.target.repository().host())?;
+            forge.check(&interest.target)?;
+            check_pace(draft.terms.every, &forge)?;
         }
         let mut caller = Starting {
             router,
@@ -279,7 +278,7 @@ impl Runtime {
             .map_err(read_error)
     }
 
-    /// Tries a GitHub host's token with one request, and says whose it is and how its quota stands.
+    /// Tries a host's token with one request, and says whose it is and how its quota stands.
     #[doc(hidden)]
     pub async fn check_github(&self, host: &str) -> Result<GitHubStatus, Error> {
         let _permit = self.admit()?;

@@ -15,7 +15,7 @@ pub trait GitHubAccess: Send + Sync + 'static {
     fn token<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Result<Token, Error>>;
 }
 
-/// A GitHub token, which is never stored or logged.
+/// A forge's token, which is never stored or logged.
 #[derive(Clone, Debug)]
 pub struct Token {
     pub(crate) secret: SecretString,
@@ -37,8 +37,15 @@ impl Token {
         self.secret.expose_secret()
     }
 
+    /// Where it came from.
+    #[doc(hidden)]
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
     /// Whether it is the same secret, wherever it came from.
-    pub(crate) fn is_same(&self, other: &Self) -> bool {
+    #[doc(hidden)]
+    pub fn is_same(&self, other: &Self) -> bool {
         self.expose() == other.expose()
     }
 }

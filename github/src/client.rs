@@ -110,5 +110,7 @@ pub(crate) fn capabilities(is_remote: bool) -> Capabilities {
         target_cost: 0.3,
         batch_cost: 6.0,
         limits_time: is_remote,
+        ships: true,
+        nests: false,
     }
 }

@@ -65,7 +65,10 @@ impl From<Fault> for ReadError {
 impl From<TransportError> for Fault {
     fn from(error: TransportError) -> Self {
         match error {
-            TransportError::Offline(cause) => Self::Halt(ReadError::Offline(intake::message(&cause))),
+            TransportError::Offline(cause) => Self::Halt(ReadError::Offline(format!(
+                "GitHub cannot be reached: {}",
+                intake::message(&cause)
+            ))),
             TransportError::TooLarge => Self::Failed("GitHub's answer is larger than any query asks for".into()),
             TransportError::Broken(cause) => {
                 Self::Failed(format!("the connection to GitHub failed: {}", intake::message(&cause)))
@@ -446,7 +449,7 @@ impl Connection {
 }
 
 /// `None` for an empty token too, since GitHub's answer to one looks like a rate limit.
-fn bearer(token: &Token) -> Option<HeaderValue> {
+pub fn bearer(token: &Token) -> Option<HeaderValue> {
     let secret = Some(token.secret.expose_secret()).filter(|secret| !secret.is_empty())?;
     let mut value = HeaderValue::try_from(format!("Bearer {secret}")).ok()?;
     value.set_sensitive(true);

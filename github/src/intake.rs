@@ -4,12 +4,12 @@ use wakeful_protocol::text;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// The most bytes in a name, a path or a link.
-pub(crate) const MAX_BYTES: usize = 512;
+pub const MAX_BYTES: usize = 512;
 /// The most characters quoted from an error.
 const MAX_MESSAGE: usize = 300;
 
 /// A name as it is, if it fits. A longer one ends in its hash, so that two names never become one.
-pub(crate) fn name(given: String) -> String {
+pub fn name(given: String) -> String {
     if given.len() <= MAX_BYTES {
         return given;
     }
@@ -18,7 +18,7 @@ pub(crate) fn name(given: String) -> String {
 }
 
 /// A link, if it is a plain http(s) one that fits. Part of a link would lead somewhere else.
-pub(crate) fn link(given: String) -> Option<String> {
+pub fn link(given: String) -> Option<String> {
     let (scheme, _) = given.split_once("://")?;
     let plain = !given.contains(|c: char| c.is_whitespace() || text::is_unprintable(c));
     let web = scheme.eq_ignore_ascii_case("https") || scheme.eq_ignore_ascii_case("http");
@@ -26,7 +26,7 @@ pub(crate) fn link(given: String) -> Option<String> {
 }
 
 /// Someone else's error message, as one printable line.
-pub(crate) fn message(given: &str) -> String {
+pub fn message(given: &str) -> String {
     text::one_line(given, MAX_MESSAGE)
 }
 

@@ -1,11 +1,12 @@
 //! Batched GitHub reads. Internal to wakeful: nothing here is a stable API, but for what `wakeful-actors` re-exports.
 //!
 //! A [`Client`] is the [`Forge`](wakeful_forge::Forge) for one host and one token. It asks for fingerprints first, and
-//! for more only where one moved.
+//! for more only where one moved. The other forges share its [`Transport`], [`pause`], [`intake`] and [`address`].
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 mod access;
+pub mod address;
 mod answer;
 mod batch;
 mod client;
@@ -16,12 +17,12 @@ mod failure;
 mod features;
 mod graphql;
 mod http_transport;
-mod intake;
+pub mod intake;
 mod job_log;
 mod listing;
 mod login;
 mod options;
-mod pause;
+pub mod pause;
 mod permissions;
 mod protections;
 mod question;
@@ -35,6 +36,7 @@ mod work_time;
 
 pub use access::{GitHubAccess, Token};
 pub use client::Client;
+pub use connection::bearer;
 pub use connector::GitHub;
 pub use http_transport::{HttpTransport, is_loopback};
 pub use login::GhLogin;

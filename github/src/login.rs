@@ -2,15 +2,16 @@
 
 mod offers;
 
-use std::{collections::BTreeMap, ffi::OsString, fmt, path::PathBuf, process::Stdio, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap, ffi::OsString, fmt, io::ErrorKind, path::PathBuf, process::Stdio, sync::Arc, time::Duration,
+};
 
 use futures::future::BoxFuture;
 use tokio::{process::Command, time::timeout};
-use url::Url;
 use wakeful_protocol::{Error, ErrorCode, text};
 
 use self::offers::Offers;
-use crate::{GitHubAccess, Token, is_loopback};
+use crate::{GitHubAccess, Token, address};
 
 const GITHUB: &str = "github.com";
 /// The ending of a host with data residency.
@@ -54,25 +55,12 @@ impl GhLogin {
     ///
     /// The URL must be https, or plain http on loopback, and must hold no credentials.
     pub fn with_api_url(mut self, host: impl AsRef<str>, url: impl AsRef<str>) -> Result<Self, Error> {
-        let host = normal(host.as_ref());
-        if host.is_empty() || !host.chars().all(|c| c.is_ascii_alphanumeric() || "-.:".contains(c)) {
-            return Err(Error::invalid(
-                "a GitHub host must be a bare name, such as github.example.com",
-            ));
-        }
-        // The URL is never quoted, since it may hold a password.
-        let refuse = |why: &str| Error::invalid(format!("the api_url of {host} {why}"));
-        let url = Url::parse(text::trim(url.as_ref()))
-            .map_err(|error| refuse(&format!("is not a URL ({error}); give one like https://{host}/api")))?;
-        if !url.username().is_empty() || url.password().is_some() {
-            return Err(refuse("must not hold credentials; put the token in the environment"));
-        }
-        if url.scheme() != "https" && !(url.scheme() == "http" && is_loopback(url.as_str())) {
-            return Err(refuse("must be https; plain http is allowed only on loopback"));
-        }
-        if url.query().is_some() || url.fragment().is_some() {
-            return Err(refuse("must have no query or fragment"));
-        }
+        let host = address::host(host.as_ref())?;
+        let url = address::url(
+            &format!("the api_url of {host}"),
+            url.as_ref(),
+            &format!("https://{host}/api"),
+        )?;
         let root = url.as_str().trim_end_matches('/');
         let root = if url.path() == "/" {
             root
@@ -142,7 +130,10 @@ impl GhLogin {
         let output = timeout(GH_TIMEOUT, gh.stdin(Stdio::null()).kill_on_drop(true).output())
             .await
             .map_err(|_| format!("`gh auth token` gave no answer in {} s", GH_TIMEOUT.as_secs()))?
-            .map_err(|error| format!("`gh` could not be run: {}", error.kind()))?;
+            .map_err(|error| match error.kind() {
+                ErrorKind::NotFound => "`gh` is not installed".into(),
+                kind => format!("`gh` could not be run: {kind}"),
+            })?;
         let printed = String::from_utf8(output.stdout)
             .ok()
             .filter(|_| output.status.success());

@@ -16,14 +16,16 @@ const JUMP: SignedDuration = SignedDuration::from_secs(1);
 
 /// The present. The wall clock can jump back, and the steady one stands still while the machine sleeps.
 #[derive(Clone, Copy)]
-pub(crate) struct ClockReading {
-    pub(crate) wall: Timestamp,
-    pub(crate) steady: Instant,
+pub struct ClockReading {
+    /// The time of day.
+    pub wall: Timestamp,
+    /// The time that only goes forward.
+    pub steady: Instant,
 }
 
 impl ClockReading {
     /// By how much the wall clock has been set back since `then`.
-    pub(crate) fn set_back_since(self, then: Self) -> SignedDuration {
+    pub fn set_back_since(self, then: Self) -> SignedDuration {
         let back = (then.wall + self.steady.duration_since(then.steady)).duration_since(self.wall);
         if back > JUMP { back } else { SignedDuration::ZERO }
     }
@@ -31,17 +33,24 @@ impl ClockReading {
 
 /// What an answer's headers say of time and quota.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct RateHeaders {
-    pub(crate) date: Option<Timestamp>,
-    pub(crate) retry_after: Option<Duration>,
-    pub(crate) limit: Option<u32>,
-    pub(crate) remaining: Option<u32>,
-    pub(crate) reset: Option<Timestamp>,
+pub struct RateHeaders {
+    /// The server's clock.
+    pub date: Option<Timestamp>,
+    /// The wait that it asks for.
+    pub retry_after: Option<Duration>,
+    /// The quota.
+    pub limit: Option<u32>,
+    /// What is left of it.
+    pub remaining: Option<u32>,
+    /// When it comes back.
+    pub reset: Option<Timestamp>,
 }
 
 impl RateHeaders {
-    pub(crate) fn read(headers: &HeaderMap) -> Self {
+    /// Reads them, by GitHub's names or by GitLab's.
+    pub fn read(headers: &HeaderMap) -> Self {
         let text = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
+        let rate = |name: &str| text(&format!("x-ratelimit-{name}")).or_else(|| text(&format!("ratelimit-{name}")));
         let date = |name| DateTimeParser::new().parse_timestamp(text(name)?).ok();
         let seconds = text("retry-after")
             .and_then(|seconds| seconds.parse().ok())
@@ -49,31 +58,31 @@ impl RateHeaders {
         Self {
             date: date("date"),
             retry_after: seconds.or_else(|| date("retry-after")?.duration_since(date("date")?).try_into().ok()),
-            limit: text("x-ratelimit-limit").and_then(|points| points.parse().ok()),
-            remaining: text("x-ratelimit-remaining").and_then(|points| points.parse().ok()),
-            reset: text("x-ratelimit-reset").and_then(|second| Timestamp::from_second(second.parse().ok()?).ok()),
+            limit: rate("limit").and_then(|points| points.parse().ok()),
+            remaining: rate("remaining").and_then(|points| points.parse().ok()),
+            reset: rate("reset").and_then(|second| Timestamp::from_second(second.parse().ok()?).ok()),
         }
     }
 
     /// The wait that `retry-after` asks for.
-    pub(crate) fn asked_wait(&self) -> Option<Duration> {
+    pub fn asked_wait(&self) -> Option<Duration> {
         self.retry_after.map(|wait| wait.min(MAX_ASKED))
     }
 
-    /// The wait that they ask for. `github_now` stands in for a missing `Date`.
-    pub(crate) fn wait(&self, github_now: Timestamp) -> Option<Duration> {
+    /// The wait that they ask for. `server_now` stands in for a missing `Date`.
+    pub fn wait(&self, server_now: Timestamp) -> Option<Duration> {
         let until_reset = || {
             let reset = self
                 .reset
                 .filter(|_| self.remaining == Some(0) && self.limit != Some(0))?;
-            reset.duration_since(self.date.unwrap_or(github_now)).try_into().ok()
+            reset.duration_since(self.date.unwrap_or(server_now)).try_into().ok()
         };
         self.retry_after.or_else(until_reset).map(|wait| wait.min(MAX_ASKED))
     }
 }
 
 /// The present pause, if any, and the length of the next.
-pub(crate) struct Pause {
+pub struct Pause {
     first: Duration,
     longest: Duration,
     /// Pauses of our own choosing since the last good answer.
@@ -82,7 +91,8 @@ pub(crate) struct Pause {
 }
 
 impl Pause {
-    pub(crate) fn new(first: Duration, longest: Duration) -> Self {
+    /// No pause yet. One that names no time lasts `first`, and doubles up to `longest`.
+    pub fn new(first: Duration, longest: Duration) -> Self {
         Self {
             first,
             longest: longest.max(first),
@@ -91,7 +101,8 @@ impl Pause {
         }
     }
 
-    pub(crate) fn until(&self, now: ClockReading) -> Option<Timestamp> {
+    /// The end of the present pause.
+    pub fn until(&self, now: ClockReading) -> Option<Timestamp> {
         let end = self.end.filter(|end| now.wall < end.wall && now.steady < end.steady)?;
         let by_steady = later(now.wall, end.steady - now.steady);
         Some(if end.wall.duration_since(by_steady) > JUMP {
@@ -102,7 +113,7 @@ impl Pause {
     }
 
     /// Starts a pause, and gives its end. Requests that were in flight together count as one refusal.
-    pub(crate) fn begin(&mut self, asked: Option<Duration>, now: ClockReading) -> Timestamp {
+    pub fn begin(&mut self, asked: Option<Duration>, now: ClockReading) -> Timestamp {
         let running = self.until(now);
         let wait = match (asked, running) {
             (Some(asked), _) => asked,
@@ -128,7 +139,7 @@ impl Pause {
     }
 
     /// Notes a good answer. One that was in flight when the pause began proves nothing.
-    pub(crate) fn note_answer(&mut self, now: ClockReading) {
+    pub fn note_answer(&mut self, now: ClockReading) {
         if self.until(now).is_none() {
             self.streak = 0;
             self.end = None;

@@ -8,3 +8,4 @@ pub mod github;
 pub mod kills;
 pub mod node;
 pub mod sim;
+pub mod stage;

@@ -30,6 +30,8 @@ pub(crate) const FORGE: Capabilities = Capabilities {
     target_cost: 0.3,
     batch_cost: 5.0,
     limits_time: false,
+    ships: true,
+    nests: false,
 };
 
 pub(crate) const HEAD: &str = "aaaaaaaa";

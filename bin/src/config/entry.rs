@@ -97,6 +97,17 @@ impl<'a> Entry<'a> {
         duration::parse(given, None).map_err(|error| self.mistake(error))
     }
 
+    /// The value is never quoted, since it may be the secret itself.
+    pub(super) fn variable_name(&self) -> Result<&'a str, Mistake> {
+        let is_name = |name: &&str| {
+            name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        let name = self.value.as_str().map(|name| text::trim(name).trim_start_matches('$'));
+        name.filter(is_name)
+            .ok_or_else(|| self.mistake("write the name of a variable in quotes, and not the token itself"))
+    }
+
     pub(super) fn table(&self) -> Result<Vec<Self>, Mistake> {
         let table = self
             .value

@@ -2,6 +2,7 @@
 
 mod defaults;
 mod entry;
+mod forges;
 pub(crate) mod hosts;
 pub(crate) mod t3;
 
@@ -9,7 +10,7 @@ use std::{io, path::Path};
 
 use ring::digest::{SHA256, digest};
 use toml::de::DeTable;
-use wakeful_actors::{GhLogin, Limits, Timing};
+use wakeful_actors::{ForgeServer, GhLogin, Limits, Timing};
 use wakeful_protocol::{Error, Kind, WatchOptions, text};
 
 use self::{
@@ -22,6 +23,8 @@ pub(crate) struct Config {
     pub(crate) timing: Timing,
     pub(crate) limits: Limits,
     pub(crate) github: GhLogin,
+    /// The other forges, gitlab.com among them.
+    pub(crate) forges: Vec<ForgeServer>,
     pub(crate) hosts: HostsConfig,
     pub(crate) defaults: Vec<(Kind, WatchOptions)>,
     /// Of the file's text, which tells whether a node has loaded this one.
@@ -65,13 +68,14 @@ impl Config {
             timing: Timing::default(),
             limits: Limits::default(),
             github: GhLogin::new(),
+            forges: Vec::new(),
             hosts: HostsConfig::default(),
             defaults: Vec::new(),
             hash: hex::encode(digest(&SHA256, source.as_bytes())),
         };
         let mut defaults = Vec::new();
         for section in entries(document.get_ref(), "") {
-            section.expect_key(&["defaults", "github", "hosts", "timing", "limits"])?;
+            section.expect_key(&["defaults", "gitea", "github", "gitlab", "hosts", "timing", "limits"])?;
             if section.key == "hosts" {
                 config.hosts = hosts::read(&section)?;
                 continue;
@@ -81,6 +85,7 @@ impl Config {
                     "defaults" => defaults.push(entry),
                     "timing" => config.set_timing(&entry)?,
                     "limits" => config.set_limit(&entry)?,
+                    "gitea" | "gitlab" => config.add_forge(section.key, &entry)?,
                     _ => config.github = with_host(config.github, &entry)?,
                 }
             }
@@ -89,8 +94,25 @@ impl Config {
         for table in &defaults {
             config.defaults.push(defaults::read(table, &config.timing)?);
         }
+        let public = ForgeServer::gitlab_com();
+        if config.forge(public.host()).is_none() {
+            config.forges.push(public);
+        }
         config.hosts.ask_again = config.timing.ask_again;
         Ok(config)
+    }
+
+    pub(crate) fn forge(&self, host: &str) -> Option<&ForgeServer> {
+        self.forges.iter().find(|server| server.host() == host)
+    }
+
+    fn add_forge(&mut self, product: &str, entry: &Entry<'_>) -> Result<(), Mistake> {
+        let server = forges::read(product, entry)?;
+        if self.forge(server.host()).is_some() || server.host() == "github.com" {
+            return Err(entry.mistake("this host is another forge's already; keep one table for it"));
+        }
+        self.forges.push(server);
+        Ok(())
     }
 
     fn set_timing(&mut self, entry: &Entry<'_>) -> Result<(), Mistake> {
@@ -227,6 +249,19 @@ mod tests {
                 "2: `defaults.timer.quote`",
                 "timer",
             ),
+            ("[gitea.git.example]", "1: `gitea.git`", "with the quotes"),
+            ("[gitea.'git.example']", "1: `gitea.git.example`", "token_env"),
+            (
+                "[gitlab.a]\ntoken_env = 'glpat-secret'",
+                "2: `gitlab.a.token_env`",
+                "name of a variable",
+            ),
+            (
+                "[gitlab.a]\nurl = 'https://me:secret@a'",
+                "2: `gitlab.a.url`",
+                "credentials",
+            ),
+            ("[gitlab.a]\n[gitea.A]\ntoken_env = 'T'", "2: `gitea.A`", "one table"),
             (&limit, "3: `limits.", "whole number"),
             (
                 "[github.github.com]\napi_url = \"x\"",

@@ -83,6 +83,9 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     for (kind, options) in config.defaults {
         builder = builder.defaults(kind, options);
     }
+    for server in config.forges {
+        builder = builder.forge(server);
+    }
     if let Some(port) = &port {
         let url = options
             .public_url

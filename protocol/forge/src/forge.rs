@@ -5,7 +5,9 @@ use std::{sync::Arc, time::Duration};
 use futures::future::BoxFuture;
 use wakeful_protocol::{Error, GitHubStatus, Item, Repository, ThreadId};
 
-use crate::{CheckRef, Checks, CommitRef, FailureDetail, ForgeKey, Identity, ReadError, ReadMode, Reading, Want};
+use crate::{
+    CheckRef, Checks, CommitRef, FailureDetail, ForgeKey, Identity, ReadError, ReadMode, Reading, Target, Want,
+};
 
 /// What the runtime needs to know of a forge, to plan its reads.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,6 +24,28 @@ pub struct Capabilities {
     pub batch_cost: f64,
     /// Whether the host limits how long it works for a token.
     pub limits_time: bool,
+    /// Whether it can follow a named workflow, one run, and deployments.
+    pub ships: bool,
+    /// Whether a repository's owner can be a path.
+    pub nests: bool,
+}
+
+impl Capabilities {
+    /// Refuses a target that the forge cannot have.
+    pub fn check(&self, target: &Target) -> Result<(), Error> {
+        let (name, repository) = (self.name, target.repository());
+        if let Some(noun) = target.shipping_noun().filter(|_| !self.ships) {
+            return Err(Error::invalid(format!(
+                "{noun} cannot be watched on {name}; watch the commit's `ci`, or a `command` that asks for it"
+            )));
+        }
+        if !self.nests && repository.owner().contains('/') {
+            return Err(Error::invalid(format!(
+                "{repository} is not a repository on {name}, where a path is owner/repo"
+            )));
+        }
+        Ok(())
+    }
 }
 
 /// One host, read as one identity. Tasks share it, and can drop its futures at any point.

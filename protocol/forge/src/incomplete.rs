@@ -25,6 +25,6 @@ impl Incomplete {
 
     /// For a list with a hole that nothing explains.
     pub fn gap() -> Self {
-        Self::Partial("GitHub left out part of the list".into())
+        Self::Partial("the host left out part of the list".into())
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use wakeful_protocol::{Item, Repository, TicketSnapshot};
+use wakeful_protocol::{Item, Repository, Section, TicketSnapshot};
 
 use crate::{Checks, Deployments, Incomplete, Pull, Reacted, Releases, Remarks, Seen, Ticket, Workflow};
 
@@ -54,9 +54,27 @@ pub enum Target {
 }
 
 impl Target {
-    /// A ticket, however it was spelled.
+    /// A ticket, however it was spelled. Only a merge request keeps its section, as an issue may have its number.
     pub fn ticket(item: &Item) -> Self {
-        Self::Ticket(item.repository.clone().item(item.number))
+        let mut item = item.clone();
+        item.section.take_if(|section| *section != Section::MergeRequests);
+        Self::Ticket(item)
+    }
+
+    /// A pull request or a merge request, however it was spelled.
+    pub fn pull(item: &Item) -> Self {
+        let mut item = item.clone();
+        item.section = Some(Section::Pull);
+        Self::Pull(item)
+    }
+
+    /// What it is called, if only a forge with [`ships`](crate::Capabilities::ships) has it.
+    pub fn shipping_noun(&self) -> Option<&'static str> {
+        match self {
+            Self::Workflows { .. } | Self::Run { .. } => Some("a named workflow or run"),
+            Self::Deployments { .. } => Some("a deployment"),
+            Self::Pull(_) | Self::Commit { .. } | Self::Ticket(_) | Self::Releases { .. } => None,
+        }
     }
 
     /// The same target, in a repository that has been renamed.
@@ -94,7 +112,7 @@ impl Target {
     }
 }
 
-/// A target as GitHub names it. The id outlives a rename.
+/// A target as its forge names it. The id outlives a rename.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Node {
     /// The global node id.
@@ -107,20 +125,14 @@ impl Node {
     /// Whether its repository still has this name.
     pub fn is_in(&self, repository: &Repository) -> bool {
         let mut names = self.url.split('/').skip(3);
-        [repository.owner(), repository.name()]
-            .iter()
+        (repository.owner().split('/').chain([repository.name()]))
             .all(|name| names.next().is_some_and(|it| it.eq_ignore_ascii_case(name)))
     }
 
     /// The present name of the repository that was `asked` for. The host stays, since the token belongs to that.
     pub fn repository(&self, asked: &Repository) -> Repository {
         let renamed = self.url.parse::<Repository>().ok();
-        let on_host = renamed.and_then(|it| {
-            format!("https://{}/{}/{}", asked.host(), it.owner(), it.name())
-                .parse()
-                .ok()
-        });
-        on_host.unwrap_or_else(|| asked.clone())
+        renamed.map_or_else(|| asked.clone(), |it| it.on_host(asked.host()))
     }
 }
 
@@ -234,24 +246,24 @@ pub struct Reading {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ReadError {
     /// The host is rate limiting. This counts as no failure.
-    #[error("GitHub is rate limiting until {until:.0}")]
+    #[error("the host is rate limiting until {until:.0}")]
     RateLimited {
         /// When the pause ends.
         until: Timestamp,
     },
     /// The node has spent its share of the quota for now. This counts as no failure.
-    #[error("reads are saving GitHub quota until {until:.0}")]
+    #[error("reads are saving quota until {until:.0}")]
     Rationed {
         /// When there are points to spend again.
         until: Timestamp,
     },
     /// There is no connection at all. This counts as no failure.
-    #[error("GitHub cannot be reached: {0}")]
+    #[error("{0}")]
     Offline(String),
-    /// Something other than GitHub's API answered, such as a proxy. This counts as no failure.
+    /// Something other than the forge's API answered, such as a proxy. This counts as no failure.
     #[error("{0}")]
     Outage(String),
-    /// There is no token, or GitHub refused it. The message says how to log in.
+    /// There is no token, or the forge refused it. The message says how to log in.
     #[error("{0}")]
     Unauthenticated(String),
     /// The target does not exist, or the token may not read it.

@@ -35,10 +35,7 @@ impl Shortage {
         if real > every + every / 2 {
             view.interval = Some(real);
             view.next_look = Some(soonest.max(due + (real - every)));
-            let reason = format!(
-                "slowed to every {} or more, to save GitHub quota",
-                duration::approximate(real)
-            );
+            let reason = format!("slowed to every {} or more, to save quota", duration::approximate(real));
             view.last_error.get_or_insert(reason);
         }
     }

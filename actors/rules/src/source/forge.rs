@@ -74,9 +74,9 @@ pub fn refusal(error: &ReadError) -> Option<Error> {
 pub(crate) fn cure(error: &ReadError) -> Option<&'static str> {
     Some(match error {
         ReadError::RateLimited { .. } | ReadError::Rationed { .. } => return None,
-        ReadError::Offline(_) | ReadError::Outage(_) => "Check the network, any proxy, and the host's api_url",
+        ReadError::Offline(_) | ReadError::Outage(_) => "Check the network, any proxy, and the host's configured URL",
         ReadError::Unauthenticated(_) => "Once there is a good token, `wakeful doctor` shows that it works",
         ReadError::NotFound(_) | ReadError::Mistaken(_) => "Check that it still exists, and that the token may read it",
-        ReadError::Unanswered(_) | ReadError::Failed(_) => "GitHub may have an incident, so check its status page",
+        ReadError::Unanswered(_) | ReadError::Failed(_) => "The host may have an incident, so check its status page",
     })
 }

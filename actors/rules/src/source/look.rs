@@ -72,7 +72,7 @@ impl Look {
             Self::Read(read) if read.is_own_failure => None,
             Self::Read(read) => read.result.as_ref().err().map(ReadError::to_string),
             Self::TimedOut => Some(format!(
-                "GitHub gave no answer within {}",
+                "the host gave no answer within {}",
                 duration::format(timing.first_read)
             )),
             Self::Ran(outcome) => outcome.delay().map(String::from),

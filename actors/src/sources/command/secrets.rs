@@ -23,6 +23,7 @@ pub struct Secrets(Arc<Mutex<Known>>);
 #[derive(Default)]
 struct Known {
     withheld: BTreeSet<String>,
+    hidden: BTreeSet<String>,
     values: VecDeque<String>,
 }
 
@@ -30,6 +31,11 @@ impl Secrets {
     /// Keeps a variable from every command, and masks its value.
     pub fn withhold(&self, name: &str) {
         self.0.lock().withheld.insert(name.into());
+    }
+
+    /// Masks a variable's value and keeps it from the store. Commands still get it, as they get GitHub's token.
+    pub fn hide(&self, name: &str) {
+        self.0.lock().hidden.insert(name.into());
     }
 
     /// Masks a value from now on.
@@ -42,7 +48,7 @@ impl Secrets {
 
     /// Whether a variable holds a secret.
     pub fn is_in(&self, name: &str) -> bool {
-        TOKEN_VARIABLES.as_flattened().contains(&name) || self.withholds(name)
+        TOKEN_VARIABLES.as_flattened().contains(&name) || self.withholds(name) || self.0.lock().hidden.contains(name)
     }
 
     /// A mask for the values that were added, and for the secrets in `environments`.

@@ -65,7 +65,7 @@ pub(in crate::cli) fn name(watch: &WatchView) -> String {
             .target
             .parse()
             .ok()
-            .map(|item: Item| format!("{}#{}", short(&item.repository), item.number))
+            .map(|item: Item| short(&item.repository) + &item.reference())
     };
     let commit = || {
         let (repository, sha) = watch.target.rsplit_once("/commit/")?;

@@ -54,7 +54,7 @@ pub(super) async fn watch(State(state): State<Arc<DashboardState>>, Json(subject
     let mut ticket = TicketSpec::new(item.clone());
     ticket.attach = true;
     let started = match item.section {
-        Some(Section::Pull) => start(pull).await,
+        Some(Section::Pull | Section::MergeRequests) => start(pull).await,
         Some(_) => start(Spec::Ticket(ticket)).await,
         // Only a read tells what `owner/repo#7` is.
         None => match start(pull).await {

@@ -46,7 +46,7 @@ impl Word {
         {
             return sought.is_spelling_of(target);
         }
-        match self.text.split_once('#') {
+        match self.text.split_once(['#', '!']) {
             Some((place, number)) if number.parse::<u32>().is_ok() => {
                 number == target.number.to_string() && target.repository.to_string().ends_with(place)
             }

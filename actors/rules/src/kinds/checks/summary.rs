@@ -72,7 +72,7 @@ fn parts(standing: &Standing) -> Vec<String> {
     }
     let doubt = match standing.doubt {
         Some(Doubt::TooEarly) => Some("CI may be yet to start"),
-        Some(Doubt::Conflict) => Some("GitHub starts no pull_request workflow during a conflict"),
+        Some(Doubt::Conflict) => Some("no pull_request workflow starts during a conflict"),
         Some(Doubt::Incomplete) => Some("not all could be read"),
         Some(Doubt::AllSkipped) | None => None,
     };

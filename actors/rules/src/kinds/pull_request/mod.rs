@@ -77,7 +77,7 @@ impl PullRequestWatch {
     fn new(spec: &PullRequestSpec) -> Result<Self, Error> {
         let mut item = spec.target.clone();
         item.section = item.section.or(Some(Section::Pull));
-        if item.section != Some(Section::Pull) {
+        if !matches!(item.section, Some(Section::Pull | Section::MergeRequests)) {
             return Err(Error::invalid(format!(
                 "{item} is not a pull request; watch it as a ticket"
             )));
@@ -87,7 +87,7 @@ impl PullRequestWatch {
         Ok(Self {
             switches,
             ignored_checks: IgnoredChecks::new(&spec.ignore_checks)?,
-            tracker: Tracker::new(Target::Pull(item.clone())),
+            tracker: Tracker::new(Target::pull(&item)),
             conversation: Conversation::new(&spec.remarks)?,
             item,
             head: None,
@@ -190,16 +190,17 @@ impl WatchKind for PullRequestWatch {
 
     fn describe(&self) -> Description {
         let target = self.tracker.url().map_or_else(|| self.item.to_string(), String::from);
+        // The forge's own URL tells, where the start's spelling may not.
+        let label = if target.contains("/-/merge_requests/") {
+            format!("merge request !{}", self.item.number)
+        } else {
+            format!("pull request #{}", self.item.number)
+        };
         Description {
             trouble: self.tracker.trouble(),
             own: Some(self.conversation.own),
             quote: Some(self.conversation.quote),
-            ..Description::new(
-                Kind::PullRequest,
-                target,
-                format!("pull request #{}", self.item.number),
-                self.current(),
-            )
+            ..Description::new(Kind::PullRequest, target, label, self.current())
         }
     }
 

@@ -55,14 +55,15 @@ fn spec(arguments: &Arguments, _: &ToolCall) -> Result<Spec, Error> {
 
 fn picker(arguments: &Arguments) -> Result<Picker, Error> {
     let mut item = item(arguments)?;
-    item.section = Some(Section::Pull);
+    item.section.take_if(|section| *section != Section::MergeRequests);
+    item.section.get_or_insert(Section::Pull);
     Ok(Box::new(move |watches| pick(watches, &item)))
 }
 
 fn pick(watches: &[WatchView], item: &Item) -> Result<WatchId, Error> {
     let pulls = watches.iter().filter(|watch| watch.kind == Kind::PullRequest);
     let mut pending = pulls.filter(|watch| watch.state == WatchState::Pending);
-    match pending.find(|watch| watch.target.parse().as_ref() == Ok(item)) {
+    match pending.find(|watch| watch.target.parse().is_ok_and(|watched| item.is_spelling_of(&watched))) {
         Some(watch) => Ok(watch.id.clone()),
         None => Err(Error::new(
             ErrorCode::NotFound,

@@ -7,7 +7,7 @@ use crate::tool::{Action, Arguments, NOTE, PACE, Parameter, ToolCall, ToolEntry,
 pub(super) const TOOLS: &[ToolEntry] = &[ToolEntry {
     name: "watch_release",
     action: Action::Start(spec),
-    description: "Wake once when a repository publishes a GitHub release. For a bare tag or a package registry, use \
+    description: "Wake once when a repository publishes a release. For a bare tag or a package registry, use \
         watch_until.",
     required: &["repository"],
     parameters: &[

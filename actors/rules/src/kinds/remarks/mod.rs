@@ -50,7 +50,7 @@ impl Conversation {
         };
         if let Some(bad) = ignored.iter().find(|name| !is_login(name)) {
             return Err(Error::invalid(format!(
-                "{} is not a GitHub login; name one author at a time",
+                "{} is not a login; name one author at a time",
                 text::excerpt(bad)
             )));
         }

@@ -129,6 +129,7 @@ impl WatchKind for TicketWatch {
     fn describe(&self) -> Description {
         let noun = match self.item.section {
             Some(Section::Pull) => "pull request",
+            Some(Section::MergeRequests) => "merge request",
             Some(Section::Issues) => "issue",
             Some(Section::Discussions) => "discussion",
             _ => "ticket",
@@ -149,7 +150,12 @@ impl WatchKind for TicketWatch {
             trouble: self.tracker.trouble(),
             own: Some(self.conversation.own),
             quote: Some(self.conversation.quote),
-            ..Description::new(Kind::Ticket, target, format!("{noun} #{}", self.item.number), current)
+            ..Description::new(
+                Kind::Ticket,
+                target,
+                format!("{noun} {}", self.item.reference()),
+                current,
+            )
         }
     }
 

@@ -1,0 +1,79 @@
+//! Finds the forge of each host: one of the [`Servers`], or else GitHub.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use wakeful_forge::{Capabilities, Connector, Forge, ForgeKey, Identity};
+use wakeful_github::GitHub;
+use wakeful_protocol::{Error, ThreadId};
+use wakeful_rest::Options;
+
+use super::{ForgeServer, Product};
+use crate::sources::Secrets;
+
+pub(crate) struct Servers {
+    github: GitHub,
+    by_host: BTreeMap<String, (Product, Options)>,
+}
+
+impl Servers {
+    /// A later server replaces an earlier one with its host.
+    pub(crate) fn new(github: GitHub, servers: Vec<ForgeServer>, secrets: &Secrets) -> Self {
+        #[cfg(feature = "gitlab")]
+        let servers = [ForgeServer::gitlab_com()].into_iter().chain(servers);
+        let mut by_host = BTreeMap::new();
+        for server in servers {
+            server.token_variables().iter().for_each(|name| secrets.hide(name));
+            by_host.insert(server.host.clone(), (server.product, options(server, &github, secrets)));
+        }
+        Self { github, by_host }
+    }
+}
+
+fn options(server: ForgeServer, github: &GitHub, secrets: &Secrets) -> Options {
+    let (host, url, secrets) = (server.host.clone(), server.url.clone(), secrets.clone());
+    Options {
+        host,
+        url,
+        token: Arc::new(move || {
+            let (server, secrets) = (server.clone(), secrets.clone());
+            Box::pin(async move {
+                let found = server.login.find(&server.host).await;
+                found.inspect(|token| secrets.add(token.expose()))
+            })
+        }),
+        transport: github.transport.clone(),
+        now: github.now.clone(),
+        rate_limit_pause: github.rate_limit_pause,
+        max_backoff: github.max_backoff,
+        reread: github.reread,
+    }
+}
+
+impl Connector for Servers {
+    fn capabilities(&self, host: &str) -> Result<Capabilities, Error> {
+        match self.by_host.get(host) {
+            #[cfg(feature = "gitea")]
+            Some((Product::Gitea, options)) => Ok(wakeful_gitea::capabilities(options)),
+            #[cfg(feature = "gitlab")]
+            Some((Product::GitLab, options)) => Ok(wakeful_gitlab::capabilities(options)),
+            None => self.github.capabilities(host).map_err(|mut unknown| {
+                unknown.message += ". For Gitea, Forgejo or GitLab, configure it under [gitea] or [gitlab]";
+                unknown
+            }),
+        }
+    }
+
+    fn identity(&self, thread: &ThreadId, host: &str) -> Identity {
+        self.github.identity(thread, host)
+    }
+
+    fn connect(&self, key: &ForgeKey) -> Arc<dyn Forge> {
+        match self.by_host.get(&*key.host) {
+            #[cfg(feature = "gitea")]
+            Some((Product::Gitea, options)) => Arc::new(wakeful_gitea::Client::new(options.clone())),
+            #[cfg(feature = "gitlab")]
+            Some((Product::GitLab, options)) => Arc::new(wakeful_gitlab::Client::new(options.clone())),
+            None => self.github.connect(key),
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Every forge: one set of [`scenarios`] on each, and the traps of each.
+
+mod github;
+mod scenarios;
