@@ -209,7 +209,7 @@ impl Builder {
         let seams = self.seams;
         let machine = match seams.machine {
             Some(machine) => machine,
-            None => local_machine(self.runs, self.path.as_deref())?,
+            None => local_machine(self.runs, self.path.as_deref(), self.secrets.clone())?,
         };
         let ownership: Arc<dyn Ownership> = match (seams.ownership, self.path) {
             (Some(ownership), _) => ownership,
@@ -268,9 +268,9 @@ impl Builder {
     }
 }
 
-fn local_machine(runs: Option<PathBuf>, store: Option<&Path>) -> Result<Arc<dyn Machine>, Error> {
+fn local_machine(runs: Option<PathBuf>, store: Option<&Path>, secrets: Secrets) -> Result<Arc<dyn Machine>, Error> {
     let folder = runs.or_else(|| store.map(|store| store.with_added_extension("runs")));
-    let machine = LocalMachine::new(folder)
+    let machine = LocalMachine::new(folder, secrets)
         .map_err(|cause| Error::invalid(format!("the folder for long commands cannot be found: {cause}")))?;
     Ok(Arc::new(machine))
 }

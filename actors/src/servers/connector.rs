@@ -19,10 +19,10 @@ impl Servers {
     /// A later server replaces an earlier one with its host.
     pub(crate) fn new(github: GitHub, servers: Vec<ForgeServer>, secrets: &Secrets) -> Self {
         #[cfg(feature = "gitlab")]
-        let servers = [ForgeServer::gitlab_com()].into_iter().chain(servers);
+        let servers = ForgeServer::with_gitlab_com(servers);
         let mut by_host = BTreeMap::new();
         for server in servers {
-            server.token_variables().iter().for_each(|name| secrets.hide(name));
+            server.login.variables.iter().for_each(|name| secrets.hide(name));
             by_host.insert(server.host.clone(), (server.product, options(server, &github, secrets)));
         }
         Self { github, by_host }

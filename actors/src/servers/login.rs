@@ -10,7 +10,7 @@ use wakeful_protocol::{Error, ErrorCode, text};
 pub(super) struct Login {
     /// Best first.
     pub(super) variables: Vec<String>,
-    asks_glab: bool,
+    pub(super) asks_glab: bool,
     /// What the program gave, or what another process has offered.
     pub(super) given: Arc<Mutex<Option<Token>>>,
 }
@@ -33,9 +33,14 @@ impl Login {
         }
     }
 
+    pub(super) fn named_variable(&self) -> Option<&str> {
+        self.variables.first().filter(|_| !self.asks_glab).map(String::as_str)
+    }
+
+    /// Only a named variable is taken: in another process, `glab`'s may be for another host.
     pub(super) fn offer<'a>(&self, variable: impl Fn(&str) -> Option<&'a str>) -> bool {
-        let offered = |name: &String| Some(Token::new(variable(name)?, format!("{name} of a later command")));
-        let Some(token) = self.variables.iter().find_map(offered) else {
+        let offered = |name| Some(Token::new(variable(name)?, format!("{name} of a later command")));
+        let Some(token) = self.named_variable().and_then(offered) else {
             return false;
         };
         let former = self.given.lock().replace(token.clone());

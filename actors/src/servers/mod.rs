@@ -46,12 +46,16 @@ impl ForgeServer {
         Ok(server)
     }
 
-    /// gitlab.com, which a runtime knows without being told.
+    /// Adds gitlab.com, and leaves each variable that a server names to that server alone.
     #[cfg(feature = "gitlab")]
-    #[doc(hidden)]
-    pub fn gitlab_com() -> Self {
+    fn with_gitlab_com(mut servers: Vec<Self>) -> Vec<Self> {
         let host = wakeful_gitlab::DEFAULT_HOST;
-        Self::gitlab(host, &format!("https://{host}")).expect("a good URL")
+        servers.splice(..0, Self::gitlab(host, &format!("https://{host}")));
+        let named = Vec::from_iter(servers.iter().filter_map(Self::token_variable).map(String::from));
+        for server in servers.iter_mut().filter(|server| server.login.asks_glab) {
+            server.login.variables.retain(|name| !named.contains(name));
+        }
+        servers
     }
 
     fn new(product: Product, host: &str, url: &str) -> Result<Self, Error> {
@@ -93,15 +97,30 @@ impl ForgeServer {
         &self.host
     }
 
-    /// The variables that may hold its token, best first.
+    /// The variable that was named for its token.
     #[doc(hidden)]
-    pub fn token_variables(&self) -> &[String] {
-        &self.login.variables
+    pub fn token_variable(&self) -> Option<&str> {
+        self.login.named_variable()
     }
 
     /// Takes a token from another process's variables, for use if none is found here. Gives whether it is a new one.
     #[doc(hidden)]
     pub fn offer<'a>(&self, variable: impl Fn(&str) -> Option<&'a str>) -> bool {
         self.login.offer(variable)
+    }
+}
+
+#[cfg(all(test, feature = "gitlab"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_variable_that_one_server_names_is_not_sent_to_gitlab_com() {
+        let own = ForgeServer::gitlab("git.example", "https://git.example").unwrap();
+        let servers = ForgeServer::with_gitlab_com(vec![own.token_env("GITLAB_TOKEN")]);
+        let holders = servers
+            .iter()
+            .filter(|it| it.login.variables.contains(&"GITLAB_TOKEN".into()));
+        assert_eq!(Vec::from_iter(holders.map(ForgeServer::host)), ["git.example"]);
     }
 }

@@ -11,7 +11,7 @@ use super::{
     flag::name_source,
     gh_host::{self, on_host},
 };
-use crate::environment;
+use crate::{config, environment};
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Target {
@@ -30,6 +30,8 @@ pub(super) struct Checkout {
     host: Option<String>,
     /// `GH_REPO`.
     named: Option<String>,
+    /// The hosts of the configured forges.
+    forges: Vec<String>,
     /// The remotes that name a hosted repository.
     remotes: BTreeMap<String, Repository>,
     config: BTreeMap<String, String>,
@@ -40,11 +42,30 @@ impl Checkout {
     pub(super) fn read() -> Self {
         let config = git(&["config", "--get-regexp", r"^(remote|branch|push)\."]);
         let branch = git(&["symbolic-ref", "--quiet", "HEAD"]);
+        let forges = config::configured_forges();
         Self {
             host: gh_host::current(),
             named: environment::variable("GH_REPO"),
+            forges: forges.iter().map(|server| server.host().into()).collect(),
             ..Self::parse(&git(&["remote", "-v"]), &config, &branch)
         }
+    }
+
+    /// A remote over SSH does not have the port of its server's pages.
+    fn on_its_server(&self, remote: &Repository) -> Repository {
+        let host = remote.host();
+        let exact = self.forges.iter().find(|known| *known == host);
+        let with_port = || self.forges.iter().find(|known| known.split(':').next() == Some(host));
+        remote
+            .clone()
+            .on_host(exact.or_else(with_port).map_or(host, String::as_str))
+    }
+
+    /// `GH_HOST` chooses among GitHub's hosts, and says nothing of the others.
+    fn may_be_meant(&self, repository: &Repository) -> bool {
+        let host = repository.host();
+        let is_other_forge = host == "gitlab.com" || self.forges.iter().any(|known| known == host);
+        is_other_forge || self.host.as_ref().is_none_or(|chosen| chosen == host)
     }
 
     fn parse(remotes: &str, config: &str, head: &str) -> Self {
@@ -86,16 +107,17 @@ impl Checkout {
         let (name, repository) = self
             .remotes
             .iter()
-            .filter(|(_, repository)| self.host.as_ref().is_none_or(|host| host == repository.host()))
+            .map(|(name, remote)| (name, self.on_its_server(remote)))
+            .filter(|(_, repository)| self.may_be_meant(repository))
             .min_by_key(|(name, _)| (resolved(name).is_none(), rank(name)))
             .ok_or_else(|| {
-                let host = self.host.as_deref().unwrap_or("GitHub");
+                let host = self.host.as_deref().unwrap_or("a forge");
                 Error::invalid(format!(
                     "this is not a git checkout with a remote on {host}; give a URL, owner/repo#7, or for `ci` --repo"
                 ))
             })?;
         let default = resolved(name).and_then(|other| on_host(other, Some(repository.host())).parse().ok());
-        Ok(default.unwrap_or_else(|| repository.clone()))
+        Ok(default.unwrap_or(repository))
     }
 
     pub(super) fn branch_target(&self) -> Result<Target, Error> {
@@ -106,9 +128,10 @@ impl Checkout {
             .ok_or_else(|| Error::invalid("no branch is checked out here; give the pull request's number or URL"))?;
         let of_branch = |key: &str| self.setting(&format!("branch.{local}.{key}"));
         let merge = of_branch("merge").unwrap_or_default();
-        // `gh pr checkout` tracks this when it cannot push to the fork.
-        if let Some(number) = merge
-            .strip_prefix("refs/pull/")
+        // `gh pr checkout` and `glab mr checkout` track these when they cannot push to the fork.
+        if let Some(number) = ["refs/pull/", "refs/merge-requests/"]
+            .iter()
+            .find_map(|folder| merge.strip_prefix(folder))
             .and_then(|rest| rest.strip_suffix("/head"))
         {
             return format!("{repository}#{number}").parse().map(Target::Item);
@@ -207,6 +230,16 @@ mod tests {
                 .repository()
                 .is_err()
         );
+    }
+
+    #[test]
+    fn a_remote_over_ssh_finds_its_configured_server_whatever_gh_host_is() {
+        let checkout = Checkout {
+            host: Some("git.corp.example".into()),
+            forges: vec!["git.example:3000".into()],
+            ..Checkout::parse("origin\tssh://git@git.example:2222/acme/tools/app.git (fetch)", "", "")
+        };
+        assert_eq!(checkout.repository(), "git.example:3000/acme/tools/app".parse());
     }
 
     #[test]

@@ -1,7 +1,6 @@
 //! `wakeful restart` and `wakeful shutdown`.
 
 use serde_json::json;
-use wakeful_github::TOKEN_VARIABLES;
 use wakeful_protocol::{Error, ErrorCode};
 
 use super::output::{self, Failure, Output};
@@ -86,7 +85,8 @@ async fn warn_of_lost_variables(new: &Client) {
 async fn warn_of_lost_tokens(old: &Client) {
     let hosts = old.status().await.unwrap_or_default().github;
     for source in hosts.iter().filter_map(|host| host.token_source.as_deref()) {
-        if TOKEN_VARIABLES.as_flattened().contains(&source) && environment::variable(source).is_none() {
+        // Any other source is told in several words.
+        if !source.contains(' ') && environment::variable(source).is_none() {
             output::warn(&format!(
                 "the old node's token came from {source}, which is not set here; \
                  run any wakeful command where it is set, or log in with `gh auth login`"

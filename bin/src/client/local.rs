@@ -8,7 +8,6 @@ use tokio::{
     time::{Instant, sleep},
 };
 use tonic::transport::Endpoint;
-use wakeful_github::TOKEN_VARIABLES;
 use wakeful_protocol::{Error, ErrorCode};
 
 use super::{Autostart, Bearer, Client, is_newer, root_cause};
@@ -65,11 +64,7 @@ fn is_outdated(client: &Client) -> bool {
 
 /// Gives the node whichever of the tokens that it lacks are in our environment.
 async fn offer_tokens(client: &Client) {
-    let wanted = TOKEN_VARIABLES
-        .into_iter()
-        .flatten()
-        .filter(|name| client.node.wanted_tokens.iter().any(|wanted| wanted == name));
-    let tokens: HashMap<_, _> = wanted
+    let tokens: HashMap<_, _> = (client.node.wanted_tokens.iter())
         .filter_map(|name| Some((name.into(), environment::variable(name)?)))
         .collect();
     if !tokens.is_empty() {

@@ -23,7 +23,6 @@ pub(crate) struct Config {
     pub(crate) timing: Timing,
     pub(crate) limits: Limits,
     pub(crate) github: GhLogin,
-    /// The other forges, gitlab.com among them.
     pub(crate) forges: Vec<ForgeServer>,
     pub(crate) hosts: HostsConfig,
     pub(crate) defaults: Vec<(Kind, WatchOptions)>,
@@ -94,10 +93,6 @@ impl Config {
         for table in &defaults {
             config.defaults.push(defaults::read(table, &config.timing)?);
         }
-        let public = ForgeServer::gitlab_com();
-        if config.forge(public.host()).is_none() {
-            config.forges.push(public);
-        }
         config.hosts.ask_again = config.timing.ask_again;
         Ok(config)
     }
@@ -137,6 +132,12 @@ pub(crate) fn configured_hosts(home: &Home) -> HostsConfig {
     Config::load(&home.config())
         .map(|config| config.hosts)
         .unwrap_or_default()
+}
+
+/// The forges in the home's `config.toml`, likewise.
+pub(crate) fn configured_forges() -> Vec<ForgeServer> {
+    let config = Home::locate().and_then(|home| Config::load(&home.config()));
+    config.map(|config| config.forges).unwrap_or_default()
 }
 
 fn with_host(github: GhLogin, host: &Entry<'_>) -> Result<GhLogin, Mistake> {

@@ -1,8 +1,10 @@
-//! `wakeful doctor`: follows a wake from GitHub to the agent. Each [`DoctorCheck`] passes, or says how to mend it.
+//! `wakeful doctor`: follows a wake from the forge to the agent. Each [`DoctorCheck`] passes, or says how to mend it.
 
 pub(crate) mod pull;
 mod threads;
 mod wake_test;
+
+use std::collections::BTreeSet;
 
 use wakeful_protocol::{Error, ErrorCode};
 
@@ -11,7 +13,7 @@ use crate::{
     VERSION,
     adapter::{DoctorCheck, Install, auto_watch},
     client::{Autostart, Client},
-    config::Config,
+    config::{self, Config},
     environment,
     hosts::ADAPTERS,
     setup::service::Service,
@@ -30,7 +32,7 @@ pub(crate) async fn examine(install: &Install, test: Option<WakeTest>, mut repor
     };
     report(DoctorCheck::new("node", node));
     if let Ok(client) = &client {
-        for host in github_hosts(client).await {
+        for host in forge_hosts(client).await {
             report(DoctorCheck::new(format!("{host} token"), token(client, &host).await));
         }
     }
@@ -111,15 +113,17 @@ async fn node(client: &Client) -> Result<String, Error> {
     Ok(facts)
 }
 
-/// The hosts that the node has read, or else the one that it is likely to.
-async fn github_hosts(client: &Client) -> Vec<String> {
+/// The hosts that the node has read and the configured forges, or else the one that it is likely to read.
+async fn forge_hosts(client: &Client) -> BTreeSet<String> {
     let status = client.status().await.unwrap_or_default();
-    let read: Vec<_> = status.github.into_iter().map(|it| it.host).collect();
-    if read.is_empty() {
-        vec![environment::variable("GH_HOST").unwrap_or_else(|| "github.com".into())]
-    } else {
-        read
+    let mut hosts = BTreeSet::from_iter(status.github.into_iter().map(|it| it.host));
+    if client.home.is_some() {
+        hosts.extend(config::configured_forges().iter().map(|server| server.host().into()));
     }
+    if hosts.is_empty() {
+        hosts.insert(environment::variable("GH_HOST").unwrap_or_else(|| "github.com".into()));
+    }
+    hosts
 }
 
 async fn token(client: &Client, host: &str) -> Result<String, Error> {

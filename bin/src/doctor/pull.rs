@@ -3,13 +3,10 @@
 
 use std::sync::Arc;
 
-use wakeful_actors::{GitHubAccess, compare_gate};
+use wakeful_actors::{Builder, GitHubAccess, Runtime, compare_gate};
 use wakeful_forge::{Forge, ReadError};
-use wakeful_github::Client;
-use wakeful_github::ClientOptions;
-use wakeful_github::HttpTransport;
-use wakeful_github::QueryTrial;
-use wakeful_protocol::{Error, ErrorCode, Item, Section, Timestamp};
+use wakeful_github::{Client, ClientOptions, HttpTransport, QueryTrial};
+use wakeful_protocol::{Error, ErrorCode, Item, PullRequestSpec, Section, Spec, Timestamp, WatchRequest};
 
 use crate::{
     adapter::{DoctorCheck, Install},
@@ -17,13 +14,20 @@ use crate::{
 };
 
 pub(crate) async fn examine(install: &Install, pull: &Item, mut tell: impl FnMut(DoctorCheck)) -> Result<(), Error> {
-    if pull.section.is_some_and(|section| section != Section::Pull) {
+    if pull
+        .section
+        .is_some_and(|section| !matches!(section, Section::Pull | Section::MergeRequests))
+    {
         return Err(Error::invalid(format!(
             "{pull} is not a pull request; give the URL of one"
         )));
     }
-    let Config { timing, github, .. } = Config::load(&install.home.config())?;
+    let config = Config::load(&install.home.config())?;
     let host = pull.repository.host();
+    if host == "gitlab.com" || config.forge(host).is_some() {
+        return read_as_a_watch(config, pull, tell).await;
+    }
+    let Config { timing, github, .. } = config;
     github.api_url(host)?;
     let client = Client::new(ClientOptions {
         host: host.into(),
@@ -60,6 +64,24 @@ pub(crate) async fn examine(install: &Install, pull: &Item, mut tell: impl FnMut
         name: "gate".into(),
         outcome,
     });
+    Ok(())
+}
+
+/// Other forges have no survey, so a runtime that stores nothing takes a watch's first look.
+async fn read_as_a_watch(config: Config, pull: &Item, mut tell: impl FnMut(DoctorCheck)) -> Result<(), Error> {
+    let builder = config.forges.into_iter().fold(Runtime::builder(), Builder::forge);
+    let runtime = builder.start().await?;
+    let request = WatchRequest::new(Spec::PullRequest(PullRequestSpec::new(pull.clone())));
+    let watch = runtime.start(&"doctor".parse()?, request).await?.watch;
+    for host in runtime.status().await?.github {
+        let (account, source) = (host.account.unwrap_or_default(), host.token_source.unwrap_or_default());
+        let facts = format!("as {account}, from {source}; {} requests", host.requests);
+        tell(DoctorCheck::new("token", host.last_error.map_or(Ok(facts), Err)));
+    }
+    tell(DoctorCheck::new(
+        "read",
+        watch.last_error.map_or(Ok(watch.current.summary), Err),
+    ));
     Ok(())
 }
 

@@ -10,6 +10,7 @@ mod held;
 mod listener;
 mod log;
 mod metrics;
+mod offers;
 mod options;
 mod port;
 mod routes;
@@ -28,13 +29,13 @@ use futures::StreamExt;
 use tokio::{signal::unix::SignalKind, sync::mpsc, task::JoinSet, time::timeout};
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
-use wakeful_actors::{GhLogin, Runtime};
+use wakeful_actors::Runtime;
 use wakeful_protocol::{Error, grpc::v1};
 
 pub(crate) use self::options::Options;
 use self::{
-    claim::Claim, connection::Connection, dashboard::Dashboard, held::HeldFile, port::Port, service::Service,
-    socket::Socket,
+    claim::Claim, connection::Connection, dashboard::Dashboard, held::HeldFile, offers::Offers, port::Port,
+    service::Service, socket::Socket,
 };
 use crate::{VERSION, adapter::NodeHandle, config::Config, home::Home, hosts, memory, signal};
 
@@ -74,7 +75,7 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     let lock = claim.complete(&home).await?;
 
     // Whoever runs `serve` has chosen its environment.
-    let login_for_offers = options.autostarted.then(|| config.github.clone());
+    let offers = options.autostarted.then(|| Offers::new(&config));
     let mut builder = Runtime::builder()
         .store(home.store())
         .runs(home.runs())
@@ -121,11 +122,7 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         autostarted: options.autostarted,
         url,
         config_hash: Some(config.hash),
-        wanted_tokens: login_for_offers
-            .iter()
-            .flat_map(GhLogin::missing_variables)
-            .map(Into::into)
-            .collect(),
+        wanted_tokens: offers.iter().flat_map(Offers::wanted).collect(),
     };
     let stop = CancellationToken::new();
     let service = Service {
@@ -134,7 +131,7 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         stop: stop.clone(),
         dashboard,
         allow_commands: options.allow_commands,
-        login_for_offers,
+        offers,
         secrets,
     };
     let mut listeners = JoinSet::new();

@@ -4,7 +4,7 @@
 use prost::Message;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
-use wakeful_actors::{GhLogin, Runtime, Secrets};
+use wakeful_actors::{Runtime, Secrets};
 use wakeful_protocol::{
     Error, ErrorCode, Item, Kind, ThreadId, ThreadView,
     grpc::v1::{self, node_server::Node, wakeful_server::Wakeful},
@@ -34,7 +34,7 @@ pub(super) struct Service {
     /// Whether a command watch may be started through the port.
     pub(super) allow_commands: bool,
     /// The runtime's login, if this node takes tokens from local commands.
-    pub(super) login_for_offers: Option<GhLogin>,
+    pub(super) offers: Option<super::offers::Offers>,
     pub(super) secrets: Secrets,
 }
 
@@ -244,17 +244,16 @@ impl Node for Service {
     async fn offer_tokens(&self, request: Request<v1::OfferTokensRequest>) -> Reply<v1::OfferTokensResponse> {
         only_on_socket(&request, "status")?;
         let message = "a node that `wakeful serve` started takes no tokens; restart it with one in its environment";
-        let login = self
-            .login_for_offers
+        let offers = self
+            .offers
             .as_ref()
             .ok_or_else(|| Error::new(ErrorCode::NotPermitted, message))?;
         let tokens = request.into_inner().tokens;
         for token in tokens.values() {
             self.secrets.add(token);
         }
-        let taken = login.offer(|name| tokens.get(name).map(String::as_str));
-        if taken {
-            tracing::info!("took a GitHub token from a command");
+        if offers.take(&tokens) {
+            tracing::info!("took a token from a command");
             self.runtime.retry_reads();
         }
         reply(v1::OfferTokensResponse {})

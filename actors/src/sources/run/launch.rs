@@ -21,11 +21,16 @@ use super::{
     output::{HEAD_BYTES, TAIL_BYTES},
     table,
 };
-use crate::sources::command::{SHELL, not_run, prepare};
+use crate::sources::command::{SHELL, Secrets, not_run, prepare};
 
 const CAN_RUN: &str = r#"case $1 in */*) [ -f "$1" ] && [ -x "$1" ] ;; *) command -v -- "$1" ;; esac"#;
 
-pub(super) async fn launch(folder: RunFolder, line: &CommandLine, environment: Environment) -> Result<Release, Error> {
+pub(super) async fn launch(
+    folder: RunFolder,
+    line: &CommandLine,
+    environment: Environment,
+    secrets: &Secrets,
+) -> Result<Release, Error> {
     let refusal = |cause: io::Error| match not_run(line, &cause) {
         CommandOutcome::NotStarted(cause) => Error::invalid(cause),
         _ => Error::unavailable(format!("the node has too few resources to run a command: {cause}")),
@@ -40,7 +45,7 @@ pub(super) async fn launch(folder: RunFolder, line: &CommandLine, environment: E
             )));
         }
     }
-    let files = create_files(&folder, &token_hashes(line, &environment)).map_err(|cause| {
+    let files = create_files(&folder, &token_hashes(&environment, secrets)).map_err(|cause| {
         let path = folder.path().display();
         Error::unavailable(format!("the command's output cannot be kept in {path}: {cause}"))
     })?;
@@ -67,11 +72,9 @@ fn shell(line: &CommandLine, environment: &Environment, script_and_arguments: &[
     prepare(&shell, environment)
 }
 
-fn token_hashes(line: &CommandLine, environment: &Environment) -> String {
-    let names = wakeful_github::TOKEN_VARIABLES.as_flattened().iter();
-    let given = |name: &str| line.variables.get(name).map(String::as_str);
-    let tokens = names.filter_map(|name| given(name).or_else(|| environment.get(name)?.to_str()));
-    tokens.filter_map(Mask::hash).collect()
+fn token_hashes(environment: &Environment, secrets: &Secrets) -> String {
+    let tokens = environment.iter().filter(|(name, _)| secrets.is_in(name));
+    tokens.filter_map(|(_, token)| Mask::hash(token.to_str()?)).collect()
 }
 
 /// Gives the runner's file and the copier's, locked, and the one for their ids.

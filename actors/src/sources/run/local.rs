@@ -16,8 +16,14 @@ use super::{
     output::Output,
     table,
 };
+use crate::sources::Secrets;
 
-pub(crate) enum LocalMachine {
+pub(crate) struct LocalMachine {
+    root: Root,
+    secrets: Secrets,
+}
+
+enum Root {
     /// Runs are kept in this folder, where a later runtime finds them.
     Lasting(PathBuf),
     /// The folder is made for the first run, and goes with the runtime.
@@ -25,18 +31,19 @@ pub(crate) enum LocalMachine {
 }
 
 impl LocalMachine {
-    pub(crate) fn new(folder: Option<PathBuf>) -> io::Result<Self> {
-        Ok(match folder {
+    pub(crate) fn new(folder: Option<PathBuf>, secrets: Secrets) -> io::Result<Self> {
+        let root = match folder {
             // A command runs in another directory.
-            Some(folder) => Self::Lasting(std::path::absolute(folder)?),
-            None => Self::Temporary(Mutex::default()),
-        })
+            Some(folder) => Root::Lasting(std::path::absolute(folder)?),
+            None => Root::Temporary(Mutex::default()),
+        };
+        Ok(Self { root, secrets })
     }
 
     fn folder(&self, run: &WatchId) -> io::Result<RunFolder> {
-        let root = match self {
-            Self::Lasting(root) => root.clone(),
-            Self::Temporary(made) => {
+        let root = match &self.root {
+            Root::Lasting(root) => root.clone(),
+            Root::Temporary(made) => {
                 let mut made = made.lock();
                 let root = made.take().map_or_else(|| TempDir::with_prefix("wakeful-runs-"), Ok)?;
                 made.insert(root).path().into()
@@ -68,7 +75,13 @@ impl Machine for LocalMachine {
     ) -> BoxFuture<'a, Result<Release, Error>> {
         Box::pin(async move {
             let no_folder = |cause| Error::unavailable(format!("there is no folder for the command's output: {cause}"));
-            launch::launch(self.folder(run).map_err(no_folder)?, command, environment).await
+            launch::launch(
+                self.folder(run).map_err(no_folder)?,
+                command,
+                environment,
+                &self.secrets,
+            )
+            .await
         })
     }
 
@@ -137,7 +150,7 @@ impl Machine for LocalMachine {
 
     fn close(&self) -> BoxFuture<'_, ()> {
         Box::pin(async move {
-            let Self::Temporary(made) = self else { return };
+            let Root::Temporary(made) = &self.root else { return };
             let Some(root) = made.lock().take() else { return };
             let entries = fs::read_dir(root.path()).into_iter().flatten().flatten();
             let folders: Vec<_> = entries.map(|entry| RunFolder::new(entry.path())).collect();
