@@ -9,6 +9,8 @@ const RETRY_MS = 1000;
 const SILENT_MS = 6000;
 /** By now the connection itself may be dead, as when a tunnel has dropped. */
 const RECONNECT_MS = 30_000;
+/** Often enough for the count in the title. */
+const HIDDEN_MS = 30_000;
 
 /** @type {Known} */
 export const known = { threads: new Map() };
@@ -17,7 +19,7 @@ let feed = new AbortController();
 let silence = 0;
 
 /**
- * Starts the feed afresh. A hidden tab has none, since browsers allow a site only a few connections.
+ * Starts the feed afresh. A hidden tab takes one frame now and then, since browsers allow a site only a few connections.
  * @param {string} search
  * @param {number} limit
  * @param {(frame?: Frame) => void} changed Called with each frame, and with nothing when the node is lost.
@@ -38,7 +40,7 @@ export async function follow(search, limit, changed) {
       lose(new Error("the node does not answer"));
     }, SILENT_MS);
   };
-  while (!signal.aborted && !document.hidden) {
+  while (!signal.aborted) {
     try {
       expectFrame();
       if (!known.about || known.lost) await learn();
@@ -46,6 +48,11 @@ export async function follow(search, limit, changed) {
         expectFrame();
         take(frame);
         changed(frame);
+        if (!document.hidden) continue;
+        feed.abort();
+        clearTimeout(silence);
+        silence = setTimeout(() => follow(search, limit, changed), HIDDEN_MS);
+        return;
       }
       throw new Error("the node has stopped");
     } catch (error) {

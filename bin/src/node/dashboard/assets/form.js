@@ -33,6 +33,15 @@ export function drawForm(isWhole) {
   else say("");
 }
 
+/**
+ * Cards lead with names, so a name that one thread has stands for its id.
+ * @param {string} typed
+ */
+function threadMeant(typed) {
+  const named = [...known.threads.values()].filter(({ name }) => name === typed.trim());
+  return named.length === 1 && !known.threads.has(typed) ? named[0].id : typed;
+}
+
 /** @param {Thread} thread */
 function isOpenToWatches(thread) {
   const isAtWork =
@@ -71,7 +80,7 @@ form.addEventListener("submit", async (event) => {
   event.preventDefault();
   say("", "Taking a first look…");
   try {
-    tell(await ask("watch", { url: urlField.value, thread: threadField.value }));
+    tell(await ask("watch", { url: urlField.value, thread: threadMeant(threadField.value) }));
     urlField.value = "";
   } catch (error) {
     say("error", prose(/** @type {Error} */ (error).message));

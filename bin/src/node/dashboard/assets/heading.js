@@ -24,6 +24,8 @@ const EVENTS = {
   signalled: "signal received",
 };
 const BAD_NEWS = ["checks_failed", "gave_up", "conflict", "queue_removed"];
+/** Good or bad news, as the watch says. */
+const ENDINGS = ["finished", "deployed"];
 
 /**
  * @param {EventCount[]} events
@@ -32,7 +34,10 @@ const BAD_NEWS = ["checks_failed", "gave_up", "conflict", "queue_removed"];
  */
 export function heading(events, watches) {
   // The end of a heading may be cut off, so bad news goes first.
-  const isBad = (/** @type {EventCount} */ event) => Number(BAD_NEWS.includes(event.type));
+  const isBad = (/** @type {EventCount} */ { type, watch }) => {
+    const failed = watches.some(({ id, current }) => id === watch && current.failed);
+    return Number(BAD_NEWS.includes(type) || (ENDINGS.includes(type) && failed));
+  };
   const sorted = events.toSorted((one, other) => isBad(other) - isBad(one));
   const groups = [...Map.groupBy(sorted, (event) => event.watch)];
   if (groups.length === 0) return ["An earlier wake"];
@@ -59,7 +64,7 @@ export function heading(events, watches) {
  */
 function happened({ type, count: times }, watch) {
   if (type === "remark") return count(times, "remark", "remarks");
-  if (["finished", "deployed"].includes(type) && watch?.current.failed) return "failed";
+  if (ENDINGS.includes(type) && watch?.current.failed) return "failed";
   if (type === "deployed" && !watch) return "a deployment ended";
   return EVENTS[type] ?? type.replaceAll("_", " ");
 }
