@@ -5,6 +5,7 @@ pub mod agents;
 pub mod bench;
 pub mod chaos;
 pub mod github;
+pub mod gitlab;
 pub mod kills;
 pub mod node;
 pub mod sim;

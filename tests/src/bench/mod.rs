@@ -3,6 +3,7 @@
 mod bare;
 mod churn;
 mod fleet;
+mod gitlab;
 mod history;
 mod latency;
 mod log;
@@ -23,6 +24,7 @@ pub type Group = fn(Scale) -> anyhow::Result<Vec<Row>>;
 /// Every group, by name.
 pub const GROUPS: &[(&str, Group)] = &[
     ("quota", quota::rows),
+    ("gitlab", gitlab::rows),
     ("time", work_time::rows),
     ("gh", peer::rows),
     ("scale", scale::rows),

@@ -1,4 +1,5 @@
 //! Every forge: one set of [`scenarios`] on each, and the traps of each.
 
 mod github;
+mod gitlab;
 mod scenarios;
