@@ -71,6 +71,9 @@ pub(super) fn cut_at_word(text: &str, bytes: usize) -> String {
 
 fn clean(raw: &str, out: &mut String) {
     let mut rest = without_timestamp(raw.trim_start_matches('\u{feff}'));
+    if is_section_marker(rest) {
+        return;
+    }
     // Most lines need no more than a copy, and without an early exit this check compiles to vector instructions.
     if rest.bytes().fold(true, |plain, byte| plain & is_plain(byte)) {
         out.push_str(rest);
@@ -108,6 +111,14 @@ fn is_visible(c: char) -> bool {
     c == '\t' || !(hidden || c.is_control())
 }
 
+/// GitLab's `section_end:1700000000:name`, which the runner erases as soon as it has written it.
+fn is_section_marker(line: &str) -> bool {
+    let rest = line
+        .strip_prefix("section_start:")
+        .or_else(|| line.strip_prefix("section_end:"));
+    rest.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()) && !line.contains(' '))
+}
+
 /// Skips a stamp like `2026-01-02T03:04:05.1234567Z `.
 fn without_timestamp(line: &str) -> &str {
     let [
@@ -139,7 +150,17 @@ fn without_timestamp(line: &str) -> &str {
         .count();
     match &seconds[digits..] {
         [b'Z'] => "",
-        [b'Z', b' ', text @ ..] => &line[line.len() - text.len()..],
+        // GitLab's runner goes on with its stream, such as `01O `.
+        [
+            b'Z',
+            b' ',
+            b'0'..=b'9',
+            b'0'..=b'9',
+            b'O' | b'E',
+            b' ' | b'+',
+            text @ ..,
+        ]
+        | [b'Z', b' ', text @ ..] => &line[line.len() - text.len()..],
         _ => line,
     }
 }
