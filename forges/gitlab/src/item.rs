@@ -56,6 +56,8 @@ pub(crate) async fn read(
         let events = details::state_events(server, &subject).await?;
         let is_trusted = details::trusts_author(server, &mut subject, &details).await?;
         reading.ticket = Some(ticket::ticket(subject.kind, &details, &events, is_trusted));
+        // The details may come from a replica that lags, so the mark must be theirs.
+        reading.marks.status = details.print.ticket_marks(now).status;
     }
     if needs_remarks {
         let count = details.print.user_notes_count.unwrap_or_default();
@@ -113,10 +115,11 @@ async fn add_pull(
         let pipeline = print.head_pipeline.as_ref();
         let roots = Vec::from_iter(pipeline.map(|it| it.of_merge_request()));
         let mut read = pipelines::read(server, &pull.head, roots).await?;
-        // The pipeline has moved since the details, so their word on the merge is out of date.
+        // The details and the jobs disagree, so one is out of date, and the word on the merge may be too.
         if read.status.is_some() && read.status.as_ref() != pipeline.map(|it| &it.status) {
             pull.merge_state = None;
             reading.marks.merge_state = None;
+            reading.marks.status = None;
         }
         pull::allow_skipped(&mut pull, &mut read.checks, settings);
         reading::add_checks(reading, read.checks);

@@ -95,7 +95,6 @@ async fn a_start_lists_the_work_that_stands() {
     item.comment_on_line("alice", "src/lib.rs", 3, "Rename this");
     item.review("alice", "REQUESTED_CHANGES");
     let started = rig.watch(&item).await;
-    println!("{}", started.text);
     assert_eq!(started.standing.len(), 2);
     assert!(
         started
@@ -124,7 +123,6 @@ async fn leaving_a_train_is_told_with_its_reason_and_its_failed_job() {
     let words = "removed this merge request from the merge train because the pipeline did not succeed";
     item.system_note("alice", "merge", words);
     let wake = rig.wake().await;
-    println!("{}", wake.text);
     let EventKind::QueueRemoved { cause, .. } = &wake.events[0].kind else {
         panic!("{wake:#?}")
     };

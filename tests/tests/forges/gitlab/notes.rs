@@ -61,7 +61,6 @@ async fn a_reply_has_its_place_and_an_internal_note_is_marked() {
     item.reply(&opener, "alice", "No <!-- hidden -->");
     item.comment("alice", "The customer is Acme").set("internal", true);
     let wake = rig.wake().await;
-    println!("{}", wake.text);
     let EventKind::Remark(reply) = &wake.events[0].kind else {
         panic!("{wake:#?}")
     };

@@ -11,17 +11,17 @@ async fn a_failed_job_is_told_with_its_log_while_the_pipeline_still_runs() {
     item.pipeline().job("lint", "RUNNING");
     item.pipeline().job("test", "FAILED").log(concat!(
         "section_start:1700000000:step_script\r\x1b[0K\x1b[32;1m$ cargo test\x1b[0;m\n",
-        "error: 2 is not 3, with glpat-simulated-0123456789\n",
-        "section_end:1700000009:step_script\r\x1b[0K\x1b[31;1mERROR: Job failed: exit code 1\n",
+        "2026-01-02T03:04:05.123456Z 01E error: 2 is not 3, with glpat-simulated-0123456789\n",
+        "section_end:1700000009:step_script\r\x1b[0K\n",
+        "\x1b[31;1mERROR: Job failed: exit code 1\n",
     ));
     let wake = rig.wake().await;
-    println!("{}", wake.text);
     let EventKind::ChecksFailed { checks, .. } = &wake.events[0].kind else {
         panic!("{wake:#?}")
     };
     assert_eq!(
         checks[0].log.as_deref(),
-        Some("$ cargo test\nerror: 2 is not 3, with ***\nERROR: Job failed: exit code 1")
+        Some("$ cargo test\nerror: 2 is not 3, with ***\n\nERROR: Job failed: exit code 1\n")
     );
     assert!(checks[0].fails_on_base);
     assert!(wake.text.contains(&format!("{}/-/jobs/", rig.project.url())));
@@ -226,4 +226,15 @@ async fn jobs_that_come_with_an_error_are_not_green_and_remarks_still_come() {
     assert_eq!(rig.news().await, ["remark"]);
     rig.gitlab.configure(|it| it.broken_field = None);
     assert_eq!(rig.news().await, ["checks_passed"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn more_pipelines_than_are_read_are_never_green() {
+    let rig = GitLabRig::new().await;
+    let parent = rig.watched().await.pipeline();
+    for number in 0..50 {
+        parent.child(&format!("part {number}")).job("test", "SUCCESS");
+    }
+    rig.quiet().await;
+    assert_eq!(rig.view().await.current.checks, Some(Gate::Unknown));
 }

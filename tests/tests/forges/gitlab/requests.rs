@@ -3,7 +3,10 @@
 use std::fs;
 
 use apollo_compiler::ExecutableDocument;
-use wakeful_tests::gitlab::{Logged, SCHEMA};
+use wakeful_tests::{
+    bench::{GROUPS, Scale},
+    gitlab::{Logged, SCHEMA},
+};
 
 use super::prelude::*;
 
@@ -44,8 +47,28 @@ async fn twenty_five_quiet_merge_requests_of_one_project_are_one_request() {
     let rig = GitLabRig::new().await;
     fleet(&rig, 1, 25).await;
     let log = a_pass(&rig).await;
-    println!("{log:?}");
     assert_eq!(log.len(), 1);
+}
+
+#[test]
+fn a_quiet_hour_costs_what_the_benchmark_allows() {
+    let (_, measure) = GROUPS.iter().find(|(name, _)| *name == "gitlab").unwrap();
+    for row in measure(Scale::Full).unwrap() {
+        assert!(row.is_met(), "{row}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn watches_that_start_in_any_order_are_batched_by_project() {
+    let rig = GitLabRig::new().await;
+    let projects = [0, 1, 2, 3].map(|number| rig.gitlab.project(&format!("acme/fleet/app{number}")));
+    for project in projects.iter().cycle().take(100) {
+        rig.watch(&project.open_merge_request("A change")).await;
+        pass(SECOND).await;
+    }
+    pass(5 * MINUTE).await;
+    // Two full projects fit in one query.
+    assert_eq!(a_pass(&rig).await.len(), 2);
 }
 
 #[tokio::test(start_paused = true)]
@@ -53,7 +76,6 @@ async fn projects_share_a_request_as_far_as_its_complexity_allows() {
     let rig = GitLabRig::new().await;
     fleet(&rig, 25, 1).await;
     let log = a_pass(&rig).await;
-    println!("{log:?}");
     assert_eq!(log.len(), 5);
     assert!(log.iter().all(|request| request.complexity <= 250));
 }
