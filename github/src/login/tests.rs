@@ -113,7 +113,7 @@ async fn with_no_variable_gh_is_asked() {
 
 #[tokio::test]
 async fn a_missing_token_says_how_to_log_in() {
-    for (script, why) in [(None, "could not be run"), (Some("echo no; exit 1"), "not logged in")] {
+    for (script, why) in [(None, "not installed"), (Some("echo no; exit 1"), "not logged in")] {
         let (login, home) = login(&[]);
         script.inspect(|script| install_gh(&home, script));
         let Error { code, message, .. } = login.token("github.com").await.unwrap_err();

@@ -55,12 +55,9 @@ impl<'a, S: Stage> Agent<'a, S> {
     async fn wake(&self, expected: &[&str]) -> Wake {
         for _ in 0..PATIENT_LOOKS {
             sleep(self.stage.interval()).await;
-            if let Some(wake) = self
-                .host
-                .take_accepted()
-                .into_iter()
-                .reduce(|a, b| panic!("two wakes: {a:?} {b:?}"))
-            {
+            let mut wakes = self.host.take_accepted();
+            if let Some(wake) = wakes.pop() {
+                assert_eq!(wakes, [], "another came first");
                 assert_eq!(
                     types(wake.events.iter().map(|event| &event.kind)),
                     expected,

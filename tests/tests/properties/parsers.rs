@@ -139,7 +139,8 @@ proptest! {
         how in pasted(),
     ) {
         let item: Item = paste(&format!("{start}{host}/{owner}/{name}/{section}/{number}{end}"), &how).parse()?;
-        prop_assert_eq!(item.to_string(), format!("https://{host}/{owner}/{name}/{section}/{number}"));
+        let dash = if section == Section::MergeRequests { "/-" } else { "" };
+        prop_assert_eq!(item.to_string(), format!("https://{host}/{owner}/{name}{dash}/{section}/{number}"));
         let short: Item = paste(&format!("{host}/{owner}/{name}#{number}"), &how).parse()?;
         prop_assert_eq!(&short, &item.repository.clone().item(number));
         for item in [item, short] {
