@@ -4,6 +4,7 @@
 pub mod agents;
 pub mod bench;
 pub mod chaos;
+pub mod gitea;
 pub mod github;
 pub mod gitlab;
 pub mod kills;

@@ -38,7 +38,10 @@ impl Api {
                 self.note(response.status(), response.headers()).ok()?;
             }
             if response.status().is_success() {
-                return Some(response.into_body());
+                // A server that wants a login answers with a page.
+                let kind = response.headers().get(http::header::CONTENT_TYPE);
+                let is_page = kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
+                return (!is_page).then(|| response.into_body());
             }
             url = redirect(&url, response.status(), response.headers())?;
             // A remote server has no business pointing into this machine.

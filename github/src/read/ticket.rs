@@ -3,9 +3,8 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use wakeful_forge::{Act, ChosenAnswer, Deed, Description, ReadError, Ticket, visible_hash};
+use wakeful_forge::{Act, ChosenAnswer, Deed, Description, ReadError, Ticket};
 use wakeful_protocol::{Section, TicketState, text};
-use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     answer::{Miss, Part},
@@ -13,9 +12,6 @@ use crate::{
     graphql::{CommentAuthorAssociation, TICKET_DETAILS},
     intake,
 };
-
-/// What a host puts round the part of a description that it writes itself.
-const FOOTER: (&str, &str) = ("<!-- wakeful:begin -->", "<!-- wakeful:end -->");
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 enum Typename {
@@ -169,19 +165,12 @@ fn decode(node: &Part) -> Result<Ticket, ReadError> {
             deed: Deed::Closed(close_reason.clone()),
         })),
     };
-    let body = without_footers(&fields.body);
     Ok(Ticket {
         section,
         author_trusted: details.authorship.is_trusted(),
         author: details.authorship.author.map(login),
         title: fields.title(),
-        body: Description {
-            hash: visible_hash(&body),
-            source_hash: xxh3_64(body.as_bytes()),
-            snippet: text::snippet(&body),
-            editor: details.editor.map(login),
-            edited: fields.last_edited_at,
-        },
+        body: Description::new(&fields.body, details.editor.map(login), fields.last_edited_at),
         state,
         close_reason,
         draft: fields.is_draft,
@@ -228,22 +217,6 @@ fn login(person: Person) -> String {
 
 fn reason(given: &str) -> String {
     intake::name(given.to_ascii_lowercase())
-}
-
-/// A description as it is compared. An end closes the nearest beginning, so a stray one hides none of the text.
-fn without_footers(body: &str) -> String {
-    let (begin, end) = FOOTER;
-    let body = body.replace("\r\n", "\n");
-    let kept: String = body
-        .split_inclusive(end)
-        .map(|piece| {
-            piece
-                .rsplit_once(begin)
-                .filter(|_| piece.ends_with(end))
-                .map_or(piece, |(before, _)| before)
-        })
-        .collect();
-    text::trim(&kept).to_owned()
 }
 
 #[cfg(test)]

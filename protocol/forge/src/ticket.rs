@@ -1,7 +1,13 @@
 //! A ticket's own state and history.
 
 use jiff::Timestamp;
-use wakeful_protocol::{Section, TicketState};
+use wakeful_protocol::{Section, TicketState, text};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::visible;
+
+/// What a host puts round the part of a description that it writes itself.
+const FOOTER: (&str, &str) = ("<!-- wakeful:begin -->", "<!-- wakeful:end -->");
 
 /// An issue, a pull request or a discussion, apart from its remarks. Logins have no `[bot]`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,6 +49,36 @@ pub struct Description {
     pub editor: Option<String>,
     /// When.
     pub edited: Option<Timestamp>,
+}
+
+impl Description {
+    /// The description with this Markdown.
+    pub fn new(markdown: &str, editor: Option<String>, edited: Option<Timestamp>) -> Self {
+        let body = without_footers(markdown);
+        Self {
+            hash: visible::hash(&body),
+            source_hash: xxh3_64(body.as_bytes()),
+            snippet: text::snippet(&body),
+            editor,
+            edited,
+        }
+    }
+}
+
+/// A description as it is compared. An end closes the nearest beginning, so a stray one hides none of the text.
+fn without_footers(body: &str) -> String {
+    let (begin, end) = FOOTER;
+    let body = body.replace("\r\n", "\n");
+    let kept: String = body
+        .split_inclusive(end)
+        .map(|piece| {
+            piece
+                .rsplit_once(begin)
+                .filter(|_| piece.ends_with(end))
+                .map_or(piece, |(before, _)| before)
+        })
+        .collect();
+    text::trim(&kept).to_owned()
 }
 
 /// The comment that answers a discussion.
@@ -90,4 +126,23 @@ pub enum Deed {
     Readied,
     /// Given this title.
     Renamed(String),
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_description_is_compared_without_its_footers() {
+        let spelled = |body: &str| body.replace('[', FOOTER.0).replace(']', FOOTER.1);
+        for (given, kept) in [
+            (" a\r\nb\r\n\r\n[badge]\n", "a\nb"),
+            ("[one]a[two]b[three]", "ab"),
+            ("a[unclosed", "a[unclosed"),
+            ("a]b", "a]b"),
+            ("a[stray\n[badge]", "a[stray"),
+        ] {
+            assert_eq!(without_footers(&spelled(given)), spelled(kept), "{given}");
+        }
+    }
 }

@@ -3,6 +3,7 @@
 mod bare;
 mod churn;
 mod fleet;
+mod gitea;
 mod gitlab;
 mod history;
 mod latency;
@@ -25,6 +26,7 @@ pub type Group = fn(Scale) -> anyhow::Result<Vec<Row>>;
 pub const GROUPS: &[(&str, Group)] = &[
     ("quota", quota::rows),
     ("gitlab", gitlab::rows),
+    ("gitea", gitea::rows),
     ("time", work_time::rows),
     ("gh", peer::rows),
     ("scale", scale::rows),

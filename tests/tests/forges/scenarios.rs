@@ -113,6 +113,8 @@ async fn a_failure_wakes_at_once_and_green_waits_for_all(agent: Agent<'_, impl S
 async fn a_push_is_silent_and_its_result_is_news(agent: Agent<'_, impl Stage>) {
     let (stage, pull) = (agent.stage, agent.stage.open_pull().await);
     stage.check(&pull, "test", CheckState::Passed).await;
+    // A green that is only a moment old is held back at the start, and would be told later.
+    sleep(stage.interval() * 2 * QUIET_LOOKS).await;
     agent.watch_pull(&pull).await.unwrap();
     stage.push(&pull).await;
     agent.quiet().await;

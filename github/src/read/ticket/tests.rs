@@ -31,20 +31,6 @@ pub(in crate::read) fn part(node: Value, spoiled: Option<&str>) -> Part {
 }
 
 #[test]
-fn a_description_is_compared_without_its_footers() {
-    let spelled = |body: &str| body.replace('[', FOOTER.0).replace(']', FOOTER.1);
-    for (given, kept) in [
-        (" a\r\nb\r\n\r\n[badge]\n", "a\nb"),
-        ("[one]a[two]b[three]", "ab"),
-        ("a[unclosed", "a[unclosed"),
-        ("a]b", "a]b"),
-        ("a[stray\n[badge]", "a[stray"),
-    ] {
-        assert_eq!(without_footers(&spelled(given)), spelled(kept), "{given}");
-    }
-}
-
-#[test]
 fn a_discussion_lists_its_close_only_while_it_is_closed() {
     let history = |closed: bool| {
         let changes = json!({ "closed": closed, "closedAt": EPOCH, "discussionReason": "RESOLVED" });
