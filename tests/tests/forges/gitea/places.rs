@@ -115,7 +115,7 @@ async fn a_branch_leads_to_its_pull_request(gitea: &Gitea) {
 }
 
 async fn a_draft_release_counts_once_published(gitea: &Gitea) {
-    let project = gitea.project("releases").await;
+    let project = gitea.project("published").await;
     let agent = Agent::on(gitea).await;
     for tag in [None, Some("app/v1".into())] {
         let mut spec = ReleaseSpec::new(project.url().parse().unwrap());
