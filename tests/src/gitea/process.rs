@@ -37,10 +37,12 @@ fn is_root() -> bool {
 }
 
 fn settings(root: &Path, port: u16, folder: &str) -> String {
+    // Git's hooks call the server at its local URL.
+    let url = format!("http://127.0.0.1:{port}{folder}/");
     let sections = [
         (
             "server",
-            format!("HTTP_ADDR=127.0.0.1 HTTP_PORT={port} ROOT_URL=http://127.0.0.1:{port}{folder}/"),
+            format!("HTTP_ADDR=127.0.0.1 HTTP_PORT={port} ROOT_URL={url} LOCAL_ROOT_URL={url}"),
         ),
         (
             "server",

@@ -89,7 +89,7 @@ async fn bad_starts_are_refused(gitea: &Gitea) {
 }
 
 async fn a_branch_leads_to_its_pull_request(gitea: &Gitea) {
-    let project = gitea.project("branches").await;
+    let project = gitea.project("lookup").await;
     let (open, closed) = (project.pull("fix/one", "One").await, project.pull("two", "Two").await);
     closed.edit("bob", json!({"state": "closed"})).await;
     project.call("bob", "DELETE /branches/two", Value::Null).await;
