@@ -111,7 +111,10 @@ fn depth(host: &str, parts: &[&str], is_remote: bool) -> usize {
     // On gitlab.com a project may have the name of a page, so only an item's number shows that it is one.
     let is_numbered = |at: &usize| parts.get(at + 1).is_some_and(|part| part.parse::<u32>().is_ok());
     let is_page = |at: &usize| PAGES.split(' ').any(|page| page == parts[*at]);
-    let page = (2..parts.len()).find(|at| !is_remote && is_page(at) && (host != GITLAB || is_numbered(at)));
+    // Under a server's folder, a repository with the name of a page is followed by its own page.
+    let has_item = |at: &usize| matches!(parts[at + 1..], ["pulls" | "pull" | "issues" | "commit", _, ..]);
+    let mut pages = (2..parts.len()).filter(|at| !is_remote && is_page(at) && !has_item(at));
+    let page = pages.find(|at| host != GITLAB || is_numbered(at));
     dash.or(suffix).or(page).unwrap_or(parts.len())
 }
 
@@ -369,6 +372,7 @@ mod tests {
             "git@git.example:acme/tools/releases",
             "https://git.example/acme/tools/releases/-/tags",
             "https://git.example/acme/tools/releases.git",
+            "https://git.example/folder/acme/releases/pulls/7",
             "gitlab.com/acme/tools/releases",
         ] {
             let repository: Repository = given.parse().unwrap();
