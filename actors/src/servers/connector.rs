@@ -27,6 +27,16 @@ impl Servers {
         }
         Self { github, by_host }
     }
+
+    /// Adds to GitHub's refusal of a host what else it may be.
+    fn unknown(&self, host: &str, refusal: Error) -> Error {
+        let is_near = |known: &&String| known.split(':').next() == host.split(':').next();
+        let message = match self.by_host.keys().find(is_near) {
+            Some(near) => format!("{host} is not configured, though {near} is; name its table as its links spell it"),
+            None => refusal.message + ". For Gitea, Forgejo or GitLab, configure it under [gitea] or [gitlab]",
+        };
+        Error::new(refusal.code, message)
+    }
 }
 
 fn options(server: ForgeServer, github: &GitHub, secrets: &Secrets) -> Options {
@@ -56,10 +66,10 @@ impl Connector for Servers {
             Some((Product::Gitea, options)) => Ok(wakeful_gitea::capabilities(options)),
             #[cfg(feature = "gitlab")]
             Some((Product::GitLab, options)) => Ok(wakeful_gitlab::capabilities(options)),
-            None => self.github.capabilities(host).map_err(|mut unknown| {
-                unknown.message += ". For Gitea, Forgejo or GitLab, configure it under [gitea] or [gitlab]";
-                unknown
-            }),
+            None => self
+                .github
+                .capabilities(host)
+                .map_err(|refusal| self.unknown(host, refusal)),
         }
     }
 

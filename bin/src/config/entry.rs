@@ -65,6 +65,11 @@ pub(super) fn entries<'a>(table: &'a DeTable<'a>, prefix: &str) -> Vec<Entry<'a>
     entries
 }
 
+/// Gitea's and GitHub's tokens would pass for names. No real name has so many characters in a row with no `_`.
+fn looks_like_a_token(name: &str) -> bool {
+    name.split('_').any(|word| word.len() >= 32)
+}
+
 impl<'a> Entry<'a> {
     pub(super) fn mistake(&self, problem: impl std::fmt::Display) -> Mistake {
         Mistake {
@@ -102,6 +107,7 @@ impl<'a> Entry<'a> {
         let is_name = |name: &&str| {
             name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+                && !looks_like_a_token(name)
         };
         let name = self.value.as_str().map(|name| text::trim(name).trim_start_matches('$'));
         name.filter(is_name)

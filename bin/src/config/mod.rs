@@ -74,6 +74,9 @@ impl Config {
         };
         let mut defaults = Vec::new();
         for section in entries(document.get_ref(), "") {
+            if section.key == "forgejo" {
+                return Err(section.mistake("write [gitea.\"HOST\"], which is for Forgejo too"));
+            }
             section.expect_key(&["defaults", "gitea", "github", "gitlab", "hosts", "timing", "limits"])?;
             if section.key == "hosts" {
                 config.hosts = hosts::read(&section)?;
@@ -263,6 +266,12 @@ mod tests {
                 "credentials",
             ),
             ("[gitlab.a]\n[gitea.A]\ntoken_env = 'T'", "2: `gitea.A`", "one table"),
+            (
+                "[gitea.a]\ntoken_env = 'bd666f00bd666f00bd666f00bd666f00secret'",
+                "2: ",
+                "name of a variable",
+            ),
+            ("[forgejo.a]", "1: `forgejo`", "[gitea."),
             (&limit, "3: `limits.", "whole number"),
             (
                 "[github.github.com]\napi_url = \"x\"",

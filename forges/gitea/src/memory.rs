@@ -12,6 +12,8 @@ use crate::reviews::Verdicts;
 const GENERATION: usize = 10_000;
 /// Gitea calls a pull request unmergeable while it tries the merge, which takes it a few seconds.
 const CONFLICT_AFTER: Duration = Duration::from_secs(10);
+/// A base that moves between all looks never shows the same commits twice. So many moves in a row are no coincidence.
+const MOST_MOVES: u8 = 4;
 
 /// The number of a repository, and that of an issue or a pull request in it.
 pub(crate) type Key = (i64, u32);
@@ -41,9 +43,18 @@ pub(crate) struct CommentsDigest {
     pub(crate) as_of: Timestamp,
 }
 
-/// Since when a pull request has been unmergeable, with a hash of the head and base that it had then.
+/// An unbroken run of reads that found a pull request unmergeable.
 #[derive(Default)]
-pub(crate) struct Unmergeable(Option<(u64, Instant)>);
+pub(crate) struct Unmergeable(Option<Run>);
+
+#[derive(Clone, Copy)]
+struct Run {
+    /// A hash of its latest head and base, and since when it has had those.
+    commits: u64,
+    since: Instant,
+    /// How often they changed between reads that were at least [`CONFLICT_AFTER`] apart.
+    moves: u8,
+}
 
 impl Memory {
     pub(crate) fn with<T>(&self, key: Key, act: impl FnOnce(&mut Notes) -> T) -> T {
@@ -66,15 +77,28 @@ impl Unmergeable {
 
     /// Records a read that found these commits unmergeable.
     pub(crate) fn note(&mut self, commits: u64, now: Instant) {
-        if self.0.is_none_or(|(before, _)| before != commits) {
-            self.0 = Some((commits, now));
-        }
+        let moves = match self.0 {
+            Some(run) if run.commits == commits => return,
+            Some(run) => run.moves.saturating_add(run.has_lasted(now).into()),
+            None => 0,
+        };
+        self.0 = Some(Run {
+            commits,
+            since: now,
+            moves,
+        });
     }
 
     /// Whether a read that finds them so at `now` shows a conflict.
     pub(crate) fn is_conflict(&self, commits: u64, now: Instant) -> bool {
         self.0
-            .is_some_and(|(before, since)| before == commits && now.duration_since(since) >= CONFLICT_AFTER)
+            .is_some_and(|run| run.moves >= MOST_MOVES || (run.commits == commits && run.has_lasted(now)))
+    }
+}
+
+impl Run {
+    fn has_lasted(self, now: Instant) -> bool {
+        now.duration_since(self.since) >= CONFLICT_AFTER
     }
 }
 
@@ -94,6 +118,17 @@ mod tests {
         assert!(!unmergeable.is_conflict(2, at(20)) && unmergeable.is_conflict(2, at(21)));
         unmergeable.clear();
         assert!(!unmergeable.is_conflict(2, at(60)));
+    }
+
+    #[test]
+    fn a_base_that_moves_between_all_looks_does_not_hide_a_conflict() {
+        let (start, mut unmergeable) = (Instant::now(), Unmergeable::default());
+        let told = [0, 1, 2, 3, 4].map(|minute| {
+            let now = start + Duration::from_secs(60 * minute);
+            unmergeable.note(minute, now);
+            unmergeable.is_conflict(minute, now)
+        });
+        assert_eq!(told, [false, false, false, false, true]);
     }
 
     #[test]

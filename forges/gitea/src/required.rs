@@ -1,6 +1,6 @@
 //! The checks that a protected branch requires. Gitea's rules are globs, and wakeful's are names.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use regex::Regex;
 use wakeful_forge::{CheckRow, Requirement};
@@ -12,17 +12,25 @@ use crate::wire;
 pub(crate) fn names(branch: &wire::Branch, rows: &[CheckRow]) -> Vec<Requirement> {
     // The globs stay listed after the rule is turned off.
     let globs = branch.status_check_contexts.iter().flatten();
-    let mut names = BTreeSet::new();
+    let mut names = BTreeMap::new();
     for glob in globs.filter(|_| branch.enable_status_check) {
         let pattern = pattern(glob);
         let is_match = |row: &&CheckRow| pattern.as_ref().is_some_and(|it| it.is_match(&row.name));
         let matches: Vec<_> = rows.iter().filter(is_match).map(|row| row.name.clone()).collect();
         if matches.is_empty() {
-            names.insert(intake::name(glob.clone()));
+            names.insert(intake::name(glob.clone()), false);
         }
-        names.extend(matches);
+        for name in matches {
+            let by_pattern = name != *glob;
+            *names.entry(name).or_default() |= by_pattern;
+        }
     }
-    names.into_iter().map(|name| Requirement { name, app: None }).collect()
+    let required = |(name, by_pattern)| Requirement {
+        name,
+        app: None,
+        by_pattern,
+    };
+    names.into_iter().map(required).collect()
 }
 
 /// `None` for a glob that is malformed.

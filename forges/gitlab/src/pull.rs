@@ -58,7 +58,11 @@ pub(crate) fn allow_skipped(pull: &mut Pull, checks: &mut Checks, settings: &Set
     {
         checks.rows.push(checks::whole(run, run.suite.clone()));
         let name = PIPELINE.into();
-        pull.required = Ok(vec![Requirement { name, app: None }]);
+        pull.required = Ok(vec![Requirement {
+            name,
+            app: None,
+            by_pattern: false,
+        }]);
     }
 }
 

@@ -44,6 +44,7 @@ impl BranchRules {
 pub(super) fn requirement(name: String, app: Option<i64>) -> Requirement {
     // GitHub writes "any app" as null, or as -1.
     Requirement {
+        by_pattern: false,
         name: intake::name(name),
         app: app.filter(|id| *id > 0),
     }

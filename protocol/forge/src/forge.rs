@@ -36,7 +36,7 @@ impl Capabilities {
         let (name, repository) = (self.name, target.repository());
         if let Some(noun) = target.shipping_noun().filter(|_| !self.ships) {
             return Err(Error::invalid(format!(
-                "{noun} cannot be watched on {name}; watch the commit's `ci`, or a `command` that asks for it"
+                "{noun} cannot be watched on {name}; watch the commit's `ci`, or a `cmd` that asks for it"
             )));
         }
         if !self.nests && repository.owner().contains('/') {

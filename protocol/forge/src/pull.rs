@@ -97,6 +97,8 @@ pub struct Requirement {
     pub name: String,
     /// The id of the app that must report it, if the rule names one.
     pub app: Option<i64>,
+    /// Whether a pattern matched it, which checks that have yet to report may match too.
+    pub by_pattern: bool,
 }
 
 /// Whether a pull request has ended, and who ended it.

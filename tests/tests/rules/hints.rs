@@ -79,3 +79,15 @@ async fn endless_hints_cost_one_read_in_five_seconds_and_change_no_result() {
     );
     rig.quiet().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_hint_is_heeded_while_a_quick_status_is_held() {
+    let rig = Rig::new().await;
+    let pull = hourly(&rig).await;
+    pull.head().status("cla", StatusState::Success);
+    hint(&rig, &[1], None).await;
+    assert_eq!(rig.events_in(6 * SECOND).await, []);
+    pull.comment("bob", "hello");
+    hint(&rig, &[1], None).await;
+    assert_eq!(types(&rig.events_in(SECOND).await), ["remark"]);
+}

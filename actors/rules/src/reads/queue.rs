@@ -90,7 +90,7 @@ impl<A> ReadQueue<A> {
     ) -> (Lane, Timestamp) {
         let due = match when {
             When::Now => return (Lane::Urgent, now),
-            When::At(at) | When::AfterTrouble(at) => at,
+            When::At(at) | When::Early(at) | When::AfterTrouble(at) => at,
             When::Next => time::next_tick(self.origin, every, now),
             When::Rearm => match self.targets.get(target).and_then(|reads| head(reads)) {
                 Some((_, due)) if due <= now + every => due,

@@ -30,6 +30,8 @@ pub enum When {
     /// The first look after a restart, somewhere within its interval.
     Rearm,
     At(Timestamp),
+    /// Ahead of its interval. A hint may bring it further forward.
+    Early(Timestamp),
     /// At the end of a backoff, or as soon as the host is known to have mended.
     AfterTrouble(Timestamp),
 }

@@ -19,7 +19,7 @@ pub(super) fn command_due(when: When, every: Duration, random: u64, now: Timesta
         When::Now => now,
         When::Next => now + every,
         When::Rearm => now + time::rearm_delay(every, random as u32),
-        When::At(at) | When::AfterTrouble(at) => at,
+        When::At(at) | When::Early(at) | When::AfterTrouble(at) => at,
     }
 }
 
@@ -27,7 +27,7 @@ pub(super) fn command_due(when: When, every: Duration, random: u64, now: Timesta
 pub(super) fn early(ripe_in: Option<Duration>, every: Duration, now: Timestamp) -> Option<When> {
     ripe_in
         .filter(|wait| *wait * 2 < every)
-        .map(|wait| When::At(now + wait))
+        .map(|wait| When::Early(now + wait))
 }
 
 /// When to look again after `look`, which left `failures` in a row of its own, and `trouble` of any kind.

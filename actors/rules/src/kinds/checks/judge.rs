@@ -119,6 +119,12 @@ impl Standing {
                 (Gate::Passed, Some(_)) => Gate::Pending,
                 (gate, _) => gate,
             };
+        } else if standing.gate == Gate::Passed
+            && judge.required.iter().any(|it| it.by_pattern)
+            && judge.is_too_early(&standing, before, step)
+        {
+            standing.doubt = Some(Doubt::TooEarly);
+            standing.gate = Gate::Pending;
         }
         standing
     }
@@ -372,10 +378,15 @@ impl<'a> Judge<'a> {
         }
         let may_conflict = self.evidence.pull.is_some_and(|pull| pull.conflicting.is_none());
         let may_be_early = !self.has_runs || (may_conflict && lacks_pull_request_run);
+        (may_be_early && self.is_too_early(standing, before, step)).then_some(Doubt::TooEarly)
+    }
+
+    /// Whether the newest check is so new that others may be about to report.
+    fn is_too_early(&self, standing: &Standing, before: Option<&Standing>, step: StepContext<'_>) -> bool {
         // Once green has been told, holding it back would only tell it twice.
         let can_wait = step.reason != LookReason::Last && !before.is_some_and(Standing::is_known_green);
-        let settles_at = self.newest_check(standing)? + step.every.min(MAX_HOLD);
-        (may_be_early && can_wait && step.now < settles_at).then_some(Doubt::TooEarly)
+        let newest = self.newest_check(standing);
+        can_wait && newest.is_some_and(|at| step.now < at + step.every.min(MAX_HOLD))
     }
 
     /// When the newest check reported, by our clock. GitHub's times are whole seconds, and an app's can be anything.

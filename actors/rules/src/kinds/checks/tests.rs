@@ -67,6 +67,7 @@ fn pull(required: &[&str]) -> Pull {
         required: Ok(required
             .iter()
             .map(|name| Requirement {
+                by_pattern: false,
                 name: (*name).into(),
                 app: None,
             })
@@ -317,6 +318,7 @@ fn a_required_name_must_come_from_the_app_that_its_rule_names() {
             ..Checks::default()
         };
         let required = Ok(vec![Requirement {
+            by_pattern: false,
             name: "build".into(),
             app: Some(7),
         }]);
@@ -356,4 +358,21 @@ fn part_of_a_list_proves_only_a_failure_that_nothing_has_replaced() {
     assert_eq!(partly(&[LINT]), Gate::Unknown);
     assert_eq!(partly(&[red]), Gate::Failed);
     assert_eq!(partly(&[red, ("CI", Success, &[("other", Success)])]), Gate::Unknown);
+}
+
+#[test]
+fn a_quick_status_that_a_pattern_requires_is_held_like_any_other() {
+    for (by_pattern, second, expected) in [
+        (true, 995, Gate::Pending),
+        (true, 900, Gate::Passed),
+        (false, 995, Gate::Passed),
+    ] {
+        let checks = Checks {
+            rows: vec![status("cla", Success, second)],
+            ..Checks::default()
+        };
+        let mut pull = pull(&["cla"]);
+        pull.required.as_mut().unwrap()[0].by_pattern = by_pattern;
+        assert_eq!(judge(&checks, Some(&pull)).gate, expected, "{by_pattern} {second}");
+    }
 }

@@ -190,7 +190,7 @@ impl<W: Waiter> ReadPlanner<W> {
     /// Brings a hinted look forward, unless it is backing off.
     fn hasten(&self, queued: &mut QueuedAsk<W>, cx: &ReadContext<'_>) {
         let order = &queued.ask.order;
-        if matches!(order.when, When::Next | When::Rearm) {
+        if matches!(order.when, When::Next | When::Rearm | When::Early(_)) {
             let gap = HINT_GAP.min(cx.timing.min_interval);
             let soonest = cx.now.max(order.last_read.min(cx.now) + gap);
             let tick = time::next_tick(self.origin, HINT_GATHER, soonest);
