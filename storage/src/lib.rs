@@ -7,6 +7,7 @@
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
+pub mod cluster;
 mod commit;
 mod durable;
 mod error;

@@ -11,6 +11,8 @@ use wakeful_protocol::ThreadId;
 
 use crate::{Commit, CommitError, Revision, Store, StoreError, StoreStats, Stored};
 
+type Threads = BTreeMap<ThreadId, Stored>;
+
 /// A deterministic [`Store`] that answers at once.
 ///
 /// Clones share the data and closing does nothing, so a clone can stand for a restarted node's disk.
@@ -19,7 +21,7 @@ pub struct MemoryStore(Arc<Mutex<Contents>>);
 
 #[derive(Debug, Default)]
 struct Contents {
-    threads: BTreeMap<ThreadId, Stored>,
+    threads: Threads,
     sequence: u64,
 }
 
@@ -32,35 +34,46 @@ impl MemoryStore {
 impl Contents {
     fn apply(&mut self, commit: Commit) -> Result<Revision, CommitError> {
         commit.checked_size()?;
-        let Commit {
-            thread,
-            expected,
-            put,
-            delete,
-        } = commit;
-        if self.threads.get(&thread).map_or(Revision::ABSENT, |now| now.revision) != expected {
-            return Err(CommitError::Conflict);
-        }
+        let revision = apply(&mut self.threads, commit, Revision(self.sequence + 1))?;
         self.sequence += 1;
-        let mut records = self.threads.remove(&thread).map(|old| old.records).unwrap_or_default();
-        for name in &delete {
-            records.remove(name);
-        }
-        records.extend(put);
-        if records.is_empty() {
-            return Ok(Revision::ABSENT);
-        }
-        let revision = Revision(self.sequence);
-        self.threads.insert(
-            thread.clone(),
-            Stored {
-                thread,
-                revision,
-                records,
-            },
-        );
         Ok(revision)
     }
+}
+
+/// Brings a thread to `revision`, or removes it.
+pub(crate) fn apply(threads: &mut Threads, commit: Commit, revision: Revision) -> Result<Revision, CommitError> {
+    let Commit {
+        thread,
+        expected,
+        put,
+        delete,
+    } = commit;
+    if threads.get(&thread).map_or(Revision::ABSENT, |now| now.revision) != expected {
+        return Err(CommitError::Conflict);
+    }
+    let mut records = threads.remove(&thread).map(|old| old.records).unwrap_or_default();
+    for name in &delete {
+        records.remove(name);
+    }
+    records.extend(put);
+    if records.is_empty() {
+        return Ok(Revision::ABSENT);
+    }
+    threads.insert(
+        thread.clone(),
+        Stored {
+            thread,
+            revision,
+            records,
+        },
+    );
+    Ok(revision)
+}
+
+pub(crate) fn page(threads: &Threads, after: Option<&ThreadId>, limit: usize) -> Vec<Stored> {
+    let range = (after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
+    let page = threads.range::<ThreadId, _>(range).take(limit);
+    page.map(|(_, stored)| stored.clone()).collect()
 }
 
 impl Store for MemoryStore {
@@ -70,10 +83,7 @@ impl Store for MemoryStore {
     }
 
     fn scan(&self, after: Option<&ThreadId>, limit: usize) -> BoxFuture<'_, Result<Vec<Stored>, StoreError>> {
-        let range = (after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
-        let contents = self.contents();
-        let page = contents.threads.range::<ThreadId, _>(range).take(limit);
-        Box::pin(ready(Ok(page.map(|(_, stored)| stored.clone()).collect())))
+        Box::pin(ready(Ok(page(&self.contents().threads, after, limit))))
     }
 
     fn commit(&self, commit: Commit) -> BoxFuture<'_, Result<Revision, CommitError>> {

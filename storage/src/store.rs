@@ -30,6 +30,11 @@ pub trait Store: Send + Sync + 'static {
     /// What the store has written since it was opened.
     fn stats(&self) -> StoreStats;
 
+    /// Whether its threads are surely still this node's. What writes nothing, such as an offer, has to ask first.
+    fn is_held(&self) -> bool {
+        true
+    }
+
     /// Finishes queued work and releases the file lock, if there is one.
     fn close(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {})
