@@ -14,6 +14,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         tonic_prost_build::configure()
             .skip_debug([".wakeful.v1.Environment"])
             .compile_fds(compiler.file_descriptor_set())?;
+        tonic_prost_build::compile_fds(protox::compile(["wakeful/peer/v1.proto"], ["proto"])?)?;
     }
     Ok(())
 }

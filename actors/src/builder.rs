@@ -16,7 +16,10 @@ use wakeful_rules::{
     wording,
     wording::{News, Wording},
 };
-use wakeful_storage::{MemoryStore, Ownership, RedbStore, SoleOwner, Store};
+use wakeful_storage::{
+    MemoryStore, Ownership, RedbStore, SoleOwner, Store,
+    cluster::{Cluster, Database},
+};
 
 use crate::{
     alarm::Alarms,
@@ -24,7 +27,7 @@ use crate::{
     host::Host,
     routes::Routes,
     runtime::Runtime,
-    sources::{Commands, Environments, Forges, Launcher, LocalMachine, Machine, Processes, Runs, Secrets},
+    sources::{Commands, Environments, Forges, Launcher, LocalMachine, Machine, Nowhere, Processes, Runs, Secrets},
     thread::ThreadPeers,
     watch::WatchPeers,
 };
@@ -34,6 +37,8 @@ use crate::{
 #[derive(Default)]
 pub struct Builder {
     path: Option<PathBuf>,
+    #[cfg(feature = "postgres")]
+    database: Option<(String, String)>,
     runs: Option<PathBuf>,
     signal_urls: Option<String>,
     timing: Timing,
@@ -59,6 +64,8 @@ pub struct Seams {
     pub seed: Option<u64>,
     /// The store, and which of its threads the runtime has.
     pub ownership: Option<Arc<dyn Ownership>>,
+    /// The database of a cluster to join, and the address to join with.
+    pub cluster: Option<(Arc<dyn Database>, String)>,
     /// The forges, in place of GitHub.
     pub connector: Option<Arc<dyn Connector>>,
     /// The way to GitHub.
@@ -85,6 +92,18 @@ impl Builder {
     pub fn store(self, path: impl Into<PathBuf>) -> Self {
         Self {
             path: Some(path.into()),
+            ..self
+        }
+    }
+
+    /// Keeps watches and wakes in PostgreSQL, in place of a file, and shares its threads with the other runtimes there.
+    ///
+    /// `url` is libpq's. `address` names this runtime to the others, as [`Runtime::node_of`] gives it. Commands and
+    /// processes cannot be watched.
+    #[cfg(feature = "postgres")]
+    pub fn postgres(self, url: impl Into<String>, address: impl Into<String>) -> Self {
+        Self {
+            database: Some((url.into(), address.into())),
             ..self
         }
     }
@@ -206,7 +225,22 @@ impl Builder {
         for (kind, options) in &self.defaults {
             check_defaults(*kind, options, &self.timing)?;
         }
-        let seams = self.seams;
+        let mut seams = self.seams;
+        #[cfg(feature = "postgres")]
+        if let Some((url, address)) = self.database {
+            let database = wakeful_storage::Postgres::connect(&url).await;
+            let database = database.map_err(|error| Error::unavailable(error.to_string()))?;
+            seams.cluster = Some((Arc::new(database), address));
+        }
+        let cluster = match seams.cluster {
+            Some((database, address)) => Some(join(database, &address, &self.timing).await?),
+            None => None,
+        };
+        if let Some(cluster) = &cluster {
+            seams.ownership = Some(cluster.clone());
+            seams.launcher = Some(Arc::new(Nowhere));
+            seams.machine = Some(Arc::new(Nowhere));
+        }
         let machine = match seams.machine {
             Some(machine) => machine,
             None => local_machine(self.runs, self.path.as_deref(), self.secrets.clone())?,
@@ -264,7 +298,7 @@ impl Builder {
             has_command_line: self.has_command_line,
             watches: Arc::new(watches),
         };
-        Runtime::run(Arc::new(threads), ownership, self.defaults).await
+        Runtime::run(Arc::new(threads), ownership, cluster, self.defaults).await
     }
 }
 
@@ -273,6 +307,13 @@ fn local_machine(runs: Option<PathBuf>, store: Option<&Path>, secrets: Secrets) 
     let machine = LocalMachine::new(folder, secrets)
         .map_err(|cause| Error::invalid(format!("the folder for long commands cannot be found: {cause}")))?;
     Ok(Arc::new(machine))
+}
+
+async fn join(database: Arc<dyn Database>, address: &str, timing: &Timing) -> Result<Arc<Cluster>, Error> {
+    let joined = Cluster::join(database, address, timing.lease).await;
+    joined
+        .map(Arc::new)
+        .map_err(|error| Error::unavailable(error.to_string()))
 }
 
 async fn open(path: PathBuf) -> Result<Arc<dyn Store>, Error> {

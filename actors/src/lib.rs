@@ -29,6 +29,7 @@ mod changes;
 mod consumer;
 mod env;
 mod host;
+mod membership;
 mod prefix_subscription;
 mod prefixes;
 mod router;
@@ -53,6 +54,8 @@ pub use changes::{Changed, Changes};
 pub use consumer::Notice;
 pub use futures::future::BoxFuture;
 pub use host::Host;
+#[doc(hidden)]
+pub use membership::{Membership, Place};
 #[doc(hidden)]
 pub use prefix_subscription::PrefixSubscription;
 pub use runtime::Runtime;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
-use wakeful_protocol::{Error, ErrorCode, Wake, text};
+use wakeful_protocol::{Error, ErrorCode, Wake, shard::Tag, text};
 
 use crate::{
     prefixes::{Offers, Prefixes},
@@ -55,7 +55,17 @@ impl PrefixSubscription {
                 Err(Error::new(ErrorCode::Replaced, message))
             }
             () = self.stopping.cancelled() => Err(stopped()),
-            wake = self.offers.take() => Ok(wake),
+            wake = self.take() => Ok(wake),
+        }
+    }
+
+    /// Passes over the offers of threads that have left this node, which may have been stopped since.
+    async fn take(&self) -> Wake {
+        loop {
+            let wake = self.offers.take().await;
+            if self.router.holds(Tag::of(&wake.thread)) {
+                return wake;
+            }
         }
     }
 }

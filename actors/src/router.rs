@@ -5,7 +5,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use futures::future::try_join_all;
+use futures::future::join_all;
 use parking_lot::RwLock;
 use ractor::ActorRef;
 use tokio::sync::oneshot;
@@ -41,6 +41,17 @@ impl Router {
 
     pub(crate) fn unlink(&self, grant: usize) {
         self.links.write().remove(&grant);
+    }
+
+    /// Whether the threads with a tag are surely this node's.
+    pub(crate) fn holds(&self, tag: Tag) -> bool {
+        self.holder(tag).is_ok()
+    }
+
+    pub(crate) fn held(&self) -> ShardSet {
+        let links = self.links.read();
+        let held = links.values().filter(|link| link.store.is_held());
+        held.fold(ShardSet::default(), |all, link| all | link.shards)
     }
 
     pub(crate) fn store_of(&self, thread: &ThreadId) -> Result<Arc<dyn Store>, Unanswered> {
@@ -94,6 +105,7 @@ impl Router {
             .values()
             .rev()
             .find(|link| link.shards.contains(tag))
+            .filter(|link| link.store.is_held())
             .cloned()
             .ok_or(Unanswered)
     }
@@ -103,7 +115,9 @@ impl Router {
         if links.is_empty() {
             return Err(Unanswered);
         }
-        try_join_all(links.iter().map(|link| link.call(&message))).await
+        let answers = join_all(links.iter().map(|link| link.call(&message))).await;
+        let still_held = links.iter().zip(answers).filter(|(link, _)| link.store.is_held());
+        still_held.map(|(_, answer)| answer).collect()
     }
 }
 

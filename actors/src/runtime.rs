@@ -11,7 +11,7 @@ use wakeful_forge::{ForgeKey, ReadError};
 use wakeful_protocol::{
     ActionReport, Answer, Diagnosis, Error, ErrorCode, GitHubStatus, Item, Kind, Mode, OutputPart, Repository, Signal,
     SignalReceipt, Started, Status, ThreadAction, ThreadId, ThreadUpdate, ThreadView, TicketSnapshot, WakeId, WatchId,
-    WatchOptions, WatchRequest, WatchView,
+    WatchOptions, WatchRequest, WatchView, shard::Tag,
 };
 use wakeful_rules::{
     reads::Hint,
@@ -19,11 +19,12 @@ use wakeful_rules::{
     watch::{Draft, check_pace},
     wording::Wording,
 };
-use wakeful_storage::Ownership;
+use wakeful_storage::{Ownership, cluster::Cluster};
 
 use crate::{
     changes::{ChangeSender, Changes},
     env::Env,
+    membership::{Membership, Place},
     prefix_subscription::PrefixSubscription,
     router::Router,
     routes::Routes,
@@ -47,6 +48,7 @@ struct Inner {
     env: Arc<Env>,
     router: Arc<Router>,
     ownership: Arc<dyn Ownership>,
+    membership: Option<Membership>,
     forges: Arc<Forges>,
     commands: Arc<Commands>,
     runs: Arc<Runs>,
@@ -63,6 +65,7 @@ impl Runtime {
     pub(crate) async fn run(
         threads: Arc<ThreadPeers>,
         ownership: Arc<dyn Ownership>,
+        cluster: Option<Arc<Cluster>>,
         defaults: BTreeMap<Kind, WatchOptions>,
     ) -> Result<Self, Error> {
         let router = Arc::<Router>::default();
@@ -76,6 +79,7 @@ impl Runtime {
         let root = root.start(&*ownership).await?;
         Ok(Self(Arc::new(Inner {
             env: threads.env.clone(),
+            membership: cluster.map(|cluster| Membership::new(cluster, &router, &threads.forges)),
             router,
             ownership,
             forges: threads.forges.clone(),
@@ -101,6 +105,9 @@ impl Runtime {
             commands,
             ..
         } = &*self.0;
+        if self.0.membership.is_some() {
+            Membership::admit(request.spec.kind())?;
+        }
         let defaults = self.0.defaults.get(&request.spec.kind());
         let mut draft = Draft::new(request, defaults, &env.timing, env.now())?;
         draft.inherit(|name| commands.environments.withholds(name), || env.random());
@@ -331,6 +338,7 @@ impl Runtime {
         status.wake_wait_seconds = env.counts.wake_wait_millis.load(Relaxed) as f64 / 1000.0;
         status.store_error = store.last_error;
         status.damaged_records = env.counts.damaged.lock().len() as u64;
+        status.cluster = self.0.membership.as_ref().map(Membership::status);
         status.github = self
             .0
             .forges
@@ -339,6 +347,24 @@ impl Runtime {
             .map(|reader| reader.status(env.now()))
             .collect();
         Ok(status)
+    }
+
+    /// In a cluster, the address of the node that runs a thread, and takes the calls about it. `None` is this one.
+    ///
+    /// During a hand-over this waits for up to 3 s, and is then [`ErrorCode::Unavailable`].
+    pub async fn node_of(&self, thread: &ThreadId) -> Result<Option<String>, Error> {
+        let Some(membership) = &self.0.membership else {
+            return Ok(None);
+        };
+        Ok(match membership.place(Tag::of(thread)).await? {
+            Place::Here => None,
+            Place::At(address) => Some(address),
+        })
+    }
+
+    #[doc(hidden)]
+    pub fn membership(&self) -> Option<&Membership> {
+        self.0.membership.as_ref()
     }
 
     /// Ends every actor and closes the store. Watches resume when it is next opened, and long commands go on meanwhile.
@@ -414,10 +440,16 @@ impl Runtime {
     }
 
     async fn threads_of(&self, id: &str) -> Result<Vec<ThreadId>, Error> {
+        if let (Some(membership), Some(tag)) = (&self.0.membership, Tag::in_id(id)) {
+            membership.require(tag).await?;
+        }
         self.0.router.threads_of(id).await.map_err(|_| self.unanswered())
     }
 
     async fn route<T>(&self, thread: &ThreadId, request: impl FnOnce(Reply<T>) -> Request) -> Result<T, Error> {
+        if let Some(membership) = &self.0.membership {
+            membership.require(Tag::of(thread)).await?;
+        }
         let (reply, answer) = oneshot::channel();
         self.0.router.send(thread, request(reply));
         answer.await.map_err(|_| self.unanswered())?
@@ -426,6 +458,9 @@ impl Runtime {
     fn unanswered(&self) -> Error {
         match self.0.ownership.stats().last_error {
             Some(cause) => Error::unavailable(format!("the store is failing: {cause}")),
+            None if self.0.membership.is_some() => {
+                Error::unavailable("the thread moved or restarted before it answered; try again")
+            }
             None => Error::unavailable("wakeful stopped or restarted before it answered; try again"),
         }
     }

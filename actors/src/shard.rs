@@ -104,13 +104,15 @@ impl Actor for ShardActor {
         let mut after = None;
         loop {
             let page = self.store.records.scan(after.as_ref(), SCAN_PAGE).await?;
-            let Some(last) = page.last() else { return Ok(state) };
-            after = Some(last.thread.clone());
+            after = page.get(SCAN_PAGE - 1).map(|last| last.thread.clone());
             for stored in page
                 .into_iter()
                 .filter(|stored| self.shards.contains(Tag::of(&stored.thread)))
             {
                 state.resume(stored);
+            }
+            if after.is_none() {
+                return Ok(state);
             }
         }
     }

@@ -7,7 +7,7 @@ use std::{
 
 use tokio::sync::{oneshot, watch};
 use tokio_util::sync::CancellationToken;
-use wakeful_protocol::{Error, ErrorCode, Mode, ThreadId};
+use wakeful_protocol::{Error, ErrorCode, Mode, ThreadId, shard::Tag};
 
 use crate::{
     consumer::{Consumer, Latest, Notice},
@@ -50,7 +50,7 @@ impl Subscription {
     /// Waits for the next notice. This is cancel-safe.
     ///
     /// Fails with [`ErrorCode::Replaced`] once a newer subscription has the thread, and with
-    /// [`ErrorCode::Unavailable`] once the runtime has stopped.
+    /// [`ErrorCode::Unavailable`] once the runtime has stopped, or the thread has left this node of a cluster.
     pub async fn next(&mut self) -> Result<Notice, Error> {
         loop {
             let is_attached = self.latest.changed().await.is_ok();
@@ -60,11 +60,17 @@ impl Subscription {
                     let message = format!("a newer wait or subscription took over thread {}", self.thread);
                     return Err(Error::new(ErrorCode::Replaced, message));
                 }
+                _ if self.has_moved() => return Err(moved(&self.thread)),
                 _ if !is_attached => self.reattach().await?,
                 Latest::Notice(notice) => return Ok(notice),
                 Latest::Nothing => {}
             }
         }
+    }
+
+    /// What is waiting here may then have been stopped on another node.
+    fn has_moved(&self) -> bool {
+        !self.stopping.is_cancelled() && !self.router.holds(Tag::of(&self.thread))
     }
 
     /// Follows a thread actor that has crashed to its successor.
@@ -79,6 +85,10 @@ impl Subscription {
             .send(&self.thread, Request::Attach(consumer, oneshot::channel().0));
         Ok(())
     }
+}
+
+fn moved(thread: &ThreadId) -> Error {
+    Error::unavailable(format!("thread {thread} has left this node; subscribe again"))
 }
 
 pub(crate) fn stopped() -> Error {

@@ -129,7 +129,7 @@ impl HeldShards {
             () = store.lost.cancelled() => {}
             () = self.keep_running(started) => {}
         }
-        tracing::warn!("some shards are another node's now, and their threads have stopped here");
+        tracing::debug!("some shards are another node's now, and their threads have stopped here");
     }
 
     async fn keep_running(&self, mut started: Result<Running, Error>) {

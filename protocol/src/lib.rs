@@ -54,7 +54,7 @@ pub use request::{
 pub use schedule::{Schedule, ScheduleSpec};
 pub use shipping::{DeploySpec, Deployment, DeploymentState, Release, ReleaseSpec, WorkflowRunSpec};
 pub use signal::{Sender, Signal, SignalReceipt, SignalSpec, Signalled};
-pub use status::{GitHubStatus, Status};
+pub use status::{ClusterNode, ClusterStatus, GitHubStatus, Status};
 pub use target::{Item, Repository, Section};
 pub use thread::{
     Access, ActionReport, Answer, EventCount, Lifecycle, Mode, Recall, Route, ThreadAction, ThreadUpdate, ThreadView,

@@ -3,7 +3,7 @@
 //! Every watch and wake id begins with its thread's [`Tag`], and the tag says which of 256 *shards* the thread is in.
 //! So the thread and its node are found without an index of ids.
 
-use std::fmt;
+use std::{array, fmt, ops};
 
 use crate::ThreadId;
 
@@ -48,6 +48,27 @@ impl ShardSet {
     pub fn contains(self, tag: Tag) -> bool {
         let (word, bit) = place(tag.shard());
         self.0[word] & bit != 0
+    }
+
+    /// Its shards, in order.
+    pub fn shards(self) -> impl Iterator<Item = u8> {
+        (0..=u8::MAX).filter(move |shard| self.contains(Tag(u32::from(*shard) << 16)))
+    }
+}
+
+impl ops::BitOr for ShardSet {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(array::from_fn(|word| self.0[word] | other.0[word]))
+    }
+}
+
+impl ops::BitAnd for ShardSet {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(array::from_fn(|word| self.0[word] & other.0[word]))
     }
 }
 

@@ -26,8 +26,31 @@ pub struct Status {
     pub store_error: Option<String>,
     /// Records that could not be decoded, and were set aside.
     pub damaged_records: u64,
-    /// Each GitHub host that has been read.
+    /// Each forge's host that has been read.
     pub github: Vec<GitHubStatus>,
+    /// The nodes that share its database, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<ClusterStatus>,
+}
+
+/// The nodes that share a database.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct ClusterStatus {
+    /// Those with a lease, oldest first.
+    pub nodes: Vec<ClusterNode>,
+}
+
+/// One node of a cluster.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct ClusterNode {
+    /// Where the others reach it.
+    pub address: String,
+    /// How many of the 256 shards it holds.
+    pub shards: u32,
 }
 
 /// One GitHub host and its token.

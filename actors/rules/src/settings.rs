@@ -130,6 +130,8 @@ settings! {
         undeliverable_after = 7 * DAY,
         /// How long an ended watch or an empty thread stays listed.
         retention = 7 * DAY,
+        /// How long a node of a cluster keeps its shards after it was last heard from.
+        lease = 10 * SECOND => (Duration::from_millis(500)..=HOUR, "from 500ms to 1h"),
     }
 }
 

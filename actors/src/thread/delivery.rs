@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeSet,
+    future::pending,
     sync::{Arc, atomic::Ordering::Relaxed},
 };
 
@@ -104,8 +105,16 @@ impl Thread {
             return;
         };
         let limit = self.peers.env.timing.delivery_timeout;
+        let store = self.writer.store();
         self.calls.call(&self.myself, async move {
-            let answer = patiently(limit, async { host.deliver(&wake).await }).await;
+            let offer = async {
+                // Another node may have stopped the thread by now, and this actor is about to end.
+                if !store.is_held() {
+                    pending::<()>().await;
+                }
+                host.deliver(&wake).await
+            };
+            let answer = patiently(limit, offer).await;
             let silence = || Answer::Retry(format!("the host did not answer within {}", duration::format(limit)));
             HostReply::Answer(answer.unwrap_or_else(silence))
         });

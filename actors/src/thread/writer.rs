@@ -11,7 +11,7 @@ use wakeful_rules::thread::{
     ThreadState, codec,
     codec::{Changes, Decoded, Leftovers},
 };
-use wakeful_storage::{Commit, CommitError, Revision, StoreError, Stored};
+use wakeful_storage::{Commit, CommitError, Revision, Store, StoreError, Stored};
 
 use super::ShardStore;
 use crate::env::Env;
@@ -120,6 +120,10 @@ impl ThreadWriter {
             },
             state,
         )
+    }
+
+    pub(super) fn store(&self) -> Arc<dyn Store> {
+        self.store.records.clone()
     }
 
     pub(super) fn sequence(&self) -> u64 {

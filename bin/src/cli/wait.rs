@@ -149,6 +149,10 @@ impl Waiter {
             let ours = self.client.node.autostarted || since.elapsed() > AUTOSTART_DELAY;
             match Client::connect(if ours { Autostart::Allowed } else { Autostart::Never }).await {
                 Ok(client) => {
+                    // A hand-over or a database that is away can take any time, and ends by itself.
+                    if let Some((since, _)) = self.lost.as_mut().filter(|_| client.node.clustered) {
+                        *since = Instant::now();
+                    }
                     self.client = client;
                     return Ok(());
                 }

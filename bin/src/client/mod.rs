@@ -1,7 +1,7 @@
 //! A typed [`Client`] of a node, which is [`local`] (on the home's socket) or [`remote`] (at `WAKEFUL_ADDR`).
 
 pub(crate) mod local;
-mod remote;
+pub(crate) mod remote;
 
 use std::{collections::HashMap, time::Duration};
 
@@ -22,7 +22,7 @@ use wakeful_protocol::{
 use crate::{VERSION, config::Config, environment, home::Home};
 
 /// A page is at most 3 MiB, unless one thread alone is larger.
-const MAX_ANSWER_BYTES: usize = 256 << 20;
+pub(crate) const MAX_ANSWER_BYTES: usize = 256 << 20;
 const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
 /// Longer than any first look at GitHub.
 const CALL_TIMEOUT: Duration = Duration::from_secs(300);

@@ -24,21 +24,7 @@ pub(super) async fn connect(address: &str) -> Result<Client, Error> {
     );
     let url = checked_url(address, waived)?;
     let origin = url.origin().ascii_serialization();
-    let bearer = bearer()?;
-    let mut endpoint = Endpoint::from_shared(origin.clone())
-        .map_err(|_| not_a_url())?
-        .connect_timeout(CONNECT_TIMEOUT)
-        .http2_keep_alive_interval(PING_EVERY);
-    if url.scheme() == "https" {
-        endpoint = endpoint
-            .tls_config(trust()?.timeout(CONNECT_TIMEOUT))
-            .map_err(|cause| {
-                Error::invalid(format!(
-                    "cannot set up TLS: {}; set WAKEFUL_TLS_CA to a PEM certificate",
-                    root_cause(&cause)
-                ))
-            })?;
-    }
+    let bearer = Bearer(Some(authorization()?));
     let unreachable = |cause: &str| {
         let mend = if cause.contains("certificate") {
             "WAKEFUL_TLS_CA"
@@ -47,7 +33,7 @@ pub(super) async fn connect(address: &str) -> Result<Client, Error> {
         };
         Error::unavailable(format!("cannot reach a node at {origin}: {cause}; check {mend}"))
     };
-    let channel = endpoint
+    let channel = endpoint(&url)?
         .connect()
         .await
         .map_err(|cause| unreachable(&root_cause(&cause)))?;
@@ -59,8 +45,24 @@ pub(super) async fn connect(address: &str) -> Result<Client, Error> {
         })
 }
 
+pub(crate) fn endpoint(url: &Url) -> Result<Endpoint, Error> {
+    let endpoint = Endpoint::from_shared(url.origin().ascii_serialization())
+        .map_err(|_| not_a_url())?
+        .connect_timeout(CONNECT_TIMEOUT)
+        .http2_keep_alive_interval(PING_EVERY);
+    if url.scheme() != "https" {
+        return Ok(endpoint);
+    }
+    endpoint.tls_config(trust()?.timeout(CONNECT_TIMEOUT)).map_err(|cause| {
+        Error::invalid(format!(
+            "cannot set up TLS: {}; set WAKEFUL_TLS_CA to a PEM certificate",
+            root_cause(&cause)
+        ))
+    })
+}
+
 /// With no scheme, loopback is plain and anywhere else is TLS.
-fn checked_url(address: &str, plaintext_waived: bool) -> Result<Url, Error> {
+pub(crate) fn checked_url(address: &str, plaintext_waived: bool) -> Result<Url, Error> {
     let bare = !address.contains("://");
     let parse = |scheme| Url::parse(&format!("{}{address}", if bare { scheme } else { "" })).map_err(|_| not_a_url());
     let url = parse("http://")?;
@@ -85,7 +87,8 @@ fn not_a_url() -> Error {
     Error::invalid("WAKEFUL_ADDR is not a node's URL; write one like https://wakeful.example:7420")
 }
 
-fn bearer() -> Result<Bearer, Error> {
+/// The header that carries `WAKEFUL_TOKEN`.
+pub(crate) fn authorization() -> Result<AsciiMetadataValue, Error> {
     let token = environment::bearer_token()?;
     let header = token.and_then(|token| format!("Bearer {}", token.expose_secret()).parse().ok());
     let mut header: AsciiMetadataValue = header.ok_or_else(|| {
@@ -95,7 +98,7 @@ fn bearer() -> Result<Bearer, Error> {
         )
     })?;
     header.set_sensitive(true);
-    Ok(Bearer(Some(header)))
+    Ok(header)
 }
 
 fn trust() -> Result<ClientTlsConfig, Error> {

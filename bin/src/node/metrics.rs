@@ -1,6 +1,9 @@
-//! `GET /metrics`: the runtime's [`Status`], in OpenMetrics.
+//! `GET /metrics`: this node's own [`Status`], in OpenMetrics.
 
-use std::fmt;
+use std::{
+    fmt,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
 use axum::{
     Router,
@@ -15,8 +18,9 @@ use prometheus_client::{
     metrics::MetricType::{self, Counter, Gauge},
     registry::Registry,
 };
-use wakeful_actors::Runtime;
 use wakeful_protocol::{GitHubStatus, Status};
+
+use super::cluster::{Front, Peers};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -76,24 +80,55 @@ const OF_EACH_HOST: &[Metric<GitHubStatus>] = &[
     ),
 ];
 
-pub(super) fn routes(runtime: &Runtime) -> Router {
-    Router::new().route("/metrics", get(scrape)).with_state(runtime.clone())
+const OF_A_CLUSTER: &[Metric<Peers>] = &[
+    ("cluster_shards", Gauge, "Shards that run on this node", |peers| {
+        Some(peers.membership.held().shards().count() as f64)
+    }),
+    ("cluster_peers", Gauge, "Other nodes with a lease", |peers| {
+        Some(peers.membership.others().len() as f64)
+    }),
+    ("cluster_lease_held", Gauge, "1 while this node has a lease", |peers| {
+        Some(peers.membership.is_member().into())
+    }),
+    (
+        "cluster_lease_lapses",
+        Counter,
+        "Leases that this node has lost",
+        |peers| Some(peers.membership.lapses() as f64),
+    ),
+    ("cluster_forwarded", Counter, "Calls sent to other nodes", |peers| {
+        Some(peers.forwarded.load(Relaxed) as f64)
+    }),
+    ("cluster_unanswered", Counter, "Those that got no answer", |peers| {
+        Some(peers.unanswered.load(Relaxed) as f64)
+    }),
+];
+
+pub(super) fn routes(front: &Front) -> Router {
+    Router::new().route("/metrics", get(scrape)).with_state(front.clone())
 }
 
-async fn scrape(State(runtime): State<Runtime>) -> Result<impl IntoResponse, (StatusCode, String)> {
-    let status = runtime
+async fn scrape(State(front): State<Front>) -> Result<impl IntoResponse, (StatusCode, String)> {
+    let status = front
+        .local
+        .runtime
         .status()
         .await
         .map_err(|error| (StatusCode::SERVICE_UNAVAILABLE, error.message))?;
     let mut registry = Registry::with_prefix("wakeful");
     let mut body = String::new();
-    registry.register_collector(Box::new(StatusCollector(status)));
+    registry.register_collector(Box::new(StatusCollector(status, front.peers)));
     text::encode(&mut body, &registry).expect("a string takes any text");
     Ok(([(header::CONTENT_TYPE, OPEN_METRICS)], body))
 }
 
-#[derive(Debug)]
-struct StatusCollector(Status);
+struct StatusCollector(Status, Option<Arc<Peers>>);
+
+impl fmt::Debug for StatusCollector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 impl Collector for StatusCollector {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
@@ -104,6 +139,9 @@ impl Collector for StatusCollector {
             .map(|host| (vec![("host", host.host.as_str())], host))
             .collect();
         encode(&mut encoder, OF_THE_NODE, &[(Vec::new(), &self.0)])?;
+        if let Some(peers) = &self.1 {
+            encode(&mut encoder, OF_A_CLUSTER, &[(Vec::new(), &**peers)])?;
+        }
         encode(&mut encoder, OF_EACH_HOST, &hosts)
     }
 }

@@ -3,15 +3,18 @@
 
 mod accept;
 mod claim;
+mod cluster;
 mod connection;
 mod dashboard;
 mod descriptors;
+mod health;
 mod held;
 mod listener;
 mod log;
 mod metrics;
 mod offers;
 mod options;
+mod pages;
 mod port;
 mod routes;
 mod service;
@@ -26,6 +29,7 @@ mod webhook;
 use std::{sync::Arc, time::Duration};
 
 use futures::StreamExt;
+use secrecy::ExposeSecret;
 use tokio::{signal::unix::SignalKind, sync::mpsc, task::JoinSet, time::timeout};
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
@@ -34,14 +38,24 @@ use wakeful_protocol::{Error, grpc::v1};
 
 pub(crate) use self::options::Options;
 use self::{
-    claim::Claim, connection::Connection, dashboard::Dashboard, held::HeldFile, offers::Offers, port::Port,
-    service::Service, socket::Socket,
+    claim::Claim,
+    cluster::{Front, Joining, Peers},
+    connection::Connection,
+    dashboard::Dashboard,
+    held::HeldFile,
+    offers::Offers,
+    port::Port,
+    service::Service,
+    socket::Socket,
 };
 use crate::{VERSION, adapter::NodeHandle, config::Config, home::Home, hosts, memory, signal};
 
 const LARGE_STORE_BYTES: u64 = 48 << 20;
 /// How long open connections get to take their last answers.
 const DRAIN: Duration = Duration::from_secs(1);
+
+/// How long a node goes on answering after its hand-over, so that the others learn of that before it is gone.
+const LINGER: Duration = Duration::from_millis(500);
 
 /// Runs a node until it is signalled or asked to stop, or its lock or store is removed.
 pub(crate) async fn serve(options: Options) -> Result<(), Error> {
@@ -71,16 +85,17 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     };
     log::install((options.autostarted || options.service).then(|| home.log()))?;
     let port = Port::open(&options).await?;
+    let joining = Joining::read(&options, port.as_ref())?;
     let signalled = signal::catch(&[SignalKind::terminate(), SignalKind::interrupt()])?;
     let lock = claim.complete(&home).await?;
 
     // Whoever runs `serve` has chosen its environment.
     let offers = options.autostarted.then(|| Offers::new(&config));
-    let mut builder = Runtime::builder()
-        .store(home.store())
-        .runs(home.runs())
-        .timing(config.timing)
-        .limits(config.limits);
+    let mut builder = Runtime::builder().timing(config.timing).limits(config.limits);
+    builder = match &joining {
+        Some(joining) => builder.postgres(joining.database.expose_secret(), &joining.address),
+        None => builder.store(home.store()).runs(home.runs()),
+    };
     for (kind, options) in config.defaults {
         builder = builder.defaults(kind, options);
     }
@@ -88,10 +103,9 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         builder = builder.forge(server);
     }
     if let Some(port) = &port {
-        let url = options
-            .public_url
-            .as_ref()
-            .map_or_else(|| port.url(), ToString::to_string);
+        let public = options.public_url.as_ref().map(ToString::to_string);
+        let advertised = joining.as_ref().map(|joining| joining.address.clone());
+        let url = public.or(advertised).unwrap_or_else(|| port.url());
         builder = builder.signal_urls(signal_url::base(&url));
     }
     let secrets = config.hosts.gather_secrets();
@@ -100,16 +114,22 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         .autostarted(options.autostarted)
         .with_command_line();
     let node = Arc::new(NodeHandle::new(home.clone(), config.hosts));
-    let router = node.clone();
+    let (router, clustered) = (node.clone(), joining.is_some());
     let runtime = builder
         .github(config.github)
-        .routes(move |route| hosts::route::resolve(route, &router))
+        .routes(move |route| {
+            if clustered {
+                Joining::check_route(route)?;
+            }
+            hosts::route::resolve(route, &router)
+        })
         .start()
         .await?;
-    let store = HeldFile::at(home.store());
+    let store = (!clustered).then(|| HeldFile::at(home.store()));
     node.runtime.get_or_init(|| runtime.clone());
     let _following: JoinSet<()> = hosts::ADAPTERS
         .iter()
+        .filter(|_| !clustered)
         .map(|adapter| adapter.follow(node.clone()))
         .collect();
     let dashboard = Dashboard::resume(&runtime, home.dashboard()).await;
@@ -121,6 +141,7 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         pid: std::process::id(),
         autostarted: options.autostarted,
         url,
+        clustered,
         config_hash: Some(config.hash),
         wanted_tokens: offers.iter().flat_map(Offers::wanted).collect(),
     };
@@ -134,13 +155,20 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         offers,
         secrets,
     };
+    let peers = runtime
+        .membership()
+        .map(|it| Peers::new(it.clone(), options.allow_plaintext));
+    let front = Front {
+        local: service,
+        peers: peers.transpose()?.map(Arc::new),
+    };
     let mut listeners = JoinSet::new();
-    let on_socket = routes::on_socket(&service).await;
+    let on_socket = routes::on_socket(&front).await;
     let (connections, incoming) = mpsc::channel(1);
     let incoming = ReceiverStream::new(incoming).map(Connection::accepted);
     listeners.spawn(routes::server().serve_with_incoming_shutdown(on_socket, incoming, stop.clone().cancelled_owned()));
     if let Some(port) = port {
-        listeners.spawn(port.serve(service, stop.clone().cancelled_owned()));
+        listeners.spawn(port.serve(front, stop.clone().cancelled_owned()));
     }
     tracing::info!(version = VERSION, pid = hello.pid, socket = %home.socket().display(), port = hello.url, "serving");
 
@@ -150,10 +178,14 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         () = stop.cancelled() => Ok(()),
         () = lock.removed() => Err(lock.loss()),
         // Whatever was saved from here on would be lost.
-        () = store.removed() => Err(store.loss()),
+        Some(loss) = loss_of(store.as_ref()) => Err(loss),
         never = socket.listen(&lock, connections) => match never {},
         Some(ended) = listeners.join_next() => Err(Error::unavailable(format!("the node stopped listening: {ended:?}"))),
     };
+    if let Some(membership) = runtime.membership() {
+        membership.hand_over().await;
+        tokio::time::sleep(LINGER).await;
+    }
     stop.cancel();
     runtime.shutdown().await;
     timeout(DRAIN, async { while listeners.join_next().await.is_some() {} })
@@ -164,4 +196,9 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         "stopped"
     );
     outcome
+}
+
+async fn loss_of(file: Option<&HeldFile>) -> Option<Error> {
+    file?.removed().await;
+    file.map(HeldFile::loss)
 }

@@ -10,6 +10,9 @@ pub(crate) struct Options {
     /// How others reach the port, for signals' URLs [default: the address that it listens on]
     #[arg(long, value_name = "URL", requires = "listen")]
     pub(super) public_url: Option<url::Url>,
+    /// How the other nodes of a cluster reach the port [default: the address that it listens on]
+    #[arg(long, value_name = "URL", requires = "listen")]
+    pub(super) advertise: Option<String>,
     /// The port's certificate chain, in PEM
     #[arg(long, value_name = "FILE", requires_all = ["listen", "tls_key"])]
     pub(super) tls_cert: Option<PathBuf>,

@@ -8,7 +8,7 @@ use secrecy::SecretString;
 use tonic::transport;
 use wakeful_protocol::{Error, text};
 
-use super::{accept::NetworkListener, connection::Connection, options::Options, routes, service::Service, tls::Tls};
+use super::{accept::NetworkListener, cluster::Front, connection::Connection, options::Options, routes, tls::Tls};
 use crate::environment;
 
 pub(super) struct Port {
@@ -51,14 +51,14 @@ impl Port {
         )
     }
 
-    pub(super) async fn serve(
-        self,
-        service: Service,
-        stopped: impl Future<Output = ()>,
-    ) -> Result<(), transport::Error> {
+    pub(super) fn is_on_every_address(&self) -> bool {
+        self.address.ip().is_unspecified()
+    }
+
+    pub(super) async fn serve(self, front: Front, stopped: impl Future<Output = ()>) -> Result<(), transport::Error> {
         let webhook_secret = environment::variable("WAKEFUL_WEBHOOK_SECRET").map(SecretString::from);
         let server = routes::network_server();
-        let routes = routes::on_port(&service, self.token, webhook_secret).await;
+        let routes = routes::on_port(&front, self.token, webhook_secret).await;
         let incoming = self.listener.into_stream();
         match self.tls {
             Some(tls) => {

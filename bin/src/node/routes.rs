@@ -11,16 +11,17 @@ use axum::{
 };
 use secrecy::{ExposeSecret, SecretString};
 use subtle::ConstantTimeEq;
-use tonic::{Status, service::Routes, transport::Server};
+use tonic::{Status, server::NamedService, service::Routes, transport::Server};
 use wakeful_protocol::{
     Error, ErrorCode,
     grpc::{
         DESCRIPTORS,
+        peer::peer_server::PeerServer,
         v1::{node_server::NodeServer, wakeful_server::WakefulServer},
     },
 };
 
-use super::{listener::Listener, metrics, service::Service, signal_url, webhook};
+use super::{cluster::Front, health, listener::Listener, metrics, signal_url, webhook};
 
 /// Room for the largest environment that a start may carry.
 const MAX_REQUEST_BYTES: usize = 512 * 1024;
@@ -37,27 +38,34 @@ pub(super) fn network_server() -> Server {
     server().accept_http1(true).http2_keepalive_interval(Some(PING_EVERY))
 }
 
-pub(super) async fn on_socket(service: &Service) -> Routes {
-    finish(api(service), Listener::Socket).await
+pub(super) async fn on_socket(front: &Front) -> Routes {
+    finish(api(front), front, Listener::Socket).await
 }
 
-pub(super) async fn on_port(service: &Service, token: SecretString, webhook_secret: Option<SecretString>) -> Routes {
+pub(super) async fn on_port(front: &Front, token: SecretString, webhook_secret: Option<SecretString>) -> Routes {
     let guard = middleware::from_fn_with_state(Arc::new(token), require_token);
-    let guarded = api(service).merge(metrics::routes(&service.runtime)).route_layer(guard);
-    let webhook = webhook_secret.map(|secret| webhook::routes(&service.runtime, &secret));
-    let open = signal_url::routes(&service.runtime).merge(webhook.unwrap_or_default());
-    finish(guarded.merge(open), Listener::Port).await
+    let guarded = api(front).merge(for_the_operator(front)).route_layer(guard);
+    let webhook = webhook_secret.map(|secret| webhook::routes(front, &secret));
+    let open = signal_url::routes(front)
+        .merge(health::routes(front.peers.clone()))
+        .merge(webhook.unwrap_or_default());
+    finish(guarded.merge(open), front, Listener::Port).await
 }
 
-fn api(service: &Service) -> Router {
+fn for_the_operator(front: &Front) -> Router {
+    let peer = PeerServer::new(front.clone()).max_decoding_message_size(MAX_REQUEST_BYTES);
+    metrics::routes(front).route_service(&format!("/{}/{{*method}}", PeerServer::<Front>::NAME), peer)
+}
+
+fn api(front: &Front) -> Router {
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
     let valid = "the descriptors were compiled with this binary";
-    Routes::new(WakefulServer::new(service.clone()).max_decoding_message_size(MAX_REQUEST_BYTES))
-        .add_service(NodeServer::new(service.clone()).max_decoding_message_size(MAX_REQUEST_BYTES))
+    Routes::new(WakefulServer::new(front.clone()).max_decoding_message_size(MAX_REQUEST_BYTES))
+        .add_service(NodeServer::new(front.local.clone()).max_decoding_message_size(MAX_REQUEST_BYTES))
         .add_service(
             reflection()
                 .build_v1()
@@ -74,9 +82,9 @@ fn api(service: &Service) -> Router {
 }
 
 /// Adds what needs no token: the health check, which probes call, and the answer to an unknown path.
-async fn finish(api: Router, listener: Listener) -> Routes {
+async fn finish(api: Router, front: &Front, listener: Listener) -> Routes {
     let (reporter, health) = tonic_health::server::health_reporter();
-    reporter.set_serving::<WakefulServer<Service>>().await;
+    health::report(reporter, front.peers.clone(), front.local.stop.clone()).await;
     let routes = Routes::from(api).add_service(health.max_decoding_message_size(MAX_REQUEST_BYTES));
     routes
         .into_axum_router()

@@ -1,12 +1,11 @@
 //! The gRPC handlers. Each checks its request, calls the runtime and converts the answer; their only rules
 //! are about the listener that it came through.
 
-use prost::Message;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 use wakeful_actors::{Runtime, Secrets};
 use wakeful_protocol::{
-    Error, ErrorCode, Item, Kind, ThreadId, ThreadView,
+    Error, ErrorCode, Item, Kind, ThreadId,
     grpc::v1::{self, node_server::Node, wakeful_server::Wakeful},
     text,
 };
@@ -15,15 +14,12 @@ use super::{
     dashboard::Dashboard,
     descriptors::Descriptor,
     listener::Listener,
-    size,
+    pages,
     streams::{self, Stream},
     tools,
 };
 
-const DEFAULT_PAGE_THREADS: usize = 100;
-const MAX_PAGE_BYTES: usize = size::MAX_ANSWER_BYTES;
-
-type Reply<T> = Result<Response<T>, Status>;
+pub(super) type Reply<T> = Result<Response<T>, Status>;
 
 #[derive(Clone)]
 pub(super) struct Service {
@@ -62,7 +58,7 @@ fn only_on_socket<T>(request: &Request<T>, command: &str) -> Result<(), Error> {
 }
 
 /// Refuses a call that would hold its connection, while the node is short of files.
-fn admit_waiter<T>(request: &Request<T>) -> Result<(), Error> {
+pub(super) fn admit_waiter<T>(request: &Request<T>) -> Result<(), Error> {
     let descriptor = request.extensions().get::<Descriptor>();
     descriptor.map_or(Ok(()), |descriptor| descriptor.admit_waiter())
 }
@@ -129,16 +125,13 @@ impl Wakeful for Service {
     }
 
     async fn list_threads(&self, request: Request<v1::ListThreadsRequest>) -> Reply<v1::ListThreadsResponse> {
-        let v1::ListThreadsRequest { page_size, page_token } = request.into_inner();
+        let limit = pages::limit(request.get_ref());
+        let page_token = request.into_inner().page_token;
         let after = (!page_token.is_empty())
             .then(|| page_token.parse::<ThreadId>())
             .transpose()?;
-        let limit = if page_size == 0 {
-            DEFAULT_PAGE_THREADS
-        } else {
-            page_size as usize
-        };
-        reply(page(self.runtime.threads(after.as_ref(), limit).await?))
+        let threads = self.runtime.threads(after.as_ref(), limit).await?;
+        reply(pages::fill(threads.into_iter().map(Into::into)))
     }
 
     async fn update_thread(&self, request: Request<v1::UpdateThreadRequest>) -> Reply<v1::Thread> {
@@ -270,53 +263,5 @@ impl Node for Service {
         reply(v1::OpenDashboardResponse {
             url: self.dashboard.link(&self.runtime, request.get_ref().single_use).await?,
         })
-    }
-}
-
-/// As many of `threads` as fit in a page, and at least one.
-fn page(threads: Vec<ThreadView>) -> v1::ListThreadsResponse {
-    let mut page = v1::ListThreadsResponse::default();
-    let mut bytes = 0;
-    for mut thread in threads {
-        thread.wakes.clear();
-        let thread = v1::Thread::from(thread);
-        bytes += thread.encoded_len();
-        if bytes > MAX_PAGE_BYTES && !page.threads.is_empty() {
-            break;
-        }
-        page.next_page_token.clone_from(&thread.id);
-        page.threads.push(thread);
-    }
-    page
-}
-
-#[cfg(test)]
-mod tests {
-    use wakeful_protocol::{Kind, Timestamp, WatchView};
-
-    use super::*;
-
-    fn thread(id: &str, bytes: usize) -> ThreadView {
-        let mut thread = ThreadView::new(id.parse().unwrap());
-        let mut watch = WatchView::new(
-            "w".parse().unwrap(),
-            thread.id.clone(),
-            Kind::Timer,
-            Timestamp::UNIX_EPOCH,
-        );
-        watch.note = Some("x".repeat(bytes));
-        thread.watches.push(watch);
-        thread
-    }
-
-    #[test]
-    fn a_page_stops_at_its_size_and_always_makes_progress() {
-        let half = MAX_PAGE_BYTES / 2;
-        assert_eq!(
-            page(vec![thread("a", 1), thread("b", half), thread("c", half)]).next_page_token,
-            "b"
-        );
-        assert_eq!(page(vec![thread("a", 3 * half), thread("b", 1)]).next_page_token, "a");
-        assert_eq!(page(Vec::new()).next_page_token, "");
     }
 }

@@ -10,8 +10,10 @@ use axum::{
     routing::post,
 };
 use tokio::{sync::Semaphore, time::timeout};
-use wakeful_actors::{MAX_SIGNAL_BYTES, Runtime};
+use wakeful_actors::MAX_SIGNAL_BYTES;
 use wakeful_protocol::{ErrorCode, WatchId};
+
+use super::cluster::Front;
 
 const MAX_AT_ONCE: usize = 64;
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
@@ -32,7 +34,7 @@ const NOT_STORED: Reply = (
 );
 
 struct Receiver {
-    runtime: Runtime,
+    front: Front,
     permits: Semaphore,
 }
 
@@ -41,9 +43,9 @@ pub(super) fn base(url: &str) -> String {
     format!("{}/signal", url.trim_end_matches('/'))
 }
 
-pub(super) fn routes(runtime: &Runtime) -> Router {
+pub(super) fn routes(front: &Front) -> Router {
     let receiver = Receiver {
-        runtime: runtime.clone(),
+        front: front.clone(),
         permits: Semaphore::new(MAX_AT_ONCE),
     };
     Router::new()
@@ -61,7 +63,7 @@ async fn receive(
     let body = timeout(BODY_TIMEOUT, to_bytes(body, MAX_SIGNAL_BYTES)).await;
     let body = body.map_err(|_| TOO_SLOW)?.map_err(|_| TOO_LARGE)?;
     let text = String::from_utf8_lossy(&body);
-    match receiver.runtime.signal_by_url(&watch, &secret, &text).await {
+    match receiver.front.signal_by_url(&watch, secret, text.into()).await {
         Ok(()) => Ok((StatusCode::ACCEPTED, "the signal is stored\n")),
         Err(error) => Err(match error.code {
             ErrorCode::NotFound => NOT_FOUND,

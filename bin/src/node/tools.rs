@@ -49,6 +49,12 @@ pub(super) fn read(request: v1::CallToolRequest) -> Result<(ThreadId, ToolCall),
     Ok((request.thread.parse()?, call))
 }
 
+/// The thread that a call acts on, unless the call is malformed.
+pub(super) fn thread_concerned(request: &v1::CallToolRequest) -> Option<ThreadId> {
+    let (caller, call) = read(request.clone()).ok()?;
+    Some(tools::recipient(&call).unwrap_or(caller))
+}
+
 pub(super) fn runs_commands(call: &ToolCall) -> bool {
     tools::definitions()
         .iter()

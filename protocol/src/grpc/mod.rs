@@ -27,5 +27,11 @@ pub mod v1 {
     tonic::include_proto!("wakeful.v1");
 }
 
+/// The calls between the nodes of a cluster, which are no part of the public API.
+#[allow(missing_docs, clippy::all)]
+pub mod peer {
+    tonic::include_proto!("wakeful.peer.v1");
+}
+
 /// The encoded `FileDescriptorSet` of `wakeful.v1`, for reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

@@ -107,7 +107,7 @@ fn every_view_survives_the_wire() {
     }));
     survives::<Status, v1::Status>(json!({
         "threads": 1, "watches": 2, "wakes": 3, "restarts": 4, "store_writes": 5, "store_error": "full",
-        "damaged_records": 6,
+        "damaged_records": 6, "cluster": {"nodes": [{"address": "a", "shards": 256}]},
         "github": [{
             "host": "h", "account": "a", "token_source": "s", "limit": 7, "remaining": 0, "resets_at": TIME,
             "requests": 8, "points": 9, "paused_until": "2031-01-01T00:00:00Z", "last_error": "e",

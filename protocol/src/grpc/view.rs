@@ -6,7 +6,8 @@ use super::{
     v1::{self, delivery},
 };
 use crate::{
-    Blocker, Current, Delivery, Error, Gate, GitHubStatus, Kind, Merge, Started, Status, TicketSnapshot, WatchView,
+    Blocker, ClusterNode, ClusterStatus, Current, Delivery, Error, Gate, GitHubStatus, Kind, Merge, Started, Status,
+    TicketSnapshot, WatchView,
 };
 
 impl From<Current> for v1::Current {
@@ -234,6 +235,24 @@ impl TryFrom<v1::TicketSnapshot> for TicketSnapshot {
     }
 }
 
+impl From<ClusterStatus> for v1::ClusterStatus {
+    fn from(cluster: ClusterStatus) -> Self {
+        let send = |ClusterNode { address, shards }| v1::ClusterNode { address, shards };
+        Self {
+            nodes: cluster.nodes.into_iter().map(send).collect(),
+        }
+    }
+}
+
+impl From<v1::ClusterStatus> for ClusterStatus {
+    fn from(cluster: v1::ClusterStatus) -> Self {
+        let read = |v1::ClusterNode { address, shards }| ClusterNode { address, shards };
+        Self {
+            nodes: cluster.nodes.into_iter().map(read).collect(),
+        }
+    }
+}
+
 /// The two forms of a status have the same fields, and differ only in their times.
 macro_rules! status {
     ($from:ty => $to:ty, $from_host:ty => $to_host:ty, $time:expr) => {
@@ -270,6 +289,7 @@ macro_rules! status {
                     store_error: status.store_error,
                     damaged_records: status.damaged_records,
                     github: status.github.into_iter().map(Into::into).collect(),
+                    cluster: status.cluster.map(Into::into),
                 }
             }
         }

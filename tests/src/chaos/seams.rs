@@ -86,6 +86,7 @@ fn seams(machine: &Machine, life: &Arc<Life>) -> Seams {
         seed: Some(life.faults.draw("boot", |rng| rng.u64(..))),
         ownership: Some(Arc::new(SoleOwner(seam.clone()))),
         transport: Some(seam.clone()),
+        cluster: None,
         connector: None,
         launcher: Some(seam),
         machine: Some(machine.builds.seam(&life)),

@@ -116,6 +116,7 @@ impl Outside {
             seed: Some(seed),
             ownership: Some(Arc::new(SoleOwner(Arc::new(self.store.clone())))),
             transport: Some(Arc::new(self.github.clone())),
+            cluster: None,
             connector: None,
             launcher: Some(Arc::new(self.commands.clone())),
             machine: Some(Arc::new(self.machine.clone())),

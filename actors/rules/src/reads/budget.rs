@@ -3,6 +3,9 @@
 //! While little has been spent in the past hour, nothing waits. Past that, **credit** accrues at the fastest steady
 //! **pace** that keeps every hour within the budget, and each read draws on it. A lane reads only while credit is above
 //! its floor, and quiet targets have the highest floor. So they are the first to wait, and for only as long as needed.
+//!
+//! The nodes of a cluster each keep the whole budget, and charge it with what the others report. Reports come late, so
+//! each takes the others to have spent as much as it has since.
 
 use std::{collections::VecDeque, time::Duration};
 
@@ -48,6 +51,10 @@ pub struct Budget {
     as_of: Timestamp,
     /// The client's total of points when it was last seen.
     charged: u64,
+    /// The other nodes that may be spending the same quota.
+    others: f64,
+    /// Its own points in this period between two reports, and in the last.
+    unreported: [f64; 2],
     pub shortage: Shortage,
 }
 
@@ -63,6 +70,8 @@ impl Budget {
             credit: 0.0,
             as_of: now,
             charged: 0,
+            others: 0.0,
+            unreported: [0.0; 2],
             shortage: Shortage::default(),
         }
     }
@@ -84,9 +93,25 @@ impl Budget {
                 resets_at,
             });
         }
-        self.accrue(now);
         let cost = (status.points - self.charged) as f64;
         self.charged = status.points;
+        self.unreported[0] += cost;
+        self.spend(cost, now);
+    }
+
+    /// Takes a report of the `points` that the other nodes have spent, and gives its own since the last.
+    pub fn share(&mut self, points: u64, others: usize, now: Timestamp) -> u64 {
+        self.others = others as f64;
+        // Until then, the first answer will show what has gone.
+        if self.quota.is_some() {
+            self.spend(points as f64, now);
+        }
+        self.unreported = [0.0, self.unreported[0]];
+        self.unreported[1] as u64
+    }
+
+    fn spend(&mut self, cost: f64, now: Timestamp) {
+        self.accrue(now);
         match self.spent.back_mut() {
             Some((end, points)) if now < *end => *points += cost,
             _ => self.spent.push_back((now + MINUTE, cost)),
@@ -129,12 +154,14 @@ impl Budget {
             Lane::Lively => 0.1 * SAVED * self.budget(),
             Lane::Quiet => 0.5 * SAVED * self.budget(),
         };
+        let unheard = self.others * self.unreported.iter().sum::<f64>();
+        let credit = self.credit - self.pace.map_or(0.0, |_| unheard);
         match self.pace {
-            Some(pace) if self.credit <= floor => {
-                let wait = Duration::try_from_secs_f64((floor - self.credit) / pace).unwrap_or(MINUTE);
+            Some(pace) if credit <= floor => {
+                let wait = Duration::try_from_secs_f64((floor - credit) / pace).unwrap_or(MINUTE);
                 Err(now + wait.min(MINUTE) + Duration::from_millis(10))
             }
-            _ => Ok((self.credit.min(spare) / self.forge.target_cost) as usize),
+            _ => Ok((credit.min(spare) / (self.others + 1.0) / self.forge.target_cost) as usize),
         }
     }
 

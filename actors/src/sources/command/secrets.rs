@@ -12,7 +12,7 @@ use wakeful_github::{GitHubAccess, TOKEN_VARIABLES, Token};
 use wakeful_protocol::{Environment, Error};
 use wakeful_rules::commands::Mask;
 
-const ALWAYS_WITHHELD: [&str; 2] = ["WAKEFUL_TOKEN", "WAKEFUL_WEBHOOK_SECRET"];
+const ALWAYS_WITHHELD: [&str; 3] = ["WAKEFUL_DATABASE_URL", "WAKEFUL_TOKEN", "WAKEFUL_WEBHOOK_SECRET"];
 /// Tokens are renewed, so the oldest are forgotten.
 const MAX_VALUES: usize = 256;
 

@@ -4,6 +4,7 @@ mod cache;
 mod coalescer;
 mod explainer;
 mod reader;
+mod sharing;
 mod snapshots;
 
 use std::{collections::BTreeMap, sync::Arc};

@@ -57,6 +57,11 @@ impl Reader {
         status
     }
 
+    /// See [`Budget::share`].
+    pub(super) fn share(&self, points: u64, others: usize, now: Timestamp) -> u64 {
+        self.budget.lock().share(points, others, now)
+    }
+
     pub(crate) fn shortage(&self) -> Shortage {
         self.budget.lock().shortage
     }

@@ -49,6 +49,14 @@ impl Report<'_> {
             ("damaged records", any(status.damaged_records, "set aside")),
             ("actors", any(status.restarts, "restarted after a crash")),
         ];
+        let nodes = status.cluster.iter().flat_map(|cluster| &cluster.nodes);
+        facts.extend(nodes.enumerate().map(|(at, node)| {
+            let shards = count(node.shards.into(), "shard", "shards");
+            (
+                if at == 0 { "cluster" } else { "" },
+                Some(format!("{}: {shards}", node.address)),
+            )
+        }));
         facts.extend(status.github.iter().flat_map(|host| github(host, now)));
         let rows: Vec<_> = facts
             .into_iter()

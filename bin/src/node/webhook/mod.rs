@@ -14,9 +14,9 @@ use axum::{
 };
 use secrecy::{ExposeSecret, SecretString};
 use tokio::{sync::Semaphore, time::timeout};
-use wakeful_actors::Runtime;
 
 use self::proof::Proof;
+use super::cluster::Front;
 
 /// Several times the largest event that concerns a watch.
 const MAX_BODY_BYTES: usize = 1 << 20;
@@ -36,14 +36,14 @@ const BUSY: Reply = (
 );
 
 struct Receiver {
-    runtime: Runtime,
+    front: Front,
     secret: SecretString,
     permits: Semaphore,
 }
 
-pub(super) fn routes(runtime: &Runtime, secret: &SecretString) -> Router {
+pub(super) fn routes(front: &Front, secret: &SecretString) -> Router {
     let receiver = Receiver {
-        runtime: runtime.clone(),
+        front: front.clone(),
         secret: secret.clone(),
         permits: Semaphore::new(MAX_AT_ONCE),
     };
@@ -66,7 +66,7 @@ async fn receive(State(receiver): State<Arc<Receiver>>, headers: HeaderMap, body
         ));
     };
     tracing::debug!(?hint, "a webhook came");
-    receiver.runtime.hint(hint).await.map_err(|_| BUSY)?;
+    receiver.front.spread(hint).await.map_err(|_| BUSY)?;
     Ok((StatusCode::ACCEPTED, "the watches concerned will look now\n"))
 }
 
