@@ -3,6 +3,8 @@
 
 use std::path::{Path, PathBuf};
 
+use wakeful_protocol::ThreadId;
+
 use crate::marker::Marker;
 
 /// Why a commit is not known to be durable.
@@ -56,6 +58,26 @@ pub enum StoreError {
     Lost {
         /// The file.
         path: PathBuf,
+    },
+    /// The database's URL cannot be used.
+    #[error("the database's URL is not valid: {problem}")]
+    BadUrl {
+        /// What is wrong, with nothing quoted from the URL.
+        problem: String,
+    },
+    /// A later release migrated the database, which is left as it was.
+    #[error("the database has a newer schema, {found}, and this wakeful knows schemas up to {known}; upgrade wakeful")]
+    NewerSchema {
+        /// The schema's version.
+        found: u64,
+        /// The newest version that this release knows.
+        known: u64,
+    },
+    /// A copy met a thread that the database holds with other records.
+    #[error("thread {thread} is already in the database, and differs; nothing was overwritten")]
+    Differs {
+        /// The thread.
+        thread: ThreadId,
     },
     /// A commit is past the size limit.
     #[error("a change of {size} bytes is past the store's limit of {limit}; make it smaller")]

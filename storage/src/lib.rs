@@ -14,6 +14,8 @@ mod error;
 mod marker;
 mod memory;
 mod ownership;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod store;
 mod stored;
 
@@ -22,5 +24,7 @@ pub use durable::RedbStore;
 pub use error::{CommitError, StoreError};
 pub use memory::MemoryStore;
 pub use ownership::{Grant, Ownership, SoleOwner};
+#[cfg(feature = "postgres")]
+pub use postgres::{Copied, Postgres};
 pub use store::{Store, StoreStats};
 pub use stored::{Revision, Stored};

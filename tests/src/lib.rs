@@ -9,5 +9,6 @@ pub mod github;
 pub mod gitlab;
 pub mod kills;
 pub mod node;
+pub mod postgres;
 pub mod sim;
 pub mod stage;

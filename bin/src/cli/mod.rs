@@ -19,6 +19,7 @@ mod query;
 mod setup;
 mod show;
 mod signal;
+mod store;
 mod target;
 mod thread;
 mod ui;
@@ -133,6 +134,7 @@ async fn run(command: Command, out: Output) -> Result<Exit, Failure> {
         Command::Ui => ui::command(out).await?,
         Command::Restart => lifecycle::restart(out).await?,
         Command::Shutdown => lifecycle::shutdown(out).await?,
+        Command::Store(command) => store::command(command, out).await?,
         Command::Mcp(options) => mcp::serve(options).await?,
         Command::Serve(options) => node::serve(options).await?,
         Command::Completions { shell } => {

@@ -62,6 +62,15 @@ impl RedbStore {
         Ok(store)
     }
 
+    /// Opens an existing store only to read it. Any repair or upgrade is made in memory, so the file never changes.
+    #[cfg(feature = "postgres")]
+    pub(crate) fn open_in_overlay(path: &Path) -> Result<Self, StoreError> {
+        let file = LockedFile::open(path, Expect::Store)?;
+        Self::start(path, Expect::Store, move || {
+            overlay::Overlay::new(file.clone()).map_err(io::Error::other)
+        })
+    }
+
     /// Opens a store on a disk of the caller's making, with no file lock. `backends` is called at
     /// every opening of the database, and each backend must show the same bytes.
     #[doc(hidden)]

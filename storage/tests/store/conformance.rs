@@ -1,13 +1,15 @@
-//! What every store guarantees. Each case runs against both.
+//! What every store guarantees. Each case runs against each.
 
 use futures::future::join_all;
 use wakeful_storage::{CommitError, MAX_COMMIT_BYTES, MemoryStore, RedbStore, StoreError};
 
 use crate::*;
 
-macro_rules! for_both_stores {
+macro_rules! for_every_store {
     ($($case:ident),* $(,)?) => {$(
         mod $case {
+            use crate::clustered::{self, AllShards};
+
             #[test]
             fn in_memory() {
                 super::$case(&super::MemoryStore::default());
@@ -18,11 +20,25 @@ macro_rules! for_both_stores {
                 let home = tempfile::tempdir().unwrap();
                 super::$case(&super::RedbStore::open(&home.path().join("store")).unwrap());
             }
+
+            #[test]
+            fn in_a_cluster_in_memory() {
+                let runtime = clustered::runtime();
+                super::$case(&runtime.block_on(AllShards::join(clustered::in_memory())));
+            }
+
+            #[test]
+            #[cfg(feature = "postgres")]
+            fn in_a_cluster_on_postgres() {
+                clustered::on_postgres(module_path!(), |runtime, database| {
+                    super::$case(&runtime.block_on(AllShards::join(database)));
+                });
+            }
         }
     )*};
 }
 
-for_both_stores!(
+for_every_store!(
     a_new_store_is_empty,
     a_commit_changes_only_the_records_that_it_names,
     a_stale_commit_changes_and_writes_nothing,

@@ -1,12 +1,20 @@
 //! The store's tests, and the shorthand that they share for commits and loads.
 
+mod clustered;
 mod conformance;
 mod damage;
+mod database;
 mod disk;
 mod faults;
 mod file;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod power;
 mod queueing;
+#[cfg(feature = "postgres")]
+#[path = "../../../tests/src/postgres.rs"]
+#[expect(unreachable_pub, reason = "it is public in its own crate")]
+mod server;
 mod upgrade;
 
 use bytes::Bytes;

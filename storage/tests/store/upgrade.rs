@@ -94,3 +94,25 @@ fn an_upgrade_that_the_disk_fails_is_made_at_the_next_opening() {
         }
     }
 }
+
+#[test]
+#[cfg(feature = "postgres")]
+fn a_copy_into_postgres_leaves_an_older_file_as_it_was() {
+    use wakeful_storage::Postgres;
+    use wakeful_storage::cluster::Database;
+
+    let Some(server) = server::PostgresServer::started("copying an older store into PostgreSQL") else {
+        return;
+    };
+    let (bytes, threads) = format_1();
+    let home = tempfile::tempdir().unwrap();
+    let path = home.path().join("store");
+    std::fs::write(&path, &bytes).unwrap();
+    clustered::runtime().block_on(async {
+        let database = Postgres::connect(&server.url()).await.unwrap();
+        database.copy_from(&path).await.unwrap();
+        assert_eq!(database.load(&["a", "b"].map(id)).await.unwrap(), threads);
+    });
+    assert!(std::fs::read(&path).unwrap() == bytes, "the file changed");
+    assert_eq!(std::fs::read_dir(home.path()).unwrap().count(), 1);
+}

@@ -27,6 +27,7 @@ mod serve;
 mod setup;
 mod signals;
 mod store;
+mod store_copy;
 mod t3;
 mod takeover;
 mod tokens;

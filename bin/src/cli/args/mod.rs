@@ -105,6 +105,9 @@ pub(super) enum Command {
     Restart,
     /// Stop the node. Nothing is watched until a command starts it again
     Shutdown,
+    /// Copy this home's store into a cluster's database
+    #[command(subcommand)]
+    Store(super::store::Store),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(wakeful completions bash)")]
     Completions {
