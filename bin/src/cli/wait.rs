@@ -110,6 +110,7 @@ impl Waiter {
 
     /// The subscription ends here, before the wake is accepted, so that the one after is not offered to us.
     async fn next(&mut self, out: Output) -> Result<Option<Wake>, Error> {
+        let mut is_warned = false;
         loop {
             let next = match self.client.subscribe(&self.thread, self.mode).await {
                 Ok(mut subscription) => {
@@ -123,7 +124,16 @@ impl Waiter {
                 Err(error) => Err(error),
             };
             match next {
-                Err(error) => self.recover(error).await?,
+                Err(error) => {
+                    if !is_warned
+                        && self.client.node.clustered
+                        && let Err(failing) = check_store(&self.client).await
+                    {
+                        out.remark(&failing.message);
+                        is_warned = true;
+                    }
+                    self.recover(error).await?;
+                }
                 next => return next,
             }
         }

@@ -3,8 +3,9 @@
 pub(crate) mod local;
 pub(crate) mod remote;
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, future::ready, time::Duration};
 
+use futures::{StreamExt, stream::BoxStream};
 use tokio::time::timeout;
 use tonic::{
     Request, Response, Status, Streaming,
@@ -12,6 +13,7 @@ use tonic::{
     service::{Interceptor, interceptor::InterceptedService},
     transport::Channel,
 };
+use wakeful_actors::Changed;
 use wakeful_protocol::{
     ActionReport, Answer, Diagnosis, Environment, Error, Item, Mode, OutputPart, Repository, Signal, SignalReceipt,
     Started, ThreadAction, ThreadId, ThreadUpdate, ThreadView, TicketSnapshot, Wake, WakeId, WatchId, WatchOptions,
@@ -187,22 +189,34 @@ impl Client {
 
     /// Every thread, without its wakes.
     pub(crate) async fn threads(&self) -> Result<Vec<ThreadView>, Error> {
-        let mut threads = Vec::new();
-        let mut page_token = String::new();
+        let mut threads = Vec::<ThreadView>::new();
         loop {
-            let page = call(self.api().list_threads(v1::ListThreadsRequest {
-                page_size: 500,
-                page_token,
-            }))
-            .await?;
-            for thread in page.threads {
-                threads.push(thread.try_into()?);
-            }
-            page_token = page.next_page_token;
-            if page_token.is_empty() {
+            let page = self.page_of_threads(threads.last().map(|last| &last.id)).await?;
+            if page.is_empty() {
                 return Ok(threads);
             }
+            threads.extend(page);
         }
+    }
+
+    /// The next threads after one. An empty page is the end.
+    pub(crate) async fn page_of_threads(&self, after: Option<&ThreadId>) -> Result<Vec<ThreadView>, Error> {
+        let request = v1::ListThreadsRequest {
+            page_size: 500,
+            page_token: after.map(ToString::to_string).unwrap_or_default(),
+        };
+        let page = call(self.api().list_threads(request)).await?;
+        page.threads.into_iter().map(TryInto::try_into).collect()
+    }
+
+    /// Which threads change, until the stream breaks.
+    pub(crate) async fn changes(&self) -> Result<BoxStream<'static, Changed>, Error> {
+        let changes = call(self.api().follow_changes(v1::FollowChangesRequest::default())).await?;
+        let read = |change: v1::Changed| change.thread.and_then(|thread| thread.parse().ok());
+        let changes = changes.filter_map(move |change| ready(change.ok().map(read)));
+        Ok(changes
+            .map(|thread| thread.map_or(Changed::Everything, Changed::Thread))
+            .boxed())
     }
 
     /// One thread, or all if none is named.

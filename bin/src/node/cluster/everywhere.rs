@@ -26,7 +26,7 @@ where
     Q: Clone + Send + Sync + 'static,
     A: Clone + Send + Sync + 'static,
     C: Fn(Channel, Request<Q>) -> F + Send + Sync + 'static,
-    F: Future<Output = Reply<Streaming<A>>> + Send,
+    F: Future<Output = Reply<Streaming<A>>> + Send + 'static,
 {
     let (items, received) = mpsc::channel(1);
     let follower = Arc::new(Follower {
@@ -53,7 +53,7 @@ where
     Q: Clone + Send + Sync + 'static,
     A: Clone + Send + Sync + 'static,
     C: Fn(Channel, Request<Q>) -> F + Send + Sync + 'static,
-    F: Future<Output = Reply<Streaming<A>>> + Send,
+    F: Future<Output = Reply<Streaming<A>>> + Send + 'static,
 {
     /// Keeps a task for each of the other nodes.
     async fn follow_all(self: Arc<Self>) -> Infallible {

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use wakeful_actors::tools;
 use wakeful_protocol::{
-    ActionReport, Caller, ErrorCode, Hold, Item, PullRequestSpec, Section, Spec, Started, ThreadAction, TicketSpec,
-    WatchRequest, WatchView,
+    ActionReport, Caller, ErrorCode, Hold, Item, PullRequestSpec, Section, Spec, Started, TicketSpec, WatchRequest,
+    WatchView,
 };
 
-use super::{DashboardState, Refusal};
+use super::{DashboardState, Refusal, source::Source};
 use crate::VERSION;
 
 type Reply<T> = Result<Json<T>, Refusal>;
@@ -45,10 +45,11 @@ pub(super) struct Watching {
 pub(super) async fn watch(State(state): State<Arc<DashboardState>>, Json(subject): Json<Subject>) -> Reply<Watching> {
     let item: Item = subject.url.parse()?;
     let id = subject.thread.parse()?;
+    let source = Source::open(&state.runtime).await?;
     let start = |spec| {
         let mut request = WatchRequest::new(spec);
         request.caller = Caller::User;
-        state.runtime.start(&id, request)
+        source.start(&id, request)
     };
     let pull = Spec::PullRequest(PullRequestSpec::new(item.clone()));
     let mut ticket = TicketSpec::new(item.clone());
@@ -64,7 +65,7 @@ pub(super) async fn watch(State(state): State<Arc<DashboardState>>, Json(subject
             answer => answer,
         },
     }?;
-    let thread = state.runtime.thread(&id).await?;
+    let thread = source.thread(&id).await?;
     Ok(Json(Watching {
         started,
         listening: thread.listening,
@@ -75,14 +76,13 @@ pub(super) async fn watch(State(state): State<Arc<DashboardState>>, Json(subject
 pub(super) async fn cancel(State(state): State<Arc<DashboardState>>, Json(subject): Json<Subject>) -> Reply<WatchView> {
     let watch = subject.watch.parse()?;
     let thread = subject.thread.parse()?;
-    Ok(Json(state.runtime.cancel(&watch, Some(&thread)).await?))
+    Ok(Json(Source::open(&state.runtime).await?.cancel(&watch, &thread).await?))
 }
 
 pub(super) async fn stop(
     State(state): State<Arc<DashboardState>>,
     Json(subject): Json<Subject>,
 ) -> Reply<ActionReport> {
-    Ok(Json(
-        state.runtime.act(&subject.thread.parse()?, ThreadAction::Stop).await?,
-    ))
+    let source = Source::open(&state.runtime).await?;
+    Ok(Json(source.stop(&subject.thread.parse()?).await?))
 }

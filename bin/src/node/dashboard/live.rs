@@ -10,20 +10,23 @@ use axum::{
     body::Body,
     extract::{Query, State},
 };
-use futures::{FutureExt, future::join_all, stream};
+use futures::{
+    FutureExt, StreamExt,
+    future::join_all,
+    stream::{self, BoxStream},
+};
 use serde::{Deserialize, Serialize};
 use tokio::{
     sync::OwnedSemaphorePermit,
     time::{sleep, timeout},
 };
-use wakeful_actors::{Changed, Changes, Runtime};
+use wakeful_actors::Changed;
 use wakeful_protocol::{Error, ErrorCode, Status, ThreadId, ThreadView, Timestamp};
 
-use super::{DashboardState, MAX_OPEN_PAGES, Refusal, card::Card, index::Index, search::Search};
+use super::{DashboardState, MAX_OPEN_PAGES, Refusal, card::Card, index::Index, search::Search, source::Source};
 
 const MAX_THREADS: usize = 300;
 const MAX_WOKEN: usize = 10;
-const SCAN_PAGE: usize = 500;
 /// A quiet look announces no change, so what is shown is read again this often.
 const REFRESH: Duration = Duration::from_secs(2);
 const GATHER: Duration = Duration::from_millis(150);
@@ -50,8 +53,8 @@ struct Frame {
 }
 
 struct Feed {
-    runtime: Runtime,
-    changes: Changes,
+    source: Source,
+    changes: BoxStream<'static, Changed>,
     search: Search,
     index: Index,
     limit: usize,
@@ -70,11 +73,11 @@ pub(super) async fn follow(
             format!("{MAX_OPEN_PAGES} pages are open already; close one of them"),
         )
     })?;
-    let runtime = state.runtime.clone();
+    let source = Source::open(&state.runtime).await?;
     let limit = wanted.limit.min(MAX_THREADS);
     let feed = Feed {
-        changes: runtime.changes(),
-        runtime,
+        changes: source.changes().await?,
+        source,
         search: Search::new(&wanted.search),
         index: Index::default(),
         limit,
@@ -94,7 +97,8 @@ impl Feed {
             Some(_) => self.catch_up().await?,
         };
         let (order, matching) = self.index.first(self.limit);
-        let views = join_all(order.iter().map(|thread| self.runtime.listed(thread))).await;
+        let source = &self.source;
+        let views = join_all(order.iter().map(|thread| source.listed(thread))).await;
         let mut shown = BTreeMap::new();
         for view in views {
             // Time alone, or a look that is put off, changes what needs attention.
@@ -110,7 +114,7 @@ impl Feed {
             .cloned()
             .collect();
         self.shown = Some(shown);
-        let status = self.runtime.status().await?;
+        let status = self.source.status().await?;
         let waiting = self.index.waiting();
         Ok(Frame {
             now: Timestamp::now(),
@@ -144,7 +148,7 @@ impl Feed {
             let Changed::Thread(thread) = change else {
                 // Under a flood of changes, this keeps the scans apart.
                 sleep(REFRESH).await;
-                self.changes = self.runtime.changes();
+                while self.changes.next().now_or_never().flatten().is_some() {}
                 return self.scan().await;
             };
             changed.insert(thread);
@@ -152,7 +156,7 @@ impl Feed {
         }
         let mut woken = Vec::new();
         for thread in changed {
-            let view = self.runtime.listed(&thread).await;
+            let view = self.source.listed(&thread).await;
             let (_, is_woken) = self.note(view);
             if is_woken {
                 woken.push(thread);
@@ -165,7 +169,7 @@ impl Feed {
         let mut seen = BTreeSet::new();
         let mut woken = Vec::new();
         loop {
-            let page = self.runtime.threads(seen.last(), SCAN_PAGE).await?;
+            let page = self.source.threads(seen.last()).await?;
             if page.is_empty() {
                 self.index.retain(|thread| seen.contains(thread));
                 return Ok(woken);

@@ -11,6 +11,7 @@ mod index;
 mod live;
 mod saved;
 mod search;
+mod source;
 
 use std::{
     net::Ipv4Addr,
