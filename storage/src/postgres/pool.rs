@@ -17,10 +17,12 @@ const TRUSTED_FOR: Duration = Duration::from_secs(1);
 
 /// Whatever the server's defaults, commits are durable, and each statement in a function sees what was committed while
 /// the one before it waited for a lock. A `synchronous_commit` that is not off is kept, since it may name standbys.
+/// Plans are kept, so one that was made while a table was small must still use the index.
 const SESSION: &str = "
     select set_config(name, case setting when 'off' then 'on' else setting end, false)
     from pg_settings where name = 'synchronous_commit';
     set default_transaction_isolation = 'read committed';
+    set enable_seqscan = off;
     set jit = off";
 
 pub(super) type Statement<'a> = Query<'a, Postgres, PgArguments>;

@@ -89,13 +89,12 @@ end $$;
 
 -- Commit i deletes the names after delete_ends[i - 1] up to delete_ends[i], and likewise for what it puts.
 -- Its outcome is its revision, 0 if it removed the thread, -1 if it is fenced, or -2 for a conflict.
--- Plans are kept, so one that was made while a table was small must still use the index.
 create function wakeful.write(
     member bigint, batch_ticket bigint, last_revision bigint,
     commit_shards smallint[], epochs bigint[], ids bytea[], expected bigint[],
     delete_ends integer[], delete_names bytea[],
     put_ends integer[], put_names bytea[], put_values bytea[]
-) returns bigint[] language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
+) returns bigint[] language plpgsql set plan_cache_mode = force_generic_plan as $$
 declare
     outcomes bigint[] := array_fill(-1, array[cardinality(ids)]);
     -- Both by shard number.
