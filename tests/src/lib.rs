@@ -8,6 +8,7 @@ pub mod gitea;
 pub mod github;
 pub mod gitlab;
 pub mod kills;
+pub mod members;
 pub mod node;
 pub mod postgres;
 pub mod sim;

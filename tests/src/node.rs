@@ -84,14 +84,19 @@ pub struct Node {
 impl Node {
     /// A home in which no node runs yet.
     pub fn stopped() -> Self {
+        let github = SimGitHub::new(Arc::new(jiff::Timestamp::now));
+        // Fast polling must not meet the quota.
+        github.set_hourly_limit(100_000_000);
+        Self::stopped_beside(github)
+    }
+
+    /// The same, for a GitHub that other nodes read too.
+    pub fn stopped_beside(github: SimGitHub) -> Self {
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
             .enable_all()
             .build()
             .unwrap();
-        let github = SimGitHub::new(Arc::new(jiff::Timestamp::now));
-        // Fast polling must not meet the quota.
-        github.set_hourly_limit(100_000_000);
         let server = runtime.block_on(github.serve()).expect("a loopback port is free");
         let root = tempfile::tempdir().unwrap();
         let path = |name: &str| root.path().join(name).display().to_string();
@@ -223,6 +228,11 @@ impl Node {
         let serving = self.serving.take().expect("the node was started");
         serving.signal(signal);
         serving.finish()
+    }
+
+    /// Sends a signal that does not end it, such as `STOP`.
+    pub fn send(&self, signal: Signal) {
+        self.serving.as_ref().expect("the node was started").signal(signal);
     }
 
     /// `kill -9`, and a new node on the same home.

@@ -21,7 +21,7 @@ fn log_in(node: &Node, link: &str) -> (String, http::Answer) {
 }
 
 /// The origin, and the `authorization` header.
-fn logged_in(node: &Node) -> (String, String) {
+pub(crate) fn logged_in(node: &Node) -> (String, String) {
     let (origin, answer) = log_in(node, text(&node.one(&["ui"])["url"]));
     (
         origin,
