@@ -23,6 +23,8 @@ use wakeful_storage::{
 
 use crate::{
     alarm::Alarms,
+    client::Client,
+    client_connector::ClientConnector,
     env::{Clock, Env, Observer},
     host::Host,
     routes::Routes,
@@ -48,6 +50,7 @@ pub struct Builder {
     access: Option<Arc<dyn GitHubAccess>>,
     #[cfg(any(feature = "gitea", feature = "gitlab"))]
     servers: Vec<crate::servers::ForgeServer>,
+    clients: Vec<Client>,
     wording: Option<Wording>,
     secrets: Secrets,
     autostarted: bool,
@@ -167,6 +170,13 @@ impl Builder {
         self
     }
 
+    /// Makes a client known, for [`Runtime::for_client`].
+    #[doc(hidden)]
+    pub fn client(mut self, client: Client) -> Self {
+        self.clients.push(client);
+        self
+    }
+
     /// Changes the durations.
     pub fn timing(self, timing: Timing) -> Self {
         Self { timing, ..self }
@@ -251,19 +261,27 @@ impl Builder {
             (None, None) => Arc::new(SoleOwner(Arc::new(MemoryStore::default()))),
         };
         let clock = seams.clock.unwrap_or_else(|| Arc::new(Timestamp::now));
-        let github = GitHub {
-            access: self
-                .secrets
-                .learning_from(self.access.unwrap_or_else(|| Arc::new(GhLogin::new()))),
-            transport: seams.transport.unwrap_or_else(|| Arc::new(HttpTransport::default())),
+        let access = self.access.unwrap_or_else(|| Arc::new(GhLogin::new()));
+        let transport = seams.transport.unwrap_or_else(|| Arc::new(HttpTransport::default()));
+        let github_with = |access| GitHub {
+            access,
+            transport: transport.clone(),
             now: clock.clone(),
             rate_limit_pause: self.timing.rate_limit_pause,
             max_backoff: self.timing.max_backoff,
             reread: self.timing.reread,
         };
+        let github = github_with(self.secrets.learning_from(access.clone()));
         #[cfg(any(feature = "gitea", feature = "gitlab"))]
         let github = crate::servers::Servers::new(github, self.servers, &self.secrets);
-        let connector = seams.connector.unwrap_or_else(|| Arc::new(github));
+        let github = Arc::new(github);
+        let own = seams.connector.unwrap_or_else(|| github.clone());
+        let connector = ClientConnector::new(own, self.clients, &access, &self.secrets, |access| {
+            let hers = github_with(access);
+            #[cfg(any(feature = "gitea", feature = "gitlab"))]
+            let hers = github.with_tokens_of(hers);
+            Arc::new(hers)
+        });
         let launcher = seams.launcher.unwrap_or_else(|| Arc::new(Processes::default()));
 
         let env = Arc::new(Env::new(self.timing, self.limits, clock, seams.seed, seams.observer));

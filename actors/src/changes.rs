@@ -18,19 +18,26 @@ pub enum Changed {
 
 /// A stream of changes. A slow reader costs bounded memory, and delays nobody.
 #[derive(Debug)]
-pub struct Changes(broadcast::Receiver<Option<ThreadId>>);
+pub struct Changes {
+    receiver: broadcast::Receiver<Option<ThreadId>>,
+    /// Threads without it are passed over.
+    prefix: String,
+}
 
 impl Changes {
     /// Waits for the next change, and gives `None` once the runtime has stopped. This is cancel-safe.
     pub async fn next(&mut self) -> Option<Changed> {
-        match self.0.recv().await {
-            Ok(Some(thread)) => Some(Changed::Thread(thread)),
-            Err(RecvError::Lagged(_)) => Some(Changed::Everything),
-            Ok(None) | Err(RecvError::Closed) => {
-                // A channel with no sender, so that every later call gives `None` too.
-                self.0 = broadcast::channel(1).1;
-                None
-            }
+        loop {
+            return match self.receiver.recv().await {
+                Ok(Some(thread)) if !thread.as_str().starts_with(&self.prefix) => continue,
+                Ok(Some(thread)) => Some(Changed::Thread(thread)),
+                Err(RecvError::Lagged(_)) => Some(Changed::Everything),
+                Ok(None) | Err(RecvError::Closed) => {
+                    // A channel with no sender, so that every later call gives `None` too.
+                    self.receiver = broadcast::channel(1).1;
+                    None
+                }
+            };
         }
     }
 }
@@ -44,8 +51,11 @@ impl Default for ChangeSender {
 }
 
 impl ChangeSender {
-    pub(crate) fn listen(&self) -> Changes {
-        Changes(self.0.subscribe())
+    pub(crate) fn listen(&self, prefix: &str) -> Changes {
+        Changes {
+            receiver: self.0.subscribe(),
+            prefix: prefix.into(),
+        }
     }
 
     pub(crate) fn changed(&self, thread: &ThreadId) {

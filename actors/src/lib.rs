@@ -26,6 +26,8 @@
 mod alarm;
 mod builder;
 mod changes;
+mod client;
+mod client_connector;
 mod consumer;
 mod env;
 mod host;
@@ -51,6 +53,8 @@ pub use builder::Builder;
 #[doc(hidden)]
 pub use builder::Seams;
 pub use changes::{Changed, Changes};
+#[doc(hidden)]
+pub use client::Client;
 pub use consumer::Notice;
 pub use futures::future::BoxFuture;
 pub use host::Host;

@@ -29,13 +29,14 @@ impl PrefixSubscription {
         prefixes: &Arc<Prefixes>,
         stopping: &CancellationToken,
         prefix: &str,
+        client: Option<&str>,
     ) -> Result<Self, Error> {
         if prefix.len() > MAX_PREFIX_BYTES {
             return Err(Error::invalid(format!(
                 "a prefix has at most {MAX_PREFIX_BYTES} bytes, as a thread's id does"
             )));
         }
-        let offers = prefixes.claim(prefix)?;
+        let offers = prefixes.claim(prefix, client)?;
         router.reroute(prefix);
         Ok(Self {
             router: router.clone(),

@@ -16,6 +16,7 @@ use wakeful_protocol::{Answer, Error, ErrorCode, ThreadId, Wake};
 
 use crate::host::Host;
 
+/// For the operator, and for each client, so that none can use up another's.
 const MAX_PREFIXES: usize = 1024;
 
 /// Every prefix that has a subscriber.
@@ -30,17 +31,27 @@ pub(crate) struct Offers {
     made: AtomicU64,
     added: Notify,
     pub(crate) replaced: CancellationToken,
+    /// The subscriber, unless that is the operator.
+    client: Option<String>,
 }
 
 impl Prefixes {
-    /// Takes a prefix, from an older subscriber too.
-    pub(crate) fn claim(&self, prefix: &str) -> Result<Arc<Offers>, Error> {
+    /// Takes a prefix, from an older subscriber too. A client takes one only from herself.
+    pub(crate) fn claim(&self, prefix: &str, client: Option<&str>) -> Result<Arc<Offers>, Error> {
         let mut prefixes = self.0.write();
-        if prefixes.len() >= MAX_PREFIXES && !prefixes.contains_key(prefix) {
+        let is_callers = |offers: &Arc<Offers>| offers.client.as_deref() == client;
+        if client.is_some() && prefixes.get(prefix).is_some_and(|held| !is_callers(held)) {
+            let message = "the operator subscribes to that prefix; subscribe to a longer one, or to each thread";
+            return Err(Error::new(ErrorCode::NotPermitted, message));
+        }
+        if prefixes.values().filter(|held| is_callers(held)).count() >= MAX_PREFIXES && !prefixes.contains_key(prefix) {
             let message = format!("{MAX_PREFIXES} prefixes have a subscriber already; use fewer and shorter ones");
             return Err(Error::new(ErrorCode::Limit, message));
         }
-        let offers = Arc::<Offers>::default();
+        let offers = Arc::new(Offers {
+            client: client.map(Into::into),
+            ..Offers::default()
+        });
         if let Some(older) = prefixes.insert(prefix.into(), offers.clone()) {
             older.replaced.cancel();
         }

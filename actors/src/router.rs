@@ -79,10 +79,16 @@ impl Router {
         self.holder(tag)?.call(|reply| Message::Tagged(tag, reply)).await
     }
 
-    /// The first `limit` threads whose ids follow `after`.
-    pub(crate) async fn list(&self, after: Option<&ThreadId>, limit: usize) -> Result<Vec<ThreadId>, Unanswered> {
+    /// The first `limit` threads whose ids have `prefix` and follow `after`.
+    pub(crate) async fn list(
+        &self,
+        prefix: Option<&ThreadId>,
+        after: Option<&ThreadId>,
+        limit: usize,
+    ) -> Result<Vec<ThreadId>, Unanswered> {
         let mut threads = self
             .call_each(|reply| Message::List {
+                prefix: prefix.cloned(),
                 after: after.cloned(),
                 limit,
                 reply,

@@ -1,5 +1,7 @@
 //! The handle through which everything outside talks to the actors.
 
+mod scope;
+
 use std::{
     collections::BTreeMap,
     sync::{Arc, atomic::Ordering::Relaxed},
@@ -21,6 +23,7 @@ use wakeful_rules::{
 };
 use wakeful_storage::{Ownership, cluster::Cluster};
 
+use self::scope::Scope;
 use crate::{
     changes::{ChangeSender, Changes},
     env::Env,
@@ -42,7 +45,7 @@ const MAX_PAGE: usize = 500;
 
 /// A running set of watches. Clones share it, and it stops when the last is dropped.
 #[derive(Clone)]
-pub struct Runtime(Arc<Inner>);
+pub struct Runtime(Arc<Inner>, pub(crate) Scope);
 
 struct Inner {
     env: Arc<Env>,
@@ -77,21 +80,24 @@ impl Runtime {
             threads: threads.clone(),
         };
         let root = root.start(&*ownership).await?;
-        Ok(Self(Arc::new(Inner {
-            env: threads.env.clone(),
-            membership: cluster.map(|cluster| Membership::new(cluster, &router, &threads.forges)),
-            router,
-            ownership,
-            forges: threads.forges.clone(),
-            commands: threads.commands.clone(),
-            runs: threads.runs.clone(),
-            changes: threads.changes.clone(),
-            routes: threads.routes.clone(),
-            wording: threads.wording.clone(),
-            defaults,
-            root: Mutex::new(Some(root)),
-            admission: Semaphore::new(threads.env.limits.requests as usize),
-        })))
+        Ok(Self(
+            Arc::new(Inner {
+                env: threads.env.clone(),
+                membership: cluster.map(|cluster| Membership::new(cluster, &router, &threads.forges)),
+                router,
+                ownership,
+                forges: threads.forges.clone(),
+                commands: threads.commands.clone(),
+                runs: threads.runs.clone(),
+                changes: threads.changes.clone(),
+                routes: threads.routes.clone(),
+                wording: threads.wording.clone(),
+                defaults,
+                root: Mutex::new(Some(root)),
+                admission: Semaphore::new(threads.env.limits.requests as usize),
+            }),
+            Scope::default(),
+        ))
     }
 
     /// Starts a watch, after a first look at its target. If the thread has that watch already, gives it unchanged.
@@ -105,6 +111,7 @@ impl Runtime {
             commands,
             ..
         } = &*self.0;
+        let request = self.1.confine_start(thread, request)?;
         if self.0.membership.is_some() {
             Membership::admit(request.spec.kind())?;
         }
@@ -152,6 +159,9 @@ impl Runtime {
 
     /// Sends a signal, and returns once it is stored. It fires the thread's watch on its name, or is kept for the next.
     pub async fn signal(&self, thread: &ThreadId, mut signal: Signal) -> Result<SignalReceipt, Error> {
+        if let Some(from) = &signal.from {
+            self.1.check_thread(from)?;
+        }
         signal.text = self.0.commands.environments.masked(&signal.text);
         self.ask(thread, |reply| Request::Signal(Box::new(signal), reply)).await
     }
@@ -201,7 +211,7 @@ impl Runtime {
         let ids = self
             .0
             .router
-            .list(after, limit.clamp(1, MAX_PAGE))
+            .list(self.1.prefix(), after, limit.clamp(1, MAX_PAGE))
             .await
             .map_err(|_| self.unanswered())?;
         Ok(futures::future::join_all(ids.iter().map(|thread| self.listed(thread))).await)
@@ -224,6 +234,7 @@ impl Runtime {
 
     /// Reports a thread's turn, mode, access, route or name. If the report cannot be stored it still applies, and is an error.
     pub async fn update(&self, thread: &ThreadId, update: ThreadUpdate) -> Result<ThreadView, Error> {
+        self.1.check_update(&update)?;
         self.0.routes.resolve(update.route.as_ref())?;
         self.ask(thread, |reply| Request::Update(update, reply)).await
     }
@@ -240,6 +251,8 @@ impl Runtime {
     ///
     /// A `mode` overrides the thread's own for as long as the subscription lasts.
     pub async fn subscribe(&self, thread: &ThreadId, mode: Option<Mode>) -> Result<Subscription, Error> {
+        // Even a subscription that was refused tells its thread when it is dropped.
+        self.1.check_thread(thread)?;
         let (subscription, consumer) = Subscription::new(&self.0.env, &self.0.router, thread, mode);
         self.ask(thread, |reply| Request::Attach(consumer, reply)).await?;
         Ok(subscription)
@@ -251,7 +264,8 @@ impl Runtime {
         let Inner {
             router, routes, env, ..
         } = &*self.0;
-        PrefixSubscription::new(router, &routes.prefixes, &env.stopping, prefix)
+        let client = self.1.client().map(|client| client.name.as_str());
+        PrefixSubscription::new(router, &routes.prefixes, &env.stopping, self.1.narrow(prefix)?, client)
     }
 
     /// Answers a wake that a subscription gave. Accepting one twice is harmless.
@@ -277,7 +291,8 @@ impl Runtime {
         head_owner: Option<&str>,
     ) -> Result<Item, Error> {
         let _permit = self.admit()?;
-        let reader = self.0.forges.own_reader(repository.host())?;
+        let key = self.0.forges.key_of_caller(self.1.client(), repository);
+        let reader = self.0.forges.checked_reader(key)?;
         reader
             .forge
             .find_pull_request(repository, branch, head_owner)
@@ -289,21 +304,27 @@ impl Runtime {
     #[doc(hidden)]
     pub async fn check_github(&self, host: &str) -> Result<GitHubStatus, Error> {
         let _permit = self.admit()?;
-        let reader = self.0.forges.own_reader(&host.to_ascii_lowercase())?;
-        reader.forge.check_login().await.map_err(read_error)
+        let mut key = ForgeKey::own(&host.to_ascii_lowercase());
+        if let Some(hers) = self.1.client().and_then(|client| client.identity_on(&key.host)) {
+            key.identity = hers;
+        }
+        let reader = self.0.forges.checked_reader(key)?;
+        let mut status = reader.forge.check_login().await.map_err(read_error)?;
+        status.identity.clone_from(&reader.identity);
+        Ok(self.1.shown_login(status))
     }
 
     /// Ends the backoff of watches that are waiting out trouble with a host, as when there is a new token.
     #[doc(hidden)]
     pub fn retry_reads(&self) {
-        for reader in self.0.forges.readers(|_| true) {
+        for reader in self.0.forges.readers(|key| self.1.has_reader(key)) {
             reader.retry();
         }
     }
 
     /// Gives the latest read of a ticket that some thread watches, without a request. `None` until there has been one.
     pub fn ticket(&self, ticket: &Item) -> Option<TicketSnapshot> {
-        let own = ForgeKey::own(ticket.repository.host());
+        let own = self.0.forges.key_of_caller(self.1.client(), &ticket.repository);
         self.0.forges.readers(|key| *key == own).first()?.snapshot(ticket)
     }
 
@@ -311,7 +332,8 @@ impl Runtime {
     /// repeated or false changes no result.
     pub async fn hint(&self, hint: Hint) -> Result<(), Error> {
         let _permit = self.admit()?;
-        for reader in self.0.forges.readers(|key| *key.host == *hint.repository.host()) {
+        let is_concerned = |key: &ForgeKey| *key.host == *hint.repository.host() && self.1.has_reader(key);
+        for reader in self.0.forges.readers(is_concerned) {
             reader.hint(hint.clone()).await;
         }
         Ok(())
@@ -319,11 +341,20 @@ impl Runtime {
 
     /// Follows changes from now on, for a UI. Take this before the first listing, so that nothing falls between.
     pub fn changes(&self) -> Changes {
-        self.0.changes.listen()
+        self.0.changes.listen(self.1.prefix().map_or("", ThreadId::as_str))
+    }
+
+    /// Follows the changes of the threads whose ids have a prefix.
+    #[doc(hidden)]
+    pub fn changes_under(&self, prefix: &str) -> Result<Changes, Error> {
+        Ok(self.0.changes.listen(self.1.narrow(prefix)?))
     }
 
     /// Gives counts, quota and errors.
     pub async fn status(&self) -> Result<Status, Error> {
+        if self.1.client().is_some() {
+            return self.client_status().await;
+        }
         let env = &self.0.env;
         // Through the shard actors, so that a runtime that cannot answer does not look well.
         let threads = self.0.router.count().await.map_err(|_| self.unanswered())?;
@@ -369,6 +400,9 @@ impl Runtime {
 
     /// Ends every actor and closes the store. Watches resume when it is next opened, and long commands go on meanwhile.
     pub async fn shutdown(&self) {
+        if self.1.client().is_some() {
+            return;
+        }
         let root = self.0.root.lock().take();
         if let Some(root) = root {
             task::end(root).await;
@@ -435,6 +469,7 @@ impl Runtime {
     }
 
     async fn stored_view(&self, thread: &ThreadId) -> Result<ThreadView, Error> {
+        self.1.check_thread(thread)?;
         let store = self.0.router.store_of(thread).map_err(|_| self.unanswered())?;
         thread::stored_view(thread, &*store, &self.0.routes, &self.0.wording, &self.0.env).await
     }
@@ -443,10 +478,13 @@ impl Runtime {
         if let (Some(membership), Some(tag)) = (&self.0.membership, Tag::in_id(id)) {
             membership.require(tag).await?;
         }
-        self.0.router.threads_of(id).await.map_err(|_| self.unanswered())
+        let mut threads = self.0.router.threads_of(id).await.map_err(|_| self.unanswered())?;
+        threads.retain(|thread| self.1.has_thread(thread));
+        Ok(threads)
     }
 
     async fn route<T>(&self, thread: &ThreadId, request: impl FnOnce(Reply<T>) -> Request) -> Result<T, Error> {
+        self.1.check_thread(thread)?;
         if let Some(membership) = &self.0.membership {
             membership.require(Tag::of(thread)).await?;
         }

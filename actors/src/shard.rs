@@ -33,6 +33,7 @@ const SCAN_PAGE: usize = 1024;
 pub(crate) enum Message {
     Request(ThreadId, Box<Request>),
     List {
+        prefix: Option<ThreadId>,
         after: Option<ThreadId>,
         limit: usize,
         reply: oneshot::Sender<Vec<ThreadId>>,
@@ -126,7 +127,12 @@ impl Actor for ShardActor {
         self.env.reached("shard");
         match message {
             Message::Request(thread, request) => state.route(&thread, *request),
-            Message::List { after, limit, reply } => _ = reply.send(state.list(after, limit)),
+            Message::List {
+                prefix,
+                after,
+                limit,
+                reply,
+            } => _ = reply.send(state.list(prefix.as_ref(), after.as_ref(), limit)),
             Message::Count(reply) => _ = reply.send(state.threads.len()),
             Message::Tagged(tag, reply) => _ = reply.send(state.tagged(tag)),
             Message::Reroute(prefix) => state.reroute(&prefix),
@@ -169,10 +175,15 @@ impl State {
         }
     }
 
-    fn list(&self, after: Option<ThreadId>, limit: usize) -> Vec<ThreadId> {
-        let from = after.map_or(Bound::Unbounded, Bound::Excluded);
+    fn list(&self, prefix: Option<&ThreadId>, after: Option<&ThreadId>, limit: usize) -> Vec<ThreadId> {
+        let from = match after {
+            Some(after) if prefix.is_none_or(|prefix| prefix <= after) => Bound::Excluded(after),
+            _ => prefix.map_or(Bound::Unbounded, Bound::Included),
+        };
+        let prefix = prefix.map_or("", ThreadId::as_str);
         self.threads
             .range((from, Bound::Unbounded))
+            .take_while(|(thread, _)| thread.as_str().starts_with(prefix))
             .take(limit)
             .map(|(thread, _)| thread.clone())
             .collect()

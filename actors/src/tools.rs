@@ -34,6 +34,7 @@ pub fn recipient(call: &ToolCall) -> Option<ThreadId> {
 impl Runtime {
     /// Carries out a tool call. The agent sees, changes and cancels only the watches of its own `thread`.
     pub async fn call_tool(&self, thread: &ThreadId, call: ToolCall) -> Result<ToolResult, Error> {
+        self.1.check_thread(thread)?;
         let watch = match calls::read(&call)? {
             ToolRequest::Start(request) => return Ok(calls::started(self.start(thread, *request).await?)),
             ToolRequest::List => return Ok(calls::listed(self.thread(thread).await?.watches)),

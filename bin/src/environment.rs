@@ -13,10 +13,14 @@ pub(crate) fn variable(name: &str) -> Option<String> {
 
 /// The token that guards a node's port.
 pub(crate) fn bearer_token() -> Result<Option<SecretString>, Error> {
-    match variable("WAKEFUL_TOKEN") {
-        Some(token) if !token.bytes().all(|byte| byte.is_ascii_graphic()) => Err(Error::invalid(
-            "WAKEFUL_TOKEN cannot go in a header; use only printable ASCII, with no spaces",
-        )),
+    bearer_token_in("WAKEFUL_TOKEN")
+}
+
+pub(crate) fn bearer_token_in(name: &str) -> Result<Option<SecretString>, Error> {
+    match variable(name) {
+        Some(token) if !token.bytes().all(|byte| byte.is_ascii_graphic()) => Err(Error::invalid(format!(
+            "{name} cannot go in a header; use only printable ASCII, with no spaces"
+        ))),
         token => Ok(token.map(Into::into)),
     }
 }

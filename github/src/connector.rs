@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use wakeful_forge::{Capabilities, Connector, Forge, ForgeKey, Identity};
-use wakeful_protocol::{Error, ThreadId};
+use wakeful_protocol::{Error, Repository, ThreadId};
 
 use crate::{Client, ClientOptions, GitHubAccess, Transport, client, is_loopback};
 
@@ -30,7 +30,7 @@ impl Connector for GitHub {
         Ok(client::capabilities(is_remote))
     }
 
-    fn identity(&self, _: &ThreadId, _: &str) -> Identity {
+    fn identity(&self, _: &ThreadId, _: &Repository) -> Identity {
         Identity::Own
     }
 

@@ -60,6 +60,9 @@ pub struct ClusterNode {
 pub struct GitHubStatus {
     /// The host, such as `github.com`.
     pub host: String,
+    /// Whose token it is, such as `client ann`, unless it is the runtime's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub identity: Option<String>,
     /// The token's account.
     pub account: Option<String>,
     /// Where the token came from, such as `GH_TOKEN`.

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use wakeful_forge::{Capabilities, Connector, Forge, ForgeKey, Identity};
 use wakeful_github::GitHub;
-use wakeful_protocol::{Error, ThreadId};
+use wakeful_protocol::{Error, Repository, ThreadId};
 use wakeful_rest::Options;
 
 use super::{ForgeServer, Product};
@@ -24,6 +24,21 @@ impl Servers {
         for server in servers {
             server.login.variables.iter().for_each(|name| secrets.hide(name));
             by_host.insert(server.host.clone(), (server.product, options(server, &github, secrets)));
+        }
+        Self { github, by_host }
+    }
+
+    /// The same servers, with every token taken from the access that `github` has.
+    pub(crate) fn with_tokens_of(&self, github: GitHub) -> Self {
+        let mut by_host = self.by_host.clone();
+        for (host, (_, options)) in &mut by_host {
+            let host = host.clone();
+            let access = github.access.clone();
+            options.token = Arc::new(move || {
+                let host = host.clone();
+                let access = access.clone();
+                Box::pin(async move { access.token(&host).await })
+            });
         }
         Self { github, by_host }
     }
@@ -73,8 +88,8 @@ impl Connector for Servers {
         }
     }
 
-    fn identity(&self, thread: &ThreadId, host: &str) -> Identity {
-        self.github.identity(thread, host)
+    fn identity(&self, thread: &ThreadId, repository: &Repository) -> Identity {
+        self.github.identity(thread, repository)
     }
 
     fn connect(&self, key: &ForgeKey) -> Arc<dyn Forge> {

@@ -1,5 +1,6 @@
 //! `config.toml`. It is optional, but a [`Mistake`] in it stops the node, with the file, line and key.
 
+pub(crate) mod clients;
 mod defaults;
 mod entry;
 mod forges;
@@ -14,6 +15,7 @@ use wakeful_actors::{ForgeServer, GhLogin, Limits, Timing};
 use wakeful_protocol::{Error, Kind, WatchOptions, text};
 
 use self::{
+    clients::ClientConfig,
     entry::{Entry, Mistake, bad_syntax, entries},
     hosts::HostsConfig,
 };
@@ -24,6 +26,7 @@ pub(crate) struct Config {
     pub(crate) limits: Limits,
     pub(crate) github: GhLogin,
     pub(crate) forges: Vec<ForgeServer>,
+    pub(crate) clients: Vec<ClientConfig>,
     pub(crate) hosts: HostsConfig,
     pub(crate) defaults: Vec<(Kind, WatchOptions)>,
     /// Of the file's text, which tells whether a node has loaded this one.
@@ -68,22 +71,27 @@ impl Config {
             limits: Limits::default(),
             github: GhLogin::new(),
             forges: Vec::new(),
+            clients: Vec::new(),
             hosts: HostsConfig::default(),
             defaults: Vec::new(),
             hash: hex::encode(digest(&SHA256, source.as_bytes())),
         };
         let mut defaults = Vec::new();
+        let mut clients = Vec::new();
         for section in entries(document.get_ref(), "") {
             if section.key == "forgejo" {
                 return Err(section.mistake("write [gitea.\"HOST\"], which is for Forgejo too"));
             }
-            section.expect_key(&["defaults", "gitea", "github", "gitlab", "hosts", "timing", "limits"])?;
+            section.expect_key(&[
+                "clients", "defaults", "gitea", "github", "gitlab", "hosts", "timing", "limits",
+            ])?;
             if section.key == "hosts" {
                 config.hosts = hosts::read(&section)?;
                 continue;
             }
             for entry in section.table()? {
                 match section.key {
+                    "clients" => clients.push(entry),
                     "defaults" => defaults.push(entry),
                     "timing" => config.set_timing(&entry)?,
                     "limits" => config.set_limit(&entry)?,
@@ -95,6 +103,10 @@ impl Config {
         // Their ranges depend on `[timing]`, which may come after them.
         for table in &defaults {
             config.defaults.push(defaults::read(table, &config.timing)?);
+        }
+        // They name forges, which may come after them.
+        for table in &clients {
+            config.clients.push(clients::read(table, &config)?);
         }
         config.hosts.ask_again = config.timing.ask_again;
         Ok(config)

@@ -132,12 +132,7 @@ impl fmt::Debug for StatusCollector {
 
 impl Collector for StatusCollector {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        let hosts: Vec<_> = self
-            .0
-            .github
-            .iter()
-            .map(|host| (vec![("host", host.host.as_str())], host))
-            .collect();
+        let hosts: Vec<_> = self.0.github.iter().map(|host| (labels(host), host)).collect();
         encode(&mut encoder, OF_THE_NODE, &[(Vec::new(), &self.0)])?;
         if let Some(peers) = &self.1 {
             encode(&mut encoder, OF_A_CLUSTER, &[(Vec::new(), &**peers)])?;
@@ -147,6 +142,12 @@ impl Collector for StatusCollector {
 }
 
 type Labels<'a> = Vec<(&'a str, &'a str)>;
+
+fn labels(host: &GitHubStatus) -> Labels<'_> {
+    let mut labels = vec![("host", host.host.as_str())];
+    labels.extend(host.identity.as_deref().map(|identity| ("identity", identity)));
+    labels
+}
 
 fn encode<T>(encoder: &mut DescriptorEncoder, metrics: &[Metric<T>], subjects: &[(Labels, &T)]) -> fmt::Result {
     for &(name, kind, help, read) in metrics {

@@ -16,6 +16,7 @@ mod offers;
 mod options;
 mod pages;
 mod port;
+mod principal;
 mod routes;
 mod service;
 mod signal_url;
@@ -84,7 +85,7 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         };
     };
     log::install((options.autostarted || options.service).then(|| home.log()))?;
-    let port = Port::open(&options).await?;
+    let port = Port::open(&options, &config.clients).await?;
     let joining = Joining::read(&options, port.as_ref())?;
     let signalled = signal::catch(&[SignalKind::terminate(), SignalKind::interrupt()])?;
     let lock = claim.complete(&home).await?;
@@ -109,6 +110,10 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         builder = builder.signal_urls(signal_url::base(&url));
     }
     let secrets = config.hosts.gather_secrets();
+    for configured in config.clients {
+        secrets.withhold(&configured.token_variable);
+        builder = builder.client(configured.client);
+    }
     let builder = builder
         .secrets(secrets.clone())
         .autostarted(options.autostarted)

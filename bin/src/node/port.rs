@@ -1,4 +1,4 @@
-//! The network [`Port`]: its address, its token and its TLS, all checked before anything listens.
+//! The network [`Port`]: its address, its tokens and its TLS, all checked before anything listens.
 
 use std::net::SocketAddr;
 
@@ -8,25 +8,29 @@ use secrecy::SecretString;
 use tonic::transport;
 use wakeful_protocol::{Error, text};
 
-use super::{accept::NetworkListener, cluster::Front, connection::Connection, options::Options, routes, tls::Tls};
-use crate::environment;
+use super::{
+    accept::NetworkListener, cluster::Front, connection::Connection, options::Options, principal::Tokens, routes,
+    tls::Tls,
+};
+use crate::{config::clients::ClientConfig, environment};
 
 pub(super) struct Port {
     listener: NetworkListener,
-    token: SecretString,
+    tokens: Tokens,
     address: SocketAddr,
     tls: Option<Tls>,
 }
 
 impl Port {
     /// Opens the port, if `options` ask for one.
-    pub(super) async fn open(options: &Options) -> Result<Option<Self>, Error> {
+    pub(super) async fn open(options: &Options, clients: &[ClientConfig]) -> Result<Option<Self>, Error> {
         let Some(listen) = &options.listen else { return Ok(None) };
         let token = environment::bearer_token()?.ok_or_else(|| {
             Error::invalid(
                 "--listen needs WAKEFUL_TOKEN; set it to a long secret, such as `openssl rand -hex 32` prints",
             )
         })?;
+        let tokens = Tokens::gather(token, clients)?;
         let address = resolve(listen).await?;
         let tls = options.tls_cert.as_deref().zip(options.tls_key.as_deref());
         check_exposure(address, tls.is_some() || options.allow_plaintext)?;
@@ -37,7 +41,7 @@ impl Port {
         let address = listener.local_addr().map_err(failure)?;
         Ok(Some(Self {
             listener,
-            token,
+            tokens,
             address,
             tls,
         }))
@@ -58,7 +62,7 @@ impl Port {
     pub(super) async fn serve(self, front: Front, stopped: impl Future<Output = ()>) -> Result<(), transport::Error> {
         let webhook_secret = environment::variable("WAKEFUL_WEBHOOK_SECRET").map(SecretString::from);
         let server = routes::network_server();
-        let routes = routes::on_port(&front, self.token, webhook_secret).await;
+        let routes = routes::on_port(&front, self.tokens, webhook_secret).await;
         let incoming = self.listener.into_stream();
         match self.tls {
             Some(tls) => {

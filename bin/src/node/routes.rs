@@ -9,8 +9,7 @@ use axum::{
     middleware::{self, Next},
     response::{IntoResponse, Response},
 };
-use secrecy::{ExposeSecret, SecretString};
-use subtle::ConstantTimeEq;
+use secrecy::SecretString;
 use tonic::{Status, server::NamedService, service::Routes, transport::Server};
 use wakeful_protocol::{
     Error, ErrorCode,
@@ -21,7 +20,14 @@ use wakeful_protocol::{
     },
 };
 
-use super::{cluster::Front, health, listener::Listener, metrics, signal_url, webhook};
+use super::{
+    cluster::Front,
+    health,
+    listener::Listener,
+    metrics,
+    principal::{CLIENT_HEADER, Principal, Tokens},
+    signal_url, webhook,
+};
 
 /// Room for the largest environment that a start may carry.
 const MAX_REQUEST_BYTES: usize = 512 * 1024;
@@ -39,11 +45,16 @@ pub(super) fn network_server() -> Server {
 }
 
 pub(super) async fn on_socket(front: &Front) -> Routes {
-    finish(api(front), front, Listener::Socket).await
+    finish(
+        api(front).layer(Extension(Principal::Operator)),
+        front,
+        Listener::Socket,
+    )
+    .await
 }
 
-pub(super) async fn on_port(front: &Front, token: SecretString, webhook_secret: Option<SecretString>) -> Routes {
-    let guard = middleware::from_fn_with_state(Arc::new(token), require_token);
+pub(super) async fn on_port(front: &Front, tokens: Tokens, webhook_secret: Option<SecretString>) -> Routes {
+    let guard = middleware::from_fn_with_state(Arc::new(tokens), require_token);
     let guarded = api(front).merge(for_the_operator(front)).route_layer(guard);
     let webhook = webhook_secret.map(|secret| webhook::routes(front, &secret));
     let open = signal_url::routes(front)
@@ -54,7 +65,9 @@ pub(super) async fn on_port(front: &Front, token: SecretString, webhook_secret: 
 
 fn for_the_operator(front: &Front) -> Router {
     let peer = PeerServer::new(front.clone()).max_decoding_message_size(MAX_REQUEST_BYTES);
-    metrics::routes(front).route_service(&format!("/{}/{{*method}}", PeerServer::<Front>::NAME), peer)
+    metrics::routes(front)
+        .route_service(&format!("/{}/{{*method}}", PeerServer::<Front>::NAME), peer)
+        .route_layer(middleware::from_fn(require_operator))
 }
 
 fn api(front: &Front) -> Router {
@@ -107,18 +120,37 @@ fn is_grpc(headers: &HeaderMap) -> bool {
         .is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc"))
 }
 
-async fn require_token(State(token): State<Arc<SecretString>>, request: Request, next: Next) -> Response {
-    if has_bearer_token(request.headers(), &token) {
+async fn require_token(State(tokens): State<Arc<Tokens>>, mut request: Request, next: Next) -> Response {
+    match identify(request.headers(), &tokens) {
+        Ok(principal) => {
+            request.extensions_mut().insert(principal);
+            next.run(request).await
+        }
+        Err(refusal) => refuse(request.headers(), refusal),
+    }
+}
+
+async fn require_operator(request: Request, next: Next) -> Response {
+    if request.extensions().get() == Some(&Principal::Operator) {
         return next.run(request).await;
     }
-    let message = "the node refused the bearer token; set WAKEFUL_TOKEN to the one that the node was started with";
-    if is_grpc(request.headers()) {
-        return Status::from(Error::new(ErrorCode::Unauthenticated, message)).into_http();
+    refuse(
+        request.headers(),
+        Error::new(ErrorCode::NotPermitted, "only the operator may ask for that"),
+    )
+}
+
+fn refuse(headers: &HeaderMap, refusal: Error) -> Response {
+    if is_grpc(headers) {
+        return Status::from(refusal).into_http();
+    }
+    if refusal.code == ErrorCode::NotPermitted {
+        return (StatusCode::FORBIDDEN, refusal.message).into_response();
     }
     (
         StatusCode::UNAUTHORIZED,
         [(header::WWW_AUTHENTICATE, "Bearer")],
-        message,
+        refusal.message,
     )
         .into_response()
 }
@@ -128,8 +160,12 @@ pub(super) fn bearer_token(headers: &HeaderMap) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
-fn has_bearer_token(headers: &HeaderMap, token: &SecretString) -> bool {
-    bearer_token(headers).is_some_and(|given| given.as_bytes().ct_eq(token.expose_secret().as_bytes()).into())
+fn identify(headers: &HeaderMap, tokens: &Tokens) -> Result<Principal, Error> {
+    // A name that is not text must be refused, and not taken for no name.
+    let client = headers
+        .get(CLIENT_HEADER)
+        .map(|name| String::from_utf8_lossy(name.as_bytes()));
+    tokens.identify(bearer_token(headers), client.as_deref())
 }
 
 #[cfg(test)]
@@ -138,12 +174,13 @@ mod tests {
 
     #[test]
     fn only_the_whole_token_opens_the_port() {
-        let token = SecretString::from("sesame");
+        let tokens = Tokens::gather("sesame".into(), &[]).unwrap();
         let opens = |value: &str| {
-            has_bearer_token(
+            identify(
                 &HeaderMap::from_iter([(header::AUTHORIZATION, value.parse().unwrap())]),
-                &token,
+                &tokens,
             )
+            .is_ok()
         };
         assert!(opens("Bearer sesame") && opens("bearer  sesame"));
         for wrong in [
@@ -156,6 +193,6 @@ mod tests {
         ] {
             assert!(!opens(wrong), "{wrong}");
         }
-        assert!(!has_bearer_token(&HeaderMap::new(), &token));
+        assert!(identify(&HeaderMap::new(), &tokens).is_err());
     }
 }

@@ -15,6 +15,7 @@ use super::{
     descriptors::Descriptor,
     listener::Listener,
     pages,
+    principal::Principal,
     streams::{self, Stream},
     tools,
 };
@@ -35,9 +36,19 @@ pub(super) struct Service {
 }
 
 impl Service {
+    /// The runtime, as far as the caller may reach it.
+    pub(super) fn runtime_for<T>(&self, request: &Request<T>) -> Result<Runtime, Error> {
+        match request.extensions().get() {
+            Some(Principal::Operator) => Ok(self.runtime.clone()),
+            Some(Principal::Client(name)) => self.runtime.for_client(name),
+            None => Err(Error::new(ErrorCode::Unauthenticated, "the caller is not known")),
+        }
+    }
+
     /// Whether a caller may run commands. The thread's access is no guard here, since a caller on the port can set it.
     fn may_run<T>(&self, request: &Request<T>) -> Result<(), Error> {
-        if self.allow_commands || is_local(request) {
+        // The runtime refuses a client, and says why.
+        if self.allow_commands || is_local(request) || !is_operator(request) {
             return Ok(());
         }
         let message = "this node runs no commands for callers on its port; start it with `serve --allow-commands`";
@@ -47,6 +58,10 @@ impl Service {
 
 fn is_local<T>(request: &Request<T>) -> bool {
     request.extensions().get() == Some(&Listener::Socket)
+}
+
+fn is_operator<T>(request: &Request<T>) -> bool {
+    request.extensions().get() == Some(&Principal::Operator)
 }
 
 fn only_on_socket<T>(request: &Request<T>, command: &str) -> Result<(), Error> {
@@ -79,6 +94,7 @@ impl Wakeful for Service {
     type FollowChangesStream = Stream<v1::Changed>;
 
     async fn start_watch(&self, request: Request<v1::StartWatchRequest>) -> Reply<v1::StartWatchResponse> {
+        let runtime = self.runtime_for(&request)?;
         let may_run = self.may_run(&request);
         let local = is_local(&request);
         let (thread, mut request) = request.into_inner().read()?;
@@ -89,83 +105,94 @@ impl Wakeful for Service {
         if request.spec.kind() == Kind::Pid && !local {
             return Err(refusal_of_pid().into());
         }
-        reply(self.runtime.start(&thread, request).await?)
+        reply(runtime.start(&thread, request).await?)
     }
 
     async fn edit_watch(&self, request: Request<v1::EditWatchRequest>) -> Reply<v1::Watch> {
+        let runtime = self.runtime_for(&request)?;
         let (watch, only_in, options) = request.into_inner().read()?;
-        reply(self.runtime.edit(&watch, only_in.as_ref(), options).await?)
+        reply(runtime.edit(&watch, only_in.as_ref(), options).await?)
     }
 
     async fn cancel_watch(&self, request: Request<v1::CancelWatchRequest>) -> Reply<v1::Watch> {
+        let runtime = self.runtime_for(&request)?;
         let v1::CancelWatchRequest { watch, thread } = request.into_inner();
         let only_in = thread.map(ThreadId::try_from).transpose()?;
-        reply(self.runtime.cancel(&watch.parse()?, only_in.as_ref()).await?)
+        reply(runtime.cancel(&watch.parse()?, only_in.as_ref()).await?)
     }
 
     async fn diagnose_watch(&self, request: Request<v1::DiagnoseWatchRequest>) -> Reply<v1::Diagnosis> {
+        let runtime = self.runtime_for(&request)?;
         let v1::DiagnoseWatchRequest { watch, thread } = request.into_inner();
         let only_in = thread.map(ThreadId::try_from).transpose()?;
-        reply(self.runtime.diagnose(&watch.parse()?, only_in.as_ref()).await?)
+        reply(runtime.diagnose(&watch.parse()?, only_in.as_ref()).await?)
     }
 
     async fn send_signal(&self, request: Request<v1::SendSignalRequest>) -> Reply<v1::SendSignalResponse> {
+        let runtime = self.runtime_for(&request)?;
         let (thread, signal) = request.into_inner().read()?;
-        reply(self.runtime.signal(&thread, signal).await?)
+        reply(runtime.signal(&thread, signal).await?)
     }
 
     async fn read_output(&self, request: Request<v1::ReadOutputRequest>) -> Reply<v1::OutputPart> {
+        let runtime = self.runtime_for(&request)?;
         let v1::ReadOutputRequest { watch, thread, offset } = request.into_inner();
         let only_in = thread.map(ThreadId::try_from).transpose()?;
-        reply(self.runtime.output(&watch.parse()?, only_in.as_ref(), offset).await?)
+        reply(runtime.output(&watch.parse()?, only_in.as_ref(), offset).await?)
     }
 
     async fn get_thread(&self, request: Request<v1::GetThreadRequest>) -> Reply<v1::Thread> {
-        reply(self.runtime.thread(&request.get_ref().thread.parse()?).await?)
+        let runtime = self.runtime_for(&request)?;
+        reply(runtime.thread(&request.get_ref().thread.parse()?).await?)
     }
 
     async fn list_threads(&self, request: Request<v1::ListThreadsRequest>) -> Reply<v1::ListThreadsResponse> {
+        let runtime = self.runtime_for(&request)?;
         let limit = pages::limit(request.get_ref());
         let page_token = request.into_inner().page_token;
         let after = (!page_token.is_empty())
             .then(|| page_token.parse::<ThreadId>())
             .transpose()?;
-        let threads = self.runtime.threads(after.as_ref(), limit).await?;
+        let threads = runtime.threads(after.as_ref(), limit).await?;
         reply(pages::fill(threads.into_iter().map(Into::into)))
     }
 
     async fn update_thread(&self, request: Request<v1::UpdateThreadRequest>) -> Reply<v1::Thread> {
+        let runtime = self.runtime_for(&request)?;
         let (thread, update) = request.into_inner().read()?;
-        reply(self.runtime.update(&thread, update).await?)
+        reply(runtime.update(&thread, update).await?)
     }
 
     async fn act_on_thread(&self, request: Request<v1::ActOnThreadRequest>) -> Reply<v1::ActOnThreadResponse> {
+        let runtime = self.runtime_for(&request)?;
         let (thread, action) = request.into_inner().read()?;
-        reply(self.runtime.act(&thread, action).await?)
+        reply(runtime.act(&thread, action).await?)
     }
 
     async fn subscribe(&self, request: Request<v1::SubscribeRequest>) -> Reply<Self::SubscribeStream> {
+        let runtime = self.runtime_for(&request)?;
         admit_waiter(&request)?;
         let (thread, mode) = request.into_inner().read()?;
-        let subscription = self.runtime.subscribe(&thread, mode).await?;
+        let subscription = runtime.subscribe(&thread, mode).await?;
         reply(streams::of_thread(subscription))
     }
 
     async fn subscribe_all(&self, request: Request<v1::SubscribeAllRequest>) -> Reply<Self::SubscribeAllStream> {
+        let runtime = self.runtime_for(&request)?;
         admit_waiter(&request)?;
-        reply(streams::of_prefix(
-            self.runtime.subscribe_all(&request.get_ref().prefix)?,
-        ))
+        reply(streams::of_prefix(runtime.subscribe_all(&request.get_ref().prefix)?))
     }
 
     async fn follow_changes(&self, request: Request<v1::FollowChangesRequest>) -> Reply<Self::FollowChangesStream> {
+        let runtime = self.runtime_for(&request)?;
         admit_waiter(&request)?;
-        reply(streams::changes(self.runtime.changes(), request.into_inner().prefix))
+        reply(streams::changes(runtime.changes_under(&request.get_ref().prefix)?))
     }
 
     async fn acknowledge(&self, request: Request<v1::AcknowledgeRequest>) -> Reply<v1::AcknowledgeResponse> {
+        let runtime = self.runtime_for(&request)?;
         let (wake, answer) = request.into_inner().read()?;
-        self.runtime.acknowledge(&wake, answer).await?;
+        runtime.acknowledge(&wake, answer).await?;
         reply(v1::AcknowledgeResponse {})
     }
 
@@ -173,21 +200,22 @@ impl Wakeful for Service {
         &self,
         request: Request<v1::FindPullRequestRequest>,
     ) -> Reply<v1::FindPullRequestResponse> {
+        let runtime = self.runtime_for(&request)?;
         let v1::FindPullRequestRequest {
             repository,
             branch,
             head_owner,
         } = request.into_inner();
-        let found = self
-            .runtime
+        let found = runtime
             .find_pull_request(&repository.parse()?, &branch, head_owner.as_deref())
             .await?;
         reply(v1::FindPullRequestResponse { url: found.to_string() })
     }
 
     async fn get_ticket(&self, request: Request<v1::GetTicketRequest>) -> Reply<v1::TicketSnapshot> {
+        let runtime = self.runtime_for(&request)?;
         let ticket: Item = request.get_ref().target.parse()?;
-        reply(self.runtime.ticket(&ticket).ok_or_else(|| {
+        reply(runtime.ticket(&ticket).ok_or_else(|| {
             Error::new(
                 ErrorCode::NotFound,
                 format!("no watch has read {ticket}; start one with `wakeful watch ticket`"),
@@ -196,11 +224,13 @@ impl Wakeful for Service {
     }
 
     async fn check_git_hub(&self, request: Request<v1::CheckGitHubRequest>) -> Reply<v1::GitHubStatus> {
-        reply(self.runtime.check_github(&request.get_ref().host).await?)
+        let runtime = self.runtime_for(&request)?;
+        reply(runtime.check_github(&request.get_ref().host).await?)
     }
 
-    async fn get_status(&self, _: Request<v1::GetStatusRequest>) -> Reply<v1::Status> {
-        reply(self.runtime.status().await?)
+    async fn get_status(&self, request: Request<v1::GetStatusRequest>) -> Reply<v1::Status> {
+        let runtime = self.runtime_for(&request)?;
+        reply(runtime.status().await?)
     }
 
     async fn list_tools(&self, _: Request<v1::ListToolsRequest>) -> Reply<v1::ListToolsResponse> {
@@ -208,6 +238,7 @@ impl Wakeful for Service {
     }
 
     async fn call_tool(&self, request: Request<v1::CallToolRequest>) -> Reply<v1::CallToolResponse> {
+        let runtime = self.runtime_for(&request)?;
         let may_run = self.may_run(&request);
         let local = is_local(&request);
         let (thread, mut call) = tools::read(request.into_inner())?;
@@ -218,7 +249,7 @@ impl Wakeful for Service {
         if tools::watches_process(&call) && !local {
             return Err(refusal_of_pid().into());
         }
-        reply(tools::answer(self.runtime.call_tool(&thread, call).await?))
+        reply(tools::answer(runtime.call_tool(&thread, call).await?))
     }
 }
 
@@ -229,6 +260,12 @@ impl Node for Service {
             version = text::excerpt(&request.get_ref().version),
             "a client connected"
         );
+        if !is_operator(&request) {
+            return reply(v1::HelloResponse {
+                version: self.hello.version.clone(),
+                ..v1::HelloResponse::default()
+            });
+        }
         let mut hello = self.hello.clone();
         hello.config_hash.take_if(|_| !is_local(&request));
         reply(hello)

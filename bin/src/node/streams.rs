@@ -39,19 +39,14 @@ fn offer(wake: Wake) -> notice::Kind {
     notice::Kind::Wake(size::fit(wake.into()))
 }
 
-pub(super) fn changes(changes: Changes, prefix: String) -> Stream<v1::Changed> {
-    stream::try_unfold((changes, prefix), async |(mut changes, prefix)| {
-        let thread = loop {
-            match changes.next().await {
-                Some(Changed::Thread(thread)) if thread.as_str().starts_with(&prefix) => {
-                    break Some(thread.to_string());
-                }
-                Some(Changed::Thread(_)) => {}
-                Some(_) => break None,
-                None => return Err(Error::unavailable("the node has stopped").into()),
-            }
+pub(super) fn changes(changes: Changes) -> Stream<v1::Changed> {
+    stream::try_unfold(changes, async |mut changes| {
+        let thread = match changes.next().await {
+            Some(Changed::Thread(thread)) => Some(thread.to_string()),
+            Some(_) => None,
+            None => return Err(Error::unavailable("the node has stopped").into()),
         };
-        Ok(Some((v1::Changed { thread }, (changes, prefix))))
+        Ok(Some((v1::Changed { thread }, changes)))
     })
     .boxed()
 }

@@ -260,6 +260,7 @@ macro_rules! status {
             fn from(host: $from_host) -> Self {
                 Self {
                     host: host.host,
+                    identity: host.identity,
                     account: host.account,
                     token_source: host.token_source,
                     limit: host.limit,

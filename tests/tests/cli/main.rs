@@ -3,6 +3,7 @@
 mod autostart;
 mod ci_and_tickets;
 mod claude_code;
+mod clients;
 mod commands;
 mod daily;
 mod dashboard;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use wakeful_actors::{Runtime, Seams};
 use wakeful_forge::{Capabilities, Connector, Forge, ForgeKey, Identity};
 use wakeful_github::GitHub;
-use wakeful_protocol::{Error, Spec, ThreadId, TicketSpec, WatchRequest};
+use wakeful_protocol::{Error, Repository, Spec, ThreadId, TicketSpec, WatchRequest};
 use wakeful_tests::github::SimGitHub;
 
 use crate::prelude::*;
@@ -18,7 +18,7 @@ impl Connector for ByPrefix {
         self.0.capabilities(host)
     }
 
-    fn identity(&self, thread: &ThreadId, _: &str) -> Identity {
+    fn identity(&self, thread: &ThreadId, _: &Repository) -> Identity {
         thread
             .as_str()
             .split_once('/')

@@ -12,19 +12,19 @@ use std::{collections::BTreeMap, sync::Arc};
 use parking_lot::Mutex;
 pub(crate) use reader::{ForgeReader, Reader};
 use wakeful_forge::{Capabilities, Connector, ForgeKey, Target};
-use wakeful_protocol::{Error, ThreadId};
+use wakeful_protocol::{Error, Repository, ThreadId};
 
-use crate::{alarm::Alarms, env::Env};
+use crate::{alarm::Alarms, client::Client, client_connector::ClientConnector, env::Env};
 
 pub(crate) struct Forges {
     env: Arc<Env>,
     alarms: Arc<Alarms>,
-    connector: Arc<dyn Connector>,
+    connector: ClientConnector,
     readers: Mutex<BTreeMap<ForgeKey, Arc<Reader>>>,
 }
 
 impl Forges {
-    pub(crate) fn new(env: &Arc<Env>, alarms: &Arc<Alarms>, connector: Arc<dyn Connector>) -> Self {
+    pub(crate) fn new(env: &Arc<Env>, alarms: &Arc<Alarms>, connector: ClientConnector) -> Self {
         Self {
             env: env.clone(),
             alarms: alarms.clone(),
@@ -40,17 +40,29 @@ impl Forges {
 
     /// The reader of a thread's watch on `target`.
     pub(crate) fn reader_for(&self, thread: &ThreadId, target: &Target) -> Arc<Reader> {
-        let host = target.repository().host();
+        let repository = target.repository();
         self.reader(ForgeKey {
-            host: host.into(),
-            identity: self.connector.identity(thread, host),
+            host: repository.host().into(),
+            identity: self.connector.identity(thread, repository),
         })
     }
 
-    /// The reader with the runtime's own login, unless the host is refused.
-    pub(crate) fn own_reader(&self, host: &str) -> Result<Arc<Reader>, Error> {
-        self.capabilities(host)?;
-        Ok(self.reader(ForgeKey::own(host)))
+    pub(crate) fn client(&self, name: &str) -> Option<&Arc<Client>> {
+        self.connector.client(name)
+    }
+
+    /// How a client reads a repository outside any thread, or else how the operator does.
+    pub(crate) fn key_of_caller(&self, client: Option<&Client>, repository: &Repository) -> ForgeKey {
+        ForgeKey {
+            host: repository.host().into(),
+            identity: self.connector.identity_of_caller(client, repository),
+        }
+    }
+
+    /// The reader with a key, unless its host is refused.
+    pub(crate) fn checked_reader(&self, key: ForgeKey) -> Result<Arc<Reader>, Error> {
+        self.capabilities(&key.host)?;
+        Ok(self.reader(key))
     }
 
     /// The readers that have been needed so far, of those whose key `matches`.
@@ -64,7 +76,14 @@ impl Forges {
     }
 
     fn reader(&self, key: ForgeKey) -> Arc<Reader> {
-        let start = |key: &ForgeKey| Arc::new(Reader::start(&self.env, &self.alarms, self.connector.connect(key)));
+        let start = |key: &ForgeKey| {
+            Arc::new(Reader::start(
+                &self.env,
+                &self.alarms,
+                &key.identity,
+                self.connector.connect(key),
+            ))
+        };
         self.readers.lock().entry(key).or_insert_with_key(start).clone()
     }
 }

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
-use wakeful_forge::{Forge, Reading, Target};
+use wakeful_forge::{Forge, Identity, Reading, Target};
 use wakeful_protocol::{GitHubStatus, Item, TicketSnapshot};
 use wakeful_rules::{
     reads::{Ask, Budget, Hint, ReadInput, Shortage},
@@ -22,6 +22,8 @@ use crate::{alarm::Alarms, env::Env, service::Service, sources::PendingLook};
 /// It outlives a coalescer that crashes, and so do the client with any pause, and the budget.
 pub(crate) struct Reader {
     pub(crate) forge: Arc<dyn Forge>,
+    /// `None` for the runtime's own login.
+    pub(crate) identity: Option<String>,
     budget: Arc<Mutex<Budget>>,
     snapshots: Arc<Snapshots>,
     explainer: Explainer,
@@ -29,7 +31,7 @@ pub(crate) struct Reader {
 }
 
 impl Reader {
-    pub(super) fn start(env: &Arc<Env>, alarms: &Arc<Alarms>, forge: Arc<dyn Forge>) -> Self {
+    pub(super) fn start(env: &Arc<Env>, alarms: &Arc<Alarms>, identity: &Identity, forge: Arc<dyn Forge>) -> Self {
         let budget = Arc::new(Mutex::new(Budget::new(
             env.limits.quota_percent,
             forge.capabilities(),
@@ -44,6 +46,10 @@ impl Reader {
         Self {
             explainer: Explainer::new(forge.clone()),
             forge,
+            identity: match identity {
+                Identity::Own => None,
+                Identity::Named(name) => Some(name.to_string()),
+            },
             budget,
             snapshots: Arc::default(),
             coalescer: Service::start(env, coalescer),
@@ -52,6 +58,7 @@ impl Reader {
 
     pub(crate) fn status(&self, now: Timestamp) -> GitHubStatus {
         let mut status = self.forge.status();
+        status.identity.clone_from(&self.identity);
         status.budget = self.budget.lock().hourly();
         status.slowed_to_seconds = self.shortage().slowed_to(now).map(|time| time.as_secs() as u32);
         status

@@ -28,11 +28,14 @@ impl Report<'_> {
             "started by `wakeful serve`"
         };
         let any = |number: u64, what: &str| (number > 0).then(|| format!("{number} {what}"));
+        // A client is told nothing of the node's process, or of its totals.
+        let is_operator = self.pid != 0;
+        let mut node = format!("wakeful {}", self.version);
+        if is_operator {
+            node += &format!(", process {}, {by}", self.pid);
+        }
         let mut facts = vec![
-            (
-                "node",
-                Some(format!("wakeful {}, process {}, {by}", self.version, self.pid)),
-            ),
+            ("node", Some(node)),
             ("home", self.home.clone()),
             ("port", self.url.map(Into::into)),
             (
@@ -43,8 +46,14 @@ impl Report<'_> {
                     count(status.threads, "thread", "threads")
                 )),
             ),
-            ("wakes", Some(format!("{} accepted since it started", status.wakes))),
-            ("store", Some(count(status.store_writes, "write", "writes"))),
+            (
+                "wakes",
+                is_operator.then(|| format!("{} accepted since it started", status.wakes)),
+            ),
+            (
+                "store",
+                is_operator.then(|| count(status.store_writes, "write", "writes")),
+            ),
             ("store error", status.store_error.clone()),
             ("damaged records", any(status.damaged_records, "set aside")),
             ("actors", any(status.restarts, "restarted after a crash")),
@@ -68,6 +77,11 @@ impl Report<'_> {
 
 fn github(host: &GitHubStatus, now: Timestamp) -> [(&str, Option<String>); 8] {
     let account = host.account.as_deref().unwrap_or("account unknown");
+    let identity = host
+        .identity
+        .as_ref()
+        .map(|name| format!("{name}: "))
+        .unwrap_or_default();
     let token = host
         .token_source
         .as_ref()
@@ -77,7 +91,7 @@ fn github(host: &GitHubStatus, now: Timestamp) -> [(&str, Option<String>); 8] {
         .map(|at| format!(", resets {}", until(at, now)))
         .unwrap_or_default();
     [
-        (&host.host, Some(format!("{account}, {token}"))),
+        (&host.host, Some(format!("{identity}{account}, {token}"))),
         (
             "",
             Some(format!(

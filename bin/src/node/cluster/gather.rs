@@ -115,7 +115,11 @@ fn add(sum: &mut v1::Status, other: v1::Status) {
     sum.store_write_seconds += other.store_write_seconds;
     sum.damaged_records += other.damaged_records;
     for host in other.github {
-        let Some(known) = sum.github.iter_mut().find(|it| it.host == host.host) else {
+        let Some(known) = sum
+            .github
+            .iter_mut()
+            .find(|it| it.host == host.host && it.identity == host.identity)
+        else {
             sum.github.push(host);
             continue;
         };
