@@ -7,7 +7,7 @@ use std::{
 
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, oneshot};
-use wakeful_forge::{ForgeKey, ReadError};
+use wakeful_forge::ReadError;
 use wakeful_protocol::{
     ActionReport, Answer, Diagnosis, Error, ErrorCode, GitHubStatus, Item, Kind, Mode, OutputPart, Repository, Signal,
     SignalReceipt, Started, Status, ThreadAction, ThreadId, ThreadUpdate, ThreadView, TicketSnapshot, WakeId, WatchId,
@@ -277,7 +277,7 @@ impl Runtime {
         head_owner: Option<&str>,
     ) -> Result<Item, Error> {
         let _permit = self.admit()?;
-        let reader = self.0.forges.own_reader(repository.host())?;
+        let reader = self.0.forges.own_reader_of(repository)?;
         reader
             .forge
             .find_pull_request(repository, branch, head_owner)
@@ -303,7 +303,7 @@ impl Runtime {
 
     /// Gives the latest read of a ticket that some thread watches, without a request. `None` until there has been one.
     pub fn ticket(&self, ticket: &Item) -> Option<TicketSnapshot> {
-        let own = ForgeKey::own(ticket.repository.host());
+        let own = self.0.forges.own_key(&ticket.repository);
         self.0.forges.readers(|key| *key == own).first()?.snapshot(ticket)
     }
 

@@ -151,8 +151,11 @@ impl State {
         let pending_look = || PendingLook::new(task::sink(myself, Message::Looked), control);
         match action {
             PollAction::Read(order) => {
-                let connect = || ForgeReader::new(self.peers.forges.reader_for(thread, &order.interest.target));
-                self.forge.get_or_insert_with(connect).ask(order, pending_look());
+                let target = &order.interest.target;
+                let choose = || self.peers.forges.reader_for(thread, target);
+                let forge = self.forge.get_or_insert_with(|| ForgeReader::new(choose(), target));
+                forge.follow(target, choose);
+                forge.ask(order, pending_look());
             }
             PollAction::Run { job, urgent } => {
                 let run = Run {

@@ -24,7 +24,7 @@ use crate::{
 
 const LEAST_INTERVAL: Duration = Duration::from_secs(15);
 
-/// Reads one host with one token. Tasks can share it, and can drop its futures at any point.
+/// Reads one host with one token, or through one installation of an App. Tasks can share it, and can drop its futures at any point.
 pub struct Client {
     connection: Connection,
     quirks: ServerQuirks,
@@ -41,12 +41,21 @@ impl Client {
 
     /// Runs every query against one pull request, and then reads it as a watch would.
     pub async fn survey(&self, pull: &Item) -> Result<Survey, ReadError> {
+        self.confirm_installed(&pull.repository).await?;
         survey::run(&mut self.pass(), pull).await
     }
 
     /// When the present rate-limit pause ends. Until then no request is sent.
     pub fn paused_until(&self) -> Option<Timestamp> {
         self.connection.paused_until()
+    }
+
+    /// Finds an App's installation. A token needs none.
+    async fn confirm_installed(&self, repository: &Repository) -> Result<(), ReadError> {
+        match self.connection.installation() {
+            Some(installation) => installation.confirm(repository).await,
+            None => Ok(()),
+        }
     }
 
     fn pass(&self) -> Pass<'_> {
@@ -62,7 +71,10 @@ impl Forge for Client {
     fn read(&self, wants: Vec<Want>, mode: ReadMode) -> BoxFuture<'_, Vec<Result<Reading, ReadError>>> {
         Box::pin(async move {
             let mut pass = Pass::new(&self.connection, &self.quirks, mode, wants.len());
-            read::read(&mut pass, wants).await
+            match self.connection.installation() {
+                Some(installation) => installation.read(&mut pass, wants).await,
+                None => read::read(&mut pass, wants).await,
+            }
         })
     }
 
@@ -80,11 +92,17 @@ impl Forge for Client {
         branch: &'a str,
         head_owner: Option<&'a str>,
     ) -> BoxFuture<'a, Result<Item, ReadError>> {
-        Box::pin(async move { read::lookup::pull_of_branch(&mut self.pass(), repository, branch, head_owner).await })
+        Box::pin(async move {
+            self.confirm_installed(repository).await?;
+            read::lookup::pull_of_branch(&mut self.pass(), repository, branch, head_owner).await
+        })
     }
 
     fn check_login(&self) -> BoxFuture<'_, Result<GitHubStatus, ReadError>> {
         Box::pin(async {
+            if let Some(installation) = self.connection.installation() {
+                installation.find_any().await?;
+            }
             self.pass().ask(&Viewer::build_query(viewer::Variables), Ok).await?;
             Ok(self.status())
         })

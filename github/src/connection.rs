@@ -11,7 +11,7 @@ use serde::{
     Serialize,
     de::{DeserializeOwned, IgnoredAny},
 };
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use wakeful_forge::{ReadError, ReadMode};
 use wakeful_protocol::GitHubStatus;
 use xxhash_rust::xxh3::xxh3_64;
@@ -19,6 +19,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::{
     Chunks, ClientOptions, Token, TransportError, answer,
     answer::{Part, Refusal},
+    app::Installation,
     intake, is_loopback,
     pause::{ClockReading, Pause, RateHeaders},
     question::Question,
@@ -27,7 +28,7 @@ use crate::{
     work_time::{Load, WorkTime},
 };
 
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
+pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 /// The least time that a request is given, when one of its targets may hang.
 const MIN_PATIENCE: Duration = Duration::from_millis(500);
 
@@ -37,7 +38,7 @@ const REQUEST_COST: u32 = 4;
 const REST_RETRY: Duration = Duration::from_secs(300);
 /// Masking anything shorter would garble ordinary text.
 const MIN_TOKEN_BYTES: usize = 4;
-const USER_AGENT: &str = concat!("wakeful/", env!("CARGO_PKG_VERSION"));
+pub(crate) const USER_AGENT: &str = concat!("wakeful/", env!("CARGO_PKG_VERSION"));
 
 /// Why a request gave no data, by what can be done about it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -85,6 +86,8 @@ pub(crate) struct Connection {
     options: ClientOptions,
     /// Held while the token is looked for, so that concurrent reads look once.
     token: tokio::sync::Mutex<Option<Token>>,
+    /// Where tokens come from, if the host is read as an App.
+    installation: Option<Installation>,
     stats: Mutex<ConnectionStats>,
     /// `None` on loopback, where there is no limit on time.
     work_time: Option<WorkTime>,
@@ -114,7 +117,9 @@ impl Connection {
         });
         let is_local = options.access.api_url(&options.host).is_ok_and(|url| is_loopback(&url));
         let work_time = (!is_local).then(WorkTime::default);
+        let app = options.access.app(&options.host);
         Self {
+            installation: app.map(|app| Installation::new(app, &options)),
             options,
             token: tokio::sync::Mutex::default(),
             stats,
@@ -136,6 +141,10 @@ impl Connection {
 
     pub(crate) fn account(&self) -> Option<String> {
         self.stats().status.account.clone()
+    }
+
+    pub(crate) fn installation(&self) -> Option<&Installation> {
+        self.installation.as_ref()
     }
 
     pub(crate) fn reread(&self) -> Duration {
@@ -306,12 +315,12 @@ impl Connection {
         patience: Duration,
     ) -> Result<(Response<Bytes>, Token), Fault> {
         let mut token = self.token(None).await?;
-        let mut response = self.send(&token, question.clone(), patience).await?;
+        let mut response = self.send_until_known(&token, &question, patience).await?;
         if response.status() == StatusCode::UNAUTHORIZED {
             let refused = token;
             token = self.token(Some(&refused)).await?;
             if !token.is_same(&refused) {
-                response = self.send(&token, question, patience).await?;
+                response = self.send_until_known(&token, &question, patience).await?;
             }
         }
         if let Some(wait) = RateHeaders::read(response.headers()).asked_wait() {
@@ -321,9 +330,35 @@ impl Connection {
         Ok((response, token))
     }
 
+    /// Repeats a request that is refused while an App's token is too new for all of GitHub to know it.
+    async fn send_until_known(
+        &self,
+        token: &Token,
+        question: &Question<'_>,
+        patience: Duration,
+    ) -> Result<Response<Bytes>, Fault> {
+        let mut response = self.send(token, question.clone(), patience).await?;
+        let Some(installation) = &self.installation else {
+            return Ok(response);
+        };
+        for wait in Installation::FRESH_TOKEN_WAITS {
+            if response.status() != StatusCode::UNAUTHORIZED || !installation.is_fresh(token).await {
+                break;
+            }
+            sleep(wait).await;
+            response = self.send(token, question.clone(), patience).await?;
+        }
+        Ok(response)
+    }
+
     /// The token in use, which is looked for if there is none or it is the `refused` one.
     async fn token(&self, refused: Option<&Token>) -> Result<Token, Fault> {
         let mut held = self.token.lock().await;
+        if let Some(installation) = &self.installation {
+            let token = installation.token(refused).await?;
+            self.stats().status.token_source = Some(token.source.clone());
+            return Ok(held.insert(token).clone());
+        }
         held.take_if(|held| refused.is_some_and(|refused| held.is_same(refused)));
         if let Some(token) = &*held {
             return Ok(token.clone());
@@ -344,6 +379,9 @@ impl Connection {
     }
 
     fn advice(&self) -> String {
+        if self.installation.is_some() {
+            return "check that the App is still installed, and is not suspended".into();
+        }
         format!(
             "set a valid token, or run `gh auth login --hostname {}`",
             self.options.host

@@ -4,11 +4,12 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use wakeful_forge::{Capabilities, Connector, Forge, ForgeKey, Identity};
-use wakeful_protocol::{Error, ThreadId};
+use wakeful_protocol::{Error, Repository, ThreadId};
 
 use crate::{Client, ClientOptions, GitHubAccess, Transport, client, is_loopback};
 
-/// Makes a [`Client`] for each host that `access` knows. Every thread reads with the one token that it finds.
+/// Makes a [`Client`] for each host that `access` knows. Every thread reads with the one token that it finds, or
+/// through the App's installation for the repository's owner.
 pub struct GitHub {
     /// Where each host's API is, and its token.
     pub access: Arc<dyn GitHubAccess>,
@@ -30,8 +31,15 @@ impl Connector for GitHub {
         Ok(client::capabilities(is_remote))
     }
 
-    fn identity(&self, _: &ThreadId, _: &str) -> Identity {
-        Identity::Own
+    fn identity(&self, _: &ThreadId, repository: &Repository) -> Identity {
+        self.own_identity(repository)
+    }
+
+    fn own_identity(&self, repository: &Repository) -> Identity {
+        match self.access.app(repository.host()) {
+            Some(_) => Identity::Named(format!("app {}", repository.owner().to_ascii_lowercase()).into()),
+            None => Identity::Own,
+        }
     }
 
     fn connect(&self, key: &ForgeKey) -> Arc<dyn Forge> {

@@ -8,6 +8,7 @@
 mod access;
 pub mod address;
 mod answer;
+mod app;
 mod batch;
 mod client;
 mod connection;
@@ -35,6 +36,8 @@ mod transport;
 mod work_time;
 
 pub use access::{GitHubAccess, Token};
+#[doc(hidden)]
+pub use app::App;
 pub use client::Client;
 pub use connection::bearer;
 pub use connector::GitHub;

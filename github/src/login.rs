@@ -11,7 +11,7 @@ use tokio::{process::Command, time::timeout};
 use wakeful_protocol::{Error, ErrorCode, text};
 
 use self::offers::Offers;
-use crate::{GitHubAccess, Token, address};
+use crate::{App, GitHubAccess, Token, address};
 
 const GITHUB: &str = "github.com";
 /// The ending of a host with data residency.
@@ -37,6 +37,7 @@ type Variables = [&'static str; 2];
 pub struct GhLogin {
     environment: BTreeMap<OsString, OsString>,
     api_urls: BTreeMap<String, String>,
+    apps: BTreeMap<String, App>,
     /// Shared by clones.
     offers: Arc<Offers>,
 }
@@ -47,6 +48,7 @@ impl GhLogin {
         Self {
             environment: std::env::vars_os().collect(),
             api_urls: BTreeMap::new(),
+            apps: BTreeMap::new(),
             offers: Arc::default(),
         }
     }
@@ -68,6 +70,21 @@ impl GhLogin {
             root.trim_end_matches("/graphql")
         };
         self.api_urls.insert(host, root.into());
+        Ok(self)
+    }
+
+    /// Reads a host as a GitHub App, in place of any token, and makes the host known.
+    ///
+    /// `id` is the App's id or its client id, and `pem` is its private key, as PKCS#1 or PKCS#8. Each repository is read
+    /// through its owner's installation, whose tokens are renewed before they expire.
+    pub fn with_app(
+        mut self,
+        host: impl AsRef<str>,
+        id: impl AsRef<str>,
+        pem: impl AsRef<[u8]>,
+    ) -> Result<Self, Error> {
+        let host = address::host(host.as_ref())?;
+        self.apps.insert(host, App::new(id.as_ref(), pem.as_ref())?);
         Ok(self)
     }
 
@@ -178,7 +195,7 @@ impl GitHubAccess for GhLogin {
         let host = normal(host);
         if let Some(url) = self.api_urls.get(&host) {
             Ok(url.clone())
-        } else if host != GITHUB && !self.gh_knows(&host) {
+        } else if host != GITHUB && !self.apps.contains_key(&host) && !self.gh_knows(&host) {
             let host = text::one_line(&host, text::MAX_SNIPPET);
             Err(Error::invalid(format!(
                 "{host} is not a known GitHub host; run `gh auth login --hostname {host}`, or configure its api_url"
@@ -188,6 +205,10 @@ impl GitHubAccess for GhLogin {
         } else {
             Ok(format!("https://{host}/api"))
         }
+    }
+
+    fn app(&self, host: &str) -> Option<App> {
+        self.apps.get(&normal(host)).cloned()
     }
 
     fn token<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Result<Token, Error>> {
@@ -224,6 +245,7 @@ impl fmt::Debug for GhLogin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("GhLogin")
             .field("api_urls", &self.api_urls)
+            .field("apps", &self.apps)
             .finish_non_exhaustive()
     }
 }

@@ -251,6 +251,9 @@ pub struct RemarkOptions {
     pub quote: Option<Quote>,
     /// Which remarks are the agent's own.
     pub own: Option<Own>,
+    /// The agent's login, where the forge is read as someone else. Its remarks and changes are then the agent's own,
+    /// and the token's account is anyone else. In an edit, an empty one goes back to the token's account.
+    pub as_login: Option<String>,
 }
 
 words! {

@@ -170,6 +170,8 @@ pub struct Description {
     pub trouble: Option<String>,
     /// Which remarks it takes for the agent's own, if it reads remarks.
     pub own: Option<Own>,
+    /// The agent's login, if it is not the token's account.
+    pub as_login: Option<String>,
     /// Whose words it quotes, if it reads remarks.
     pub quote: Option<Quote>,
     /// Whether its command may be one that takes too long to be a probe.
@@ -186,6 +188,7 @@ impl Description {
             last_seen: None,
             trouble: None,
             own: None,
+            as_login: None,
             quote: None,
             may_overrun: false,
         }

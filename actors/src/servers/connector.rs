@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use wakeful_forge::{Capabilities, Connector, Forge, ForgeKey, Identity};
 use wakeful_github::GitHub;
-use wakeful_protocol::{Error, ThreadId};
+use wakeful_protocol::{Error, Repository, ThreadId};
 use wakeful_rest::Options;
 
 use super::{ForgeServer, Product};
@@ -73,8 +73,12 @@ impl Connector for Servers {
         }
     }
 
-    fn identity(&self, thread: &ThreadId, host: &str) -> Identity {
-        self.github.identity(thread, host)
+    fn identity(&self, thread: &ThreadId, repository: &Repository) -> Identity {
+        self.github.identity(thread, repository)
+    }
+
+    fn own_identity(&self, repository: &Repository) -> Identity {
+        self.github.own_identity(repository)
     }
 
     fn connect(&self, key: &ForgeKey) -> Arc<dyn Forge> {

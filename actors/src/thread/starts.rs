@@ -173,7 +173,9 @@ impl Thread {
         }
         let watch = self.state.progress(id).map_or(&draft.watch, |progress| &progress.watch);
         let description = watch.describe();
-        if let Some(interest) = watch.interest().filter(|_| description.own.is_some()) {
+        if description.as_login.is_some() {
+            started.account = description.as_login;
+        } else if let Some(interest) = watch.interest().filter(|_| description.own.is_some()) {
             started.account = self
                 .peers
                 .forges

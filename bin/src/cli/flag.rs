@@ -29,6 +29,7 @@ pub(super) fn remark_options(args: &Remarks) -> RemarkOptions {
     options.ignore_authors = logins(&args.ignore_author);
     options.quote = args.quote;
     options.own = args.own;
+    options.as_login.clone_from(&args.as_login);
     options
 }
 

@@ -18,6 +18,7 @@ const KEYS: &[&str] = &[
     "ignore_checks",
     "quote",
     "own",
+    "as",
     "fail_fast",
     "label",
 ];
@@ -59,6 +60,7 @@ fn set(options: &mut WatchOptions, entry: &Entry<'_>) -> Result<(), Mistake> {
         "ignore_checks" | "ignore_check" => options.ignore_checks.extend(list(entry)?.into_iter().map(String::from)),
         "quote" => options.remarks.quote = Some(word(entry)?),
         "own" => options.remarks.own = Some(word(entry)?),
+        "as" => options.remarks.as_login = Some(string(entry)?.into()),
         "fail_fast" => options.fail_fast = Some(boolean(entry)?),
         "label" => options.label = Some(string(entry)?.into()),
         _ => return Err(entry.unknown_key(KEYS)),

@@ -3,6 +3,7 @@
 mod defaults;
 mod entry;
 mod forges;
+mod github;
 pub(crate) mod hosts;
 pub(crate) mod t3;
 
@@ -50,18 +51,24 @@ impl Config {
                 )));
             }
         };
-        Self::parse(&source).map_err(|problem| Error::invalid(format!("{}:{problem}", path.display())))
+        let home = path.parent().unwrap_or(path);
+        Self::parse_in(home, &source).map_err(|problem| Error::invalid(format!("{}:{problem}", path.display())))
     }
 
+    #[cfg(test)]
     fn parse(source: &str) -> Result<Self, ParseError> {
+        Self::parse_in(Path::new(""), source)
+    }
+
+    fn parse_in(home: &Path, source: &str) -> Result<Self, ParseError> {
         let source = source.trim_start_matches('\u{feff}');
-        Self::read(source).map_err(|Mistake { offset, problem }| {
+        Self::read(home, source).map_err(|Mistake { offset, problem }| {
             let line = text::prefix(source, offset).matches('\n').count() + 1;
             ParseError { line, problem }
         })
     }
 
-    fn read(source: &str) -> Result<Self, Mistake> {
+    fn read(home: &Path, source: &str) -> Result<Self, Mistake> {
         let document = DeTable::parse(source).map_err(|error| bad_syntax(source, &error))?;
         let mut config = Self {
             timing: Timing::default(),
@@ -88,7 +95,7 @@ impl Config {
                     "timing" => config.set_timing(&entry)?,
                     "limits" => config.set_limit(&entry)?,
                     "gitea" | "gitlab" => config.add_forge(section.key, &entry)?,
-                    _ => config.github = with_host(config.github, &entry)?,
+                    _ => config.github = github::read(config.github, &entry, home)?,
                 }
             }
         }
@@ -141,26 +148,6 @@ pub(crate) fn configured_hosts(home: &Home) -> HostsConfig {
 pub(crate) fn configured_forges() -> Vec<ForgeServer> {
     let config = Home::locate().and_then(|home| Config::load(&home.config()));
     config.map(|config| config.forges).unwrap_or_default()
-}
-
-fn with_host(github: GhLogin, host: &Entry<'_>) -> Result<GhLogin, Mistake> {
-    let shape = || host.mistake("write [github.\"HOST\"], with the quotes, and api_url = \"https://…\" below it");
-    let settings = host.table().map_err(|_| shape())?;
-    for setting in &settings {
-        // `[github.github.com]` is a table in a table.
-        if setting.value.is_table() {
-            return Err(shape());
-        }
-        setting.expect_key(&["api_url"])?;
-    }
-    let setting = settings.first().ok_or_else(shape)?;
-    let url = setting
-        .value
-        .as_str()
-        .ok_or_else(|| setting.mistake("write a URL in quotes"))?;
-    github
-        .with_api_url(host.key.to_ascii_lowercase(), text::trim(url))
-        .map_err(|error| setting.mistake(error))
 }
 
 #[cfg(test)]

@@ -1,6 +1,8 @@
-//! Bots' reactions to a pull request's description, and to the account's own comments on it.
+//! Bots' reactions to a pull request's description, and to the agents' own comments on it.
 
-use wakeful_forge::{Emoji, Reacted, Target};
+use std::collections::BTreeSet;
+
+use wakeful_forge::{Emoji, Post, Reacted, Target};
 
 use super::{Job, Jobs};
 use crate::{
@@ -10,7 +12,7 @@ use crate::{
     intake,
 };
 
-/// Only this many of the account's newest comments are asked about.
+/// Only this many of each agent's newest comments are asked about.
 const MAX_COMMENTS: usize = 10;
 
 /// Whether the counts of any generated type show a reaction of the sort that bots give.
@@ -34,9 +36,8 @@ pub(super) async fn read(pass: &mut Pass<'_>, jobs: &mut Jobs) {
     let (owners, subjects) = jobs.choose_many(reacted_to);
     let (ids, urls): (Vec<_>, Vec<_>) = subjects.into_iter().unzip();
     let answers = pass.batches(&REACTIONS, &ids, |node, _| Ok(given(node))).await;
-    let account = pass.connection.account();
     let of_bots = |given: Vec<reactions::Given>, url: &str| {
-        let reactions = given.into_iter().filter_map(|it| of_a_bot(it, url, account.as_deref()));
+        let reactions = given.into_iter().filter_map(|it| of_a_bot(it, url));
         reactions.collect::<Vec<_>>()
     };
     let answers = answers.into_iter().zip(urls);
@@ -53,12 +54,28 @@ fn reacted_to(job: &Job) -> Vec<(String, String)> {
         return Vec::new();
     };
     let description = (reading.node.id.clone(), reading.node.url.clone());
-    let comments = remarks
-        .entries()
-        .filter(|entry| entry.post.by_account && entry.post.has_reactions)
-        .take(MAX_COMMENTS)
-        .map(|entry| (entry.node.clone(), entry.post.url.clone()));
+    let agents = BTreeSet::from_iter(job.want.known.iter().map(|known| known.as_login.as_deref()));
+    let comments = agents.into_iter().flat_map(|agent| {
+        let of_agent = remarks
+            .entries()
+            .filter(move |entry| is_by(&entry.post, agent) && entry.post.has_reactions);
+        of_agent.take(MAX_COMMENTS)
+    });
+    let mut asked = BTreeSet::new();
+    let comments = comments.filter(|entry| asked.insert(&entry.node));
+    let comments = comments.map(|entry| (entry.node.clone(), entry.post.url.clone()));
     comments.chain(job.print.has_reactions.then_some(description)).collect()
+}
+
+/// An agent with no login of its own writes as the token's account.
+fn is_by(post: &Post, agent: Option<&str>) -> bool {
+    match agent {
+        Some(login) => post
+            .author
+            .as_deref()
+            .is_some_and(|author| author.eq_ignore_ascii_case(login)),
+        None => post.by_account,
+    }
 }
 
 fn given(node: &Part) -> Vec<reactions::Given> {
@@ -66,16 +83,13 @@ fn given(node: &Part) -> Vec<reactions::Given> {
     nodes.into_iter().flatten().flatten().collect()
 }
 
-fn of_a_bot(given: reactions::Given, url: &str, account: Option<&str>) -> Option<Reacted> {
+fn of_a_bot(given: reactions::Given, url: &str) -> Option<Reacted> {
     let emoji = match given.content {
         ReactionContent::ThumbsUp => Emoji::ThumbsUp,
         ReactionContent::Eyes => Emoji::Eyes,
         ReactionContent::Other => return None,
     };
     let login = given.user?.login;
-    if account.is_some_and(|account| account.eq_ignore_ascii_case(&login)) {
-        return None;
-    }
     Some(Reacted {
         id: given.id,
         // Here, unlike in an author, a bot's login keeps its suffix.

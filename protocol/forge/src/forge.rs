@@ -85,8 +85,11 @@ pub trait Connector: Send + Sync + 'static {
     /// What the forge at `host` can do. This is asked at each start, which an error refuses.
     fn capabilities(&self, host: &str) -> Result<Capabilities, Error>;
 
-    /// As whom a thread's watches read `host`.
-    fn identity(&self, thread: &ThreadId, host: &str) -> Identity;
+    /// As whom a thread's watches read `repository`.
+    fn identity(&self, thread: &ThreadId, repository: &Repository) -> Identity;
+
+    /// As whom the runtime itself reads `repository`, for no thread.
+    fn own_identity(&self, repository: &Repository) -> Identity;
 
     /// Makes the client for a key. It is asked once for each.
     fn connect(&self, key: &ForgeKey) -> Arc<dyn Forge>;

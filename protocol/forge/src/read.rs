@@ -174,6 +174,8 @@ pub struct Known {
     pub checks_too_long: Option<String>,
     /// The workflow or the environment that it waits on, where the target has several.
     pub part: Option<Box<str>>,
+    /// Its agent's login, if that is not the token's account. Reactions to that author's comments are wanted.
+    pub as_login: Option<Arc<str>>,
 }
 
 /// A request to read a target once, for all its watches.

@@ -52,7 +52,7 @@ impl Listed for ReviewThread {
     }
 }
 
-/// A bot's reaction to the description, or to one of the account's comments.
+/// A bot's reaction to the description, or to a comment by the account or by some watch's agent.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reacted {
     /// One that is taken away and given again has a new one.

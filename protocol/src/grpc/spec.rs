@@ -192,12 +192,14 @@ pub(super) fn send_remarks(
         ignore_authors,
         quote,
         own,
+        as_login,
     }: RemarkOptions,
 ) -> v1::RemarkOptions {
     v1::RemarkOptions {
         ignore_authors: ignore_authors.into_iter().collect(),
         quote: number(quote),
         own: number(own),
+        as_login,
     }
 }
 
@@ -206,11 +208,13 @@ pub(super) fn read_remarks(remarks: Option<v1::RemarkOptions>) -> Result<RemarkO
         ignore_authors,
         quote,
         own,
+        as_login,
     } = remarks.unwrap_or_default();
     Ok(RemarkOptions {
         ignore_authors: ignore_authors.into_iter().collect(),
         quote: Numbered::asked(quote, "quote")?,
         own: Numbered::asked(own, "own")?,
+        as_login,
     })
 }
 

@@ -125,6 +125,7 @@ fn every_start_survives_the_wire() {
             ignore_authors: ["bot".into()].into(),
             quote: Some(Quote::None),
             own: Some(Own::Marked),
+            as_login: Some("ben".into()),
         },
         ignore_checks: ["codecov/*".into()].into(),
     };
@@ -198,6 +199,7 @@ fn an_edit_survives_the_wire_and_names_only_what_it_was_given() {
             ignore_authors: ["noisy".into()].into(),
             quote: Some(Quote::Trusted),
             own: Some(Own::Account),
+            as_login: Some(String::new()),
         },
         unignore_authors: ["useful".into()].into(),
         ignore_checks: ["codecov/*".into()].into(),

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use jiff::{SignedDuration, Timestamp};
 
+mod app;
 mod fault;
 mod graph;
 mod logs;
@@ -17,6 +18,7 @@ mod tests;
 mod transport;
 mod world;
 
+pub use app::{APP_ID, APP_KEY, APP_KEY_PKCS8, APP_OPERATION, IssuedToken};
 pub use fault::Fault;
 pub use logs::{Download, LINK_OPERATION, SIGNATURE};
 pub use request_log::{Logged, Totals};

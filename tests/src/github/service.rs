@@ -12,6 +12,7 @@ use serde_json::json;
 
 use super::{
     SimGitHub, TOKEN,
+    app::{APP_OPERATION, App},
     fault::{Fault, Faults, JSON, Outcome, QUERY_TIME_LIMIT, response},
     graph::{Query, Request},
     logs::{Download, LINK_OPERATION, LogPath},
@@ -29,6 +30,7 @@ pub(super) struct Service {
     charges_time: bool,
     max_ids: usize,
     missing_fields: Vec<String>,
+    pub(super) app: App,
     pub(super) faults: Faults,
     pub(super) request_log: RequestLog,
     pub(super) downloads: Vec<Download>,
@@ -42,6 +44,7 @@ impl Default for Service {
             charges_time: false,
             max_ids: usize::MAX,
             missing_fields: Vec::new(),
+            app: App::default(),
             faults: Faults::default(),
             request_log: RequestLog::default(),
             downloads: Vec::new(),
@@ -125,6 +128,12 @@ impl Service {
                 let outcome = self.graphql(world, request, &mut entry);
                 stamp(outcome, &entry, "graphql", *self.request_log.quota(world.now))
             }
+            (_, None, None) if App::has_route(path) => {
+                entry.operation = APP_OPERATION.into();
+                let failure = self.faults.rest_status.map(Outcome::status);
+                let outcome = failure.unwrap_or_else(|| self.app.answer(world, request));
+                stamp(outcome, &entry, "core", Quota::fresh(world.now))
+            }
             (&Method::GET, Some(branch), _) => {
                 entry.operation = rest::OPERATION.into();
                 let outcome = self.rest(request.headers(), branch.poison(world), &mut entry, |fault| {
@@ -160,7 +169,7 @@ impl Service {
             entry.ids = query.price.ids;
         }
         entry.fault = self.faults.next();
-        entry.fault = entry.fault.or_else(|| self.bad_credentials(http.headers()));
+        entry.fault = entry.fault.or_else(|| self.bad_credentials(http.headers(), entry.at));
         entry.fault = entry.fault.or_else(|| self.spent_quota(world.now));
         entry.fault = entry.fault.or_else(|| self.timeout(entry));
 
@@ -185,7 +194,7 @@ impl Service {
         route: impl FnOnce(Option<Fault>) -> Result<Outcome, StatusCode>,
     ) -> Outcome {
         entry.fault = self.faults.next_for_rest();
-        entry.fault = entry.fault.or_else(|| self.bad_credentials(headers));
+        entry.fault = entry.fault.or_else(|| self.bad_credentials(headers, entry.at));
         entry.fault = entry.fault.or_else(|| self.timeout(entry));
         entry.fault = entry.fault.or(poison);
 
@@ -197,7 +206,7 @@ impl Service {
         turned_away(entry.fault, headers).unwrap_or_else(|| read.unwrap_or_else(Outcome::status))
     }
 
-    fn bad_credentials(&self, headers: &HeaderMap) -> Option<Fault> {
+    fn bad_credentials(&mut self, headers: &HeaderMap, now: Timestamp) -> Option<Fault> {
         let credentials = headers
             .get(AUTHORIZATION)
             .and_then(|value| value.to_str().ok()?.split_once(' '));
@@ -206,7 +215,8 @@ impl Service {
                 .iter()
                 .any(|known| known.eq_ignore_ascii_case(scheme))
         };
-        let is_good = credentials.is_some_and(|(scheme, token)| is_known(scheme) && token == self.token);
+        let is_good = credentials
+            .is_some_and(|(scheme, token)| is_known(scheme) && (token == self.token || self.app.use_token(token, now)));
         (!is_good).then_some(Fault::BadCredentials)
     }
 

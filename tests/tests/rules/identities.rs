@@ -5,7 +5,7 @@ use std::sync::Arc;
 use wakeful_actors::{Runtime, Seams};
 use wakeful_forge::{Capabilities, Connector, Forge, ForgeKey, Identity};
 use wakeful_github::GitHub;
-use wakeful_protocol::{Error, Spec, ThreadId, TicketSpec, WatchRequest};
+use wakeful_protocol::{Error, Repository, Spec, ThreadId, TicketSpec, WatchRequest};
 use wakeful_tests::github::SimGitHub;
 
 use crate::prelude::*;
@@ -18,11 +18,15 @@ impl Connector for ByPrefix {
         self.0.capabilities(host)
     }
 
-    fn identity(&self, thread: &ThreadId, _: &str) -> Identity {
+    fn identity(&self, thread: &ThreadId, _: &Repository) -> Identity {
         thread
             .as_str()
             .split_once('/')
             .map_or(Identity::Own, |(name, _)| Identity::Named(name.into()))
+    }
+
+    fn own_identity(&self, _: &Repository) -> Identity {
+        Identity::Own
     }
 
     fn connect(&self, key: &ForgeKey) -> Arc<dyn Forge> {

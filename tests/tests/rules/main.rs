@@ -1,5 +1,7 @@
 //! Each rule of behaviour, against the real actors on simulated time and with the default settings.
 
+mod agent_login;
+mod apps;
 mod checks;
 mod ci;
 mod commands;

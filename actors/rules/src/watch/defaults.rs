@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use jiff::Timestamp;
 use wakeful_protocol::{
     CiSpec, CmdSpec, CommandLine, Deadline, DeploySpec, Error, Item, Kind, OutputSpec, PidSpec, PullRequestSpec,
-    ReleaseSpec, RemarkOptions, RunSpec, SignalSpec, Spec, TicketSpec, TimerSpec, WatchOptions, WatchRequest,
+    ReleaseSpec, RemarkOptions, RunSpec, SignalSpec, Spec, TicketSpec, TimerSpec, WatchOptions, WatchRequest, text,
 };
 
 use super::{Draft, options};
@@ -74,6 +74,8 @@ fn fill_remarks(asked: &mut RemarkOptions, defaults: &RemarkOptions) {
     fill_set(&mut asked.ignore_authors, &defaults.ignore_authors);
     asked.quote = asked.quote.or(defaults.quote);
     asked.own = asked.own.or(defaults.own);
+    let named = defaults.as_login.clone().filter(|name| !text::trim(name).is_empty());
+    asked.as_login = asked.as_login.take().or(named);
 }
 
 fn fill_set<T: Clone>(asked: &mut BTreeSet<T>, default: &BTreeSet<T>) {

@@ -77,6 +77,7 @@ pub(super) fn check_all_taken(watch: &Watch, options: &WatchOptions) -> Result<(
         ("ignore_authors", names_authors),
         ("quote", remarks.quote.is_some()),
         ("own", remarks.own.is_some()),
+        ("as", remarks.as_login.is_some()),
         ("ignore_checks", names_checks),
         ("fail_fast", options.fail_fast.is_some()),
         ("label", options.label.is_some()),

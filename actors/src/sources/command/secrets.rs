@@ -8,7 +8,7 @@ use std::{
 
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
-use wakeful_github::{GitHubAccess, TOKEN_VARIABLES, Token};
+use wakeful_github::{App, GitHubAccess, TOKEN_VARIABLES, Token};
 use wakeful_protocol::{Environment, Error};
 use wakeful_rules::commands::Mask;
 
@@ -91,6 +91,14 @@ struct Learning {
 impl GitHubAccess for Learning {
     fn api_url(&self, host: &str) -> Result<String, Error> {
         self.access.api_url(host)
+    }
+
+    fn app(&self, host: &str) -> Option<App> {
+        self.access.app(host)
+    }
+
+    fn note_issued(&self, token: &Token) {
+        self.secrets.add(token.expose());
     }
 
     fn token<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Result<Token, Error>> {

@@ -12,7 +12,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use parking_lot::Mutex;
 pub(crate) use reader::{ForgeReader, Reader};
 use wakeful_forge::{Capabilities, Connector, ForgeKey, Target};
-use wakeful_protocol::{Error, ThreadId};
+use wakeful_protocol::{Error, Repository, ThreadId};
 
 use crate::{alarm::Alarms, env::Env};
 
@@ -43,7 +43,7 @@ impl Forges {
         let host = target.repository().host();
         self.reader(ForgeKey {
             host: host.into(),
-            identity: self.connector.identity(thread, host),
+            identity: self.connector.identity(thread, target.repository()),
         })
     }
 
@@ -51,6 +51,20 @@ impl Forges {
     pub(crate) fn own_reader(&self, host: &str) -> Result<Arc<Reader>, Error> {
         self.capabilities(host)?;
         Ok(self.reader(ForgeKey::own(host)))
+    }
+
+    /// The key under which the runtime's own login reads `repository`.
+    pub(crate) fn own_key(&self, repository: &Repository) -> ForgeKey {
+        ForgeKey {
+            host: repository.host().into(),
+            identity: self.connector.own_identity(repository),
+        }
+    }
+
+    /// The reader of `repository` with the runtime's own login, unless its host is refused.
+    pub(crate) fn own_reader_of(&self, repository: &Repository) -> Result<Arc<Reader>, Error> {
+        self.capabilities(repository.host())?;
+        Ok(self.reader(self.own_key(repository)))
     }
 
     /// The readers that have been needed so far, of those whose key `matches`.

@@ -87,16 +87,33 @@ impl Reader {
 /// One watch's use of a [`Reader`].
 pub(crate) struct ForgeReader {
     reader: Arc<Reader>,
+    /// The target that `reader` was chosen for.
+    target: Arc<Target>,
     /// One for each name that its ticket has had.
     claims: Vec<Claim>,
 }
 
 impl ForgeReader {
-    pub(crate) fn new(reader: Arc<Reader>) -> Self {
+    pub(crate) fn new(reader: Arc<Reader>, target: &Arc<Target>) -> Self {
         Self {
             reader,
+            target: target.clone(),
             claims: Vec::new(),
         }
+    }
+
+    /// Chooses the reader again if the target has moved, since an App reads each owner as another identity.
+    pub(crate) fn follow(&mut self, target: &Arc<Target>, choose: impl FnOnce() -> Arc<Reader>) {
+        if self.target.repository() == target.repository() {
+            return;
+        }
+        let reader = choose();
+        if !Arc::ptr_eq(&reader, &self.reader) {
+            self.forget(self.target.clone());
+            self.claims.clear();
+            self.reader = reader;
+        }
+        self.target = target.clone();
     }
 
     pub(crate) fn ask(&mut self, order: ReadOrder, waiter: PendingLook) {

@@ -337,6 +337,9 @@ pub(in crate::cli) struct Remarks {
     /// Which of your account's remarks to ignore: all, or those with <!-- wakeful --> [default: account]
     #[arg(long, value_name = "WHICH", value_parser = Word(Own::ALL, Own::as_str, str::parse))]
     pub(in crate::cli) own: Option<Own>,
+    /// The agent's login, whose remarks are ignored in place of the token's account's
+    #[arg(long = "as", value_name = "LOGIN")]
+    pub(in crate::cli) as_login: Option<String>,
     /// How long minor news, such as a bot's comment, waits for more; 0s sends it at once [default: ten intervals]
     #[arg(long, value_name = "DURATION", allow_negative_numbers = true)]
     pub(in crate::cli) linger: Option<String>,

@@ -101,7 +101,7 @@ impl PullRequestWatch {
         };
         let heard: Vec<_> = given
             .iter()
-            .filter(|reacted| !self.conversation.ignores(Some(&reacted.author)))
+            .filter(|reacted| self.conversation.hears(reacted, reading))
             .collect();
         let since = (former_head == Some(&head.sha)).then(|| head.first_seen + reading.skew);
         let mut reactions = self.reactions.take().unwrap_or_default();

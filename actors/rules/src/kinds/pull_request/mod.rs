@@ -152,6 +152,7 @@ impl WatchKind for PullRequestWatch {
                 "ignore_authors",
                 "quote",
                 "own",
+                "as",
                 "ignore_checks",
             ],
             ..Policy::PLAIN
@@ -162,6 +163,7 @@ impl WatchKind for PullRequestWatch {
         let in_flight = checks::are_followed(self.standing(), &self.tracker);
         let known = Known {
             in_flight,
+            as_login: self.conversation.as_login.clone(),
             seen: self.conversation.seen.clone(),
             ..Known::default()
         };
@@ -199,6 +201,7 @@ impl WatchKind for PullRequestWatch {
         Description {
             trouble: self.tracker.trouble(),
             own: Some(self.conversation.own),
+            as_login: self.conversation.as_login.as_deref().map(String::from),
             quote: Some(self.conversation.quote),
             ..Description::new(Kind::PullRequest, target, label, self.current())
         }

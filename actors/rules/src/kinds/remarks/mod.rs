@@ -6,7 +6,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use lines::KnownLines;
 use serde::{Deserialize, Serialize};
-use wakeful_forge::{Post, Reading, Seen};
+use wakeful_forge::{Post, Reacted, Reading, Seen};
 use wakeful_protocol::{
     Error, EventKind, IgnoredRemarks, Own, Quote, Remark, RemarkOptions, Verdict, WatchOptions, text,
 };
@@ -27,6 +27,9 @@ pub(super) struct Conversation {
     ignored: BTreeSet<String>,
     pub(super) quote: Quote,
     pub(super) own: Own,
+    /// The agent's login, if it is not the token's account.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) as_login: Option<Arc<str>>,
     /// `None` until a read of them has been complete.
     pub(super) seen: Option<Arc<Seen>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -44,17 +47,11 @@ impl Conversation {
                 "a watch ignores at most {MAX_IGNORED_AUTHORS} authors; name fewer"
             )));
         }
-        let is_login = |name: &str| {
-            (1..=MAX_LOGIN_BYTES).contains(&name.len())
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        };
-        if let Some(bad) = ignored.iter().find(|name| !is_login(name)) {
-            return Err(Error::invalid(format!(
-                "{} is not a login; name one author at a time",
-                text::excerpt(bad)
-            )));
-        }
+        ignored.iter().try_for_each(|name| check_login(name))?;
+        let as_login = options.as_login.as_deref().map(login);
+        as_login.as_deref().map_or(Ok(()), check_login)?;
         Ok(Self {
+            as_login: as_login.map(Arc::from),
             ignored,
             quote: options.quote.unwrap_or_default(),
             own: options.own.unwrap_or_default(),
@@ -74,7 +71,14 @@ impl Conversation {
             }
         }
         all.ignore_authors.extend(kept);
-        self.ignored = Self::new(&all)?.ignored;
+        all.as_login = match all.as_login {
+            Some(name) if text::trim(&name).is_empty() => None,
+            Some(name) => Some(name),
+            None => self.as_login.as_deref().map(String::from),
+        };
+        let checked = Self::new(&all)?;
+        self.ignored = checked.ignored;
+        self.as_login = checked.as_login;
         self.quote = all.quote.unwrap_or(self.quote);
         self.own = all.own.unwrap_or(self.own);
         Ok(())
@@ -82,11 +86,11 @@ impl Conversation {
 
     /// The remarks that never count, in words.
     pub(super) fn in_words(&self) -> Vec<String> {
-        let own = match self.own {
-            Own::Marked => "remarks by the token's account that contain <!-- wakeful -->",
-            _ => "all remarks by the token's account (if you share it with the agent, use --own marked)",
-        };
-        let mut words = vec![own.to_owned()];
+        let agent = self.agent_in_words();
+        let mut words = vec![match self.own {
+            Own::Marked => format!("remarks by {agent} that contain <!-- wakeful -->"),
+            _ => format!("all remarks by {agent} (if you share it with the agent, use --own marked)"),
+        }];
         if !self.ignored.is_empty() {
             let authors = Vec::from_iter(self.ignored.iter().map(String::as_str));
             words.push(format!("remarks by {}", authors.join(", ")));
@@ -94,11 +98,23 @@ impl Conversation {
         words
     }
 
-    pub(super) fn differs_from(&self, asked: &RemarkOptions) -> [(&'static str, bool); 3] {
+    pub(super) fn agent_in_words(&self) -> String {
+        match &self.as_login {
+            Some(name) => format!("the account {name}"),
+            None => "the token's account".into(),
+        }
+    }
+
+    pub(super) fn differs_from(&self, asked: &RemarkOptions) -> [(&'static str, bool); 4] {
+        let as_login = asked.as_login.as_deref().map(login);
         [
             ("ignore_authors", !ignored_logins(asked).is_subset(&self.ignored)),
             ("quote", asked.quote.is_some_and(|quote| quote != self.quote)),
             ("own", asked.own.is_some_and(|own| own != self.own)),
+            (
+                "as",
+                as_login.is_some() && as_login.as_deref() != self.as_login.as_deref(),
+            ),
         ]
     }
 
@@ -187,10 +203,31 @@ impl Conversation {
     }
 
     fn is_own(&self, post: &Post) -> bool {
-        post.by_account && (self.own == Own::Account || post.marked)
+        self.is_by_agent(post) && (self.own == Own::Account || post.marked)
     }
 
-    pub(super) fn ignores(&self, author: Option<&str>) -> bool {
+    fn is_by_agent(&self, post: &Post) -> bool {
+        match &self.as_login {
+            Some(name) => post.author.as_deref().is_some_and(|author| login(author) == **name),
+            None => post.by_account,
+        }
+    }
+
+    /// Whether `name` is the login that the agent acts under.
+    pub(super) fn is_agent(&self, name: &str, reading: &Reading) -> bool {
+        let agent = self.as_login.as_deref().or(reading.account.as_deref());
+        agent.is_some_and(|agent| login(agent) == login(name))
+    }
+
+    /// Whether a reaction is another's, to the description or to a comment of this watch's agent. A read is shared, so
+    /// it also holds the reactions to other agents' comments.
+    pub(super) fn hears(&self, reacted: &Reacted, reading: &Reading) -> bool {
+        let mut entries = reading.remarks.iter().flatten().flat_map(|remarks| remarks.entries());
+        let is_for_another = entries.any(|entry| entry.post.url == reacted.url && !self.is_by_agent(&entry.post));
+        !is_for_another && !self.is_agent(&reacted.author, reading) && !self.ignores(Some(&reacted.author))
+    }
+
+    fn ignores(&self, author: Option<&str>) -> bool {
         author.is_some_and(|author| self.ignored.contains(&login(author)))
     }
 
@@ -247,6 +284,17 @@ pub(super) fn is_remark(event: &EventKind) -> bool {
 
 fn ignored_logins(options: &RemarkOptions) -> BTreeSet<String> {
     options.ignore_authors.iter().map(|name| login(name)).collect()
+}
+
+fn check_login(name: &str) -> Result<(), Error> {
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    if is_plain && (1..=MAX_LOGIN_BYTES).contains(&name.len()) {
+        return Ok(());
+    }
+    let name = text::excerpt(name);
+    Err(Error::invalid(format!(
+        "{name} is not a login; name one author at a time"
+    )))
 }
 
 /// One spelling for `@Name`, `name[bot]` and `app/name`.

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use wakeful_forge::{Known, Reading, Target};
 use wakeful_protocol::{Error, EventKind, Item, Kind, Section, Spec, TicketSpec, WatchOptions};
 
-use super::remarks::{Conversation, is_remark, login, urgency};
+use super::remarks::{Conversation, is_remark, urgency};
 use crate::{
     kind::{Description, EventRule, Findings, IgnoredOptions, Policy, Ranges, WatchKind, differing, summarised},
     settings::Timing,
@@ -54,14 +54,10 @@ impl TicketWatch {
         })
     }
 
-    /// Leaves out the account's own changes, and the words of anyone who is not quoted.
+    /// Leaves out the agent's own changes, and the words of anyone who is not quoted.
     fn news(&self, mut found: facts::Found, reading: &Reading) -> Option<EventKind> {
-        let by_account = found
-            .change
-            .actor
-            .as_deref()
-            .zip(reading.account.as_deref())
-            .is_some_and(|(a, b)| login(a) == login(b));
+        let actor = found.change.actor.as_deref();
+        let is_own = actor.is_some_and(|actor| self.conversation.is_agent(actor, reading));
         if !self.conversation.quotes(found.trusted) {
             found.change.title = None;
             found.change.snippet = None;
@@ -73,7 +69,7 @@ impl TicketWatch {
                 event,
                 EventKind::Closed(_) | EventKind::Merged(_) | EventKind::Answered(_)
             );
-        (awaited || !by_account).then_some(event)
+        (awaited || !is_own).then_some(event)
     }
 }
 
@@ -91,7 +87,7 @@ impl WatchKind for TicketWatch {
             ranges: Some(if self.attached { ranges_when_attached } else { ranges }),
             gives_up: !self.attached,
             attached: self.attached,
-            options: &["linger", "ignore_authors", "quote", "own"],
+            options: &["linger", "ignore_authors", "quote", "own", "as"],
             ..Policy::PLAIN
         }
     }
@@ -149,6 +145,7 @@ impl WatchKind for TicketWatch {
         Description {
             trouble: self.tracker.trouble(),
             own: Some(self.conversation.own),
+            as_login: self.conversation.as_login.as_deref().map(String::from),
             quote: Some(self.conversation.quote),
             ..Description::new(
                 Kind::Ticket,
@@ -161,7 +158,10 @@ impl WatchKind for TicketWatch {
 
     fn ignores(&self) -> Vec<String> {
         let mut words = self.conversation.in_words();
-        words.push("changes by the token's account, but for a close, a merge or an answer that is waited on".into());
+        let agent = self.conversation.agent_in_words();
+        words.push(format!(
+            "changes by {agent}, but for a close, a merge or an answer that is waited on"
+        ));
         words
     }
 
