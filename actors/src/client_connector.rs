@@ -53,7 +53,7 @@ impl ClientConnector {
     pub(crate) fn identity_of_caller(&self, client: Option<&Client>, repository: &Repository) -> Identity {
         match client {
             Some(client) => self.identity(&client.prefix, repository),
-            None => self.own.identity(&"operator".parse().expect("it is an id"), repository),
+            None => self.own_identity(repository),
         }
     }
 
@@ -73,6 +73,10 @@ impl Connector for ClientConnector {
         self.owner_of(thread)
             .and_then(|client| client.identity_on(repository.host()))
             .unwrap_or_else(|| self.own.identity(thread, repository))
+    }
+
+    fn own_identity(&self, repository: &Repository) -> Identity {
+        self.own.own_identity(repository)
     }
 
     fn connect(&self, key: &ForgeKey) -> Arc<dyn Forge> {

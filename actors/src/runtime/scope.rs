@@ -39,6 +39,9 @@ impl Runtime {
             status.threads += page.len() as u64;
             status.watches += watches.filter(|watch| watch.state == WatchState::Pending).count() as u64;
         }
+        // Her wakes are held up by this, but its cause is the operator's business.
+        let failure = self.0.ownership.stats().last_error;
+        status.store_error = failure.map(|_| "ask the node's operator".into());
         let readers = self.0.forges.readers(|key| self.1.has_reader(key));
         status.github = readers.iter().map(|reader| reader.status(self.0.env.now())).collect();
         Ok(status)

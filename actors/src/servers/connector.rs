@@ -92,6 +92,10 @@ impl Connector for Servers {
         self.github.identity(thread, repository)
     }
 
+    fn own_identity(&self, repository: &Repository) -> Identity {
+        self.github.own_identity(repository)
+    }
+
     fn connect(&self, key: &ForgeKey) -> Arc<dyn Forge> {
         match self.by_host.get(&*key.host) {
             #[cfg(feature = "gitea")]

@@ -88,6 +88,9 @@ pub trait Connector: Send + Sync + 'static {
     /// As whom a thread's watches read `repository`.
     fn identity(&self, thread: &ThreadId, repository: &Repository) -> Identity;
 
+    /// As whom the runtime itself reads `repository`, for no thread.
+    fn own_identity(&self, repository: &Repository) -> Identity;
+
     /// Makes the client for a key. It is asked once for each.
     fn connect(&self, key: &ForgeKey) -> Arc<dyn Forge>;
 }

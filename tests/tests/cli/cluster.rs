@@ -11,7 +11,7 @@ use wakeful_tests::{
     node::{Node, Signal, until},
 };
 
-use crate::{dashboard::logged_in, http::send, text, types};
+use crate::{clients, dashboard::logged_in, http::send, text, types};
 
 fn threads() -> Vec<String> {
     (0..12).map(|number| format!("t{number:02}")).collect()
@@ -225,4 +225,15 @@ fn a_node_that_cannot_join_says_why_without_the_password() {
         );
         assert_eq!(done.code, Some(1));
     }
+}
+
+#[test]
+fn clients_are_kept_apart_on_every_node() {
+    let Some(cluster) = Cluster::of(2, "clients in a cluster", clients::configure) else {
+        return;
+    };
+    // Each attempt is on a new thread, so about half of them are passed on.
+    let (node, url) = (&cluster.nodes[0], cluster.url(0));
+    node.runtime()
+        .block_on(clients::attempts::try_everything(&url, &node.github));
 }

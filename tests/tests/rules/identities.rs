@@ -25,6 +25,10 @@ impl Connector for ByPrefix {
             .map_or(Identity::Own, |(name, _)| Identity::Named(name.into()))
     }
 
+    fn own_identity(&self, _: &Repository) -> Identity {
+        Identity::Own
+    }
+
     fn connect(&self, key: &ForgeKey) -> Arc<dyn Forge> {
         self.0.connect(key)
     }
