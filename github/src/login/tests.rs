@@ -19,7 +19,8 @@ fn login(variables: &[(&str, &str)]) -> (GhLogin, TempDir) {
     (
         GhLogin {
             environment,
-            api_urls: BTreeMap::new(),
+            apps: Default::default(),
+        api_urls: BTreeMap::new(),
             offers: Arc::default(),
         },
         home,
