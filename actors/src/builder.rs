@@ -29,7 +29,7 @@ use crate::{
     host::Host,
     routes::Routes,
     runtime::Runtime,
-    sources::{Commands, Environments, Forges, Launcher, LocalMachine, Machine, Nowhere, Processes, Runs, Secrets},
+    sources::{Commands, Environments, Forges, Launcher, LocalMachine, Machine, Processes, Runs, Secrets},
     thread::ThreadPeers,
     watch::WatchPeers,
 };
@@ -248,8 +248,6 @@ impl Builder {
         };
         if let Some(cluster) = &cluster {
             seams.ownership = Some(cluster.clone());
-            seams.launcher = Some(Arc::new(Nowhere));
-            seams.machine = Some(Arc::new(Nowhere));
         }
         let machine = match seams.machine {
             Some(machine) => machine,
@@ -314,6 +312,7 @@ impl Builder {
             runs,
             signal_urls: self.signal_urls,
             has_command_line: self.has_command_line,
+            is_clustered: cluster.is_some(),
             watches: Arc::new(watches),
         };
         Runtime::run(Arc::new(threads), ownership, cluster, self.defaults).await

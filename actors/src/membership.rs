@@ -130,7 +130,7 @@ impl Membership {
 
     /// Refuses a kind of watch that belongs to one machine.
     pub(crate) fn admit(kind: Kind) -> Result<(), Error> {
-        if !kind.runs_commands() && kind != Kind::Pid {
+        if !kind.needs_machine() {
             return Ok(());
         }
         let message = format!(

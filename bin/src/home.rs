@@ -24,6 +24,7 @@ const SOCKET: &str = "node.sock";
 const LOG: &str = "node.log";
 const RUNS: &str = "runs";
 const DASHBOARD: &str = "dashboard.json";
+const CLUSTER: &str = "cluster";
 const NODE_LOCK: &str = "node.lock";
 const START_LOCK: &str = "start.lock";
 
@@ -88,6 +89,23 @@ impl Home {
 
     pub(crate) fn dashboard(&self) -> PathBuf {
         self.0.join(DASHBOARD)
+    }
+
+    /// Marks the home of a cluster's node, where no command may start a lone one: it would know none of the threads.
+    pub(crate) fn note_cluster(&self, is_joining: bool, autostarted: bool) -> Result<(), Error> {
+        let marker = self.0.join(CLUSTER);
+        let outcome = match (is_joining, marker.exists()) {
+            (true, _) => fs::write(marker, ""),
+            (false, true) if autostarted => {
+                return Err(Error::unavailable(format!(
+                    "the node of {self} belongs to a cluster, and is not running; start it with `wakeful serve`, \
+                     or set WAKEFUL_ADDR to another"
+                )));
+            }
+            (false, true) => fs::remove_file(marker),
+            (false, false) => Ok(()),
+        };
+        outcome.map_err(|cause| self.failure("mark", cause))
     }
 
     pub(crate) fn node_lock_file(&self) -> PathBuf {

@@ -51,6 +51,9 @@ pub struct ClusterNode {
     pub address: String,
     /// How many of the 256 shards it holds.
     pub shards: u32,
+    /// Why the node that was asked got no answer from it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
 }
 
 /// One GitHub host and its token.

@@ -53,6 +53,12 @@ impl Kind {
             | Self::Unknown => false,
         }
     }
+
+    /// Whether it belongs to one machine, as commands and processes do.
+    #[doc(hidden)]
+    pub fn needs_machine(self) -> bool {
+        self.runs_commands() || self == Self::Pid
+    }
 }
 
 words! {

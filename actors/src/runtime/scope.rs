@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use wakeful_forge::ForgeKey;
 use wakeful_protocol::{
-    Access, Error, ErrorCode, GitHubStatus, Kind, Status, ThreadId, ThreadUpdate, WatchRequest, WatchState, text,
+    Access, Error, ErrorCode, GitHubStatus, Status, ThreadId, ThreadUpdate, WatchRequest, WatchState, text,
 };
 
 use super::{MAX_PAGE, Runtime};
@@ -25,6 +25,12 @@ impl Runtime {
         let client = client.filter(|_| self.1.client().is_none_or(|caller| caller.name == name));
         let client = client.ok_or_else(|| refusal(format!("there is no client {}", text::excerpt(name))))?;
         Ok(Self(self.0.clone(), Scope(Some(client.clone()))))
+    }
+
+    /// What the id of each thread within its reach begins with.
+    #[doc(hidden)]
+    pub fn thread_prefix(&self) -> &str {
+        self.1.prefix().map_or("", ThreadId::as_str)
     }
 
     /// Counts a client's threads and watches. The totals are left out, since they tell of others.
@@ -89,7 +95,7 @@ impl Scope {
             return Ok(request);
         }
         let kind = request.spec.kind();
-        if kind.runs_commands() || kind == Kind::Pid {
+        if kind.needs_machine() {
             return Err(refusal(format!(
                 "a client cannot start a `{kind}` watch, which would reach the node's machine; \
                  run it on yours, and send a signal"

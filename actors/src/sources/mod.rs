@@ -4,13 +4,11 @@
 mod command;
 mod control;
 mod forge;
-mod nowhere;
 mod run;
 
 pub(crate) use command::{Commands, Environments, Processes, Run};
 pub use command::{Launch, Launcher, Secrets, feed};
 pub(crate) use control::{Looked, PendingLook, WatchControl};
 pub(crate) use forge::{ForgeReader, Forges};
-pub(crate) use nowhere::Nowhere;
 pub(crate) use run::{LocalMachine, Runs};
 pub use run::{Machine, Release, RunStatus};

@@ -173,6 +173,9 @@ impl Thread {
             |watch, digest| peers.commands.environments.missing(&id, watch, digest),
             now,
         );
+        if peers.is_clustered {
+            state.leave_machine(now);
+        }
         let mut thread = Box::new(Self {
             peers: peers.clone(),
             finished: Finished::of(&state),

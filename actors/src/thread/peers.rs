@@ -35,6 +35,8 @@ pub(crate) struct ThreadPeers {
     pub(crate) signal_urls: Option<String>,
     /// Whether `wakeful wait` could collect a wake.
     pub(crate) has_command_line: bool,
+    /// Whether threads move between nodes.
+    pub(crate) is_clustered: bool,
     /// What it hands to its children.
     pub(crate) watches: Arc<WatchPeers>,
 }

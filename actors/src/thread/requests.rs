@@ -222,7 +222,7 @@ impl Thread {
             if was_offered && self.routed.is_some() {
                 self.delivery.await_late_answer(now);
             }
-            self.upkeep.subscriber_left(now);
+            self.upkeep.subscriber_left(self.peers.is_clustered, now);
         }
     }
 }

@@ -35,6 +35,9 @@ pub(super) async fn command(Store::Copy: Store, out: Output) -> Result<(), Failu
         || format!("Threads copied: {added}. Already in the database: {identical}."),
     )?;
     out.remark(WARNING);
+    out.remark(
+        "this home still has its store: set WAKEFUL_ADDR, or a command here starts a node that wakes its threads too",
+    );
     Ok(())
 }
 

@@ -14,7 +14,7 @@ use super::{
     exit::Exit,
     flag::seconds,
     live,
-    output::{Failure, Output},
+    output::{self, Failure, Output},
 };
 use crate::{
     client::{Autostart, Client},
@@ -112,6 +112,11 @@ impl Waiter {
     async fn next(&mut self, out: Output) -> Result<Option<Wake>, Error> {
         let mut is_warned = false;
         loop {
+            if self.client.node.clustered {
+                // The node that runs the thread may not answer, and until it does "no news" would be a guess.
+                let silence = Error::unavailable("the node that runs the thread has not answered");
+                self.lost.get_or_insert((Instant::now(), silence));
+            }
             let next = match self.client.subscribe(&self.thread, self.mode).await {
                 Ok(mut subscription) => {
                     self.lost = None;
@@ -125,11 +130,14 @@ impl Waiter {
             };
             match next {
                 Err(error) => {
-                    if !is_warned
-                        && self.client.node.clustered
-                        && let Err(failing) = check_store(&self.client).await
-                    {
-                        out.remark(&failing.message);
+                    let is_lasting = self
+                        .lost
+                        .as_ref()
+                        .is_some_and(|(since, _)| since.elapsed() > RECONNECT_FOR);
+                    if is_lasting && !is_warned {
+                        output::warn(&format!(
+                            "still waiting, though no wake can come until this passes: {error}"
+                        ));
                         is_warned = true;
                     }
                     self.recover(error).await?;
@@ -153,16 +161,15 @@ impl Waiter {
     /// Connects again, if that could mend `error` and the node has not been lost for too long.
     async fn recover(&mut self, mut error: Error) -> Result<(), Error> {
         let since = self.lost.as_ref().map_or_else(Instant::now, |(since, _)| *since);
-        while error.code == ErrorCode::Unavailable && since.elapsed() < RECONNECT_FOR {
+        // A cluster mends itself, however long that takes, so only the loss of our own node counts.
+        let clustered = self.client.node.clustered;
+        let end = if clustered { Instant::now() } else { since } + RECONNECT_FOR;
+        while error.code == ErrorCode::Unavailable && Instant::now() < end {
             self.lost = Some((since, error));
             sleep(RECONNECT_EVERY).await;
-            let ours = self.client.node.autostarted || since.elapsed() > AUTOSTART_DELAY;
+            let ours = !clustered && (self.client.node.autostarted || since.elapsed() > AUTOSTART_DELAY);
             match Client::connect(if ours { Autostart::Allowed } else { Autostart::Never }).await {
                 Ok(client) => {
-                    // A hand-over or a database that is away can take any time, and ends by itself.
-                    if let Some((since, _)) = self.lost.as_mut().filter(|_| client.node.clustered) {
-                        *since = Instant::now();
-                    }
                     self.client = client;
                     return Ok(());
                 }

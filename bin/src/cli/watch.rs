@@ -70,7 +70,7 @@ impl Plan {
     pub(super) async fn run(&self, client: Client, specs: Vec<Spec>, out: Output) -> Result<Exit, Failure> {
         let thread = match &self.caller {
             Some(caller) => caller.thread.clone(),
-            None => format!("private-{:012x}", fastrand::u64(..1 << 48)).parse()?,
+            None => client.private_thread()?,
         };
         let mut waiter = Waiter::new(client, thread, Some(Mode::Steer));
         let exit = interruptible(self.start_and_wait(&mut waiter, specs, out)).await;

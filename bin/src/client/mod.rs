@@ -109,6 +109,11 @@ impl Client {
         WakefulClient::new(self.channel.clone()).max_decoding_message_size(MAX_ANSWER_BYTES)
     }
 
+    /// A new id for a thread that one command makes, and ends.
+    pub(crate) fn private_thread(&self) -> Result<ThreadId, Error> {
+        format!("{}private-{:012x}", self.node.thread_prefix, fastrand::u64(..1 << 48)).parse()
+    }
+
     /// This process's environment, for a command that it starts. It never leaves the machine.
     pub(crate) fn environment(&self) -> Option<Environment> {
         self.home.is_some().then(Environment::current)

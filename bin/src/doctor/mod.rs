@@ -56,7 +56,11 @@ pub(crate) async fn examine(install: &Install, test: Option<WakeTest>, mut repor
     };
     // A host that subscribes to a prefix needs nothing of `wakeful setup`.
     let has_own_host = threads.iter().flatten().any(|it| it.listening && !it.subscribed);
-    if !any_used && !has_own_host {
+    // Neither a cluster nor a client takes a route, so setup would be of no use to them.
+    let takes_no_host = client
+        .as_ref()
+        .is_ok_and(|it| it.node.clustered || !it.node.thread_prefix.is_empty());
+    if !any_used && !has_own_host && !takes_no_host {
         report(DoctorCheck::new("hosts", Err(no_host())));
     }
     match (&client, threads) {
@@ -98,16 +102,25 @@ fn configuration(install: &Install, client: Option<&Client>) -> Result<String, E
 }
 
 async fn node(client: &Client) -> Result<String, Error> {
-    if let Some(cause) = client.status().await?.store_error {
-        return Err(Error::unavailable(format!(
-            "its store cannot write: {cause}; free some space, or mend the disk"
-        )));
+    let status = client.status().await?;
+    if let Some(cause) = status.store_error {
+        let cure = if client.node.clustered {
+            "check the database"
+        } else {
+            "free some space, or mend the disk"
+        };
+        return Err(Error::unavailable(format!("its store cannot write: {cause}; {cure}")));
+    }
+    let mut nodes = status.cluster.into_iter().flat_map(|cluster| cluster.nodes);
+    if let Some(cause) = nodes.find_map(|node| node.error) {
+        return Err(Error::unavailable(cause));
     }
     let mut facts = format!("release {}, process {}", client.node.version, client.node.pid);
     if client.node.version != VERSION {
         facts += &format!("; this command is {VERSION}");
     }
-    if client.home.is_some() && !Service::locate().is_ok_and(|service| service.is_installed()) {
+    if client.home.is_some() && !client.node.clustered && !Service::locate().is_ok_and(|service| service.is_installed())
+    {
         facts += "; `wakeful setup --service` would start it after a reboot";
     }
     Ok(facts)

@@ -26,7 +26,7 @@ pub(super) async fn run(client: &Client, test: WakeTest) -> Result<String, Error
     match test {
         WakeTest::Thread(caller) => through_route(client, &caller).await,
         WakeTest::Private => {
-            let thread = format!("private-{:012x}", fastrand::u64(..1 << 48)).parse()?;
+            let thread = client.private_thread()?;
             let outcome = timeout(WAKE_TIMEOUT, privately(client, &thread)).await;
             client.act(&thread, ThreadAction::Stop).await?;
             outcome.unwrap_or_else(|_| Err(Error::unavailable("the timer's wake did not come; see the node's log")))

@@ -87,6 +87,7 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
     log::install((options.autostarted || options.service).then(|| home.log()))?;
     let port = Port::open(&options, &config.clients).await?;
     let joining = Joining::read(&options, port.as_ref())?;
+    home.note_cluster(joining.is_some(), options.autostarted)?;
     let signalled = signal::catch(&[SignalKind::terminate(), SignalKind::interrupt()])?;
     let lock = claim.complete(&home).await?;
 
@@ -147,6 +148,7 @@ pub(crate) async fn serve(options: Options) -> Result<(), Error> {
         autostarted: options.autostarted,
         url,
         clustered,
+        thread_prefix: String::new(),
         config_hash: Some(config.hash),
         wanted_tokens: offers.iter().flat_map(Offers::wanted).collect(),
     };

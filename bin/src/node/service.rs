@@ -263,6 +263,8 @@ impl Node for Service {
         if !is_operator(&request) {
             return reply(v1::HelloResponse {
                 version: self.hello.version.clone(),
+                clustered: self.hello.clustered,
+                thread_prefix: self.runtime_for(&request)?.thread_prefix().into(),
                 ..v1::HelloResponse::default()
             });
         }

@@ -20,7 +20,7 @@ fn login(variables: &[(&str, &str)]) -> (GhLogin, TempDir) {
         GhLogin {
             environment,
             apps: Default::default(),
-        api_urls: BTreeMap::new(),
+            api_urls: BTreeMap::new(),
             offers: Arc::default(),
         },
         home,

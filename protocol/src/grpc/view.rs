@@ -237,7 +237,7 @@ impl TryFrom<v1::TicketSnapshot> for TicketSnapshot {
 
 impl From<ClusterStatus> for v1::ClusterStatus {
     fn from(cluster: ClusterStatus) -> Self {
-        let send = |ClusterNode { address, shards }| v1::ClusterNode { address, shards };
+        let send = |ClusterNode { address, shards, error }| v1::ClusterNode { address, shards, error };
         Self {
             nodes: cluster.nodes.into_iter().map(send).collect(),
         }
@@ -246,7 +246,7 @@ impl From<ClusterStatus> for v1::ClusterStatus {
 
 impl From<v1::ClusterStatus> for ClusterStatus {
     fn from(cluster: v1::ClusterStatus) -> Self {
-        let read = |v1::ClusterNode { address, shards }| ClusterNode { address, shards };
+        let read = |v1::ClusterNode { address, shards, error }| ClusterNode { address, shards, error };
         Self {
             nodes: cluster.nodes.into_iter().map(read).collect(),
         }

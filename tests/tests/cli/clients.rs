@@ -17,7 +17,7 @@ use self::{
 use crate::{http, text};
 
 const OPERATOR: &str = "the-token-of-the-operator";
-const ANN: &str = "the-token-of-ann";
+pub(crate) const ANN: &str = "the-token-of-ann";
 const BEN: &str = "the-token-of-ben";
 const CAT: &str = "the-token-of-cat";
 

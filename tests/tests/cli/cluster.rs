@@ -8,7 +8,7 @@ use tonic::{Request, Streaming, transport::Channel};
 use wakeful_protocol::grpc::v1::{self, notice, wakeful_client::WakefulClient};
 use wakeful_tests::{
     members::{Cluster, TOKEN},
-    node::{Node, Signal, until},
+    node::{Node, Running, Signal, until},
 };
 
 use crate::{clients, dashboard::logged_in, http::send, text, types};
@@ -236,4 +236,50 @@ fn clients_are_kept_apart_on_every_node() {
     let (node, url) = (&cluster.nodes[0], cluster.url(0));
     node.runtime()
         .block_on(clients::attempts::try_everything(&url, &node.github));
+    let mut as_ann = node.command(&["watch", "timer", "10ms", "--wait"]);
+    as_ann
+        .env("WAKEFUL_ADDR", url)
+        .env("WAKEFUL_TOKEN", clients::ANN)
+        .env_remove("WAKEFUL_THREAD");
+    assert_eq!(Running::new(&mut as_ann).finish().code, Some(0));
+}
+
+#[test]
+fn a_node_that_cannot_be_asked_is_named_and_never_passes_for_silence() {
+    let Some(mut cluster) = Cluster::of(1, "nodes that disagree", |_| {}) else {
+        return;
+    };
+    cluster.join(|node| _ = node.env.insert("WAKEFUL_TOKEN", "another-token".into()));
+    cluster.balanced(0, 2);
+    let one = &cluster.nodes[0];
+    one.call(&["ls"]).refused("unavailable", "refused the token");
+    assert!(text(&one.one(&["status"])["cluster"]["nodes"][1]["error"]).contains("refused the token"));
+
+    cluster.nodes[1].send(Signal::STOP);
+    let wait = |thread: &String| one.spawn(&["wait", "--timeout", "0", "--thread", thread]);
+    let waits = Vec::from_iter(threads().iter().map(wait));
+    let codes = BTreeSet::from_iter(waits.into_iter().map(|wait| wait.finish().code));
+    assert!(!codes.contains(&Some(124)), "{codes:?}");
+}
+
+#[test]
+fn a_private_wait_outlasts_a_slow_restart_of_its_node_and_starts_no_other() {
+    let Some(mut cluster) = Cluster::of(2, "a slow restart", |_| {}) else {
+        return;
+    };
+    let one = &mut cluster.nodes[0];
+    one.env.remove("WAKEFUL_THREAD");
+    let serving = one.env.clone();
+    one.env
+        .retain(|name, _| !["WAKEFUL_DATABASE_URL", "WAKEFUL_NO_AUTOSTART"].contains(name));
+    let waits = [(); 6].map(|()| one.spawn(&["watch", "timer", "4s", "--wait"]));
+    waits.iter().for_each(|wait| _ = wait.object());
+    one.signal(Signal::TERM);
+    one.call(&["ls"]).refused("unavailable", "belongs to a cluster");
+    std::thread::sleep(Duration::from_secs(6));
+    one.env = serving;
+    one.start(&["--listen", "127.0.0.1:0"]);
+    for wait in waits {
+        assert_eq!(types(&wait.object()), ["timer"]);
+    }
 }

@@ -83,8 +83,14 @@ impl Upkeep {
         self.behind.is_some()
     }
 
-    pub fn subscriber_left(&mut self, now: Timestamp) {
-        self.orphaned = Some(Wait::new(now, SUBSCRIBER_RETURNING));
+    /// In a cluster it may be the node between that has left, and that takes longer to come back.
+    pub fn subscriber_left(&mut self, is_clustered: bool, now: Timestamp) {
+        let patience = if is_clustered {
+            SUBSCRIBER_COMING
+        } else {
+            SUBSCRIBER_RETURNING
+        };
+        self.orphaned = Some(Wait::new(now, patience));
     }
 
     /// Starts or ends the waits before a thread is given up, and gives the chore of one that has run out.

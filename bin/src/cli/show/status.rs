@@ -60,10 +60,15 @@ impl Report<'_> {
         ];
         let nodes = status.cluster.iter().flat_map(|cluster| &cluster.nodes);
         facts.extend(nodes.enumerate().map(|(at, node)| {
+            let error = node
+                .error
+                .as_ref()
+                .map(|error| format!("; {error}"))
+                .unwrap_or_default();
             let shards = count(node.shards.into(), "shard", "shards");
             (
                 if at == 0 { "cluster" } else { "" },
-                Some(format!("{}: {shards}", node.address)),
+                Some(format!("{}: {shards}{error}", node.address)),
             )
         }));
         facts.extend(status.github.iter().flat_map(|host| github(host, now)));

@@ -1,12 +1,13 @@
 //! Answers that are put together from those of every node.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use futures::future::{join, join_all};
 use tokio::time::{Instant, sleep, timeout};
-use tonic::{Request, Response, metadata::BinaryMetadataValue, transport::Channel};
+use tonic::{Code, Request, Response, metadata::BinaryMetadataValue, transport::Channel};
 use wakeful_actors::Membership;
 use wakeful_protocol::{
+    Error,
     grpc::v1::{self, wakeful_server::Wakeful},
     shard::ShardSet,
 };
@@ -33,13 +34,19 @@ pub(super) fn copy<T: Clone>(request: &Request<T>) -> Request<T> {
     )
 }
 
-/// The answers that the other nodes give within `patience`.
+/// What the other nodes said within some time.
+pub(super) struct Answers<A> {
+    given: Vec<Response<A>>,
+    /// By address.
+    failures: BTreeMap<String, Error>,
+}
+
 pub(super) async fn from_others<Q: Clone, A, F>(
     peers: &Peers,
     request: &Request<Q>,
     patience: Duration,
     call: impl Fn(Channel, Request<Q>) -> F,
-) -> Vec<Response<A>>
+) -> Answers<A>
 where
     F: Future<Output = Reply<A>>,
 {
@@ -47,7 +54,25 @@ where
     let asked = others
         .iter()
         .map(|address| timeout(patience, peers.ask(address, request, &call)));
-    join_all(asked).await.into_iter().flatten().flatten().collect()
+    let mut answers = Answers {
+        given: Vec::new(),
+        failures: BTreeMap::new(),
+    };
+    for (address, outcome) in others.iter().zip(join_all(asked).await) {
+        let failure = match outcome {
+            Ok(Ok(answer)) => {
+                answers.given.push(answer);
+                continue;
+            }
+            Ok(Err(failure)) if failure.code() == Code::Unauthenticated => Error::unavailable(format!(
+                "the node {address} refused the token; give every node the same ones"
+            )),
+            Ok(Err(failure)) => failure.into(),
+            Err(_) => Error::unavailable(format!("the node {address} gave no answer in time")),
+        };
+        answers.failures.insert(address.clone(), failure);
+    }
+    answers
 }
 
 /// This node's page. It covers nothing if a shard came or went meanwhile.
@@ -75,7 +100,13 @@ pub(super) async fn threads(
     loop {
         let call = |channel, request| async { api(channel).list_threads(request).await };
         let others = from_others(peers, &request, Duration::MAX, call);
-        let (own, mut answers) = join(own_threads(local, peers, copy(&request)), others).await;
+        let (
+            own,
+            Answers {
+                given: mut answers,
+                failures,
+            },
+        ) = join(own_threads(local, peers, copy(&request)), others).await;
         answers.push(own?);
         let covered = |answer: &Response<_>| answer.metadata().get_bin(COVERS)?.to_bytes().ok();
         answers.retain(|answer| covered(answer).is_some());
@@ -84,7 +115,11 @@ pub(super) async fn threads(
             return Ok(Response::new(pages::merge(pages, pages::limit(request.get_ref()))));
         }
         if *end.get_or_insert(Instant::now() + Membership::PATIENCE) <= Instant::now() {
-            return Err(peers.membership.unplaced().into());
+            let failure = failures
+                .into_values()
+                .next()
+                .filter(|_| peers.membership.database_error().is_none());
+            return Err(failure.unwrap_or_else(|| peers.membership.unplaced()).into());
         }
         sleep(4 * TRY_AGAIN).await;
     }
@@ -99,8 +134,16 @@ pub(super) async fn status(
     let call = |channel, request| async { api(channel).get_status(request).await };
     let others = from_others(peers, &request, BRIEFLY, call).await;
     let mut status = local.get_status(request).await?;
-    for other in others {
+    for other in others.given {
         add(status.get_mut(), other.into_inner());
+    }
+    for node in status
+        .get_mut()
+        .cluster
+        .iter_mut()
+        .flat_map(|cluster| &mut cluster.nodes)
+    {
+        node.error = others.failures.get(&node.address).map(Error::to_string);
     }
     Ok(status)
 }
@@ -145,5 +188,5 @@ pub(super) async fn ticket(
         Some((time.seconds, time.nanos))
     };
     let later = |one, other| if read_at(&other) > read_at(&one) { other } else { one };
-    others.into_iter().map(Ok).fold(own, later)
+    others.given.into_iter().map(Ok).fold(own, later)
 }

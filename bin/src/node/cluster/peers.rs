@@ -22,14 +22,17 @@ use wakeful_protocol::{
     shard::Tag,
 };
 
-use crate::client::{MAX_ANSWER_BYTES, remote};
+use crate::{
+    client::{MAX_ANSWER_BYTES, remote},
+    node::principal::CLIENT_HEADER,
+};
 
 /// On a call that one node has passed to another, which answers it alone.
 const FORWARDED: &str = "wakeful-forwarded";
 /// On the refusal of such a call by a node that does not run its thread, and so did nothing.
 const MOVED: &str = "wakeful-moved";
 /// The headers that say who is calling.
-const CREDENTIALS: [&str; 2] = ["authorization", "wakeful-client"];
+const CREDENTIALS: [&str; 2] = ["authorization", CLIENT_HEADER];
 pub(super) const TRY_AGAIN: Duration = Duration::from_millis(25);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 /// Finds a node that has vanished, even while the database cannot say so.
@@ -132,11 +135,15 @@ impl Peers {
             },
             () = self.departure_of(address) => Status::unavailable("it has left the cluster"),
         };
-        self.unanswered.fetch_add(1, Relaxed);
-        let error = Error::unavailable(format!(
-            "the node {address} did not answer ({}); try again",
-            failure.message()
-        ));
+        let count = self.unanswered.fetch_add(1, Relaxed) + 1;
+        let cause = causes(&failure)
+            .last()
+            .map_or_else(|| failure.message().into(), ToString::to_string);
+        // Calls are tried again many times a second, so ever fewer are logged.
+        if count.is_power_of_two() {
+            tracing::warn!(address, cause, count, "another node did not answer");
+        }
+        let error = Error::unavailable(format!("the node {address} did not answer: {cause}"));
         Err(if was_never_sent(&failure) {
             moved(error)
         } else {
@@ -196,5 +203,9 @@ fn moved(error: Error) -> Status {
 
 /// Any other failure may have come after the call was carried out, so the call cannot be repeated.
 fn was_never_sent(failure: &Status) -> bool {
-    iter::successors(failure.source(), |cause| (*cause).source()).any(|cause| cause.is::<tonic::ConnectError>())
+    causes(failure).any(|cause| cause.is::<tonic::ConnectError>())
+}
+
+fn causes(failure: &Status) -> impl Iterator<Item = &(dyn StdError + 'static)> {
+    iter::successors(failure.source(), |cause| (*cause).source())
 }

@@ -301,6 +301,8 @@ impl Attempt {
                 let hello = caller.node().hello(v1::HelloRequest::default()).await?.into_inner();
                 let bare = v1::HelloResponse {
                     version: hello.version.clone(),
+                    clustered: hello.clustered,
+                    thread_prefix: hello.thread_prefix.clone(),
                     ..Default::default()
                 };
                 return Ok(hello != bare);

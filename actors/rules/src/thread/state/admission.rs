@@ -196,6 +196,20 @@ impl ThreadState {
         }
     }
 
+    /// Ends the watches that belong to one machine, as when its store has been copied into a cluster.
+    pub fn leave_machine(&mut self, now: Timestamp) {
+        let is_local = |id: &WatchId| {
+            self.record(id)
+                .is_some_and(|record| record.about().kind.needs_machine())
+        };
+        let mut local = self.pending_ids();
+        local.retain(is_local);
+        for id in local {
+            let cause = "it belongs to one machine, and its thread has moved into a cluster";
+            self.give_up(&id, GiveUp::AccessLost, cause.into(), now);
+        }
+    }
+
     /// Ends a pending watch with a wake, on the thread's own account.
     fn give_up(&mut self, id: &WatchId, reason: GiveUp, cause: String, now: Timestamp) {
         if let Some(progress) = self.progress(id) {
