@@ -1,8 +1,10 @@
 //! A [`Cluster`] of real nodes on a throwaway PostgreSQL, with one simulated GitHub.
 
 use serde_json::Value;
+use tonic::transport::Endpoint;
 
 use crate::{
+    client::{self, Client},
     node::{Node, until},
     postgres::PostgresServer,
 };
@@ -59,6 +61,12 @@ impl Cluster {
     /// The URL of a node's port.
     pub fn url(&self, node: usize) -> String {
         self.nodes[node].one(&["status"])["url"].as_str().unwrap().into()
+    }
+
+    /// A client of a node's port, which connects again after a failure. It runs on the first node's runtime.
+    pub(crate) fn client(&self, node: usize) -> Client {
+        let _runtime = self.nodes[0].runtime().enter();
+        client::over(Endpoint::new(self.url(node)).unwrap().connect_lazy(), Some(TOKEN))
     }
 
     /// Waits until a node sees `count` nodes with even shares.

@@ -36,6 +36,15 @@ enum Command {
         #[arg(long)]
         seed: Option<u64>,
     },
+    /// Run three real nodes on PostgreSQL under load, through kills, pauses, rolling restarts and database crashes
+    KillCluster {
+        /// How many faults; every ten have each kind
+        #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+        rounds: u32,
+        /// Fixes the load and the faults, but not the machine's timing [default: random]
+        #[arg(long)]
+        seed: Option<u64>,
+    },
     /// Print the whole history of one seed
     Trace {
         /// The seed
@@ -50,9 +59,8 @@ fn main() -> ExitCode {
     let began = Instant::now();
     let outcome = match Command::parse() {
         Command::Simulate { seeds, from } => simulate(from.into(), seeds),
-        Command::Kill { rounds, seed } => kills::run(rounds, seed.unwrap_or_else(|| fastrand::u32(..).into()))
-            .map(|tally| tally.to_string())
-            .map_err(|violation| format!("{violation:#}")),
+        Command::Kill { rounds, seed } => kill(kills::run, rounds, seed),
+        Command::KillCluster { rounds, seed } => kill(kills::run_cluster, rounds, seed),
         Command::Trace { seed, crash_at } => {
             // A reader such as `head` may close the pipe.
             _ = std::io::Write::write_all(
@@ -71,6 +79,12 @@ fn main() -> ExitCode {
     } else {
         ExitCode::FAILURE
     }
+}
+
+fn kill(run: fn(u32, u64) -> anyhow::Result<kills::Tally>, rounds: u32, seed: Option<u64>) -> Result<String, String> {
+    run(rounds, seed.unwrap_or_else(|| fastrand::u32(..).into()))
+        .map(|tally| tally.to_string())
+        .map_err(|violation| format!("{violation:#}"))
 }
 
 /// Runs the seeds on every core, and stops at the first that fails.

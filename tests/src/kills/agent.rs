@@ -12,8 +12,9 @@ use tokio::time::sleep;
 use wakeful_protocol::grpc::v1::{self, start_watch_request::Spec};
 
 use super::{
-    PATIENCE, RETENTION, Scene,
+    PATIENCE, RETENTION, Subject,
     builds::Build,
+    load::Scene,
     processes::Behaviour,
     record::{News, OnTheWire, Record},
     subscriber::Subscriber,
@@ -75,12 +76,14 @@ struct Conversation<'a> {
 
 impl Conversation<'_> {
     async fn hold(mut self) -> Result<()> {
-        let command = if self.rng.u8(..5) < 2 {
+        // A cluster refuses commands, since they belong to one machine.
+        let has_commands = self.scene.subject == Subject::Node;
+        let command = if has_commands && self.rng.u8(..5) < 2 {
             Some(self.watch_command().await?)
         } else {
             None
         };
-        let build = if self.rng.bool() {
+        let build = if has_commands && self.rng.bool() {
             Some(self.run_build().await?)
         } else {
             None

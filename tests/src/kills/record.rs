@@ -30,6 +30,15 @@ pub(super) enum OnTheWire {
     Unknown,
 }
 
+/// When a subscription was open.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Subscribed {
+    BeforeStop,
+    /// Also while a node was paused, whose socket may have held a wake that the thread's new owner cannot name.
+    ThroughPause,
+    AfterStop,
+}
+
 #[derive(Default)]
 pub(super) struct Record {
     owed: BTreeSet<News>,
@@ -66,11 +75,12 @@ impl Record {
     }
 
     /// Checks an offer, and gives its news unless the id was offered before.
-    pub(super) fn offered(&mut self, wake: &v1::Wake, subscribed_after_stop: bool) -> Result<Option<Vec<News>>> {
+    pub(super) fn offered(&mut self, wake: &v1::Wake, subscribed: Subscribed) -> Result<Option<Vec<News>>> {
         let v1::Wake { id, text, .. } = wake;
         let in_time = match &self.stop {
             None => true,
-            Some(_) if subscribed_after_stop => false,
+            Some(_) if subscribed == Subscribed::AfterStop => false,
+            Some(_) if subscribed == Subscribed::ThroughPause => true,
             Some(OnTheWire::Named(named)) => named.as_ref() == Some(id),
             Some(OnTheWire::Unknown) => true,
         };
