@@ -4,8 +4,10 @@
 //! **pace** that keeps every hour within the budget, and each read draws on it. A lane reads only while credit is above
 //! its floor, and quiet targets have the highest floor. So they are the first to wait, and for only as long as needed.
 //!
-//! The nodes of a cluster each keep the whole budget, and charge it with what the others report. Reports come late, so
-//! each takes the others to have spent as much as it has since.
+//! The nodes of a cluster each keep the whole budget, charge it with what the others report, and save only their own
+//! part of the credit. What the others spend is paid out of credit as it accrues, but never out of this node's even
+//! share, so a node can use what the others leave and cannot be starved by them. Reports come late, so in a burst each
+//! takes the others to have spent as much as it has since.
 
 use std::{collections::VecDeque, time::Duration};
 
@@ -29,6 +31,9 @@ const SAVED: f64 = 0.10;
 const INHERITED: f64 = 0.60;
 /// The part of the quota that is always left to the others who share the token.
 const RESERVE: f64 = 0.10;
+/// How many periods between reports a point is taken to be on its way. It waits for its node's report, for a renewal,
+/// for another node's look at the members, and for that node's own report.
+const PERIODS_UNHEARD: usize = 5;
 
 #[derive(Clone, Copy)]
 struct Quota {
@@ -53,8 +58,10 @@ pub struct Budget {
     charged: u64,
     /// The other nodes that may be spending the same quota.
     others: f64,
-    /// Its own points in this period between two reports, and in the last.
-    unreported: [f64; 2],
+    /// Its own points in this period between two reports, and in the last few.
+    recent: [f64; PERIODS_UNHEARD],
+    /// The points of the others that accruing credit has yet to pay for.
+    owed: f64,
     pub shortage: Shortage,
 }
 
@@ -71,7 +78,8 @@ impl Budget {
             as_of: now,
             charged: 0,
             others: 0.0,
-            unreported: [0.0; 2],
+            recent: [0.0; PERIODS_UNHEARD],
+            owed: 0.0,
             shortage: Shortage::default(),
         }
     }
@@ -95,19 +103,37 @@ impl Budget {
         }
         let cost = (status.points - self.charged) as f64;
         self.charged = status.points;
-        self.unreported[0] += cost;
+        self.recent[0] += cost;
         self.spend(cost, now);
+        self.credit -= cost;
     }
 
     /// Takes a report of the `points` that the other nodes have spent, and gives its own since the last.
     pub fn share(&mut self, points: u64, others: usize, now: Timestamp) -> u64 {
         self.others = others as f64;
+        self.recent.rotate_right(1);
+        self.recent[0] = 0.0;
         // Until then, the first answer will show what has gone.
         if self.quota.is_some() {
             self.spend(points as f64, now);
+            // The pace answers for any more, as after a burst.
+            self.owed = (self.owed + points as f64).min(SAVED * self.budget());
         }
-        self.unreported = [0.0, self.unreported[0]];
-        self.unreported[1] as u64
+        self.recent[1] as u64
+    }
+
+    /// What the others may have spent that no report has shown yet.
+    fn unheard(&self) -> f64 {
+        self.others * self.recent.iter().sum::<f64>()
+    }
+
+    /// The most credit that this node can save.
+    fn most_credit(&self) -> f64 {
+        SAVED * self.budget() / (self.others + 1.0)
+    }
+
+    fn spent_in_hour(&self) -> f64 {
+        self.spent.iter().map(|(_, points)| points).sum()
     }
 
     fn spend(&mut self, cost: f64, now: Timestamp) {
@@ -116,7 +142,6 @@ impl Budget {
             Some((end, points)) if now < *end => *points += cost,
             _ => self.spent.push_back((now + MINUTE, cost)),
         }
-        self.credit -= cost;
         self.set_pace(now);
     }
 
@@ -145,23 +170,19 @@ impl Budget {
         }
         let floor = match lane {
             // It may borrow, since a routine pass can overdraw, but not past the hour's budget.
-            Lane::Urgent
-                if self.spent.iter().map(|(_, points)| points).sum::<f64>() + self.forge.batch_cost < self.budget() =>
-            {
-                -(0.5 * SAVED * self.budget()).max(4.0 * self.forge.batch_cost)
+            Lane::Urgent if self.spent_in_hour() + self.unheard() + self.forge.batch_cost < self.budget() => {
+                -(0.5 * self.most_credit()).max(4.0 * self.forge.batch_cost)
             }
             Lane::Urgent => 0.0,
-            Lane::Lively => 0.1 * SAVED * self.budget(),
-            Lane::Quiet => 0.5 * SAVED * self.budget(),
+            Lane::Lively => 0.1 * self.most_credit(),
+            Lane::Quiet => 0.5 * self.most_credit(),
         };
-        let unheard = self.others * self.unreported.iter().sum::<f64>();
-        let credit = self.credit - self.pace.map_or(0.0, |_| unheard);
         match self.pace {
-            Some(pace) if credit <= floor => {
-                let wait = Duration::try_from_secs_f64((floor - credit) / pace).unwrap_or(MINUTE);
+            Some(pace) if self.credit <= floor => {
+                let wait = Duration::try_from_secs_f64((floor - self.credit) / pace).unwrap_or(MINUTE);
                 Err(now + wait.min(MINUTE) + Duration::from_millis(10))
             }
-            _ => Ok((credit.min(spare) / (self.others + 1.0) / self.forge.target_cost) as usize),
+            _ => Ok((self.credit.min(spare / (self.others + 1.0)) / self.forge.target_cost) as usize),
         }
     }
 
@@ -202,11 +223,17 @@ impl Budget {
 
     fn accrue(&mut self, now: Timestamp) {
         self.follow_clock(now);
-        let most = SAVED * self.budget();
-        let earned = self.pace.map_or(f64::INFINITY, |pace| {
-            pace * time::between(self.as_of, now).as_secs_f64()
-        });
-        self.credit = (self.credit + earned).min(most);
+        let most = self.most_credit();
+        if let Some(pace) = self.pace {
+            let earned = pace * time::between(self.as_of, now).as_secs_f64();
+            let kept = (earned / (self.others + 1.0)).min(most - self.credit).max(0.0);
+            let paid = self.owed.min(earned - kept);
+            self.owed -= paid;
+            self.credit = (self.credit + earned - paid).min(most);
+        } else {
+            self.owed = 0.0;
+            self.credit = most;
+        }
         self.as_of = now;
         if now.duration_since(self.paced_at).unsigned_abs() >= MINUTE {
             self.set_pace(now);
@@ -229,7 +256,7 @@ impl Budget {
         }
         // Others may have left too little to last until the reset.
         let spare = self.spare(now);
-        let is_roomy = since < UNPACED * budget && spare > UNPACED * budget;
+        let is_roomy = since + self.unheard() < UNPACED * budget && spare > UNPACED * budget;
         self.pace = (!is_roomy).then(|| pace.min(over(spare, resets_at)));
     }
 }
@@ -255,6 +282,57 @@ mod tests {
             }
         }
         spent
+    }
+
+    /// One of three nodes, which has seen a quota of 5,000 and may spend half.
+    fn one_of_three() -> (Budget, GitHubStatus) {
+        let mut budget = Budget::new(50, FORGE, at(0));
+        let mut status = GitHubStatus::default();
+        status.limit = Some(5000);
+        status.remaining = Some(5000);
+        status.resets_at = Some(at(3600));
+        budget.share(0, 2, at(0));
+        budget.charge(&status, at(0));
+        (budget, status)
+    }
+
+    #[test]
+    fn a_node_takes_only_its_part_of_a_burst_before_the_others_report() {
+        let (mut budget, mut status) = one_of_three();
+        while budget.allowance(Lane::Urgent, at(0)).is_ok() {
+            status.points += 3;
+            budget.charge(&status, at(0));
+        }
+        // A node on its own would stop at 55%. The last read can overdraw.
+        assert!(
+            (300..=2500 * 55 / 100 / 3 + 3).contains(&status.points),
+            "{}",
+            status.points
+        );
+    }
+
+    #[test]
+    fn a_node_gets_an_even_share_beside_busy_nodes_and_all_that_idle_ones_leave() {
+        let second_hour = |theirs_a_minute: u64| {
+            let (mut budget, mut status) = one_of_three();
+            let mut before = 0;
+            for second in 0..7200 {
+                let now = at(second);
+                status.resets_at = Some(now + HOUR);
+                budget.share(if second % 60 == 0 { theirs_a_minute } else { 0 }, 2, now);
+                while budget.allowance(Lane::Quiet, now).is_ok() {
+                    status.points += 3;
+                    budget.charge(&status, now);
+                }
+                if second == 3600 {
+                    before = status.points;
+                }
+            }
+            status.points - before
+        };
+        let (beside_busy, beside_idle) = (second_hour(24), second_hour(0));
+        assert!((500..=2500 - 24 * 60).contains(&beside_busy), "{beside_busy}");
+        assert!((1500..=2500).contains(&beside_idle), "{beside_idle}");
     }
 
     #[test]

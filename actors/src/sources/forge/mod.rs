@@ -7,12 +7,17 @@ mod reader;
 mod sharing;
 mod snapshots;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
 
 use parking_lot::Mutex;
 pub(crate) use reader::{ForgeReader, Reader};
+use tokio::sync::watch;
 use wakeful_forge::{Capabilities, Connector, ForgeKey, Target};
 use wakeful_protocol::{Error, Repository, ThreadId};
+use wakeful_storage::cluster::Roster;
 
 use crate::{alarm::Alarms, client::Client, client_connector::ClientConnector, env::Env};
 
@@ -21,6 +26,8 @@ pub(crate) struct Forges {
     alarms: Arc<Alarms>,
     connector: ClientConnector,
     readers: Mutex<BTreeMap<ForgeKey, Arc<Reader>>>,
+    /// In a cluster, the nodes that share the budgets.
+    roster: OnceLock<watch::Receiver<Arc<Roster>>>,
 }
 
 impl Forges {
@@ -30,6 +37,7 @@ impl Forges {
             alarms: alarms.clone(),
             connector,
             readers: Mutex::default(),
+            roster: OnceLock::new(),
         }
     }
 
@@ -77,12 +85,12 @@ impl Forges {
 
     fn reader(&self, key: ForgeKey) -> Arc<Reader> {
         let start = |key: &ForgeKey| {
-            Arc::new(Reader::start(
-                &self.env,
-                &self.alarms,
-                &key.identity,
-                self.connector.connect(key),
-            ))
+            let reader = Reader::start(&self.env, &self.alarms, &key.identity, self.connector.connect(key));
+            // A burst of starts can be over before the first report.
+            if let Some(roster) = self.roster.get() {
+                reader.share(0, roster.borrow().others().count(), self.env.now());
+            }
+            Arc::new(reader)
         };
         self.readers.lock().entry(key).or_insert_with_key(start).clone()
     }

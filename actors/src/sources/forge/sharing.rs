@@ -8,6 +8,7 @@ use super::Forges;
 impl Forges {
     /// Reports this node's points and charges the others', as often as leases are renewed, for ever.
     pub(crate) async fn share_budgets(&self, cluster: &Cluster) {
+        self.roster.get_or_init(|| cluster.roster());
         let mut ledger = Ledger::default();
         loop {
             let roster = cluster.roster().borrow().clone();
