@@ -127,6 +127,11 @@ impl Served {
     /// Starts the node, and returns once it answers.
     pub(super) fn start(node: &mut Node) -> Result<Self> {
         node.launch(&[]);
+        Self::reach(node)
+    }
+
+    /// Returns once a node that has been started answers.
+    pub(super) fn reach(node: &Node) -> Result<Self> {
         let socket = Endpoint::new(format!("unix://{}", node.home().join("node.sock").display()))?;
         node.runtime().block_on(async {
             let channel = eventually("the node to answer", async || Ok(socket.connect().await.ok())).await?;

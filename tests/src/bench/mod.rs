@@ -2,6 +2,7 @@
 
 mod bare;
 mod churn;
+mod cluster;
 mod fleet;
 mod gitea;
 mod gitlab;
@@ -18,6 +19,7 @@ mod work_time;
 use std::{fmt, time::Duration};
 
 pub use bare::bare_actors;
+pub use cluster::SharedQuota;
 
 /// Measures some rows.
 pub type Group = fn(Scale) -> anyhow::Result<Vec<Row>>;
@@ -37,6 +39,7 @@ pub const GROUPS: &[(&str, Group)] = &[
     ("idle", scale::idle),
     ("churn", churn::rows),
     ("log", log::rows),
+    ("cluster", cluster::rows),
 ];
 
 /// How large a run is.

@@ -184,7 +184,7 @@ pub(super) async fn busy_hour(rig: &Rig, busy: &[&Pull]) -> Result<(f64, f64)> {
     Ok((points as f64, slowest as f64))
 }
 
-fn costliest_hour(log: &[Logged]) -> u64 {
+pub(super) fn costliest_hour(log: &[Logged]) -> u64 {
     let hour = |from: usize| {
         log[from..]
             .iter()

@@ -17,9 +17,9 @@ use crate::{node::Node, sim::timer};
 
 /// Not scaled: a tenth of them would make the baseline a database of a few pages.
 const STARTS: usize = 64_000;
-const CALLERS: usize = 64;
+pub(super) const CALLERS: usize = 64;
 /// About what a timer's record holds.
-const RECORD_BYTES: usize = 300;
+pub(super) const RECORD_BYTES: usize = 300;
 
 pub(super) fn rows(_: Scale) -> Result<Vec<Row>> {
     let (starts, mut node) = (STARTS, Node::stopped());

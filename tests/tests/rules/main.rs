@@ -34,6 +34,7 @@ mod scenario;
 mod schedules;
 mod servers;
 mod shards;
+mod shared_quota;
 mod signals;
 mod stop;
 mod tickets;
