@@ -4,6 +4,7 @@
 pub mod agents;
 pub mod bench;
 pub mod chaos;
+pub mod cluster;
 pub mod gitea;
 pub mod github;
 pub mod gitlab;

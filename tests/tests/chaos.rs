@@ -6,6 +6,7 @@ use wakeful_actors::{BoxFuture, Host};
 use wakeful_protocol::{Answer, ErrorCode, ThreadAction, ThreadId, Wake, WatchState};
 use wakeful_tests::{
     chaos::{HostUnderTest, simulate, trace},
+    cluster,
     github::{Fault, Verdict},
     sim::{MINUTE, Rig, SECOND, StoreFault, pass, timer},
 };
@@ -15,6 +16,20 @@ fn the_same_seed_gives_the_same_history() {
     let history = trace(8, None);
     assert!(history.to_string().contains("CRASHES") && history.to_string().contains("PANICS"));
     assert!(history == trace(8, None));
+}
+
+#[test]
+fn a_cluster_keeps_its_promises_in_a_few_seeds() {
+    for seed in 0..4 {
+        cluster::simulate(seed).unwrap_or_else(|failure| panic!("{failure}"));
+    }
+}
+
+#[test]
+fn the_same_seed_gives_a_cluster_the_same_history() {
+    let history = cluster::trace(1);
+    assert!(history.contains("PAUSED") && history.contains("takes wake-"));
+    assert!(history == cluster::trace(1));
 }
 
 #[tokio::test(start_paused = true)]

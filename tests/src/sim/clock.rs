@@ -16,12 +16,14 @@ impl Default for SimClock {
     fn default() -> Self {
         Self {
             began: Instant::now(),
-            origin: Arc::new(Mutex::new(Timestamp::constant(1_800_000_000, 0))),
+            origin: Arc::new(Mutex::new(Self::ORIGIN)),
         }
     }
 }
 
 impl SimClock {
+    pub(crate) const ORIGIN: Timestamp = Timestamp::constant(1_800_000_000, 0);
+
     /// The time.
     pub fn now(&self) -> Timestamp {
         *self.origin.lock().unwrap() + self.began.elapsed()

@@ -4,6 +4,7 @@ mod agent_login;
 mod apps;
 mod checks;
 mod ci;
+mod cluster;
 mod commands;
 mod delivery;
 mod deployments;
