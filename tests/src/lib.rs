@@ -5,6 +5,7 @@ pub mod agents;
 pub mod bench;
 pub mod chaos;
 mod client;
+pub mod cluster;
 pub mod gitea;
 pub mod github;
 pub mod gitlab;
