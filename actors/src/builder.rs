@@ -24,12 +24,13 @@ use wakeful_storage::{
 use crate::{
     alarm::Alarms,
     client::Client,
-    client_connector::ClientConnector,
     env::{Clock, Env, Observer},
     host::Host,
     routes::Routes,
     runtime::Runtime,
-    sources::{Commands, Environments, Forges, Launcher, LocalMachine, Machine, Processes, Runs, Secrets},
+    sources::{
+        ClientConnector, Commands, Environments, Forges, Launcher, LocalMachine, Machine, Processes, Runs, Secrets,
+    },
     thread::ThreadPeers,
     watch::WatchPeers,
 };

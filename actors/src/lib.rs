@@ -27,7 +27,6 @@ mod alarm;
 mod builder;
 mod changes;
 mod client;
-mod client_connector;
 mod consumer;
 mod env;
 mod host;

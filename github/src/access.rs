@@ -1,10 +1,9 @@
 //! Which GitHub hosts may be read, and with what token.
 
 use futures::future::BoxFuture;
-use secrecy::{ExposeSecret, SecretString};
-use wakeful_protocol::{Error, text};
+use wakeful_protocol::Error;
 
-use crate::App;
+use crate::{App, Token};
 
 /// Says where each GitHub host is, and finds its token.
 pub trait GitHubAccess: Send + Sync + 'static {
@@ -25,39 +24,4 @@ pub trait GitHubAccess: Send + Sync + 'static {
     /// Is shown each token that GitHub issues to the App, so that it can be masked.
     #[doc(hidden)]
     fn note_issued(&self, _token: &Token) {}
-}
-
-/// A forge's token, which is never stored or logged.
-#[derive(Clone, Debug)]
-pub struct Token {
-    pub(crate) secret: SecretString,
-    pub(crate) source: String,
-}
-
-impl Token {
-    /// Wraps a token. `source` tells people where it came from, such as `GH_TOKEN`.
-    pub fn new(secret: impl Into<String>, source: impl Into<String>) -> Self {
-        Self {
-            secret: text::trim(&secret.into()).into(),
-            source: source.into(),
-        }
-    }
-
-    /// The token itself, so that it can be masked.
-    #[doc(hidden)]
-    pub fn expose(&self) -> &str {
-        self.secret.expose_secret()
-    }
-
-    /// Where it came from.
-    #[doc(hidden)]
-    pub fn source(&self) -> &str {
-        &self.source
-    }
-
-    /// Whether it is the same secret, wherever it came from.
-    #[doc(hidden)]
-    pub fn is_same(&self, other: &Self) -> bool {
-        self.expose() == other.expose()
-    }
 }

@@ -9,7 +9,8 @@ use wakeful_forge::{ReadError, ReadMode};
 
 use crate::{
     answer::Part,
-    connection::{Connection, Fault, Query},
+    connection::{Connection, Query},
+    fault::Fault,
     features,
     features::Feature,
     graphql::Operation,

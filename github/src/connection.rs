@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{HeaderValue, Method, Request, Response, StatusCode, header};
+use http::{Method, Request, Response, StatusCode, header};
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::{Mutex, MutexGuard};
-use secrecy::ExposeSecret;
 use serde::{
     Serialize,
     de::{DeserializeOwned, IgnoredAny},
@@ -19,16 +18,17 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::{
     Chunks, ClientOptions, Token, TransportError, answer,
     answer::{Part, Refusal},
-    app::Installation,
+    bearer,
+    fault::{Fault, unauthenticated},
+    installation::Installation,
     intake, is_loopback,
     pause::{ClockReading, Pause, RateHeaders},
     question::Question,
     stats::ConnectionStats,
-    transport::MAX_ANSWER_BYTES,
+    transport::{MAX_ANSWER_BYTES, REQUEST_TIMEOUT, USER_AGENT},
     work_time::{Load, WorkTime},
 };
 
-pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 /// The least time that a request is given, when one of its targets may hang.
 const MIN_PATIENCE: Duration = Duration::from_millis(500);
 
@@ -38,49 +38,6 @@ const REQUEST_COST: u32 = 4;
 const REST_RETRY: Duration = Duration::from_secs(300);
 /// Masking anything shorter would garble ordinary text.
 const MIN_TOKEN_BYTES: usize = 4;
-pub(crate) const USER_AGENT: &str = concat!("wakeful/", env!("CARGO_PKG_VERSION"));
-
-/// Why a request gave no data, by what can be done about it.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Fault {
-    /// No other request would do better.
-    #[error(transparent)]
-    Halt(ReadError),
-    /// Ask in an older way.
-    #[error("{0}")]
-    Unsupported(String),
-    /// Ask again, or for less.
-    #[error("{0}")]
-    Failed(String),
-}
-
-impl From<Fault> for ReadError {
-    fn from(fault: Fault) -> Self {
-        match fault {
-            Fault::Halt(error) => error,
-            Fault::Unsupported(cause) | Fault::Failed(cause) => Self::Unanswered(cause),
-        }
-    }
-}
-
-impl From<TransportError> for Fault {
-    fn from(error: TransportError) -> Self {
-        match error {
-            TransportError::Offline(cause) => Self::Halt(ReadError::Offline(format!(
-                "GitHub cannot be reached: {}",
-                intake::message(&cause)
-            ))),
-            TransportError::TooLarge => Self::Failed("GitHub's answer is larger than any query asks for".into()),
-            TransportError::Broken(cause) => {
-                Self::Failed(format!("the connection to GitHub failed: {}", intake::message(&cause)))
-            }
-        }
-    }
-}
-
-fn unauthenticated(message: &str) -> Fault {
-    Fault::Halt(ReadError::Unauthenticated(intake::message(message)))
-}
 
 pub(crate) struct Connection {
     options: ClientOptions,
@@ -484,12 +441,4 @@ impl Connection {
             Refusal::Failed(cause) => Fault::Failed(cause),
         }
     }
-}
-
-/// `None` for an empty token too, since GitHub's answer to one looks like a rate limit.
-pub fn bearer(token: &Token) -> Option<HeaderValue> {
-    let secret = Some(token.secret.expose_secret()).filter(|secret| !secret.is_empty())?;
-    let mut value = HeaderValue::try_from(format!("Bearer {secret}")).ok()?;
-    value.set_sensitive(true);
-    Some(value)
 }

@@ -8,7 +8,7 @@ use wakeful_forge::{Incomplete, Listed, Listing, MAX_PAGES, ReadError};
 use crate::{
     answer::{Miss, Part},
     batch::{Arguments, Pass},
-    connection::Fault,
+    fault::Fault,
     graphql::Operation,
 };
 

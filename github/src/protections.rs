@@ -6,7 +6,7 @@ use tokio::time::Instant;
 use wakeful_forge::Requirement;
 use wakeful_protocol::Repository;
 
-use crate::connection::Fault;
+use crate::fault::Fault;
 
 /// A repository, and the name of one of its branches.
 type Branch = (Repository, String);

@@ -114,21 +114,8 @@ async fn begin(pass: &mut Pass<'_>, wants: Vec<Want>) -> Jobs {
         if let Some(snapshot) = &mut snapshot {
             snapshot.url.clone_from(&node.url);
         }
-        let reading = Reading {
-            node,
-            marks: print.marks,
-            account: pass.connection.account(),
-            skew: pass.connection.skew(),
-            pull: None,
-            snapshot,
-            ticket: None,
-            checks: None,
-            remarks: None,
-            reactions: None,
-            workflows: None,
-            deployments: None,
-            releases: None,
-        };
+        let mut reading = Reading::bare(node, print.marks, pass.connection.account(), pass.connection.skew());
+        reading.snapshot = snapshot;
         let mut job = Job {
             want,
             print,

@@ -9,7 +9,7 @@ use wakeful_protocol::{Item, Repository};
 use crate::{
     answer::Part,
     batch::{Arguments, Pass},
-    connection::Fault,
+    fault::Fault,
     graphql::{
         ACTIVITY, CHECKS, COMMIT_DEPLOYMENTS, COMMIT_FINGERPRINTS, COMMIT_SNAPSHOTS, COMMIT_WORKFLOWS, DEPLOYMENT_LIST,
         DEPLOYMENT_STATUSES, DETAILS, DISCUSSION_ACTIVITY, DISCUSSION_REPLIES, FAILURE_DETAILS, FINGERPRINTS,

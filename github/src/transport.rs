@@ -1,8 +1,14 @@
 //! The seam between the client and the network.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use futures::{StreamExt, future::BoxFuture, stream, stream::BoxStream};
 
+/// How long a request gets.
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
+/// What every request calls its sender.
+pub const USER_AGENT: &str = concat!("wakeful/", env!("CARGO_PKG_VERSION"));
 /// The largest answer that is read, after decompression.
 pub(crate) const MAX_ANSWER_BYTES: usize = 8 << 20;
 

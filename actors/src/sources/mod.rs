@@ -9,6 +9,6 @@ mod run;
 pub(crate) use command::{Commands, Environments, Processes, Run};
 pub use command::{Launch, Launcher, Secrets, feed};
 pub(crate) use control::{Looked, PendingLook, WatchControl};
-pub(crate) use forge::{ForgeReader, Forges};
+pub(crate) use forge::{ClientConnector, ForgeReader, Forges};
 pub(crate) use run::{LocalMachine, Runs};
 pub use run::{Machine, Release, RunStatus};

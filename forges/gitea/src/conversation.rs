@@ -10,7 +10,8 @@ use crate::{
     memory::CommentsDigest,
     posts,
     repo::{Repo, gap_of},
-    reviews::{self, Verdicts},
+    review_pages,
+    reviews::Verdicts,
     wire,
 };
 
@@ -117,7 +118,7 @@ async fn read_if_moved(
     let mut reviews = Vec::new();
     if subject.is_pull {
         repo.notes(number, |notes| notes.verdicts = None);
-        let Some(read) = reviews::read(repo, number).await? else {
+        let Some(read) = review_pages::read(repo, number).await? else {
             reading.remarks = Some(Err(Incomplete::TooLong));
             return Ok(None);
         };

@@ -21,6 +21,7 @@ mod pull;
 mod releases;
 mod repo;
 mod required;
+mod review_pages;
 mod reviews;
 mod session;
 mod statuses;

@@ -12,8 +12,8 @@ use crate::{
     marks,
     people::login,
     repo::{Repo, gap_of},
-    required,
-    reviews::{self, Verdicts},
+    required, review_pages,
+    reviews::Verdicts,
     statuses::Statuses,
     wire::{self, EventKind, State},
 };
@@ -180,7 +180,7 @@ async fn verdicts(repo: &Repo<'_>, subject: &Subject<'_>) -> Result<Option<Verdi
     }
     let read = async {
         let people = repo.people().await?;
-        let reviews = reviews::read(repo, number).await?;
+        let reviews = review_pages::read(repo, number).await?;
         Ok(reviews.map(|reviews| Verdicts::new(&reviews, people)))
     };
     let verdicts = read.await.or_else(|error| gap_of(error).map(|_| None))?;

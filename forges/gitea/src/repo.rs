@@ -172,24 +172,11 @@ impl<'a> Repo<'a> {
     /// A reading of nothing yet. `what` tells its target from the others of this repository, and `page` is its link.
     pub(crate) fn reading(&self, want: &Want, what: impl Display, page: &str) -> Reading {
         let api = self.session.api;
-        Reading {
-            node: Node {
-                id: ids::node(self.id, &api.options().host, what),
-                url: intake::link(page.into()).unwrap_or_else(|| want.target.repository().to_string()),
-            },
-            marks: Marks::default(),
-            account: api.account(),
-            skew: api.skew(),
-            pull: None,
-            snapshot: None,
-            ticket: None,
-            checks: None,
-            remarks: None,
-            reactions: None,
-            workflows: None,
-            deployments: None,
-            releases: None,
-        }
+        let node = Node {
+            id: ids::node(self.id, &api.options().host, what),
+            url: intake::link(page.into()).unwrap_or_else(|| want.target.repository().to_string()),
+        };
+        Reading::bare(node, Marks::default(), api.account(), api.skew())
     }
 }
 

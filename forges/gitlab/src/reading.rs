@@ -6,21 +6,7 @@ use crate::server::Server;
 
 /// A reading that has only its fingerprint.
 pub(crate) fn bare(server: &Server, node: Node, marks: Marks) -> Reading {
-    Reading {
-        node,
-        marks,
-        account: server.api.account(),
-        skew: server.api.skew(),
-        pull: None,
-        snapshot: None,
-        ticket: None,
-        checks: None,
-        remarks: None,
-        reactions: None,
-        workflows: None,
-        deployments: None,
-        releases: None,
-    }
+    Reading::bare(node, marks, server.api.account(), server.api.skew())
 }
 
 /// Whether some watch `needs` a part, as all do at a reread.

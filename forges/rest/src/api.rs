@@ -1,7 +1,5 @@
 //! One request to one server. An [`Api`] holds the token, obeys the pause, and keeps the statistics.
 
-use std::time::Duration;
-
 use bytes::Bytes;
 use http::{HeaderMap, Method, Request, StatusCode, header};
 use jiff::{SignedDuration, Timestamp};
@@ -11,18 +9,16 @@ use tokio::time::{Instant, timeout};
 use url::Url;
 use wakeful_forge::ReadError;
 use wakeful_github::{
-    Token, TransportError, bearer, intake,
+    REQUEST_TIMEOUT, Token, TransportError, USER_AGENT, bearer, intake,
     pause::{ClockReading, Pause},
 };
 use wakeful_protocol::{GitHubStatus, Repository};
 
 use crate::{Answer, Options, answer, standing::Standing};
 
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 pub(crate) const MAX_REDIRECTS: usize = 3;
 /// Masking anything shorter would garble ordinary text.
 const MIN_TOKEN_BYTES: usize = 4;
-const USER_AGENT: &str = concat!("wakeful/", env!("CARGO_PKG_VERSION"));
 
 /// One server, read with one token. Tasks can share it, and can drop its futures at any point.
 pub struct Api {

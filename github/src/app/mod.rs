@@ -1,9 +1,6 @@
-//! Reading as a GitHub App. An [`App`] signs JWTs, which buy the short-lived tokens of each [`Installation`].
+//! Reading as a GitHub App. An [`App`] signs JWTs, which buy the short-lived tokens of each installation.
 
-mod api;
-mod installation;
 mod key;
-mod read;
 
 use std::{fmt, sync::Arc};
 
@@ -16,7 +13,6 @@ use ring::{
 use serde_json::{Value, json};
 use wakeful_protocol::{Error, text};
 
-pub(crate) use self::installation::Installation;
 use crate::Token;
 
 const MAX_ID_BYTES: usize = 64;
@@ -54,7 +50,7 @@ impl App {
     }
 
     /// `now` is by GitHub's clock. `None` if the system has no randomness to give.
-    fn jwt(&self, now: Timestamp) -> Option<Token> {
+    pub(crate) fn jwt(&self, now: Timestamp) -> Option<Token> {
         // Older servers take an App's id only as a number.
         let issuer = self.id.parse::<u64>().map_or_else(|_| json!(self.id), Value::from);
         let claims = json!({

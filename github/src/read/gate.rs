@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use wakeful_forge::{Incomplete, MergeState, ReadError};
 
 use super::{Job, Jobs, approvals, checks, details::Rules, is_partial, protection, requirements};
-use crate::{batch::Pass, connection::Fault};
+use crate::{batch::Pass, fault::Fault};
 
 pub(super) async fn complete(pass: &mut Pass<'_>, jobs: &mut Jobs) {
     read_trunks(pass, jobs).await;

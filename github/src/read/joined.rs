@@ -12,7 +12,7 @@ use super::{
 use crate::{
     answer::Part,
     batch::{Arguments, Form, Pass},
-    connection::Fault,
+    fault::Fault,
     features::Feature,
     graphql::Operation,
 };

@@ -9,7 +9,7 @@ use wakeful_forge::Requirement;
 use wakeful_protocol::Repository;
 
 use super::requirements::{BranchRules, requirement};
-use crate::{batch::Pass, connection::Fault, protections::Remembered};
+use crate::{batch::Pass, fault::Fault, protections::Remembered};
 
 /// A read that failed is not tried again for this long, so that a batch of one repository asks once.
 const RETRY: Duration = Duration::from_secs(5);

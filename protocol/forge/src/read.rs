@@ -244,6 +244,27 @@ pub struct Reading {
     pub releases: Option<Releases>,
 }
 
+impl Reading {
+    /// One that has only its fingerprint.
+    pub fn bare(node: Node, marks: Marks, account: Option<String>, skew: SignedDuration) -> Self {
+        Self {
+            node,
+            marks,
+            account,
+            skew,
+            pull: None,
+            snapshot: None,
+            ticket: None,
+            checks: None,
+            remarks: None,
+            reactions: None,
+            workflows: None,
+            deployments: None,
+            releases: None,
+        }
+    }
+}
+
 /// Why there is no reading. Each message is one printable line.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ReadError {

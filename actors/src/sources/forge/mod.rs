@@ -1,6 +1,7 @@
 //! Reads of forges. Each host and identity has one [`Reader`], and nothing is shared between two.
 
 mod cache;
+mod client_connector;
 mod coalescer;
 mod explainer;
 mod reader;
@@ -12,6 +13,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+pub(crate) use client_connector::ClientConnector;
 use parking_lot::Mutex;
 pub(crate) use reader::{ForgeReader, Reader};
 use tokio::sync::watch;
@@ -19,7 +21,10 @@ use wakeful_forge::{Capabilities, Connector, ForgeKey, Target};
 use wakeful_protocol::{Error, Repository, ThreadId};
 use wakeful_storage::cluster::Roster;
 
-use crate::{alarm::Alarms, client::Client, client_connector::ClientConnector, env::Env};
+use crate::{alarm::Alarms, client::Client, env::Env};
+
+/// An App has a reader for each owner that a start names. From this many on, those that never read anything are dropped.
+const MANY_READERS: usize = 256;
 
 pub(crate) struct Forges {
     env: Arc<Env>,
@@ -92,6 +97,10 @@ impl Forges {
             }
             Arc::new(reader)
         };
-        self.readers.lock().entry(key).or_insert_with_key(start).clone()
+        let mut readers = self.readers.lock();
+        if readers.len() >= MANY_READERS && !readers.contains_key(&key) {
+            readers.retain(|_, reader| Arc::strong_count(reader) > 1 || reader.forge.status().points > 0);
+        }
+        readers.entry(key).or_insert_with_key(start).clone()
     }
 }

@@ -11,15 +11,15 @@ use url::Url;
 use wakeful_forge::ReadError;
 use wakeful_protocol::Repository;
 
-use super::App;
 use crate::{
-    ClientOptions, GitHubAccess, Token, Transport, answer,
+    App, ClientOptions, GitHubAccess, Token, Transport, answer,
     answer::Refusal,
     bearer,
-    connection::{Fault, REQUEST_TIMEOUT, USER_AGENT},
+    fault::Fault,
     intake,
     pause::{ClockReading, Pause, RateHeaders},
     question::Question,
+    transport::{REQUEST_TIMEOUT, USER_AGENT},
 };
 
 /// A JWT that is refused while the clocks differ by more than this is signed again, by GitHub's clock.

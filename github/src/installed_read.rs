@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use wakeful_forge::{ReadError, Reading, Want};
 
-use super::Installation;
-use crate::{batch::Pass, read};
+use crate::{batch::Pass, installation::Installation, read};
 
 impl Installation {
     /// The results are in the order of `wants`.

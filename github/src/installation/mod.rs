@@ -1,5 +1,7 @@
 //! One owner's [`Installation`] of an App: found from a repository, with a token that is kept good.
 
+mod api;
+
 use std::{collections::BTreeSet, time::Duration};
 
 use jiff::SignedDuration;
@@ -7,8 +9,8 @@ use tokio::sync::Mutex;
 use wakeful_forge::ReadError;
 use wakeful_protocol::Repository;
 
-use super::{App, api::AppApi};
-use crate::{ClientOptions, Token, connection::Fault, intake, pause::ClockReading};
+use self::api::AppApi;
+use crate::{App, ClientOptions, Token, fault::Fault, intake, pause::ClockReading};
 
 /// How long before its end a token is replaced. One that lives less than twice this is replaced half way.
 const RENEWAL_MARGIN: SignedDuration = SignedDuration::from_mins(5);
@@ -61,7 +63,7 @@ impl Installation {
         }))
     }
 
-    pub(super) async fn is_found(&self) -> bool {
+    pub(crate) async fn is_found(&self) -> bool {
         self.0.lock().await.id.is_some()
     }
 
@@ -75,7 +77,7 @@ impl Installation {
     }
 
     /// Asks again, for a repository in which something was not found.
-    pub(super) async fn confirm_afresh(&self, repository: &Repository) -> Result<(), ReadError> {
+    pub(crate) async fn confirm_afresh(&self, repository: &Repository) -> Result<(), ReadError> {
         let mut state = self.0.lock().await;
         state.confirmed.remove(&repository.to_string());
         Ok(state.find(repository).await?)
