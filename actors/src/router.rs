@@ -104,6 +104,13 @@ impl Router {
         Ok(self.call_each(Message::Count).await?.into_iter().sum())
     }
 
+    /// The threads of the shard actors that answer.
+    pub(crate) async fn count_answering(&self) -> usize {
+        let links: Vec<_> = self.links.read().values().cloned().collect();
+        let counts = join_all(links.iter().map(|link| link.call(Message::Count))).await;
+        counts.into_iter().flatten().sum()
+    }
+
     /// The latest grant counts, since an earlier one of the same shard is on its way out.
     fn holder(&self, tag: Tag) -> Result<ShardLink, Unanswered> {
         self.links

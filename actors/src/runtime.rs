@@ -297,8 +297,12 @@ impl Runtime {
             return self.client_status().await;
         }
         let env = &self.0.env;
-        // Through the shard actors, so that a runtime that cannot answer does not look well.
-        let threads = self.0.router.count().await.map_err(|_| self.unanswered())?;
+        let threads = match self.0.membership {
+            // A shard that met a fault of the database is about to load again, which is when a status is wanted most.
+            Some(_) => self.0.router.count_answering().await,
+            // Through the shard actors, so that a runtime that cannot answer does not look well.
+            None => self.0.router.count().await.map_err(|_| self.unanswered())?,
+        };
         let store = self.0.ownership.stats();
         let mut status = Status::default();
         status.threads = threads as u64;

@@ -140,6 +140,10 @@ impl HeldShards {
                 Err(error) => tracing::error!(%error, "a shard actor could not start"),
             }
             tracing::error!("a shard actor stopped, and restarts from the store");
+            // Calls then wait for it as they do for a hand-over, and the metrics show it as missing.
+            if self.actor.threads.is_clustered {
+                self.router.unlink(self.number);
+            }
             // No thread may have two writers.
             self.actor.writers.wait().await;
             tokio::time::sleep(self.actor.env.restart_delay(&mut crashes)).await;

@@ -12,7 +12,8 @@ use super::tables::{self, Contents};
 use super::upgrade::{self, FIRST_FORMAT, FORMAT};
 use crate::StoreError;
 
-const CACHE_BYTES: usize = 16 << 20;
+/// A running thread is never read again, and the system caches the file too.
+const CACHE_BYTES: usize = 4 << 20;
 
 /// redb creates a file by sizing it, writing a header, and only then writing this at its start.
 const REDB_MAGIC: &[u8] = b"redb\x1a\x0a\xa9\x0d\x0a";

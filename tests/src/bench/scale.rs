@@ -18,7 +18,7 @@ use crate::{
 /// Twice the scheduler's longest sleep, so that its ticks are counted.
 const IDLE_FOR: Duration = Duration::from_secs(61);
 
-const CACHE_MIB: f64 = 16.0;
+const CACHE_MIB: f64 = 4.0;
 /// The best of these counts, on each side.
 const TRIES: usize = 5;
 

@@ -1,16 +1,23 @@
 //! Several nodes on one database.
 
-use std::time::Duration;
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
+    time::Duration,
+};
 
 use bytes::Bytes;
 use futures::executor::block_on;
+use wakeful_actors::{Runtime, Seams};
 use wakeful_protocol::{
     Access, CmdSpec, CommandLine, Error, OutputSpec, PidSpec, RunSpec, Spec, Started, ThreadId, WatchRequest,
     shard::Tag,
 };
 use wakeful_storage::{
     Commit, Revision, Store, Stored,
-    cluster::{Batch, Database},
+    cluster::{Batch, Database, MemoryDatabase},
 };
 use wakeful_tests::cluster::Nodes;
 
@@ -194,4 +201,27 @@ fn a_record_of_a_newer_release_is_untouched_by_a_hand_over() {
     nodes.pass(2 * LEASE);
     assert_eq!(news(&nodes), ["timer"]);
     assert_eq!(stored(&nodes).records["of-a-later-release"], record);
+}
+
+#[tokio::test(start_paused = true)]
+async fn status_answers_and_a_start_waits_while_shards_restart() {
+    let is_failing = Arc::new(AtomicBool::new(false));
+    let fails = is_failing.clone();
+    let observer = move |actor| {
+        if actor == "shard" && fails.load(SeqCst) {
+            std::panic::resume_unwind(Box::new("an injected panic"));
+        }
+    };
+    let seams = Seams {
+        cluster: Some((Arc::new(MemoryDatabase::new(|| Duration::ZERO)), "node".into())),
+        observer: Some(Arc::new(observer)),
+        ..Seams::default()
+    };
+    let runtime = Runtime::builder().seams(seams).start().await.unwrap();
+    pass(SECOND).await;
+    is_failing.store(true, SeqCst);
+    assert_eq!(runtime.status().await.unwrap().cluster.unwrap().nodes[0].shards, 256);
+    is_failing.store(false, SeqCst);
+    pass(Duration::from_millis(1)).await;
+    runtime.start(&thread(), timer("1h")).await.unwrap();
 }
