@@ -18,7 +18,10 @@ pub enum Changed {
 
 /// A stream of changes. A slow reader costs bounded memory, and delays nobody.
 #[derive(Debug)]
-pub struct Changes {
+pub struct Changes(Listener);
+
+#[derive(Debug)]
+struct Listener {
     receiver: broadcast::Receiver<Option<ThreadId>>,
     /// Threads without it are passed over.
     prefix: String,
@@ -27,14 +30,15 @@ pub struct Changes {
 impl Changes {
     /// Waits for the next change, and gives `None` once the runtime has stopped. This is cancel-safe.
     pub async fn next(&mut self) -> Option<Changed> {
+        let Listener { receiver, prefix } = &mut self.0;
         loop {
-            return match self.receiver.recv().await {
-                Ok(Some(thread)) if !thread.as_str().starts_with(&self.prefix) => continue,
+            return match receiver.recv().await {
+                Ok(Some(thread)) if !thread.as_str().starts_with(&*prefix) => continue,
                 Ok(Some(thread)) => Some(Changed::Thread(thread)),
                 Err(RecvError::Lagged(_)) => Some(Changed::Everything),
                 Ok(None) | Err(RecvError::Closed) => {
                     // A channel with no sender, so that every later call gives `None` too.
-                    self.receiver = broadcast::channel(1).1;
+                    *receiver = broadcast::channel(1).1;
                     None
                 }
             };
@@ -52,10 +56,10 @@ impl Default for ChangeSender {
 
 impl ChangeSender {
     pub(crate) fn listen(&self, prefix: &str) -> Changes {
-        Changes {
+        Changes(Listener {
             receiver: self.0.subscribe(),
             prefix: prefix.into(),
-        }
+        })
     }
 
     pub(crate) fn changed(&self, thread: &ThreadId) {

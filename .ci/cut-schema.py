@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Cuts GitHub's published schema down to what the queries in this folder use.
+"""Cuts a forge's published schema down to what its queries use.
 
-The published schema is `schema.graphql` in npm's `@octokit/graphql-schema` 16.0.0. Needs graphql-core 3.2.
+GitHub's is `schema.graphql` in npm's `@octokit/graphql-schema` 16.0.0. GitLab's is what the task
+`gitlab:graphql:schema:dump` writes in its repository. Needs graphql-core 3.2.
 """
 
 import argparse
@@ -11,9 +12,10 @@ from pathlib import Path
 
 import graphql as gql
 
-HERE = Path(__file__).resolve().parent
-CUT = HERE / "schema.graphql"
-HEADER = "# Cut from GitHub's schema by cut-schema.py: do not edit. MIT licence: see schema.LICENSE.md.\n"
+ROOT = Path(__file__).resolve().parent.parent
+FOLDERS = {"GitHub": ROOT / "github/queries", "GitLab": ROOT / "forges/gitlab/queries"}
+CUT = "schema.graphql"
+HEADER = "# Cut from {}'s schema by cut-schema.py: do not edit. MIT licence: see schema.LICENSE.md.\n"
 
 WithFields = gql.GraphQLObjectType | gql.GraphQLInterfaceType
 
@@ -97,9 +99,17 @@ def require_valid(schema: gql.GraphQLSchema, queries: dict[str, gql.DocumentNode
         sys.exit("\n".join([f"The queries do not fit the {which} schema:", *problems]))
 
 
-def cut(published: str) -> str:
-    paths = sorted(path for path in HERE.glob("*.graphql") if path != CUT)
-    queries = {path.name: gql.parse(path.read_text(encoding="utf-8")) for path in paths}
+def read_queries(forge: str) -> dict[str, gql.DocumentNode]:
+    paths = sorted(path for path in FOLDERS[forge].glob("*.graphql") if path.name != CUT)
+    texts = {path.name: path.read_text(encoding="utf-8") for path in paths}
+    # GitLab's files use each other's fragments.
+    if forge == "GitLab":
+        texts = {"all": "\n".join(texts.values())}
+    return {name: gql.parse(text) for name, text in texts.items()}
+
+
+def cut(forge: str, published: str) -> str:
+    queries = read_queries(forge)
     # graphql-core's own checks of a schema are stricter than GitHub's about deprecation.
     schema = gql.build_schema(published, assume_valid=True)
     require_valid(schema, queries, "published")
@@ -108,22 +118,24 @@ def cut(published: str) -> str:
         gql.visit(query, gql.TypeInfoVisitor(usage.info, usage))
     usage.complete_interfaces()
     names = sorted(usage.types - set(gql.specified_scalar_types))
-    text = "\n".join([HEADER, *(usage.definition(name) + "\n" for name in names)])
+    text = "\n".join([HEADER.format(forge), *(usage.definition(name) + "\n" for name in names)])
     require_valid(gql.build_schema(text), queries, "cut")
     return text
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("forge", choices=FOLDERS)
     parser.add_argument("published", type=Path, help="the whole schema.graphql")
     parser.add_argument("--check", action="store_true", help="write nothing, and fail if the committed cut is stale")
     options = parser.parse_args()
+    path = FOLDERS[options.forge] / CUT
     try:
-        text = cut(options.published.read_text(encoding="utf-8-sig"))
+        text = cut(options.forge, options.published.read_text(encoding="utf-8-sig"))
         if not options.check:
-            CUT.write_text(text, encoding="utf-8")
-        elif CUT.read_text(encoding="utf-8") != text:
-            sys.exit(f"{CUT} is stale. Run this script again without --check.")
+            path.write_text(text, encoding="utf-8")
+        elif path.read_text(encoding="utf-8") != text:
+            sys.exit(f"{path} is stale. Run this script again without --check.")
     except (OSError, gql.GraphQLError) as error:
         sys.exit(f"Cannot cut the schema: {error}")
 
