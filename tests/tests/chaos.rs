@@ -132,3 +132,8 @@ fn a_host_that_does_not_remember_ids_is_caught() {
         "{failure}"
     );
 }
+
+#[test]
+fn a_command_killed_by_a_restriction_that_was_never_stored_is_told_as_killed() {
+    simulate(322, wakeful_tests::chaos::Inbox::default).unwrap_or_else(|failure| panic!("{failure}"));
+}

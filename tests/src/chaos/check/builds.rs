@@ -3,7 +3,7 @@
 use wakeful_protocol::EventKind;
 
 use super::{Case, Verdict, Watch, ensure};
-use crate::chaos::history::{Fact, Subject};
+use crate::chaos::history::{Fact, Order, Subject};
 
 pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>) -> Verdict {
     let &Subject::Build(number) = watch.subject else {
@@ -20,7 +20,10 @@ pub(super) fn check(case: &Case<'_>, watch: &Watch<'_>) -> Verdict {
         if let EventKind::Finished(finished) = event {
             let code = finished.code;
             let is_true = case.facts().any(|(_, fact)| *fact == Fact::BuildEnded { number, code });
-            ensure(is_true && code.is_some(), thread, || {
+            // A loss of access kills at once. If a crash comes before that is stored, the watch finds its command killed.
+            let restriction = Fact::Ordered(thread, Order::Restrict(true));
+            let was_killed = finished.signal.is_some() && case.facts().any(|(_, fact)| *fact == restriction);
+            ensure((is_true && code.is_some()) || was_killed, thread, || {
                 format!("{watch} told {finished:?}, which is not how its command ended")
             })?;
         }

@@ -1,7 +1,7 @@
 //! What was true of one subject, and when, by the world's own account.
 
 use super::Case;
-use crate::chaos::history::{Checks, Fact, Gate, Subject};
+use crate::chaos::history::{Checks, Fact, Gate, Order, Subject};
 
 /// A piece of news, named so that the world's account and a wake can be compared.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -149,6 +149,8 @@ impl<'a> Replay<'a> {
             {
                 self.add(Item::Result);
             }
+            // It kills even if it cannot be stored. `builds` holds such a result to the right thread, and to a signal.
+            (Fact::Ordered(_, Order::Restrict(true)), Subject::Build(_)) => self.add_doubtful(Item::Result),
             (Fact::Signalling(other), Subject::Signal(mine)) if other == mine => self.add_doubtful(Item::Result),
             _ => {}
         }
