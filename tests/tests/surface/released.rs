@@ -325,7 +325,7 @@ fn a_loss_or_a_new_demand_is_a_break() {
             TOOLS,
             "\"integer\"",
             "\"string\"",
-            "lost: watch_pull_request.number has the type \"integer\"",
+            "lost: watch_pull_request.lingerSeconds has the type \"integer\"",
         ),
         (
             TOOLS,
