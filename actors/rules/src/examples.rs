@@ -113,28 +113,16 @@ pub(crate) fn names<'a>(events: impl IntoIterator<Item = &'a EventKind>) -> Vec<
 
 /// A read in which nothing had moved.
 pub(crate) fn unchanged() -> Reading {
-    Reading {
-        node: Node {
-            id: "node".into(),
-            url: "https://github.com/acme/app/pull/1".into(),
-        },
-        marks: Marks {
-            status: Some(1),
-            remarks: Some(1),
-            ..Marks::default()
-        },
-        account: Some("agent".into()),
-        skew: SignedDuration::ZERO,
-        pull: None,
-        snapshot: None,
-        ticket: None,
-        checks: None,
-        remarks: None,
-        reactions: None,
-        workflows: None,
-        deployments: None,
-        releases: None,
-    }
+    let node = Node {
+        id: "node".into(),
+        url: "https://github.com/acme/app/pull/1".into(),
+    };
+    let marks = Marks {
+        status: Some(1),
+        remarks: Some(1),
+        ..Marks::default()
+    };
+    Reading::bare(node, marks, Some("agent".into()), SignedDuration::ZERO)
 }
 
 /// A commit with one workflow run, which has these jobs.
